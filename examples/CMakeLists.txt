@@ -1,0 +1,21 @@
+# Each file is a program. One that includes <sidewire/mpi.h> is built only where there is an MPI.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+if(CMAKE_CUDA_COMPILER)
+  file(GLOB kernels CONFIGURE_DEPENDS *.cu)
+endif()
+
+foreach(source ${sources} ${kernels})
+  get_filename_component(name ${source} NAME_WE)
+  file(STRINGS ${source} uses_mpi REGEX "#include <sidewire/mpi.h>")
+  if(NOT uses_mpi OR MPI_C_FOUND)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE sidewire Threads::Threads m)
+    if(uses_mpi)
+      target_link_libraries(${name} PRIVATE MPI::MPI_C)
+    endif()
+  endif()
+endforeach()
+
+add_library(sum MODULE plugin/sum.c)
+set_target_properties(sum PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugin)
+target_link_libraries(sum PRIVATE sidewire)
