@@ -1,0 +1,111 @@
+/* How two workers talk. A link carries frames one way, in order, and begins with a hello that only
+ * the engine understands; each side opens its own, so two can never race to connect. A transport
+ * makes links of one kind. */
+#ifndef SW_LINK_LINK_H
+#define SW_LINK_LINK_H
+
+#include "base/poller.h"
+#include "base/route.h"
+
+#include <sidewire/plugin.h>
+
+#define SW_MAX_HELLO 4096
+
+/* The frame's head follows it, and then its data. */
+typedef struct {
+    uint8_t plugin, kind;
+    uint16_t head_length;
+    uint32_t data_length;
+} sw_frame_header_t;
+
+static inline size_t sw_frame_bytes(sw_frame_header_t header)
+{
+    return sizeof header + header.head_length + header.data_length;
+}
+
+typedef struct sw_transport sw_transport_t;
+
+typedef struct sw_link {
+    const struct sw_link_ops *ops;
+    sw_transport_t *transport;
+    void *owner; /* the engine's, handed back with each event */
+} sw_link_t;
+
+typedef struct sw_link_ops {
+    /* Room for a whole frame, or NULL when full. It may be abandoned instead of committed. */
+    void *(*reserve)(sw_link_t *link, size_t bytes);
+    void (*commit)(sw_link_t *link, size_t bytes);
+
+    /* Optional: sends `data` from where it lies, which must not change meanwhile. False when full.
+     */
+    bool (*lend)(sw_link_t *link, sw_frame_header_t header, const void *head, const void *data);
+
+    /* Ends a pass: what was committed gets on its way, and a sleeping peer is woken. With no frames
+     * it is woken only if it is watching memory. */
+    void (*flush)(sw_link_t *link, bool frames);
+
+    /* Whether everything flushed has left this worker's hands. */
+    bool (*idle)(const sw_link_t *link);
+
+    /* Optional, for links within a host. A descriptor given before a frame is committed can be
+     * taken, from the incoming link, once that frame arrives; -1 if it was lost. */
+    sw_status_t (*give_fd)(sw_link_t *link, int fd);
+    int (*take_fd)(sw_link_t *link);
+
+    /* Never from within an event. `dead` says that the peer no longer answers. */
+    void (*close)(sw_link_t *link, bool dead);
+} sw_link_ops_t;
+
+typedef struct {
+    void *context;
+    /* Sets the link's owner to keep it; otherwise the transport drops it. */
+    void (*hello)(void *context, sw_link_t *incoming, const void *bytes, size_t length);
+    /* Lengths are already checked. False asks for a break, which a transport may ignore. */
+    bool (*frame)(void *owner, sw_frame_header_t header, const void *head, const void *data);
+    /* With the reason in sw_error(). Frames that were already on their way may still follow. */
+    void (*lost)(void *owner, sw_status_t status);
+} sw_link_events_t;
+
+typedef struct {
+    /* Does not wait for the other side. */
+    sw_status_t (*connect)(sw_transport_t *transport, const void *address, size_t address_length,
+                           const void *hello, size_t hello_length, void *owner, sw_link_t **link);
+
+    /* Delivers what has arrived. True if anything happened. */
+    bool (*poll)(sw_transport_t *transport);
+
+    /* From arm to disarm, an arrival or new room makes a watched descriptor readable. The engine
+     * polls once in between, before it sleeps. False if it must not sleep. */
+    bool (*arm)(sw_transport_t *transport, bool watching);
+    void (*disarm)(sw_transport_t *transport);
+
+    /* Optional: whether any of this memory is still lent. */
+    bool (*borrows)(const sw_transport_t *transport, const void *data, size_t length);
+
+    /* After its links are closed. */
+    void (*destroy)(sw_transport_t *transport);
+} sw_transport_ops_t;
+
+struct sw_transport {
+    const sw_transport_ops_t *ops;
+    sw_link_kind_t kind;
+    uint32_t max_data;   /* in one frame */
+    uint32_t lend_from;  /* the size at which lending beats copying */
+    const void *address; /* what another worker's connect takes */
+    size_t address_length;
+    char name[SW_DEVICE_MAX]; /* such as "tcp/eth0" */
+    int fd;                   /* for the engine to sleep on, or -1 if it uses the poller itself */
+};
+
+sw_status_t sw_shm_open(sw_poller_t *poller, const sw_link_events_t *events,
+                        sw_transport_t **transport);
+
+/* Loads the UCX module. With `own_process`, UCX is also kept from touching signals and munmap. */
+sw_status_t sw_network_open(const char *device, sw_link_kind_t kind, bool own_process,
+                            const sw_link_events_t *events, sw_transport_t **transport);
+
+/* The module's one entry point. */
+typedef sw_status_t sw_ucx_open_fn(const char *device, sw_link_kind_t kind,
+                                   const sw_link_events_t *events, sw_transport_t **transport);
+
+#endif

@@ -1,0 +1,28 @@
+/* How a worker process reaches its program's ordinary memory: by process_vm_readv where the kernel
+ * allows that, and otherwise by asking a thread of the program to stage the data. */
+#ifndef SW_MEMORY_REACH_H
+#define SW_MEMORY_REACH_H
+
+#include "base/segment.h"
+
+#include <sys/types.h>
+
+#define SW_STAGE_BYTES (256 * 1024)
+
+typedef struct {
+    pid_t program; /* 0 once the kernel has refused */
+    int stage_socket;
+    sw_segment_t stage;
+} sw_reach_t;
+
+/* Tries the kernel's way on a word that the program has set to `expected`, and keeps it if it
+ * works. A failure's text is the reason for staging. */
+sw_status_t sw_reach_probe(sw_reach_t *reach, pid_t program, uint64_t address, uint64_t expected);
+
+sw_status_t sw_reach_copy(sw_reach_t *reach, uint64_t address, void *local, size_t length,
+                          bool to_program);
+
+/* The program's side: answers one request. SW_ERR_CLOSED once the worker is gone. */
+sw_status_t sw_reach_serve(int stage_socket, int stage_file);
+
+#endif

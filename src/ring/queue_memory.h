@@ -1,0 +1,40 @@
+/* How a queue lies in its shared memory: a header, the command ring, the completion ring. */
+#ifndef SW_RING_QUEUE_MEMORY_H
+#define SW_RING_QUEUE_MEMORY_H
+
+#include "ring/bell.h"
+#include "ring/ring.h"
+
+#define SW_MAX_DEPTH (1u << 20)
+
+/* Enough for any command that carries neither data nor a list. */
+#define SW_SLOTS_PER_COMMAND 2
+
+/* Room in each ring for data that rides along, beyond what the depth needs. */
+#define SW_CARRY_SLOTS 2048
+
+typedef struct {
+    sw_bell_t *bell; /* the program's, rung for completions */
+    sw_ring_t commands, completions;
+} sw_queue_memory_t;
+
+static inline uint64_t sw_queue_slots(uint64_t depth)
+{
+    return sw_power_of_two(depth * SW_SLOTS_PER_COMMAND + SW_CARRY_SLOTS);
+}
+
+static inline size_t sw_queue_bytes(uint64_t depth)
+{
+    return SW_APART + 2 * sw_ring_bytes(sw_queue_slots(depth));
+}
+
+static inline sw_queue_memory_t sw_queue_attach(void *memory, uint64_t depth)
+{
+    uint64_t slots = sw_queue_slots(depth);
+    uint8_t *rings = (uint8_t *)memory + SW_APART;
+    return (sw_queue_memory_t){.bell = memory,
+                               .commands = sw_ring_attach(rings, slots),
+                               .completions = sw_ring_attach(rings + sw_ring_bytes(slots), slots)};
+}
+
+#endif
