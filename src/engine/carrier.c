@@ -1,0 +1,52 @@
+/* The worker's transports, each opened when a peer first needs it. Shared memory is always first.
+ */
+#include "engine/peer.h"
+
+#include <stdio.h>
+
+sw_status_t sw_carrier_get(sw_engine_t *engine, const char *device, sw_transport_t **transport)
+{
+    for (unsigned i = 0; i < engine->carrier_count; i++) {
+        if (strcmp(engine->carriers[i].device, device) == 0) {
+            *transport = engine->carriers[i].transport;
+            return SW_OK;
+        }
+    }
+    if (engine->carrier_count == SW_MAX_TRANSPORTS)
+        return sw_fail(SW_ERR_LIMIT, "a worker uses at most %d devices", SW_MAX_TRANSPORTS - 1);
+    if (strlen(device) >= SW_DEVICE_MAX)
+        return sw_fail(SW_ERR_NOT_FOUND, "there is no device named %s", device);
+
+    sw_link_events_t events = {engine, sw_hello_receive, sw_frame_receive, sw_node_fail};
+    sw_carrier_t *carrier = &engine->carriers[engine->carrier_count];
+    sw_status_t status = *device ? sw_network_open(device, (sw_link_kind_t)engine->config.link,
+                                                   engine->config.placement == SW_WORKER_PROCESS,
+                                                   &events, &carrier->transport)
+                                 : sw_shm_open(&engine->poller, &events, &carrier->transport);
+    if (status != SW_OK)
+        return status;
+    carrier->watch = (sw_watch_t){.fd = carrier->transport->fd};
+    snprintf(carrier->device, sizeof carrier->device, "%s", device);
+    engine->carrier_count++;
+    *transport = carrier->transport;
+    return sw_poller_add(&engine->poller, &carrier->watch, EPOLLIN);
+}
+
+bool sw_carriers_borrow(const sw_engine_t *engine, const void *data, size_t length)
+{
+    for (unsigned i = 0; i < engine->carrier_count; i++) {
+        const sw_transport_t *transport = engine->carriers[i].transport;
+        if (transport->ops->borrows && transport->ops->borrows(transport, data, length))
+            return true;
+    }
+    return false;
+}
+
+void sw_carriers_close(sw_engine_t *engine)
+{
+    while (engine->carrier_count > 0) {
+        sw_carrier_t *carrier = &engine->carriers[--engine->carrier_count];
+        sw_poller_remove(&engine->poller, &carrier->watch);
+        carrier->transport->ops->destroy(carrier->transport);
+    }
+}

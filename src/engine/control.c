@@ -1,0 +1,236 @@
+/* The program's requests: everything that is not a command. See sw_ask_t for their fields. */
+#include "base/socket.h"
+#include "base/system.h"
+#include "engine/peer.h"
+#include "engine/port.h"
+
+typedef sw_status_t handler_fn(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
+
+static sw_status_t set_stage(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)reply;
+    sw_reach_t *reach = &engine->space.reach;
+    if (reach->stage.data)
+        return sw_fail(SW_ERR_EXISTS, "the worker already has a stage");
+    reach->stage_socket = sw_take_fd(request);
+    int file = sw_take_fd(request);
+    sw_status_t status = sw_segment_map(file, SW_STAGE_BYTES, &reach->stage);
+    sw_close(&file);
+    return status;
+}
+
+static sw_status_t probe(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)reply;
+    uint64_t address = sw_take_number(request);
+    /* The kernel's word for who made the socket: a worker touches no other process. */
+    return sw_reach_probe(&engine->space.reach, sw_socket_pid(engine->control.fd), address,
+                          sw_take_number(request));
+}
+
+static sw_status_t find_plugin(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    const char *name = sw_take_string(request);
+    int number = sw_plugin_number(engine, name);
+    if (number < 0)
+        return sw_fail(SW_ERR_NOT_FOUND,
+                       "the worker has no plugin \"%s\": name it in sw_worker_options_t.plugins",
+                       name);
+    sw_add_number(reply, (uint64_t)number);
+    return SW_OK;
+}
+
+static sw_status_t remove_queue(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)reply;
+    sw_port_remove(engine, sw_take_number(request));
+    return SW_OK;
+}
+
+static sw_status_t add_region(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)reply;
+    return sw_space_add(&engine->space, request);
+}
+
+/* Refuses new operations at once, and returns SW_ERR_AGAIN while a link still reads from it. */
+static sw_status_t withdraw(sw_engine_t *engine, sw_area_t *area)
+{
+    if (!area)
+        return sw_fail(SW_ERR_KEY, "the worker does not know this region");
+    if (!area->revoked) {
+        sw_space_revoke(area);
+        if (area->key & SW_KEY_MAPPABLE)
+            sw_mapping_recall(engine, area->key);
+    }
+    const void *data = sw_space_pointer(&engine->space, area->address, area->length);
+    if (data && sw_carriers_borrow(engine, data, area->length))
+        return sw_fail(SW_ERR_AGAIN, "a network link is still sending from the region");
+    return SW_OK;
+}
+
+static sw_status_t revoke_region(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)reply;
+    uint64_t key = sw_take_number(request);
+    sw_status_t status = withdraw(engine, sw_map_get(&engine->space.areas, key));
+    const sw_node_t *holder = sw_mapping_holder(engine, key);
+    if (status == SW_OK && holder)
+        return sw_fail(SW_ERR_AGAIN, "%s still has the region mapped", sw_node_name(holder));
+    return status;
+}
+
+static sw_status_t remove_region(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)reply;
+    sw_area_t *area = sw_map_get(&engine->space.areas, sw_take_number(request));
+    sw_status_t status = withdraw(engine, area);
+    if (status == SW_OK)
+        sw_space_remove(&engine->space, area);
+    return status;
+}
+
+static sw_status_t add_group(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    uint32_t ranks = (uint32_t)sw_take_number(request);
+    uint32_t rank = (uint32_t)sw_take_number(request);
+    uint32_t flags = (uint32_t)sw_take_number(request);
+    sw_group_t *group;
+    sw_status_t status = sw_group_add(engine, ranks, rank, flags, sw_take_string(request), &group);
+    if (status != SW_OK)
+        return status;
+
+    sw_message_t card = {0};
+    status = sw_group_card(engine, group, group->domain, &card);
+    sw_add_number(reply, group->nodes[0].peer);
+    sw_add_bytes(reply, card.data, card.length);
+    sw_message_free(&card);
+    if (status != SW_OK)
+        sw_group_free(group);
+    return status;
+}
+
+static sw_status_t find_group(sw_engine_t *engine, sw_message_t *request, sw_group_t **group)
+{
+    sw_node_t *node;
+    sw_status_t status = sw_node_find(engine, sw_take_number(request), &node);
+    if (status != SW_OK)
+        return status;
+    *group = node->group;
+    bool domain = sw_take_number(request);
+    if (node->group->domain != domain || node->group->refusal)
+        return sw_fail(SW_ERR_INVALID, "%s belongs to a domain, not to a connection",
+                       sw_node_name(node));
+    return SW_OK;
+}
+
+static sw_status_t meet_group(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)reply;
+    sw_group_t *group;
+    sw_status_t status = find_group(engine, request, &group);
+    for (uint64_t rank = sw_take_number(request);
+         status == SW_OK && rank < group->size && request->cursor < request->length; rank++) {
+        size_t length;
+        const void *card = sw_take_bytes(request, &length);
+        status = sw_node_meet(&group->nodes[rank], card, length);
+    }
+    /* A connection opens at once, so that the other end hears of it; a rank, on first use. */
+    return status == SW_OK && !group->domain ? sw_node_open(&group->nodes[0]) : status;
+}
+
+static sw_status_t close_group(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)reply;
+    sw_group_t *group;
+    sw_status_t status = find_group(engine, request, &group);
+    return status == SW_OK ? sw_group_close(group) : status;
+}
+
+static sw_status_t query_peer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    sw_node_t *node;
+    sw_status_t status = sw_node_find(engine, sw_take_number(request), &node);
+    if (status == SW_OK) {
+        sw_peer_info_t info;
+        sw_node_query(node, &info);
+        sw_add_bytes(reply, &info, sizeof info);
+    }
+    return status;
+}
+
+static sw_status_t stop(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)request;
+    (void)reply;
+    engine->stopping = true;
+    bool gone = true;
+    sw_node_t *node;
+    for (size_t cursor = 0; (node = sw_map_next(&engine->nodes, &cursor));) {
+        sw_node_close(node);
+        gone &= node->state == SW_NODE_GONE;
+    }
+    return gone ? SW_OK : SW_ERR_AGAIN;
+}
+
+/* Commands posted before a request must not find it already carried out, and a peer that is
+ * knocking should be told goodbye rather than find nobody there. */
+static void catch_up(sw_engine_t *engine, uint64_t ask)
+{
+    sw_list_each (port, &engine->ports, sw_port_t, node) {
+        uint64_t end = port->shared.commands.position + port->shared.commands.capacity;
+        while (sw_port_intake(port) && port->shared.commands.position < end) {
+        }
+    }
+    if (ask == SW_ASK_GROUP_CLOSE || ask == SW_ASK_STOP)
+        sw_poller_run(&engine->poller, 0);
+}
+
+void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    static handler_fn *const handlers[] = {
+        [SW_ASK_STAGE] = set_stage,
+        [SW_ASK_PROBE] = probe,
+        [SW_ASK_PLUGIN] = find_plugin,
+        [SW_ASK_QUEUE_ADD] = sw_port_add,
+        [SW_ASK_QUEUE_REMOVE] = remove_queue,
+        [SW_ASK_REGION_ADD] = add_region,
+        [SW_ASK_REGION_REVOKE] = revoke_region,
+        [SW_ASK_REGION_REMOVE] = remove_region,
+        [SW_ASK_GROUP_ADD] = add_group,
+        [SW_ASK_GROUP_MEET] = meet_group,
+        [SW_ASK_GROUP_CLOSE] = close_group,
+        [SW_ASK_PEER_QUERY] = query_peer,
+        [SW_ASK_STOP] = stop,
+    };
+    uint64_t ask = sw_take_number(request);
+    sw_status_t status = sw_message_check(request);
+    if (status == SW_OK && (ask >= sw_count(handlers) || !handlers[ask]))
+        status = sw_fail(SW_ERR_PROTOCOL, "the worker does not know this request");
+
+    sw_reply_begin(reply);
+    if (status == SW_OK) {
+        if (ask >= SW_ASK_QUEUE_REMOVE && ask != SW_ASK_REGION_ADD)
+            catch_up(engine, ask);
+        status = handlers[ask](engine, request, reply);
+    }
+    sw_reply_end(reply, status);
+    if (engine->crowd_changed)
+        sw_crowd_update(engine);
+}
+
+void sw_control_serve(sw_engine_t *engine)
+{
+    engine->control_ready = false;
+    sw_message_t request = {0};
+    sw_message_t reply = {0};
+    sw_status_t status = sw_message_receive(engine->control.fd, &request, 0);
+    if (status == SW_OK) {
+        sw_engine_answer(engine, &request, &reply);
+        status = sw_message_send(engine->control.fd, &reply, SW_NEVER);
+    }
+    if (status != SW_OK && status != SW_ERR_TIMEOUT)
+        engine->finished = true;
+    sw_message_free(&request);
+    sw_message_free(&reply);
+}

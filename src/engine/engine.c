@@ -1,0 +1,130 @@
+/* Creating and destroying an engine. */
+#include "base/system.h"
+#include "engine/peer.h"
+#include "engine/port.h"
+
+#include <inttypes.h>
+#include <sys/timerfd.h>
+
+static sw_status_t read_request(sw_engine_t *engine, sw_message_t *request)
+{
+    uint64_t version = sw_take_number(request);
+    if (version != SW_PROTOCOL_VERSION)
+        return sw_fail(SW_ERR_PROTOCOL,
+                       "the program speaks protocol version %" PRIu64 ", and the worker version %d",
+                       version, SW_PROTOCOL_VERSION);
+    sw_take_exact(request, &engine->config, sizeof engine->config);
+    sw_take_exact(request, &engine->cpus, sizeof engine->cpus);
+    int page = sw_take_fd(request);
+    engine->doorbell.fd = sw_take_fd(request);
+
+    sw_status_t status = sw_message_check(request);
+    if (status == SW_OK)
+        status = sw_segment_map(page, sizeof *engine->page, &engine->page_memory);
+    sw_close(&page);
+    engine->page = engine->page_memory.data;
+    return status;
+}
+
+static sw_status_t open_descriptors(sw_engine_t *engine)
+{
+    sw_status_t status = sw_poller_open(&engine->poller);
+    /* By edge, which spares the read that would reset them. */
+    if (status == SW_OK)
+        status = sw_poller_add(&engine->poller, &engine->doorbell, EPOLLIN | EPOLLET);
+    if (status != SW_OK || engine->config.placement != SW_WORKER_INLINE)
+        return status;
+    engine->timer.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (engine->timer.fd < 0)
+        return sw_fail_errno("cannot create a timer");
+    return sw_poller_add(&engine->poller, &engine->timer, EPOLLIN | EPOLLET);
+}
+
+sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
+                             sw_placement_t placement, sw_engine_t **out)
+{
+    sw_engine_t *engine = calloc(1, sizeof *engine);
+    if (!engine)
+        return sw_fail_memory();
+    sw_list_t *lists[] = {&engine->ports,      &engine->dirty_ports, &engine->dirty_nodes,
+                          &engine->held_nodes, &engine->unsettled,   &engine->unopened,
+                          &engine->linked};
+    for (size_t i = 0; i < sw_count(lists); i++)
+        sw_list_init(lists[i]);
+    engine->poller.fd = engine->doorbell.fd = engine->timer.fd = engine->control.fd = -1;
+    engine->machine = sw_machine_identity();
+    engine->host = sw_host_identity();
+
+    sw_status_t status = read_request(engine, request);
+    engine->config.placement = placement;
+    sw_space_init(&engine->space, placement != SW_WORKER_PROCESS);
+    if (status == SW_OK)
+        status = open_descriptors(engine);
+    if (status == SW_OK)
+        status = sw_plugins_open(engine, request, plugin_path);
+    if (status != SW_OK) {
+        sw_failure_t failure;
+        sw_failure_keep(&failure, status);
+        sw_engine_destroy(engine);
+        return sw_failure_raise(&failure);
+    }
+    sw_crowd_update(engine);
+    *out = engine;
+    return SW_OK;
+}
+
+void sw_engine_destroy(sw_engine_t *engine)
+{
+    engine->stopping = true;
+    while (engine->groups.count > 0) {
+        size_t cursor = 0;
+        sw_group_free(sw_map_next(&engine->groups, &cursor));
+    }
+    sw_plugins_close(engine);
+    sw_ports_free(engine);
+    sw_carriers_close(engine);
+    sw_space_free(&engine->space);
+    sw_map_free(&engine->groups);
+    sw_map_free(&engine->nodes);
+    sw_pool_empty(&engine->pool);
+    sw_segment_unmap(&engine->page_memory);
+    sw_close(&engine->doorbell.fd);
+    sw_close(&engine->timer.fd);
+    sw_poller_close(&engine->poller);
+    free(engine);
+}
+
+static sw_status_t move_to(const char *list)
+{
+    cpu_set_t asked;
+    cpu_set_t granted;
+    if (sw_cpus_parse(list, &asked) != SW_OK)
+        return SW_ERR_INVALID;
+    if (sched_setaffinity(0, sizeof asked, &asked) != 0 ||
+        sched_getaffinity(0, sizeof granted, &granted) != 0 || !CPU_EQUAL(&asked, &granted))
+        return sw_fail(SW_ERR_INVALID, "CPUs %s are not all available on this machine", list);
+    return SW_OK;
+}
+
+bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
+                     sw_placement_t placement)
+{
+    sw_message_t message = {0};
+    sw_engine_t *engine = NULL;
+    sw_status_t status = sw_message_receive(control, &message, SW_NEVER);
+    if (status == SW_OK)
+        status = move_to(cpus);
+    if (status == SW_OK)
+        status = sw_engine_create(&message, plugin_path, placement, &engine);
+    sw_message_free(&message);
+
+    sw_reply_begin(&message);
+    sw_reply_end(&message, status);
+    sw_message_send(control, &message, SW_NEVER);
+    sw_message_free(&message);
+    if (!engine)
+        return false;
+    sw_engine_run(engine, control);
+    sw_engine_destroy(engine);
+    return true;
+}

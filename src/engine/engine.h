@@ -1,0 +1,97 @@
+/* The engine: one single-threaded loop that serves a program's queues. This is all that the
+ * program's side of the library sees of it, wherever it runs. */
+#ifndef SW_ENGINE_ENGINE_H
+#define SW_ENGINE_ENGINE_H
+
+#include "base/message.h"
+#include "ring/bell.h"
+
+#include <sidewire/format.h>
+#include <stdalign.h>
+
+#define SW_MAX_PLUGINS 32
+#define SW_MAX_RANKS (1u << 16)
+#define SW_MAX_QUEUES 1024
+
+/* Liveness is checked this many times per timeout. */
+#define SW_BEATS 8
+
+typedef struct sw_engine sw_engine_t;
+typedef struct sw_port sw_port_t; /* the engine's side of a queue */
+
+/* A page that the program and its worker share. */
+typedef struct {
+    alignas(SW_APART) sw_bell_t bell; /* the worker's */
+    _Atomic uint32_t requests; /* moves with each control request, which a spinner would miss */
+    _Atomic uint32_t spin_ns;  /* how long either side spins before it sleeps */
+    alignas(SW_APART) _Atomic uint64_t pulse; /* moves at least once a beat */
+} sw_page_t;
+
+/* The request that creates an engine is: the protocol version, this struct, the program's CPU set,
+ * the plugins' names; and as descriptors the page and the worker's eventfd. */
+typedef struct {
+    uint64_t id, group, program_pid;
+    uint32_t placement, link;
+    uint32_t timeout_ms;
+    uint32_t timeout_given; /* only then does it apply to peers with inline workers */
+    uint64_t spin_ns;
+    uint64_t spin_given; /* then it holds even when cores are short */
+} sw_engine_config_t;
+
+/* A request is one of these and its arguments; the reply's fields follow the arrow. Those marked
+ * "repeat" answer SW_ERR_AGAIN until they are done, so that the engine never waits. */
+typedef enum {
+    SW_ASK_STAGE = 1,     /* socket, memfd */
+    SW_ASK_PROBE,         /* address, value */
+    SW_ASK_PLUGIN,        /* name -> number */
+    SW_ASK_QUEUE_ADD,     /* depth, memfd, eventfd -> handle */
+    SW_ASK_QUEUE_REMOVE,  /* handle */
+    SW_ASK_REGION_ADD,    /* see sw_space_add() */
+    SW_ASK_REGION_REVOKE, /* key; repeat */
+    SW_ASK_REGION_REMOVE, /* key; repeat */
+    SW_ASK_GROUP_ADD,   /* ranks (0: a connection), rank, flags, device or "" -> first peer, card */
+    SW_ASK_GROUP_MEET,  /* first peer, whether it is a domain, a rank, the cards from there on */
+    SW_ASK_GROUP_CLOSE, /* first peer, whether it is a domain; repeat */
+    SW_ASK_PEER_QUERY,  /* peer -> sw_peer_info_t */
+    SW_ASK_STOP         /* repeat */
+} sw_ask_t;
+
+/* `plugin_path` and `placement` come from whoever runs the engine, never from the request. */
+sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
+                             sw_placement_t placement, sw_engine_t **engine);
+void sw_engine_destroy(sw_engine_t *engine);
+
+/* The whole life of a thread or process worker: moves to `cpus`, creates an engine from the first
+ * request on `control`, and runs it until that socket closes. False if it never got to run. */
+bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
+                     sw_placement_t placement);
+
+/* Appends the name and version of each built-in plugin, or of the one in a file. */
+void sw_describe_builtins(sw_message_t *list);
+sw_status_t sw_describe_plugin(const char *path, const char *name, sw_message_t *list);
+
+/* ---- For an inline worker, whose program makes these calls in place of the loop ------------ */
+
+void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
+
+/* True if it moved a command, a frame or a completion. */
+bool sw_engine_pass(sw_engine_t *engine);
+
+/* A count of all that, which tells a waiter whether spinning is paying. */
+uint64_t sw_engine_work(const sw_engine_t *engine);
+
+/* True if the caller may sleep until sw_engine_fd() is readable. The next pass disarms it. */
+bool sw_engine_arm(sw_engine_t *engine);
+int sw_engine_fd(const sw_engine_t *engine);
+
+sw_port_t *sw_engine_port(sw_engine_t *engine, uint64_t handle);
+
+/* Starts a command as if it had come from the ring. `args` is aligned to 8. */
+void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header, const void *args,
+                    size_t args_length);
+
+/* Where completions end that the program may take. The others belong to commands whose frames the
+ * next pass has yet to send off, and a program that saw them might never poll again. */
+const uint64_t *sw_port_settled(const sw_port_t *port);
+
+#endif

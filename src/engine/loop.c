@@ -1,0 +1,204 @@
+/* One pass over everything, and what to do when a pass finds nothing. */
+#include "base/spin.h"
+#include "engine/peer.h"
+#include "engine/port.h"
+
+#include <sys/timerfd.h>
+
+enum { SHORTEST_NAP_MS = 1, LONGEST_NAP_MS = 4 };
+
+/* Once per tick of the coarse clock, so that a busy worker still notices connections and deaths. */
+static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
+{
+    engine->upkeep_time = now;
+    if (!polled)
+        sw_poller_run(&engine->poller, 0);
+    /* Relaxed: it orders nothing, and only has to move. */
+    atomic_store_explicit(&engine->page->pulse, now, memory_order_relaxed);
+    if (engine->work != engine->work_seen) {
+        engine->work_seen = engine->work;
+        engine->work_time = now;
+    }
+    if (now >= engine->next_beat) {
+        engine->next_beat = now + sw_engine_timeout(engine) / SW_BEATS;
+        sw_nodes_beat(engine);
+    }
+    if (engine->crowd_changed)
+        sw_crowd_update(engine);
+}
+
+static void flush_links(sw_engine_t *engine)
+{
+    sw_list_each (node, &engine->dirty_nodes, sw_node_t, dirty)
+        sw_frames_flush(node);
+}
+
+/* True if a transport was stirred, even by something that was no work. */
+SW_ALWAYS_INLINE bool pass(sw_engine_t *engine)
+{
+    if (engine->config.placement != SW_WORKER_INLINE) {
+        sw_list_each (port, &engine->ports, sw_port_t, node)
+            sw_port_intake(port);
+    }
+    /* Before polling, which on a network takes a system call that these should not wait for. */
+    flush_links(engine);
+
+    bool stirred = false;
+    for (unsigned i = 0; i < engine->carrier_count; i++) {
+        sw_transport_t *transport = engine->carriers[i].transport;
+        stirred |= transport->ops->poll(transport);
+    }
+    if (!sw_list_empty(&engine->held_nodes))
+        sw_lanes_retry(engine);
+
+    sw_activity_t activity = engine->kernel_ports ? SW_WATCHING : SW_IDLE;
+    for (unsigned i = 0; i < engine->host_count; i++) {
+        const sw_host_t *host = &engine->hosts[i];
+        if (host->plugin.poll)
+            activity = (sw_activity_t)sw_max(activity, host->plugin.poll(host->state));
+    }
+    if (sw_unlikely(!sw_list_empty(&engine->unsettled)))
+        sw_nodes_settle(engine);
+
+    /* Links first: a program may exit the moment that it sees a completion. */
+    flush_links(engine);
+    sw_list_each (port, &engine->dirty_ports, sw_port_t, dirty)
+        sw_port_tend(port);
+    flush_links(engine); /* what a fence has just let go */
+
+    /* Nothing announces room in a completion ring, or a deadline. */
+    if (!sw_list_empty(&engine->dirty_ports) || !sw_list_empty(&engine->unsettled))
+        activity = (sw_activity_t)sw_max(activity, SW_WATCHING);
+    engine->activity = activity;
+    return stirred;
+}
+
+static void disarm(sw_engine_t *engine)
+{
+    engine->armed = false;
+    for (unsigned i = 0; i < engine->carrier_count; i++)
+        engine->carriers[i].transport->ops->disarm(engine->carriers[i].transport);
+}
+
+/* Asks to be woken, and takes the last look. True if there is still nothing to do. */
+static bool arm(sw_engine_t *engine)
+{
+    sw_activity_t activity = engine->activity;
+    bool quiet = activity != SW_BUSY;
+    engine->armed = true;
+    for (unsigned i = 0; i < engine->carrier_count && quiet; i++) {
+        sw_transport_t *transport = engine->carriers[i].transport;
+        quiet = transport->ops->arm(transport, activity == SW_WATCHING);
+    }
+    uint64_t work = engine->work;
+    return quiet && !pass(engine) && engine->work == work && engine->activity <= activity;
+}
+
+static uint64_t sleep_ms(const sw_engine_t *engine)
+{
+    uint64_t now = sw_now_coarse();
+    /* The coarse clock lags, so waking by it exactly could find that nothing is due yet. */
+    uint64_t until_beat = (engine->next_beat - sw_min(now, engine->next_beat)) / SW_MS + 2;
+    if (engine->activity == SW_IDLE)
+        return until_beat;
+    /* Longer naps the longer nothing happens, which keeps an idle watcher under 1% of a core. */
+    uint64_t idle_ms = engine->work != engine->work_seen ? 0 : (now - engine->work_time) / SW_MS;
+    return sw_min(until_beat, sw_min(SHORTEST_NAP_MS + idle_ms / 32, LONGEST_NAP_MS));
+}
+
+bool sw_engine_pass(sw_engine_t *engine)
+{
+    uint64_t work = engine->work;
+    if (sw_unlikely(engine->armed)) {
+        disarm(engine);
+        sw_poller_run(&engine->poller, 0);
+    }
+    pass(engine);
+    if (engine->work != work && ++engine->busy_passes % 16 != 0)
+        return true;
+    uint64_t now = sw_now_coarse();
+    if (sw_unlikely(now != engine->upkeep_time))
+        upkeep(engine, now, false);
+    return engine->work != work;
+}
+
+bool sw_engine_arm(sw_engine_t *engine)
+{
+    /* A link accepted after arming would have its bell unset. */
+    if (sw_poller_run(&engine->poller, 0) > 0 && sw_engine_pass(engine))
+        return false;
+    if (!arm(engine))
+        return false;
+    uint64_t ms = sleep_ms(engine);
+    struct itimerspec when = {.it_value = {(time_t)(ms / 1000), (long)(ms % 1000 * SW_MS)}};
+    timerfd_settime(engine->timer.fd, 0, &when, NULL);
+    return true;
+}
+
+uint64_t sw_engine_work(const sw_engine_t *engine)
+{
+    return engine->work;
+}
+
+int sw_engine_fd(const sw_engine_t *engine)
+{
+    return engine->poller.fd;
+}
+
+static void on_control(sw_watch_t *watch)
+{
+    sw_container(watch, sw_engine_t, control)->control_ready = true;
+}
+
+static void sleep_once(sw_engine_t *engine, bool briefly)
+{
+    sw_bell_set(&engine->page->bell, SW_BELL_ASLEEP | SW_BELL_DROWSY);
+    if (arm(engine) && !engine->control_ready)
+        sw_poller_run(&engine->poller, briefly ? SHORTEST_NAP_MS : (int)sleep_ms(engine));
+    disarm(engine);
+    sw_bell_reset(&engine->page->bell, SW_BELL_DROWSY);
+    uint64_t now = sw_now_coarse();
+    if (now != engine->upkeep_time)
+        upkeep(engine, now, true);
+}
+
+void sw_engine_run(sw_engine_t *engine, int control)
+{
+    engine->control = (sw_watch_t){control, on_control};
+    if (sw_poller_add(&engine->poller, &engine->control, EPOLLIN) != SW_OK)
+        return;
+
+    sw_page_t *page = engine->page;
+    sw_spin_t spin = {0};
+    enum { ALERT, DROWSY, SLEPT } mood = ALERT; /* see sw_bell_ring_unfenced() */
+    for (uint64_t work = engine->work; !engine->finished; work = engine->work) {
+        /* Relaxed, both: the request itself comes through the socket, and the limit is a hint. */
+        uint32_t requests = atomic_load_explicit(&page->requests, memory_order_relaxed);
+        uint32_t spin_ns = atomic_load_explicit(&page->spin_ns, memory_order_relaxed);
+        if (sw_unlikely(requests != engine->requests_seen || engine->control_ready)) {
+            engine->requests_seen = requests;
+            sw_control_serve(engine);
+        }
+
+        sw_engine_pass(engine);
+        if (engine->work == work && !sw_spin(&spin, spin_ns)) {
+            if (engine->activity == SW_BUSY) {
+                sched_yield();
+            } else if (mood == ALERT) {
+                sw_bell_set(&page->bell, SW_BELL_DROWSY);
+                mood = DROWSY;
+            } else {
+                sleep_once(engine, mood == DROWSY);
+                mood = SLEPT;
+            }
+        }
+        if (engine->work != work) {
+            spin = (sw_spin_t){0};
+            if (mood != ALERT && spin_ns > 0) {
+                sw_bell_reset(&page->bell, 0);
+                mood = ALERT;
+            }
+        }
+    }
+    sw_poller_remove(&engine->poller, &engine->control);
+}

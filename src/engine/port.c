@@ -1,0 +1,133 @@
+#include "engine/port.h"
+
+#include "base/system.h"
+
+enum { COMMANDS_PER_TURN = 256 };
+
+static void free_port(sw_port_t *port)
+{
+    sw_list_t *lists[] = {&port->addressed, &port->local, &port->flushes, &port->behind};
+    for (size_t i = 0; i < sw_count(lists); i++) {
+        sw_list_each (request, lists[i], sw_request_t, open) {
+            if (lists[i] == &port->flushes)
+                sw_flush_forget(request);
+            sw_request_free(request);
+        }
+    }
+    sw_completions_drop(port);
+    sw_list_remove(&port->node);
+    sw_list_remove(&port->dirty);
+    sw_segment_unmap(&port->memory);
+    sw_close(&port->event);
+    free(port->fault.text);
+    free(port);
+}
+
+sw_status_t sw_port_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    if (engine->port_handles.count == SW_MAX_QUEUES)
+        return sw_fail(SW_ERR_LIMIT, "a worker serves at most %d queues", SW_MAX_QUEUES);
+    sw_port_t *port = calloc(1, sizeof *port);
+    if (!port)
+        return sw_fail_memory();
+    sw_list_t *lists[] = {&port->addressed, &port->local, &port->flushes, &port->behind,
+                          &port->overflow,  &port->dirty, &port->node};
+    for (size_t i = 0; i < sw_count(lists); i++)
+        sw_list_init(lists[i]);
+    port->engine = engine;
+    port->depth = sw_take_number(request);
+    int memory = sw_take_fd(request);
+    port->event = sw_take_fd(request);
+
+    sw_status_t status = sw_message_check(request);
+    if (status == SW_OK && (port->depth == 0 || port->depth > SW_MAX_DEPTH))
+        status = sw_fail(SW_ERR_LIMIT, "a queue's depth is 1 to %u", SW_MAX_DEPTH);
+    if (status == SW_OK)
+        status = sw_segment_map(memory, sw_queue_bytes(port->depth), &port->memory);
+    sw_close(&memory);
+    if (status == SW_OK)
+        status = sw_map_put(&engine->port_handles, ++engine->last_port, port);
+    if (status != SW_OK) {
+        free_port(port);
+        return status;
+    }
+    port->shared = sw_queue_attach(port->memory.data, port->depth);
+    sw_list_append(&engine->ports, &port->node);
+    sw_add_number(reply, engine->last_port);
+    return SW_OK;
+}
+
+void sw_port_remove(sw_engine_t *engine, uint64_t handle)
+{
+    sw_port_t *port = sw_map_take(&engine->port_handles, handle);
+    if (!port)
+        return;
+    port->removed = true;
+    sw_completions_drop(port);
+    sw_requests_cancel(port, SW_ID_NONE);
+    sw_list_enlist(&engine->dirty_ports, &port->dirty);
+}
+
+void sw_ports_free(sw_engine_t *engine)
+{
+    sw_list_each (port, &engine->ports, sw_port_t, node)
+        free_port(port);
+    sw_map_free(&engine->port_handles);
+}
+
+sw_port_t *sw_engine_port(sw_engine_t *engine, uint64_t handle)
+{
+    return sw_map_get(&engine->port_handles, handle);
+}
+
+const uint64_t *sw_port_settled(const sw_port_t *port)
+{
+    return &port->settled;
+}
+
+bool sw_port_intake(sw_port_t *port)
+{
+    sw_ring_t *ring = &port->shared.commands;
+    sw_record_t record;
+    unsigned count = 0;
+    /* Past its depth a queue waits in its ring: a kernel counts nothing and could post for ever. */
+    while (count < COMMANDS_PER_TURN && sw_ring_peek(ring, &record) && !port->removed &&
+           port->open_count <= port->depth) {
+        struct {
+            sw_command_header_t header;
+            uint64_t args[(SW_RECORD_MAX - sizeof(sw_command_header_t)) / 8];
+        } copy;
+        if (sw_unlikely(record.length < sizeof copy.header || record.length > sizeof copy)) {
+            /* Nothing after it can be trusted to be a record; a program that scribbles on its ring
+             * learns of it from its worker's end. */
+            port->engine->finished = true;
+            break;
+        }
+        /* The producer could change the ring between a check and a use, but not this copy. */
+        enum { FIRST_SLOT = SW_SLOT_BYTES - 8 };
+        if (sw_likely(record.length <= FIRST_SLOT))
+            memcpy(&copy, record.body, FIRST_SLOT);
+        else
+            memcpy(&copy, record.body, record.length);
+        sw_ring_consume(ring, &record);
+        if (count++ > 0)
+            sw_ring_prefetch(ring);
+        sw_port_submit(port, record.label, copy.header, copy.args,
+                       record.length - sizeof copy.header);
+    }
+    if (count == 0)
+        return false;
+    sw_ring_release(ring);
+    return true;
+}
+
+/* At the end of a pass in which something completed. */
+void sw_port_tend(sw_port_t *port)
+{
+    if (sw_unlikely(!sw_list_empty(&port->flushes)))
+        sw_flushes_settle(port);
+    if (sw_unlikely(port->removed) && port->open_count == 0)
+        free_port(port);
+    else if (port->removed || sw_completions_flush(port))
+        sw_list_remove(&port->dirty);
+}

@@ -1,0 +1,91 @@
+/* The engine's side of a queue, and the commands that it has taken from it. */
+#ifndef SW_ENGINE_PORT_H
+#define SW_ENGINE_PORT_H
+
+#include "engine/internal.h"
+#include "ring/queue_memory.h"
+
+enum { SW_IDS_PER_RECORD = (SW_SLOT_BYTES - 8) / 4 };
+
+typedef enum {
+    SW_REQUEST_NEW,     /* inside its first callback, and on no list */
+    SW_REQUEST_HELD,    /* in a peer's lane */
+    SW_REQUEST_BEHIND,  /* waiting for a fence */
+    SW_REQUEST_PENDING, /* its plugin, or the engine, will complete it */
+    SW_REQUEST_DONE     /* completed from inside its own callback */
+} sw_request_state_t;
+
+typedef struct sw_request {
+    sw_command_t command;
+    sw_port_t *port;
+    sw_list_t open; /* in one of the port's lists */
+    sw_list_t lane; /* in a peer's lane, or among its watchers */
+    uint64_t sequence;
+    uint32_t id;
+    sw_peer_t peer;
+    uint8_t plugin;
+    uint8_t state;
+    bool running;   /* inside its callback */
+    bool owns_args; /* they were copied to the pool */
+} sw_request_t;
+
+/* What a flush reports. */
+typedef struct {
+    sw_status_t status;
+    char *text;
+} sw_fault_t;
+
+struct sw_port {
+    sw_engine_t *engine;
+    sw_queue_memory_t shared;
+    uint64_t depth, open_count, sequence;
+    bool fenced;
+
+    /* Open commands, each list in the order posted. */
+    sw_list_t addressed, local, flushes, behind;
+    sw_fault_t fault; /* since the last flush was posted */
+
+    uint32_t done_ids[SW_IDS_PER_RECORD];
+    unsigned done_count;
+    sw_list_t overflow; /* completions that found the ring full */
+    uint64_t settled;
+    sw_list_t dirty;
+
+    sw_list_t node;
+    bool removed; /* by the program; it lives on until its last command completes */
+    int event;
+    sw_segment_t memory;
+};
+
+static inline sw_request_t *sw_request_of(sw_command_t *command)
+{
+    return sw_container(command, sw_request_t, command);
+}
+
+/* port.c: queues coming and going, and taking commands from their rings. */
+sw_status_t sw_port_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
+void sw_port_remove(sw_engine_t *engine, uint64_t handle);
+bool sw_port_intake(sw_port_t *port); /* true if it took any */
+void sw_port_tend(sw_port_t *port);
+void sw_ports_free(sw_engine_t *engine);
+
+/* request.c: a command's way to its plugin. */
+void sw_request_start(sw_request_t *request);
+void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t state);
+void sw_request_free(sw_request_t *request);
+void sw_requests_cancel(sw_port_t *port, uint32_t id);
+void sw_lanes_retry(sw_engine_t *engine);
+
+/* flush.c */
+void sw_flush_start(sw_request_t *request);
+void sw_flush_note_failure(const sw_request_t *request, sw_status_t status);
+void sw_flush_forget(sw_request_t *request);
+void sw_flushes_settle(sw_port_t *port);
+
+/* completion.c */
+void sw_completion_post(sw_port_t *port, uint32_t id, sw_status_t status, const sw_result_t *result,
+                        const void *reply, size_t reply_length);
+bool sw_completions_flush(sw_port_t *port); /* false while some still wait for room */
+void sw_completions_drop(sw_port_t *port);
+
+#endif

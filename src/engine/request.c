@@ -1,0 +1,266 @@
+/* A command's life: to its plugin, through its peer's lane if it must wait, and to completion. */
+#include "engine/peer.h"
+#include "engine/port.h"
+
+void sw_request_free(sw_request_t *request)
+{
+    sw_pool_t *pool = &request->port->engine->pool;
+    if (sw_unlikely(request->owns_args))
+        sw_pool_put(pool, (void *)request->command.args, request->command.args_length);
+    sw_pool_put(pool, request, sizeof *request);
+}
+
+static void unlist(sw_request_t *request)
+{
+    sw_list_remove(&request->open);
+    sw_list_remove(&request->lane);
+    request->port->open_count--;
+}
+
+void sw_host_complete(sw_command_t *command, sw_status_t status, const sw_result_t *result,
+                      const void *reply, size_t reply_length)
+{
+    sw_request_t *request = sw_request_of(command);
+    if (sw_unlikely(status > SW_OK || status == SW_ERR_AGAIN))
+        status =
+            sw_fail(SW_ERR_INVALID, "a plugin ended a command with %s", sw_status_name(status));
+    else if (sw_unlikely(reply_length > SW_MAX_CALL))
+        status = sw_fail(SW_ERR_LIMIT, "a plugin's reply of %zu bytes exceeds %d", reply_length,
+                         SW_MAX_CALL);
+    if (sw_unlikely(status != SW_OK) && request->peer != SW_PEER_NONE)
+        sw_flush_note_failure(request, status);
+    sw_completion_post(request->port, request->id, status, result, reply, reply_length);
+
+    if (request->state != SW_REQUEST_NEW)
+        unlist(request);
+    request->state = SW_REQUEST_DONE;
+    if (!request->running)
+        sw_request_free(request);
+}
+
+static void end(sw_request_t *request, sw_status_t status)
+{
+    sw_host_complete(&request->command, status, NULL, NULL, 0);
+}
+
+void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t state)
+{
+    if (request->state == SW_REQUEST_NEW) {
+        sw_list_append(list, &request->open);
+        sw_list_init(&request->lane);
+        request->port->open_count++;
+    }
+    request->state = (uint8_t)state;
+}
+
+/* Until now the arguments were on the caller's stack. False if it ended the request instead. */
+static bool keep_args(sw_request_t *request)
+{
+    sw_command_t *command = &request->command;
+    if (request->owns_args)
+        return true;
+    void *args = sw_pool_get(&request->port->engine->pool, command->args_length);
+    if (!args) {
+        end(request, sw_fail_memory());
+        return false;
+    }
+    sw_copy(args, command->args, command->args_length);
+    command->args = args;
+    request->owns_args = true;
+    return true;
+}
+
+static void hold(sw_request_t *request, sw_node_t *node)
+{
+    if (!keep_args(request))
+        return;
+    sw_request_keep(request, &request->port->addressed, SW_REQUEST_HELD);
+    sw_list_append(&node->lane, &request->lane);
+    sw_list_enlist(&node->engine->held_nodes, &node->held);
+}
+
+/* False if the plugin wants to be offered it again. */
+SW_ALWAYS_INLINE bool offer(sw_request_t *request)
+{
+    sw_port_t *port = request->port;
+    sw_host_t *host = &port->engine->hosts[request->plugin];
+    request->running = true;
+    sw_status_t status = host->plugin.command(host->state, &request->command);
+    request->running = false;
+
+    if (request->state == SW_REQUEST_DONE) {
+        sw_request_free(request);
+    } else if (status == SW_PENDING) {
+        if (request->state == SW_REQUEST_HELD)
+            sw_list_remove(&request->lane);
+        sw_request_keep(request, request->command.contact ? &port->addressed : &port->local,
+                        SW_REQUEST_PENDING);
+    } else if (status == SW_ERR_AGAIN && request->command.contact) {
+        return false;
+    } else {
+        end(request, status);
+    }
+    return true;
+}
+
+static void watch_peer(sw_request_t *request, uint64_t peer)
+{
+    sw_node_t *node;
+    sw_status_t status = sw_node_use(request->port->engine, peer, &node);
+    if (status == SW_OK)
+        status = sw_node_raise(node);
+    if (status != SW_OK) {
+        sw_host_complete(&request->command, status, &(sw_result_t){.peer = (sw_peer_t)peer}, NULL,
+                         0);
+        return;
+    }
+    sw_request_keep(request, &request->port->local, SW_REQUEST_PENDING);
+    sw_list_append(&node->watchers, &request->lane);
+}
+
+static void start_own(sw_request_t *request)
+{
+    const sw_command_t *command = &request->command;
+    const sw_engine_args_t *args = command->args;
+    bool has_subject = command->args_length == sizeof *args;
+    request->peer = SW_PEER_NONE;
+    if (command->op == SW_OP_FLUSH || command->op == SW_OP_FENCE) {
+        sw_flush_start(request);
+    } else if (command->op == SW_OP_CANCEL && has_subject) {
+        sw_requests_cancel(request->port, (uint32_t)args->subject);
+        end(request, SW_OK);
+    } else if (command->op == SW_OP_WATCH && has_subject) {
+        watch_peer(request, args->subject);
+    } else {
+        end(request, sw_fail(SW_ERR_INVALID, "the worker has no command %u", command->op));
+    }
+}
+
+void sw_request_start(sw_request_t *request)
+{
+    sw_engine_t *engine = request->port->engine;
+    if (sw_unlikely(request->plugin >= engine->host_count)) {
+        if (request->plugin == SW_PLUGIN_ENGINE)
+            start_own(request);
+        else
+            end(request,
+                sw_fail(SW_ERR_NOT_FOUND, "the worker has no plugin number %u", request->plugin));
+        return;
+    }
+    if (request->peer == SW_PEER_NONE) {
+        offer(request);
+        return;
+    }
+
+    sw_node_t *node = sw_map_get(&engine->nodes, request->peer);
+    if (sw_unlikely(!node || node->state != SW_NODE_OPEN)) {
+        sw_status_t status = sw_node_address(engine, request->peer, &node);
+        if (status != SW_OK) {
+            end(request, status);
+            return;
+        }
+    }
+    request->command.contact = &node->ties[request->plugin].contact;
+    if (!sw_list_empty(&node->lane) || !offer(request))
+        hold(request, node);
+}
+
+void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header, const void *args,
+                    size_t args_length)
+{
+    port->engine->work++;
+    sw_request_t *request = sw_pool_get(&port->engine->pool, sizeof *request);
+    if (sw_unlikely(!request)) {
+        sw_completion_post(port, header.id_flags & SW_ID_NONE, sw_fail_memory(), NULL, NULL, 0);
+        return;
+    }
+    /* Field by field, to leave the scratch space alone. */
+    request->command.op = label & 0xff;
+    request->command.flags = header.id_flags >> SW_ID_BITS;
+    request->command.args = args;
+    request->command.args_length = args_length;
+    request->command.contact = NULL;
+    request->command.progress = 0;
+    request->port = port;
+    request->sequence = ++port->sequence;
+    request->id = header.id_flags & SW_ID_NONE;
+    request->peer = header.peer;
+    request->plugin = (uint8_t)(label >> 8);
+    request->state = SW_REQUEST_NEW;
+    request->running = false;
+    request->owns_args = false;
+
+    if (sw_likely(!port->fenced) || label == SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_CANCEL))
+        sw_request_start(request);
+    else if (keep_args(request))
+        sw_request_keep(request, &port->behind, SW_REQUEST_BEHIND);
+}
+
+void sw_lanes_retry(sw_engine_t *engine)
+{
+    sw_list_each (node, &engine->held_nodes, sw_node_t, held) {
+        while (!sw_list_empty(&node->lane)) {
+            sw_request_t *request = sw_list_first(&node->lane, sw_request_t, lane);
+            uint64_t progress = request->command.progress;
+            if (!offer(request)) {
+                engine->work += request->command.progress != progress;
+                break;
+            }
+            engine->work++;
+        }
+        if (sw_list_empty(&node->lane))
+            sw_list_remove(&node->held);
+    }
+}
+
+static void cancel(sw_request_t *request)
+{
+    bool untouched = request->state == SW_REQUEST_BEHIND || request->plugin == SW_PLUGIN_ENGINE ||
+                     (request->state == SW_REQUEST_HELD && request->command.progress == 0);
+    if (untouched) {
+        end(request, sw_fail(SW_ERR_CANCELED, "the command was canceled"));
+    } else if (request->state == SW_REQUEST_PENDING) {
+        sw_host_t *host = &request->port->engine->hosts[request->plugin];
+        if (host->plugin.cancel)
+            host->plugin.cancel(host->state, &request->command);
+    }
+}
+
+static bool cancel_one(sw_list_t *list, uint32_t id)
+{
+    sw_list_each (request, list, sw_request_t, open) {
+        if (request->id == id) {
+            cancel(request);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Canceling one command may complete any other, so each is moved aside before its turn. */
+static void cancel_all(sw_list_t *list)
+{
+    sw_list_t seen;
+    sw_list_init(&seen);
+    while (!sw_list_empty(list)) {
+        sw_request_t *request = sw_list_first(list, sw_request_t, open);
+        sw_list_remove(&request->open);
+        sw_list_append(&seen, &request->open);
+        cancel(request);
+    }
+    sw_list_each (request, &seen, sw_request_t, open) {
+        sw_list_remove(&request->open);
+        sw_list_append(list, &request->open);
+    }
+}
+
+void sw_requests_cancel(sw_port_t *port, uint32_t id)
+{
+    sw_list_t *lists[] = {&port->local, &port->addressed, &port->behind};
+    for (size_t i = 0; i < sw_count(lists); i++) {
+        if (id == SW_ID_NONE)
+            cancel_all(lists[i]);
+        else if (cancel_one(lists[i], id))
+            return;
+    }
+}

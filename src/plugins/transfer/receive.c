@@ -1,0 +1,307 @@
+/* Matching: receives that wait for messages, and messages that wait for receives. */
+#include "plugins/transfer/transfer.h"
+
+enum {
+    CARRY_BACK_MAX =
+        8192, /* the program's own copy is cheaper than a system call or a cache miss */
+    CREDIT_BATCH = SW_CREDIT / 16
+};
+
+typedef struct {
+    sw_list_t in_order, by_source, by_tag;
+    sw_key_t key;
+    uint32_t stored; /* bytes of `data` */
+    sw_partner_t *partner;
+    uint64_t length;
+    uint32_t immediate, id, flags;
+    uint8_t data[];
+} arrival_t;
+
+#define KEY_FROM(type, node) ((ptrdiff_t)offsetof(type, key) - (ptrdiff_t)offsetof(type, node))
+
+sw_status_t sw_receives_init(sw_transfer_t *transfer)
+{
+    sw_list_init(&transfer->masked);
+    sw_list_init(&transfer->arrivals);
+    sw_status_t status = sw_table_init(&transfer->posted, KEY_FROM(sw_op_t, node), true);
+    if (status == SW_OK)
+        status = sw_table_init(&transfer->arrivals_by_source, KEY_FROM(arrival_t, by_source), true);
+    if (status == SW_OK)
+        status = sw_table_init(&transfer->arrivals_by_tag, KEY_FROM(arrival_t, by_tag), false);
+    return status;
+}
+
+void sw_receives_free(sw_transfer_t *transfer)
+{
+    const sw_contact_t stopped = {.status = SW_ERR_CANCELED, .reason = "the worker stopped"};
+    if (transfer->posted.buckets)
+        sw_receives_fail(transfer, SW_PEER_ANY, &stopped);
+    sw_table_free(&transfer->posted);
+    sw_table_free(&transfer->arrivals_by_source);
+    sw_table_free(&transfer->arrivals_by_tag);
+}
+
+static bool wants(const sw_op_t *op, uint64_t tag, sw_peer_t peer)
+{
+    return ((op->key.tag ^ tag) & op->posted.mask) == 0 &&
+           (op->key.peer == peer || op->key.peer == SW_PEER_ANY);
+}
+
+static uint64_t cost_of(size_t stored)
+{
+    return SW_MESSAGE_COST + stored;
+}
+
+void sw_credit_return(sw_partner_t *partner, uint64_t cost)
+{
+    partner->consumed += cost;
+    if (sw_unlikely(partner->consumed >= CREDIT_BATCH) && partner->contact->status == SW_OK) {
+        sw_host_send(partner->contact, SW_FRAME_CREDIT, &partner->consumed, sizeof(uint64_t), NULL,
+                     0);
+        partner->consumed = 0;
+    }
+}
+
+static void send_finish(sw_partner_t *partner, uint64_t id, bool retracted)
+{
+    if (partner->contact->status == SW_OK)
+        sw_host_send(partner->contact, SW_FRAME_FINISH, &(sw_step_head_t){id, retracted},
+                     sizeof(sw_step_head_t), NULL, 0);
+}
+
+/* ---- A match ------------------------------------------------------------------------------ */
+
+void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
+                       const sw_result_t *result)
+{
+    if (sw_unlikely(status == SW_OK && result->length > op->data.length &&
+                    !(result->flags & SW_GOT_PUT)))
+        status = sw_fail(SW_ERR_TRUNCATED, "a message of %llu bytes did not fit a buffer of %llu",
+                         (unsigned long long)result->length, (unsigned long long)op->data.length);
+    sw_payload_drop(transfer->host, &op->data);
+    sw_op_finish(op, status, result);
+}
+
+SW_ALWAYS_INLINE void deliver(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
+                              const void *data, size_t stored)
+{
+    sw_transfer_t *transfer = partner->transfer;
+    if (sw_unlikely(head->flags & SW_MESSAGE_LARGE)) {
+        sw_remote_t source;
+        memcpy(&source, data, sizeof source);
+        sw_rendezvous_accept(op, partner, head, source);
+        return;
+    }
+
+    sw_command_t *command = sw_op_command(op);
+    sw_result_t result = {.peer = partner->contact->peer,
+                          .immediate = head->immediate,
+                          .length = head->length,
+                          .value = head->tag,
+                          .flags = head->flags & (SW_GOT_IMMEDIATE | SW_GOT_PUT)};
+    if ((command->flags & SW_CARRY_BACK) && !op->data.bytes &&
+        stored <= sw_min(op->data.length, CARRY_BACK_MAX)) {
+        sw_host_complete(command, SW_OK, &result, data, stored);
+    } else {
+        uint64_t length = sw_min(stored, op->data.length);
+        sw_receive_finish(transfer, op,
+                          sw_payload_write(transfer->host, &op->data, 0, length, length, data),
+                          &result);
+    }
+    if (sw_likely(head->flags & SW_MESSAGE_CHARGED))
+        sw_credit_return(partner, cost_of(stored));
+    if (sw_unlikely(head->id != 0))
+        send_finish(partner, head->id, false);
+}
+
+/* ---- Posted receives ---------------------------------------------------------------------- */
+
+static void unpost(sw_transfer_t *transfer, sw_op_t *op)
+{
+    if (sw_likely(op->posted.mask == SW_TAG_EXACT)) {
+        transfer->posted_any -= op->key.peer == SW_PEER_ANY;
+        sw_table_remove(&transfer->posted, &op->node);
+    } else {
+        sw_list_remove(&op->node);
+    }
+}
+
+static sw_op_t *older(sw_op_t *op, sw_list_t *node)
+{
+    sw_op_t *other = node ? sw_container(node, sw_op_t, node) : NULL;
+    return !other || (op && op->posted.sequence < other->posted.sequence) ? op : other;
+}
+
+static sw_op_t *find_receive(sw_transfer_t *transfer, uint64_t tag, sw_peer_t peer)
+{
+    sw_op_t *best = older(NULL, sw_table_find(&transfer->posted, tag, peer));
+    if (transfer->posted_any > 0)
+        best = older(best, sw_table_find(&transfer->posted, tag, SW_PEER_ANY));
+    sw_list_each (op, &transfer->masked, sw_op_t, node) {
+        if (best && best->posted.sequence < op->posted.sequence)
+            break;
+        if (wants(op, tag, peer))
+            return op;
+    }
+    return best;
+}
+
+void sw_receive_withdraw(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status)
+{
+    unpost(transfer, op);
+    sw_payload_drop(transfer->host, &op->data);
+    sw_op_finish(op, status, &(sw_result_t){.peer = op->key.peer});
+}
+
+static void fail_listed(sw_transfer_t *transfer, sw_list_t *list, sw_peer_t from,
+                        const sw_contact_t *gone)
+{
+    sw_list_each (op, list, sw_op_t, node)
+        if (op->key.peer == from)
+            sw_receive_withdraw(transfer, op, sw_fail_gone(gone));
+}
+
+void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone)
+{
+    for (size_t i = 0; transfer->posted.count > 0 && i <= transfer->posted.mask; i++)
+        fail_listed(transfer, &transfer->posted.buckets[i], from, gone);
+    fail_listed(transfer, &transfer->masked, from, gone);
+}
+
+/* ---- Unexpected messages ------------------------------------------------------------------ */
+
+static void discard(sw_transfer_t *transfer, arrival_t *arrival)
+{
+    if (arrival->flags & SW_MESSAGE_CHARGED)
+        arrival->partner->stored -= cost_of(arrival->stored);
+    else
+        arrival->partner->offers--;
+    sw_list_remove(&arrival->in_order);
+    sw_table_remove(&transfer->arrivals_by_source, &arrival->by_source);
+    sw_table_remove(&transfer->arrivals_by_tag, &arrival->by_tag);
+    sw_host_free(transfer->host, arrival, sizeof *arrival + arrival->stored);
+}
+
+static sw_status_t store(sw_partner_t *partner, const sw_message_head_t *head, const void *data,
+                         size_t length)
+{
+    sw_transfer_t *transfer = partner->transfer;
+    bool charged = head->flags & SW_MESSAGE_CHARGED;
+    if (charged ? partner->stored + cost_of(length) > SW_CREDIT
+                : partner->offers == SW_MAX_OFFERS || length > SW_UNCHARGED_MAX)
+        return sw_fail(SW_ERR_PROTOCOL, "it sent more unexpected messages than it had credit for");
+    arrival_t *arrival = sw_host_alloc(transfer->host, sizeof *arrival + length);
+    if (!arrival)
+        return sw_fail_memory();
+    if (charged)
+        partner->stored += cost_of(length);
+    else
+        partner->offers++;
+
+    arrival->key = (sw_key_t){head->tag, partner->contact->peer};
+    arrival->stored = (uint32_t)length;
+    arrival->partner = partner;
+    arrival->length = head->length;
+    arrival->immediate = head->immediate;
+    arrival->id = head->id;
+    arrival->flags = (uint32_t)head->flags;
+    sw_copy(arrival->data, data, length);
+    sw_list_append(&transfer->arrivals, &arrival->in_order);
+    sw_table_add(&transfer->arrivals_by_source, &arrival->by_source);
+    sw_table_add(&transfer->arrivals_by_tag, &arrival->by_tag);
+    return SW_ERR_AGAIN;
+}
+
+static arrival_t *find_arrival(sw_transfer_t *transfer, const sw_op_t *op)
+{
+    if (sw_unlikely(op->posted.mask != SW_TAG_EXACT)) {
+        sw_list_each (arrival, &transfer->arrivals, arrival_t, in_order)
+            if (wants(op, arrival->key.tag, arrival->key.peer))
+                return arrival;
+        return NULL;
+    }
+    if (op->key.peer == SW_PEER_ANY) {
+        sw_list_t *node = sw_table_find(&transfer->arrivals_by_tag, op->key.tag, 0);
+        return node ? sw_container(node, arrival_t, by_tag) : NULL;
+    }
+    sw_list_t *node = sw_table_find(&transfer->arrivals_by_source, op->key.tag, op->key.peer);
+    return node ? sw_container(node, arrival_t, by_source) : NULL;
+}
+
+void sw_message_retract(sw_partner_t *partner, uint64_t id, uint64_t tag)
+{
+    sw_transfer_t *transfer = partner->transfer;
+    sw_list_t *bucket = sw_table_bucket(&transfer->arrivals_by_source, tag, partner->contact->peer);
+    sw_list_each (arrival, bucket, arrival_t, by_source) {
+        if (arrival->partner == partner && arrival->id == id && id != 0) {
+            if (arrival->flags & SW_MESSAGE_CHARGED)
+                sw_credit_return(partner, cost_of(arrival->stored));
+            discard(transfer, arrival);
+            send_finish(partner, id, true);
+            return;
+        }
+    }
+}
+
+void sw_messages_drop(sw_partner_t *partner, bool all)
+{
+    sw_transfer_t *transfer = partner->transfer;
+    if (partner->offers == 0 && (!all || partner->stored == 0))
+        return;
+    sw_list_each (arrival, &transfer->arrivals, arrival_t, in_order)
+        if (arrival->partner == partner && (all || (arrival->flags & SW_MESSAGE_LARGE)))
+            discard(transfer, arrival);
+}
+
+/* ---- The two ways in ---------------------------------------------------------------------- */
+
+sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *head,
+                              const void *data, size_t length)
+{
+    uint64_t expected = head->flags & SW_MESSAGE_LARGE ? sizeof(sw_remote_t)
+                        : head->flags & SW_GOT_PUT     ? 0
+                                                       : head->length;
+    if (sw_unlikely(length != expected))
+        return sw_malformed();
+    sw_op_t *op = find_receive(partner->transfer, head->tag, partner->contact->peer);
+    if (!op)
+        return store(partner, head, data, length);
+    unpost(partner->transfer, op);
+    deliver(op, partner, head, data, length);
+    return SW_OK;
+}
+
+sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
+{
+    const sw_recv_args_t *args = command->args;
+    sw_op_t *op = sw_op_of(command);
+    sw_status_t status = sw_payload_parse(command, sizeof *args, &op->data);
+    if (sw_unlikely(status != SW_OK || op->data.carried))
+        return status != SW_OK ? status : sw_fail(SW_ERR_INVALID, "a receive needs a buffer");
+    sw_op_begin(op, SW_STAGE_POSTED, NULL);
+    op->key = (sw_key_t){args->tag, (sw_peer_t)args->from};
+    op->posted.mask = args->mask;
+    op->posted.sequence = ++transfer->sequence;
+
+    /* What a peer sent is good even after the peer has gone. */
+    arrival_t *arrival = find_arrival(transfer, op);
+    if (!arrival)
+        status = sw_expect(transfer, op->key.peer);
+    if (sw_likely(status == SW_OK))
+        status = sw_payload_keep(transfer->host, &op->data);
+    if (sw_unlikely(status != SW_OK))
+        return status;
+
+    if (arrival) {
+        sw_message_head_t head = {arrival->key.tag, arrival->length, arrival->immediate,
+                                  arrival->id, arrival->flags};
+        deliver(op, arrival->partner, &head, arrival->data, arrival->stored);
+        discard(transfer, arrival);
+    } else if (sw_likely(args->mask == SW_TAG_EXACT)) {
+        transfer->posted_any += op->key.peer == SW_PEER_ANY;
+        sw_table_add(&transfer->posted, &op->node);
+    } else {
+        sw_list_append(&transfer->masked, &op->node);
+    }
+    return SW_PENDING;
+}

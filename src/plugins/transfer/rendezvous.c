@@ -1,0 +1,315 @@
+/* Messages whose data waits at the sender until they are matched.
+ *
+ * On one host it then takes a single copy if either buffer is in an allocated region: the receiver
+ * pulls, or else the sender pushes. Otherwise it streams in frames. Either way the receiver's
+ * FINISH ends the send, even a failed one, since only that proves that no link still borrows the
+ * buffer. */
+#include "plugins/transfer/transfer.h"
+
+static bool sends(const sw_op_t *op)
+{
+    return op->stage >= SW_STAGE_OFFERED;
+}
+
+static void tell(const sw_op_t *op, uint32_t kind, uint64_t id, uint64_t value, const char *text)
+{
+    sw_host_send(op->partner->contact, kind, &(sw_step_head_t){id, value}, sizeof(sw_step_head_t),
+                 text, text ? strlen(text) : 0);
+}
+
+sw_status_t sw_rendezvous_open(sw_op_t *op)
+{
+    sw_transfer_t *transfer = op->partner->transfer;
+    do
+        op->moving.id = ++transfer->last_id;
+    while (op->moving.id == 0 || sw_map_get(&transfer->by_id, op->moving.id));
+    sw_list_init(&op->node);
+    sw_status_t status = sw_map_put(&transfer->by_id, op->moving.id, op);
+    if (status == SW_OK) {
+        op->partner->open_count++;
+        op->partner->sends_open += sends(op);
+    }
+    return status;
+}
+
+static void unregister(sw_op_t *op)
+{
+    sw_map_take(&op->partner->transfer->by_id, op->moving.id);
+    sw_list_remove(&op->node);
+    op->partner->open_count--;
+    op->partner->sends_open -= sends(op);
+}
+
+void sw_rendezvous_abandon(sw_op_t *op)
+{
+    unregister(op);
+    sw_payload_drop(op->partner->transfer->host, &op->data);
+}
+
+static void finish_send(sw_op_t *op, sw_status_t status)
+{
+    sw_rendezvous_abandon(op);
+    sw_op_finish(op, status, NULL);
+}
+
+static void finish_receive(sw_op_t *op, sw_status_t status)
+{
+    sw_partner_t *partner = op->partner;
+    if (partner->contact->status == SW_OK)
+        tell(op, SW_FRAME_FINISH, op->moving.their_id, false, NULL);
+    sw_receive_finish(partner->transfer, op, status,
+                      &(sw_result_t){.peer = partner->contact->peer,
+                                     .immediate = op->moving.immediate,
+                                     .length = op->moving.length,
+                                     .value = op->key.tag,
+                                     .flags = op->got});
+}
+
+static void end(sw_op_t *op, sw_status_t status)
+{
+    if (sends(op)) {
+        finish_send(op, status);
+    } else {
+        unregister(op);
+        finish_receive(op, status);
+    }
+}
+
+/* ---- Moving the data ---------------------------------------------------------------------- */
+
+typedef enum { STEP_DONE, STEP_MORE, STEP_BLOCKED } step_t;
+
+static uint64_t wanted(const sw_op_t *op)
+{
+    return sw_min(op->moving.length, op->data.length);
+}
+
+/* One slice, between our buffer and the peer's mapped one. SW_ERR_UNSUPPORTED if there is none. */
+static sw_status_t copy_slice(sw_op_t *op)
+{
+    uint64_t total = wanted(op);
+    void *mapped = NULL;
+    sw_status_t status = sw_host_map(op->partner->contact, op->moving.place, total, 0, &mapped);
+    if (status != SW_OK)
+        return status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
+
+    sw_host_t *host = op->partner->transfer->host;
+    uint64_t done = op->moving.done;
+    uint64_t length = sw_min(total - done, SW_SLICE);
+    uint8_t *theirs = (uint8_t *)mapped + done;
+    op->moving.done += length;
+    return sends(op) ? sw_payload_read(host, &op->data, done, length, done + length, theirs)
+                     : sw_payload_write(host, &op->data, done, length, done + length, theirs);
+}
+
+static void ask_for_data(sw_op_t *op)
+{
+    sw_contact_t *contact = op->partner->contact;
+    sw_clear_head_t head = {op->moving.their_id, op->moving.id, wanted(op), {0}};
+    if (contact->maps && !op->data.bytes)
+        sw_host_locate(op->partner->transfer->host, op->data.address, head.length, &head.place);
+    op->stage = SW_STAGE_RECEIVING;
+    op->moving.done = 0;
+    sw_list_remove(&op->node);
+    sw_host_send(contact, SW_FRAME_CLEAR, &head, sizeof head, NULL, 0);
+}
+
+static step_t pull(sw_op_t *op)
+{
+    sw_status_t status = wanted(op) > 0 ? copy_slice(op) : SW_OK;
+    if (status == SW_ERR_AGAIN)
+        return STEP_BLOCKED;
+    if (status == SW_OK && op->moving.done < wanted(op))
+        return STEP_MORE;
+    if (status == SW_ERR_UNSUPPORTED)
+        ask_for_data(op);
+    else
+        end(op, status);
+    return STEP_DONE;
+}
+
+static sw_status_t stream(sw_op_t *op)
+{
+    sw_contact_t *contact = op->partner->contact;
+    uint64_t total = wanted(op);
+    for (uint64_t stop = sw_min(total, op->moving.done + SW_BURST); op->moving.done < stop;) {
+        sw_step_head_t head = {op->moving.their_id, op->moving.done};
+        uint64_t length = sw_min(total - head.value, contact->max_data);
+        sw_status_t status =
+            sw_payload_stream(op->partner->transfer->host, contact, SW_FRAME_DATA, &head,
+                              sizeof head, &op->data, head.value, length, total);
+        if (status != SW_OK)
+            return status;
+        op->moving.done += length;
+    }
+    return SW_OK;
+}
+
+static step_t push(sw_op_t *op)
+{
+    sw_status_t status = copy_slice(op);
+    bool direct = status != SW_ERR_UNSUPPORTED;
+    if (!direct) {
+        op->moving.place.key = 0;
+        status = stream(op);
+    }
+    if (status == SW_ERR_AGAIN)
+        return STEP_BLOCKED;
+    if (status == SW_OK && op->moving.done < wanted(op))
+        return STEP_MORE;
+
+    op->stage = SW_STAGE_SENT;
+    sw_list_remove(&op->node);
+    if (status != SW_OK) {
+        sw_op_spoil(op, status);
+        tell(op, SW_FRAME_ABORT, op->moving.their_id, (uint64_t)(int64_t)status, sw_error());
+    } else if (direct) {
+        tell(op, SW_FRAME_DATA, op->moving.their_id, op->moving.done, NULL);
+    }
+    return STEP_DONE;
+}
+
+/* Copies wait for the plugin's poll, so that the frames behind this one are read first and the
+ * peer's answers leave together. */
+static void schedule(sw_op_t *op, sw_stage_t stage)
+{
+    op->stage = (uint8_t)stage;
+    op->moving.done = 0;
+    sw_list_append(&op->partner->copies, &op->node);
+    sw_list_enlist(&op->partner->transfer->copying, &op->partner->copying);
+}
+
+bool sw_rendezvous_poll(sw_transfer_t *transfer)
+{
+    bool more = false;
+    sw_list_each (partner, &transfer->copying, sw_partner_t, copying) {
+        step_t step = STEP_DONE;
+        for (uint64_t moved = 0; step == STEP_DONE && !sw_list_empty(&partner->copies);) {
+            sw_op_t *op = sw_list_first(&partner->copies, sw_op_t, node);
+            if (moved >= SW_BURST) {
+                step = STEP_MORE;
+                break;
+            }
+            moved += wanted(op);
+            step = sends(op) ? push(op) : pull(op);
+        }
+        more |= step == STEP_MORE;
+        if (sw_list_empty(&partner->copies))
+            sw_list_remove(&partner->copying);
+    }
+    return more;
+}
+
+void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
+                          sw_remote_t source)
+{
+    sw_op_begin(op, SW_STAGE_PULLING, partner);
+    op->key.tag = head->tag;
+    op->got = head->flags & SW_GOT_IMMEDIATE;
+    op->moving.place = source;
+    op->moving.length = head->length;
+    op->moving.their_id = head->id;
+    op->moving.immediate = head->immediate;
+    sw_status_t status = sw_rendezvous_open(op);
+    if (status != SW_OK)
+        finish_receive(op, status);
+    else if (source.key == 0 && wanted(op) > 0)
+        ask_for_data(op);
+    else
+        schedule(op, SW_STAGE_PULLING);
+}
+
+/* ---- Frames ------------------------------------------------------------------------------- */
+
+static sw_op_t *find(const sw_partner_t *partner, uint64_t id)
+{
+    sw_op_t *op = sw_map_get(&partner->transfer->by_id, id);
+    return op && op->partner == partner ? op : NULL;
+}
+
+static sw_status_t on_clear(sw_partner_t *partner, const sw_frame_t *frame)
+{
+    sw_clear_head_t head;
+    sw_op_t *op = sw_head_read(frame, &head, sizeof head) ? find(partner, head.id) : NULL;
+    if (!op || op->stage != SW_STAGE_OFFERED || (op->data.bytes && !op->data.kept))
+        return sw_malformed();
+    op->moving.place = head.place;
+    op->moving.length = head.length;
+    op->moving.their_id = head.receiver_id;
+    schedule(op, SW_STAGE_PUSHING);
+    return SW_OK;
+}
+
+static sw_status_t on_data(sw_op_t *op, uint64_t offset, const sw_frame_t *frame)
+{
+    uint64_t total = wanted(op);
+    if (!sw_within(offset, frame->data_length, total))
+        return sw_malformed();
+    if (op->status == SW_OK) {
+        sw_status_t status = sw_payload_write(op->partner->transfer->host, &op->data, offset,
+                                              frame->data_length, total, frame->data);
+        if (status != SW_OK)
+            sw_op_spoil(op, status);
+    }
+    if (offset + frame->data_length == total)
+        end(op, SW_OK);
+    return SW_OK;
+}
+
+sw_status_t sw_rendezvous_frame(sw_partner_t *partner, const sw_frame_t *frame)
+{
+    if (frame->kind == SW_FRAME_CLEAR)
+        return on_clear(partner, frame);
+    sw_step_head_t head;
+    if (!sw_head_read(frame, &head, sizeof head))
+        return sw_malformed();
+    if (frame->kind == SW_FRAME_RETRACT) {
+        sw_message_retract(partner, head.id, head.value);
+        return SW_OK;
+    }
+
+    sw_op_t *op = find(partner, head.id);
+    bool receiving = op && op->stage == SW_STAGE_RECEIVING;
+    if (frame->kind == SW_FRAME_DATA && receiving)
+        return on_data(op, head.value, frame);
+    if (frame->kind == SW_FRAME_ABORT && receiving)
+        end(op, sw_fail_from(partner, "could not send its message", (int64_t)head.value, frame));
+    else if (frame->kind == SW_FRAME_FINISH && op && sends(op))
+        end(op,
+            head.value ? sw_fail(SW_ERR_CANCELED, "the message was withdrawn unmatched") : SW_OK);
+    else
+        return sw_malformed();
+    return SW_OK;
+}
+
+/* ---- Endings ------------------------------------------------------------------------------ */
+
+void sw_rendezvous_retract(sw_op_t *op)
+{
+    tell(op, SW_FRAME_RETRACT, op->moving.id, op->key.tag, NULL);
+}
+
+void sw_rendezvous_close(sw_partner_t *partner)
+{
+    if (partner->closing)
+        return;
+    partner->closing = true;
+    sw_op_t *op;
+    for (size_t cursor = 0;
+         partner->sends_open && (op = sw_map_next(&partner->transfer->by_id, &cursor));)
+        if (op->partner == partner && op->stage == SW_STAGE_OFFERED)
+            sw_rendezvous_retract(op);
+}
+
+void sw_rendezvous_fail(sw_partner_t *partner)
+{
+    /* Gathered first, since ending them changes the map. */
+    sw_op_t *op;
+    for (size_t cursor = 0;
+         partner->open_count && (op = sw_map_next(&partner->transfer->by_id, &cursor));)
+        if (op->partner == partner)
+            sw_list_enlist(&partner->copies, &op->node);
+    sw_list_each (doomed, &partner->copies, sw_op_t, node)
+        end(doomed, sw_fail_gone(partner->contact));
+    sw_list_remove(&partner->copying);
+}

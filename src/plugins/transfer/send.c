@@ -1,0 +1,76 @@
+/* Sending a message: at once if it is small and the peer has room, and otherwise as an offer. */
+#include "plugins/transfer/transfer.h"
+
+enum {
+    EAGER_LOCAL = 8192,        /* past this, copying straight from the sender's memory is faster */
+    EAGER_NETWORK = 64 * 1024, /* past this, the round trip is small beside the data */
+    CREDIT_KEPT = 1 << 20      /* for puts with immediate, which cannot wait at the sender */
+};
+
+static sw_status_t send_offer(sw_partner_t *partner, sw_command_t *command, sw_message_head_t *head,
+                              const sw_payload_t *data)
+{
+    sw_host_t *host = partner->transfer->host;
+    if (partner->sends_open == SW_MAX_OFFERS)
+        return SW_ERR_AGAIN;
+    sw_op_t *op = sw_op_of(command);
+    sw_op_begin(op, SW_STAGE_OFFERED, partner);
+    op->key.tag = head->tag;
+    op->data = *data;
+    sw_status_t status = sw_rendezvous_open(op);
+    if (status != SW_OK)
+        return status;
+    head->id = op->moving.id;
+
+    sw_remote_t place = {0};
+    sw_payload_t where = {.bytes = &place, .length = sizeof place, .carried = true};
+    if (head->flags & SW_MESSAGE_LARGE) {
+        if (!data->bytes && partner->contact->maps)
+            sw_host_locate(host, data->address, data->length, &place);
+        data = &where;
+        status = sw_payload_keep(host, &op->data);
+    }
+    if (status == SW_OK)
+        status = sw_payload_send(host, partner->contact, SW_FRAME_MESSAGE, head, sizeof *head, data,
+                                 0, data->length, data->length);
+    if (status == SW_OK)
+        return SW_PENDING;
+    sw_rendezvous_abandon(op);
+    return status;
+}
+
+sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command)
+{
+    const sw_send_args_t *args = command->args;
+    sw_contact_t *contact = partner->contact;
+    sw_host_t *host = partner->transfer->host;
+    sw_payload_t data;
+    sw_status_t status = sw_payload_parse(command, sizeof *args, &data);
+    if (sw_unlikely(status != SW_OK))
+        return status;
+
+    uint64_t cost = SW_MESSAGE_COST + data.length;
+    uint64_t eager = contact->maps ? EAGER_LOCAL : sw_min(EAGER_NETWORK, contact->max_data);
+    bool charged = data.length <= eager && partner->credit >= cost + CREDIT_KEPT;
+    bool at_once = charged && !(contact->flags & SW_PEER_STRICT);
+    if (sw_likely(at_once && !(command->flags & SW_HAS_IMMEDIATE))) {
+        status = sw_payload_send(host, contact, SW_FRAME_EAGER, &args->tag, sizeof args->tag, &data,
+                                 0, data.length, data.length);
+    } else {
+        sw_message_head_t head = {.tag = args->tag,
+                                  .length = data.length,
+                                  .immediate = (uint32_t)args->immediate,
+                                  .flags =
+                                      command->flags & SW_HAS_IMMEDIATE ? SW_GOT_IMMEDIATE : 0};
+        if (charged)
+            head.flags |= SW_MESSAGE_CHARGED;
+        else if (data.length > SW_UNCHARGED_MAX)
+            head.flags |= SW_MESSAGE_LARGE;
+        status = at_once ? sw_payload_send(host, contact, SW_FRAME_MESSAGE, &head, sizeof head,
+                                           &data, 0, data.length, data.length)
+                         : send_offer(partner, command, &head, &data);
+    }
+    if (sw_likely(charged && status >= SW_OK))
+        partner->credit -= cost;
+    return status;
+}

@@ -1,0 +1,69 @@
+/* A hash table of intrusive nodes, by tag or by tag and peer. Equal keys keep their order, which is
+ * what makes matching both constant-time and first-come first-served. */
+#ifndef SW_TRANSFER_TABLE_H
+#define SW_TRANSFER_TABLE_H
+
+#include "base/list.h"
+
+#include <sidewire/sidewire.h>
+
+typedef struct {
+    uint64_t tag;
+    sw_peer_t peer;
+} __attribute__((packed, aligned(4))) sw_key_t;
+
+typedef struct {
+    sw_list_t *buckets;
+    size_t mask, count;
+    ptrdiff_t key_offset; /* from a node to its key */
+    bool by_peer;
+} sw_table_t;
+
+sw_status_t sw_table_init(sw_table_t *table, ptrdiff_t key_offset, bool by_peer);
+void sw_table_free(sw_table_t *table);
+void sw_table_grow(sw_table_t *table);
+
+static inline const sw_key_t *sw_table_key(const sw_table_t *table, const sw_list_t *node)
+{
+    return (const sw_key_t *)((const char *)node + table->key_offset);
+}
+
+static inline sw_list_t *sw_table_bucket(const sw_table_t *table, uint64_t tag, sw_peer_t peer)
+{
+    /* Runs of 64 consecutive tags get consecutive buckets, so that a large table still streams
+     * through the cache for the commonest way of choosing tags. */
+    uint64_t mixed =
+        ((tag >> 6) + ((uint64_t)(table->by_peer ? peer : 0) << 40)) * 0x9e3779b97f4a7c15u;
+    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93u;
+    return &table->buckets[((mixed >> 32) + tag) & table->mask];
+}
+
+static inline void sw_table_add(sw_table_t *table, sw_list_t *node)
+{
+    if (sw_unlikely(++table->count > table->mask))
+        sw_table_grow(table);
+    const sw_key_t *key = sw_table_key(table, node);
+    sw_list_append(sw_table_bucket(table, key->tag, key->peer), node);
+}
+
+static inline void sw_table_remove(sw_table_t *table, sw_list_t *node)
+{
+    table->count--;
+    sw_list_remove(node);
+}
+
+/* The oldest node with this key, or NULL. */
+static inline sw_list_t *sw_table_find(const sw_table_t *table, uint64_t tag, sw_peer_t peer)
+{
+    if (table->count == 0)
+        return NULL;
+    sw_list_t *bucket = sw_table_bucket(table, tag, peer);
+    for (sw_list_t *node = bucket->next; node != bucket; node = node->next) {
+        const sw_key_t *key = sw_table_key(table, node);
+        if (key->tag == tag && (!table->by_peer || key->peer == peer))
+            return node;
+    }
+    return NULL;
+}
+
+#endif

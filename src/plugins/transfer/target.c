@@ -1,0 +1,187 @@
+/* Carrying out peers' one-sided requests. Each is checked against its region before a byte moves.
+ */
+#include "plugins/transfer/transfer.h"
+
+#include <stdlib.h>
+
+void sw_acks_send(sw_partner_t *partner)
+{
+    if (partner->acks > 0)
+        sw_host_send(partner->contact, SW_FRAME_ACK, &partner->acks, sizeof partner->acks, NULL, 0);
+    partner->acks = 0;
+    sw_list_remove(&partner->owing);
+}
+
+/* Answers go in the order of the requests, so acknowledgements that were being gathered go first.
+ */
+static void refuse(sw_partner_t *partner, sw_status_t status, uint64_t length, const char *reason)
+{
+    sw_refusal_head_t head = {status, length};
+    sw_acks_send(partner);
+    sw_host_send(partner->contact, SW_FRAME_REFUSED, &head, sizeof head, reason, strlen(reason));
+}
+
+static sw_status_t check_chunk(sw_host_t *host, const sw_chunk_head_t *chunk, uint64_t length,
+                               uint32_t access, sw_piece_t *piece)
+{
+    *piece = (sw_piece_t){.length = length, .ahead = chunk->ahead};
+    uint64_t total = chunk->ahead > UINT64_MAX - length ? UINT64_MAX : length + chunk->ahead;
+    return sw_host_check(host, chunk->place, total, access, &piece->address);
+}
+
+static sw_status_t check_word(sw_host_t *host, sw_remote_t place, uint32_t access,
+                              uint64_t *address)
+{
+    sw_status_t status = sw_host_check(host, place, sizeof(uint64_t), access, address);
+    return status == SW_OK ? sw_word_aligned(*address) : status;
+}
+
+/* Where the worker cannot touch the word, it is atomic only among this worker's operations. */
+static sw_status_t change_word(sw_host_t *host, uint64_t address, const sw_atomic_args_t *change,
+                               uint64_t *old)
+{
+    void *word = sw_host_pointer(host, address, sizeof *old);
+    if (word) {
+        *old = sw_word_apply(word, change->op, change->operand, change->compare);
+        return SW_OK;
+    }
+    sw_piece_t piece = {address, sizeof *old, 0};
+    uint64_t copy = 0;
+    sw_status_t status = sw_host_read(host, &piece, &copy);
+    *old = sw_word_apply(&copy, change->op, change->operand, change->compare);
+    return status != SW_OK || copy == *old ? status : sw_host_write(host, &piece, &copy);
+}
+
+static sw_status_t set_signal(sw_host_t *host, uint64_t address, const sw_signal_head_t *head)
+{
+    void *word = sw_host_pointer(host, address, sizeof head->value);
+    uint64_t old;
+    if (word)
+        sw_word_signal(word, head->value, head->add);
+    else if (head->add)
+        return change_word(host, address, &(sw_atomic_args_t){.operand = head->value}, &old);
+    else
+        return sw_host_write(host, &(sw_piece_t){address, sizeof head->value, 0}, &head->value);
+    return SW_OK;
+}
+
+static sw_status_t write_chunk(sw_host_t *host, const sw_chunk_head_t *chunk,
+                               const sw_frame_t *frame)
+{
+    sw_piece_t piece;
+    sw_status_t status = check_chunk(host, chunk, frame->data_length, SW_ACCESS_WRITE, &piece);
+    return sw_likely(status == SW_OK) ? sw_host_write(host, &piece, frame->data) : status;
+}
+
+static sw_status_t write_and_signal(sw_host_t *host, const sw_signal_head_t *head,
+                                    const sw_frame_t *frame)
+{
+    uint64_t address;
+    sw_status_t status = check_word(host, head->signal, SW_ACCESS_WRITE, &address);
+    if (status == SW_OK && frame->data_length > 0)
+        status = write_chunk(host, &head->chunk, frame);
+    return status == SW_OK && head->chunk.ahead == 0 ? set_signal(host, address, head) : status;
+}
+
+/* A put gets one answer, after its last chunk; once one chunk fails, the rest are dropped. */
+static bool end_chunk(sw_partner_t *partner, sw_status_t status, bool last)
+{
+    partner->transfer->written = true;
+    if (sw_unlikely(status != SW_OK) && partner->put_status == SW_OK) {
+        partner->put_status = status;
+        partner->put_reason = strdup(sw_error());
+    }
+    if (!last)
+        return false;
+    if (sw_likely(partner->put_status == SW_OK)) {
+        partner->acks++;
+        sw_list_enlist(&partner->transfer->owing, &partner->owing);
+        return true;
+    }
+    refuse(partner, partner->put_status, 0, partner->put_reason ? partner->put_reason : "");
+    free(partner->put_reason);
+    partner->put_reason = NULL;
+    partner->put_status = SW_OK;
+    return false;
+}
+
+static sw_status_t on_put(sw_partner_t *partner, const sw_frame_t *frame)
+{
+    sw_host_t *host = partner->transfer->host;
+    sw_status_t status = partner->put_status;
+    union {
+        sw_chunk_head_t chunk;
+        sw_signal_head_t signal;
+        sw_notice_head_t notice;
+    } head;
+
+    if (frame->kind == SW_FRAME_PUT && sw_head_read(frame, &head, sizeof head.chunk)) {
+        if (sw_likely(status == SW_OK))
+            status = write_chunk(host, &head.chunk, frame);
+        end_chunk(partner, status, head.chunk.ahead == 0);
+    } else if (frame->kind == SW_FRAME_PUT_SIGNAL &&
+               sw_head_read(frame, &head, sizeof head.signal)) {
+        if (status == SW_OK)
+            status = write_and_signal(host, &head.signal, frame);
+        end_chunk(partner, status, head.chunk.ahead == 0);
+    } else if (frame->kind == SW_FRAME_PUT_IMM && sw_head_read(frame, &head, sizeof head.notice)) {
+        if (status == SW_OK && head.notice.message.length > 0)
+            status = write_chunk(host, &head.chunk, frame);
+        if (end_chunk(partner, status, head.chunk.ahead == 0))
+            return sw_message_arrive(partner, &head.notice.message, "", 0);
+        if (head.chunk.ahead == 0)
+            sw_credit_return(partner, SW_MESSAGE_COST);
+    } else {
+        return sw_malformed();
+    }
+    return SW_OK;
+}
+
+/* Always answered at once, since the initiator keeps only a few chunks outstanding. */
+static sw_status_t on_get(sw_partner_t *partner, const sw_frame_t *frame)
+{
+    sw_get_head_t head;
+    if (!sw_head_read(frame, &head, sizeof head) || head.length > partner->contact->max_data)
+        return sw_malformed();
+    sw_piece_t piece;
+    sw_acks_send(partner);
+    sw_status_t status =
+        check_chunk(partner->transfer->host, &head.chunk, head.length, SW_ACCESS_READ, &piece);
+    if (status == SW_OK)
+        status = sw_host_stream(partner->contact, SW_FRAME_GOT, NULL, 0, &piece, true);
+    if (status < SW_ERR_AGAIN)
+        refuse(partner, status, head.length, sw_error());
+    return SW_OK;
+}
+
+static sw_status_t on_atomic(sw_partner_t *partner, const sw_frame_t *frame)
+{
+    sw_atomic_args_t head;
+    if (!sw_head_read(frame, &head, sizeof head) || head.op > SW_ATOMIC_CSWAP)
+        return sw_malformed();
+    sw_host_t *host = partner->transfer->host;
+    uint64_t address;
+    uint64_t old;
+    sw_status_t status = check_word(host, head.target, SW_ACCESS_ATOMIC, &address);
+    if (status == SW_OK)
+        status = change_word(host, address, &head, &old);
+    if (status != SW_OK) {
+        refuse(partner, status, 0, sw_error());
+        return SW_OK;
+    }
+    partner->transfer->written = true;
+    sw_acks_send(partner);
+    sw_host_send(partner->contact, SW_FRAME_VALUE, &old, sizeof old, NULL, 0);
+    return SW_OK;
+}
+
+sw_status_t sw_request_frame(sw_partner_t *partner, const sw_frame_t *frame)
+{
+    if (sw_likely(frame->kind <= SW_FRAME_PUT_IMM))
+        return on_put(partner, frame);
+    if (frame->kind == SW_FRAME_PUT_ABORT) {
+        end_chunk(partner, SW_OK, true);
+        return SW_OK;
+    }
+    return frame->kind == SW_FRAME_GET ? on_get(partner, frame) : on_atomic(partner, frame);
+}

@@ -1,0 +1,202 @@
+/* The transfer plugin's entry points, and the life of its per-peer state. */
+#include "plugins/transfer/transfer.h"
+
+#include "plugins/builtin.h"
+
+#include <stdlib.h>
+
+sw_status_t sw_malformed(void)
+{
+    return sw_fail(SW_ERR_PROTOCOL, "it sent a malformed or unexpected frame");
+}
+
+sw_status_t sw_fail_from(const sw_partner_t *partner, const char *what, int64_t status,
+                         const sw_frame_t *frame)
+{
+    return sw_fail(sw_foreign_failure(status), "%s %s: %.*s", partner->contact->name, what,
+                   (int)sw_min(frame->data_length, SW_ERROR_MAX), (const char *)frame->data);
+}
+
+void sw_op_spoil(sw_op_t *op, sw_status_t status)
+{
+    if (op->status == SW_OK) {
+        op->status = (int16_t)status;
+        op->reason = strdup(sw_error());
+    }
+}
+
+void sw_op_finish(sw_op_t *op, sw_status_t status, const sw_result_t *result)
+{
+    if (sw_unlikely(op->status != SW_OK)) {
+        status = sw_fail(op->status, "%s", op->reason ? op->reason : sw_status_name(op->status));
+        free(op->reason);
+    }
+    sw_host_complete(sw_op_command(op), status, result, NULL, 0);
+}
+
+sw_partner_t *sw_partner_create(sw_transfer_t *transfer, sw_contact_t *contact)
+{
+    sw_partner_t *partner = malloc(sizeof *partner);
+    if (!partner)
+        return NULL;
+    *partner = (sw_partner_t){.transfer = transfer,
+                              .contact = contact,
+                              .credit = SW_CREDIT,
+                              .get_window = 4 * (uint64_t)contact->max_data};
+    sw_list_init(&partner->copies);
+    sw_list_init(&partner->copying);
+    sw_list_init(&partner->unanswered);
+    sw_list_init(&partner->owing);
+    return contact->state = partner;
+}
+
+static sw_status_t on_command(void *state, sw_command_t *command)
+{
+    if (!command->contact) {
+        if (command->op == SW_OP_RECV)
+            return sw_receive_start(state, command);
+        if (command->op == SW_OP_SIGNAL_WAIT)
+            return sw_wait_start(state, command);
+        return sw_fail(SW_ERR_INVALID, "the command needs a peer");
+    }
+    sw_partner_t *partner = sw_partner_of(state, command->contact);
+    if (sw_unlikely(!partner))
+        return sw_fail_memory();
+    switch (command->op) {
+    case SW_OP_SEND:
+        return sw_send_start(partner, command);
+    case SW_OP_PUT:
+    case SW_OP_PUT_SIGNAL:
+    case SW_OP_PUT_IMM:
+        return sw_put_start(partner, command);
+    case SW_OP_GET:
+        return sw_get_start(partner, command);
+    case SW_OP_ATOMIC:
+        return sw_atomic_start(partner, command);
+    default:
+        return sw_fail(SW_ERR_INVALID, "transfer has no command %u for a peer", command->op);
+    }
+}
+
+static void on_cancel(void *state, sw_command_t *command)
+{
+    sw_op_t *op = sw_op_of(command);
+    sw_status_t status = sw_fail(SW_ERR_CANCELED, "the command was canceled");
+    if (op->stage == SW_STAGE_POSTED) {
+        sw_receive_withdraw(state, op, status);
+    } else if (op->stage == SW_STAGE_OFFERED) {
+        sw_rendezvous_retract(op);
+    } else if (op->stage == SW_STAGE_WAIT) {
+        sw_list_remove(&op->node);
+        sw_op_finish(op, status, NULL);
+    }
+}
+
+static sw_status_t on_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame)
+{
+    sw_partner_t *partner = sw_partner_of(state, contact);
+    if (sw_unlikely(!partner))
+        return sw_fail_memory();
+
+    if (frame->kind == SW_FRAME_EAGER) {
+        sw_message_head_t head = {.length = frame->data_length, .flags = SW_MESSAGE_CHARGED};
+        if (!sw_head_read(frame, &head.tag, sizeof head.tag))
+            return sw_malformed();
+        return sw_message_arrive(partner, &head, frame->data, frame->data_length);
+    }
+    if (frame->kind >= SW_FRAME_ACK)
+        return sw_answer_frame(partner, frame);
+    if (frame->kind >= SW_FRAME_PUT)
+        return sw_request_frame(partner, frame);
+    if (frame->kind == SW_FRAME_MESSAGE) {
+        sw_message_head_t head;
+        if (!sw_head_read(frame, &head, sizeof head))
+            return sw_malformed();
+        return sw_message_arrive(partner, &head, frame->data, frame->data_length);
+    }
+    if (frame->kind == SW_FRAME_CREDIT) {
+        uint64_t amount;
+        if (!sw_head_read(frame, &amount, sizeof amount) || amount > SW_CREDIT - partner->credit)
+            return sw_malformed();
+        partner->credit += amount;
+        return SW_OK;
+    }
+    return sw_rendezvous_frame(partner, frame);
+}
+
+static sw_activity_t on_poll(void *state)
+{
+    sw_transfer_t *transfer = state;
+    sw_list_each (partner, &transfer->owing, sw_partner_t, owing)
+        sw_acks_send(partner);
+    if (!sw_list_empty(&transfer->waits))
+        sw_waits_poll(transfer);
+    if (!sw_list_empty(&transfer->copying) && sw_rendezvous_poll(transfer))
+        return SW_BUSY;
+    return sw_list_empty(&transfer->waits) ? SW_IDLE : SW_WATCHING;
+}
+
+static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t event)
+{
+    sw_partner_t *partner = contact->state;
+    if (event == SW_PEER_GONE || event == SW_PEER_ALONE) {
+        sw_peer_t from = event == SW_PEER_GONE ? contact->peer : SW_PEER_ANY;
+        sw_receives_fail(state, from, contact);
+        sw_waits_fail(state, from, contact);
+    }
+    if (!partner)
+        return SW_OK;
+
+    if (event == SW_PEER_CLOSING) {
+        sw_rendezvous_close(partner);
+        return partner->open_count > 0 || !sw_list_empty(&partner->unanswered) ? SW_ERR_AGAIN
+                                                                               : SW_OK;
+    }
+    if (event == SW_PEER_GONE) {
+        sw_acks_send(partner);
+        sw_rendezvous_fail(partner);
+        sw_unanswered_fail(partner);
+        sw_messages_drop(partner, false);
+    } else if (event == SW_PEER_FORGOTTEN) {
+        sw_messages_drop(partner, true);
+        free(partner->put_reason);
+        free(partner);
+    }
+    return SW_OK;
+}
+
+static void on_close(void *state)
+{
+    sw_transfer_t *transfer = state;
+    sw_receives_free(transfer);
+    sw_map_free(&transfer->by_id);
+    free(transfer);
+}
+
+static sw_status_t on_open(sw_host_t *host, void **state)
+{
+    sw_transfer_t *transfer = calloc(1, sizeof *transfer);
+    if (!transfer)
+        return sw_fail_memory();
+    transfer->host = host;
+    sw_list_init(&transfer->copying);
+    sw_list_init(&transfer->owing);
+    sw_list_init(&transfer->waits);
+    sw_status_t status = sw_receives_init(transfer);
+    if (status == SW_OK)
+        *state = transfer;
+    else
+        on_close(transfer);
+    return status;
+}
+
+const sw_plugin_t sw_transfer_plugin = {.size = sizeof(sw_plugin_t),
+                                        .name = "transfer",
+                                        .version = 1,
+                                        .open = on_open,
+                                        .close = on_close,
+                                        .command = on_command,
+                                        .cancel = on_cancel,
+                                        .frame = on_frame,
+                                        .poll = on_poll,
+                                        .peer = on_peer};

@@ -1,0 +1,218 @@
+/* The transfer plugin: tagged messages and one-sided operations. They are one plugin because they
+ * promise an order between them, and a put with immediate is both. */
+#ifndef SW_TRANSFER_TRANSFER_H
+#define SW_TRANSFER_TRANSFER_H
+
+#include "base/error.h"
+#include "base/map.h"
+#include "plugins/transfer/frames.h"
+#include "plugins/transfer/payload.h"
+#include "plugins/transfer/table.h"
+
+/* How much of a peer's memory our unexpected messages may take, and what each costs beyond its
+ * data. Past that, messages wait at the sender, so none ever blocks behind another. */
+#define SW_CREDIT (16u << 20)
+#define SW_MESSAGE_COST 128
+#define SW_MAX_OFFERS (1u << 20) /* of those that wait */
+#define SW_UNCHARGED_MAX 64      /* so little data that an offer may as well hold it */
+
+/* One direct copy. Large enough for memcpy to bypass the cache, small enough to keep the beat. */
+#define SW_SLICE (64u << 20)
+
+/* What one transfer may put on a link before the rest of the worker gets a turn. */
+#define SW_BURST (4u << 20)
+
+typedef struct {
+    sw_host_t *host;
+
+    sw_table_t posted;  /* receives with a full mask */
+    sw_list_t masked;   /* the others */
+    size_t posted_any;  /* those in the table that take any peer */
+    uint64_t sequence;  /* which of several receives came first */
+    sw_list_t arrivals; /* unexpected messages; the two tables index them */
+    sw_table_t arrivals_by_source, arrivals_by_tag;
+
+    sw_map_t by_id; /* messages that take more than one frame */
+    uint32_t last_id;
+    sw_list_t copying; /* partners with large messages to move */
+    sw_list_t owing;   /* partners that are owed an ACK */
+
+    sw_list_t waits;
+    bool written;     /* by a peer, since the waits were last checked */
+    uint64_t checked; /* when */
+} sw_transfer_t;
+
+/* The plugin's state for one peer. */
+typedef struct {
+    sw_transfer_t *transfer;
+    sw_contact_t *contact;
+
+    uint64_t credit;     /* ours to spend */
+    uint64_t consumed;   /* theirs, to hand back */
+    uint64_t stored;     /* what its unexpected messages take */
+    uint64_t offers;     /* those of them that are not charged */
+    uint64_t open_count; /* our commands in `by_id` */
+    uint64_t sends_open; /* those of them that send */
+    sw_list_t copies, copying;
+    bool closing;
+
+    sw_list_t unanswered;      /* one-sided operations that went as frames, oldest first */
+    struct sw_op *unrequested; /* a get that is waiting for its window */
+    uint64_t get_window, large_gets;
+
+    uint64_t acks;
+    sw_list_t owing;
+    sw_status_t put_status; /* of the put whose chunks are arriving */
+    char *put_reason;
+} sw_partner_t;
+
+typedef enum {
+    SW_STAGE_POSTED,    /* a receive, unmatched */
+    SW_STAGE_PULLING,   /* a receive that copies from the sender's mapped memory */
+    SW_STAGE_RECEIVING, /* a receive that waits for DATA */
+    SW_STAGE_OFFERED,   /* a send, unmatched as far as we know */
+    SW_STAGE_PUSHING,   /* a send that is moving its data */
+    SW_STAGE_SENT,      /* a send that waits for FINISH */
+    SW_STAGE_PUT,
+    SW_STAGE_GET,
+    SW_STAGE_ATOMIC,
+    SW_STAGE_WAIT
+} sw_stage_t;
+
+/* A pending command's state, in its scratch space. */
+typedef struct sw_op {
+    sw_list_t node;
+    sw_key_t key;
+    uint8_t stage;
+    uint8_t got;    /* SW_GOT_ bits */
+    int16_t status; /* a failure to report once the peer has let go of the buffer */
+    char *reason;
+    sw_payload_t data;
+    sw_partner_t *partner;
+    union {
+        struct {
+            uint64_t mask, sequence;
+        } posted;
+        struct {
+            sw_remote_t place;
+            uint64_t length, done;
+            uint32_t id, their_id, immediate;
+        } moving;
+        struct {
+            sw_remote_t place;
+            uint64_t requested, answered;
+        } get;
+        sw_wait_args_t wait;
+    };
+} sw_op_t;
+
+_Static_assert(sizeof(sw_op_t) <= SW_SCRATCH_BYTES, "an operation must fit its command");
+
+static inline sw_op_t *sw_op_of(sw_command_t *command)
+{
+    return (sw_op_t *)command->scratch;
+}
+
+static inline sw_command_t *sw_op_command(sw_op_t *op)
+{
+    return sw_container(op, sw_command_t, scratch);
+}
+
+static inline void sw_op_begin(sw_op_t *op, sw_stage_t stage, sw_partner_t *partner)
+{
+    op->stage = (uint8_t)stage;
+    op->partner = partner;
+    op->status = SW_OK;
+}
+
+/* transfer.c */
+sw_partner_t *sw_partner_create(sw_transfer_t *transfer, sw_contact_t *contact);
+sw_status_t sw_malformed(void) __attribute__((cold));
+
+/* Keeps the first failure, with sw_error(), for sw_op_finish(). */
+void sw_op_spoil(sw_op_t *op, sw_status_t status);
+void sw_op_finish(sw_op_t *op, sw_status_t status, const sw_result_t *result);
+
+/* Turns a peer's refusal into our own failure. */
+sw_status_t sw_fail_from(const sw_partner_t *partner, const char *what, int64_t status,
+                         const sw_frame_t *frame);
+
+static inline sw_partner_t *sw_partner_of(sw_transfer_t *transfer, sw_contact_t *contact)
+{
+    return sw_likely(contact->state) ? contact->state : sw_partner_create(transfer, contact);
+}
+
+static inline sw_status_t sw_fail_gone(const sw_contact_t *contact)
+{
+    return sw_fail(contact->status, "%s", contact->reason);
+}
+
+/* For a receive or a wait: SW_OK if `from`, a peer or SW_PEER_ANY, could still send. */
+static inline sw_status_t sw_expect(sw_transfer_t *transfer, sw_peer_t from)
+{
+    if (from == SW_PEER_ANY)
+        return sw_host_expect_any(transfer->host);
+    sw_contact_t *contact;
+    sw_status_t status = sw_host_contact(transfer->host, from, &contact);
+    return status != SW_OK || sw_likely(contact->status == SW_OK) ? status : sw_fail_gone(contact);
+}
+
+/* Copies a frame's head, which must be exactly this long. */
+static inline bool sw_head_read(const sw_frame_t *frame, void *head, size_t length)
+{
+    if (sw_unlikely(frame->head_length != length))
+        return false;
+    memcpy(head, frame->head, length);
+    return true;
+}
+
+/* send.c */
+sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command);
+
+/* receive.c */
+sw_status_t sw_receives_init(sw_transfer_t *transfer);
+void sw_receives_free(sw_transfer_t *transfer);
+sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command);
+void sw_receive_withdraw(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status);
+void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone);
+void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
+                       const sw_result_t *result);
+
+/* SW_ERR_AGAIN if no receive was waiting, so that the program gets the chance to post some. */
+sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *head,
+                              const void *data, size_t length);
+void sw_message_retract(sw_partner_t *partner, uint64_t id, uint64_t tag);
+void sw_messages_drop(sw_partner_t *partner, bool all); /* otherwise those whose data never came */
+void sw_credit_return(sw_partner_t *partner, uint64_t cost);
+
+/* rendezvous.c: messages that outlast one frame. */
+sw_status_t sw_rendezvous_open(sw_op_t *op);
+void sw_rendezvous_abandon(sw_op_t *op);
+void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
+                          sw_remote_t source);
+void sw_rendezvous_retract(sw_op_t *op);
+sw_status_t sw_rendezvous_frame(sw_partner_t *partner, const sw_frame_t *frame);
+bool sw_rendezvous_poll(sw_transfer_t *transfer); /* true if it has more to do at once */
+void sw_rendezvous_close(sw_partner_t *partner);
+void sw_rendezvous_fail(sw_partner_t *partner);
+
+/* initiator.c: our one-sided operations. */
+sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command);
+sw_status_t sw_get_start(sw_partner_t *partner, sw_command_t *command);
+sw_status_t sw_atomic_start(sw_partner_t *partner, sw_command_t *command);
+sw_status_t sw_answer_frame(sw_partner_t *partner, const sw_frame_t *frame);
+void sw_unanswered_fail(sw_partner_t *partner);
+
+/* target.c: our peers'. */
+sw_status_t sw_request_frame(sw_partner_t *partner, const sw_frame_t *frame);
+void sw_acks_send(sw_partner_t *partner);
+
+/* word.c: signals and atomics. */
+sw_status_t sw_word_aligned(uint64_t address);
+uint64_t sw_word_apply(void *word, uint64_t op, uint64_t operand, uint64_t compare);
+void sw_word_signal(void *word, uint64_t value, bool add);
+sw_status_t sw_wait_start(sw_transfer_t *transfer, sw_command_t *command);
+void sw_waits_poll(sw_transfer_t *transfer);
+void sw_waits_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone);
+
+#endif
