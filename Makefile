@@ -1,0 +1,47 @@
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test test-sanitize test-gpu test-rdma bench lint format install clean
+
+all:
+	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS) --log-level=WARNING >/dev/null
+	@cmake --build $(BUILD) -j $(JOBS)
+
+demo:
+	@scripts/packages build
+	@$(MAKE) all
+	@scripts/demo $(BUILD)
+
+test:
+	@scripts/packages build test
+	@$(MAKE) all
+	@ctest --test-dir $(BUILD) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+test-sanitize:
+	@$(MAKE) test BUILD=$(BUILD)-sanitize \
+		CMAKE_FLAGS="$(CMAKE_FLAGS) -DSIDEWIRE_SANITIZE=address,undefined"
+
+test-gpu: all
+	@scripts/test-gpu $(BUILD)
+
+test-rdma: all
+	@scripts/test-rdma $(BUILD)
+
+bench: all
+	@bench/run $(BUILD)
+
+lint: all
+	@scripts/lint $(BUILD)
+
+format:
+	@git ls-files -z '*.[ch]' '*.cu' '*.cuh' '*.cpp' | xargs -0 clang-format -i
+
+install: all
+	@cmake --install $(BUILD) --prefix $(abspath $(PREFIX))
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitize

@@ -1,0 +1,40 @@
+# The library is every C file here but the modules' and the helper programs'.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/(link/ucx|bootstrap/pmix|programs)/[^/]*$")
+
+add_library(sidewire SHARED ${sources})
+add_library(sidewire::sidewire ALIAS sidewire)
+set_target_properties(sidewire PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION 0
+  INTERPROCEDURAL_OPTIMIZATION ${SIDEWIRE_LTO}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/sidewire.map)
+target_include_directories(sidewire
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE .)
+# Built-in plugins call the same exported functions as users' do, and should not pay for that.
+target_compile_options(sidewire PRIVATE -fno-semantic-interposition -Wmissing-prototypes)
+target_link_options(sidewire PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/sidewire.map LINKER:-Bsymbolic-functions
+  LINKER:--as-needed)
+target_link_libraries(sidewire PRIVATE Threads::Threads OpenSSL::SSL ${CMAKE_DL_LIBS} m)
+install(TARGETS sidewire EXPORT sidewire LIBRARY DESTINATION lib)
+
+foreach(program service worker)
+  add_executable(sidewire-${program} programs/${program}.c)
+  sidewire_private(sidewire-${program})
+endforeach()
+
+if(UCX_FOUND)
+  file(GLOB ucx_sources CONFIGURE_DEPENDS link/ucx/*.c)
+  add_library(link-ucx MODULE ${ucx_sources} base/map.c)
+  sidewire_private(link-ucx)
+  target_link_libraries(link-ucx PRIVATE PkgConfig::UCX)
+  set_target_properties(link-ucx PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+
+if(PMIX_FOUND)
+  add_library(bootstrap-pmix MODULE bootstrap/pmix/pmix.c)
+  sidewire_private(bootstrap-pmix)
+  target_link_libraries(bootstrap-pmix PRIVATE PkgConfig::PMIX)
+  set_target_properties(bootstrap-pmix PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()

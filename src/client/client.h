@@ -1,0 +1,126 @@
+/* The program's side of services and workers. */
+#ifndef SW_CLIENT_CLIENT_H
+#define SW_CLIENT_CLIENT_H
+
+#include "base/error.h"
+#include "base/list.h"
+#include "base/route.h"
+#include "base/segment.h"
+#include "base/settings.h"
+#include "engine/engine.h"
+
+#include <pthread.h>
+
+/* Moves in the child at each fork, so an object that remembers another value is inherited. */
+extern unsigned sw_generation;
+
+/* Guards what the whole program shares, and is never held across a fork. */
+void sw_global_lock(void);
+void sw_global_unlock(void);
+
+static inline sw_status_t sw_fail_forked(void)
+{
+    sw_fail(SW_ERR_FORKED, "this object belongs to the process that forked this one");
+    return SW_ERR_FORKED;
+}
+
+/* Something that a worker frees if the program has not. */
+typedef struct sw_owned {
+    sw_list_t node;
+    void (*release)(struct sw_owned *owned); /* after the worker has stopped */
+    int event;                               /* raised if the worker dies, or -1 */
+} sw_owned_t;
+
+/* The least range that holds every region of some kind. It may hold other memory too, so it only
+ * ever chooses between two ways that are both right. */
+typedef struct {
+    _Atomic uintptr_t low, high;
+} sw_bounds_t;
+
+struct sw_worker {
+    unsigned generation;
+    _Atomic sw_status_t status; /* SW_OK until it is lost; `failure` is written first */
+    sw_page_t *page;
+    sw_engine_t *engine; /* for an inline worker */
+    int doorbell;
+    sw_bounds_t mapped, gpu;
+
+    sw_engine_config_t config;
+    uint32_t max_inflight;
+    pid_t pid;
+    char cpus[SW_CPU_LIST_MAX];
+    char device[SW_DEVICE_MAX];
+    const char *memory_path;
+    char memory_reason[SW_ERROR_MAX];
+    sw_failure_t failure;
+
+    pthread_mutex_t control_lock; /* one request at a time */
+    int control;
+    pthread_mutex_t owned_lock;
+    sw_list_t owned;
+    sw_segment_t page_memory;
+
+    /* A thread worker's own thread, or the one that watches over a process worker. */
+    pthread_t thread;
+    bool has_thread;
+
+    sw_service_t *service;
+    int lifeline, stage_socket, stage_file;
+};
+
+static inline sw_status_t sw_worker_check(const sw_worker_t *worker)
+{
+    if (sw_unlikely(worker->generation != sw_generation))
+        return sw_fail_forked();
+    /* Pairs with sw_worker_lose(). */
+    if (sw_likely(atomic_load_explicit(&worker->status, memory_order_acquire) == SW_OK))
+        return SW_OK;
+    return sw_failure_raise(&worker->failure);
+}
+
+static inline bool sw_bounds_hold(const sw_bounds_t *bounds, const void *address)
+{
+    /* Relaxed: whoever has a region's address has synchronized with its creation. */
+    return (uintptr_t)address < atomic_load_explicit(&bounds->high, memory_order_relaxed) &&
+           (uintptr_t)address >= atomic_load_explicit(&bounds->low, memory_order_relaxed);
+}
+
+/* worker.c */
+void sw_worker_own(sw_worker_t *worker, sw_owned_t *owned);
+void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned);
+void sw_worker_lose(sw_worker_t *worker, sw_status_t status); /* with the reason in sw_error() */
+
+/* control.c. A request starts as sw_request(). These free it, and open `reply` unless that is NULL.
+ */
+sw_message_t sw_request(sw_ask_t ask);
+sw_status_t sw_worker_ask(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply);
+
+/* The engine itself gives up on a closing peer after two: one to drain, one to say goodbye. */
+#define SW_CLOSE_TIMEOUTS 3
+
+/* Asks until the answer is not SW_ERR_AGAIN, for at most this many of the worker's timeouts. */
+sw_status_t sw_worker_insist(sw_worker_t *worker, sw_message_t *request, unsigned timeouts);
+
+/* process.c, and local.c for the two placements inside the program. */
+sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options);
+sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *options);
+
+/* The request that creates the worker's engine, once its id and CPUs are known. */
+sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *options,
+                              sw_message_t *request);
+
+/* peer.c: a domain's peers, or with `ranks` of zero a connection's. The reply is left at the card.
+ */
+sw_status_t sw_peers_add(sw_worker_t *worker, uint32_t ranks, uint32_t rank, uint64_t flags,
+                         const char *device, sw_peer_t *first, sw_message_t *reply);
+sw_status_t sw_peers_close(sw_worker_t *worker, sw_peer_t first, bool domain);
+
+/* service.c */
+sw_status_t sw_service_hold(sw_service_t *given,
+                            sw_service_t **service); /* NULL: the default one */
+sw_message_t sw_service_request(unsigned op);
+sw_status_t sw_service_ask(sw_service_t *service, sw_message_t *request, sw_message_t *reply);
+pid_t sw_service_pid(const sw_service_t *service);
+void sw_job_cpus(cpu_set_t *cpus);
+
+#endif

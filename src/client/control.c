@@ -1,0 +1,80 @@
+/* Requests to a worker: over its socket, or straight to the engine if it is inline. */
+#include "client/client.h"
+
+sw_message_t sw_request(sw_ask_t ask)
+{
+    sw_message_t request = {0};
+    sw_add_number(&request, ask);
+    return request;
+}
+
+/* The socket's end is known a moment before the reason for it. */
+static sw_status_t explain_end(sw_worker_t *worker)
+{
+    for (sw_deadline_t deadline = sw_deadline_ms(worker->config.timeout_ms + 2000ll);
+         sw_now() < deadline; sw_nap(200 * SW_US)) {
+        sw_status_t status = sw_worker_check(worker);
+        if (status != SW_OK)
+            return status;
+    }
+    return sw_fail(SW_ERR_WORKER_LOST, "the worker (pid %d) closed its socket", worker->pid);
+}
+
+static sw_status_t exchange(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply)
+{
+    sw_status_t status = sw_worker_check(worker);
+    if (status == SW_OK)
+        status = sw_message_check(request);
+    if (status != SW_OK)
+        return status;
+    if (worker->engine) {
+        request->cursor = 0;
+        sw_message_free(reply);
+        sw_engine_answer(worker->engine, request, reply);
+        return sw_reply_open(reply);
+    }
+
+    /* No deadline here: when the worker dies or falls silent, its socket is shut down. */
+    pthread_mutex_lock(&worker->control_lock);
+    status = sw_message_send(worker->control, request, SW_NEVER);
+    if (status == SW_OK) {
+        atomic_fetch_add_explicit(&worker->page->requests, 1, memory_order_relaxed);
+        status = sw_message_receive(worker->control, reply, SW_NEVER);
+    }
+    pthread_mutex_unlock(&worker->control_lock);
+    if (status == SW_ERR_CLOSED)
+        return explain_end(worker);
+    return status == SW_OK ? sw_reply_open(reply) : status;
+}
+
+sw_status_t sw_worker_ask(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply)
+{
+    sw_message_t unwanted = {0};
+    sw_status_t status = exchange(worker, request, reply ? reply : &unwanted);
+    sw_message_free(&unwanted);
+    sw_message_free(request);
+    return status;
+}
+
+sw_status_t sw_worker_insist(sw_worker_t *worker, sw_message_t *request, unsigned timeouts)
+{
+    sw_deadline_t deadline = sw_deadline_ms((int64_t)worker->config.timeout_ms * timeouts);
+    sw_message_t reply = {0};
+    sw_status_t status;
+    for (uint64_t nap = 20 * SW_US; (status = exchange(worker, request, &reply)) == SW_ERR_AGAIN;) {
+        if (sw_now() >= deadline) {
+            status = sw_fail(SW_ERR_TIMEOUT, "timed out: %s", sw_error());
+            break;
+        }
+        if (!worker->engine || !sw_engine_pass(worker->engine)) {
+            sw_nap(nap);
+            nap = sw_min(2 * nap, SW_MS);
+        }
+    }
+    /* What the request wrote to peers must leave even if the program never polls again. */
+    if (worker->engine && status == SW_OK)
+        sw_engine_pass(worker->engine);
+    sw_message_free(&reply);
+    sw_message_free(request);
+    return status;
+}

@@ -1,0 +1,86 @@
+/* Workers inside the program: on a thread of their own, or inline. */
+#include "base/socket.h"
+#include "base/system.h"
+#include "client/client.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    sw_worker_t *worker;
+    char *plugin_path;
+    int control;
+} launch_t;
+
+static void *run_thread(void *argument)
+{
+    launch_t *launch = argument;
+    sw_worker_t *worker = launch->worker;
+    if (sw_engine_serve(launch->control, launch->plugin_path, worker->cpus, SW_WORKER_THREAD))
+        sw_worker_lose(worker,
+                       sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (a thread) has ended",
+                               worker->config.id));
+    sw_close(&launch->control);
+    free(launch->plugin_path);
+    free(launch);
+    return NULL;
+}
+
+/* Takes `plugin_path` over. */
+static sw_status_t start_thread(sw_worker_t *worker, char *plugin_path)
+{
+    int sockets[2] = {-1, -1};
+    launch_t *launch = malloc(sizeof *launch);
+    sw_status_t status = launch ? sw_socket_pair(sockets) : sw_fail_memory();
+    worker->control = sockets[0];
+    if (status == SW_OK) {
+        *launch = (launch_t){worker, plugin_path, sockets[1]};
+        status = sw_thread_start(&worker->thread, "sidewire-worker", run_thread, launch);
+    }
+    worker->has_thread = status == SW_OK;
+    if (status != SW_OK) {
+        sw_close(&sockets[1]);
+        free(plugin_path);
+        free(launch);
+    }
+    return status;
+}
+
+sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *options)
+{
+    bool is_inline = worker->config.placement == SW_WORKER_INLINE;
+    if (options->env && options->env[0])
+        return sw_fail(SW_ERR_INVALID, "only a process worker has an environment of its own");
+    if (is_inline && options->cpus)
+        return sw_fail(SW_ERR_INVALID,
+                       "an inline worker runs on its caller's CPU, so takes no `cpus`");
+
+    cpu_set_t cpus;
+    if (is_inline)
+        sched_getaffinity(0, sizeof cpus, &cpus);
+    else if (!options->cpus)
+        sw_job_cpus(&cpus);
+    else if (sw_cpus_parse(options->cpus, &cpus) != SW_OK)
+        return SW_ERR_INVALID;
+    sw_cpus_format(&cpus, worker->cpus);
+    worker->pid = getpid();
+    worker->memory_path = "direct";
+    snprintf(worker->memory_reason, sizeof worker->memory_reason,
+             "the worker is inside the program");
+
+    char *plugin_path = NULL;
+    sw_message_t request = {0};
+    sw_status_t status = sw_engine_request(worker, options, &request);
+    if (status == SW_OK)
+        status = sw_plugin_path(sw_env("SIDEWIRE_PLUGIN_PATH"), &plugin_path);
+    if (status == SW_OK && is_inline) {
+        status = sw_engine_create(&request, plugin_path, SW_WORKER_INLINE, &worker->engine);
+        free(plugin_path);
+    } else if (status == SW_OK && (status = start_thread(worker, plugin_path)) == SW_OK) {
+        status = sw_worker_ask(worker, &request, NULL);
+    }
+    sw_message_free(&request);
+    return status;
+}

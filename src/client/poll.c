@@ -1,0 +1,221 @@
+/* Taking completions, and waiting for them. */
+#include "base/spin.h"
+#include "base/system.h"
+#include "client/queue.h"
+
+#include <inttypes.h>
+#include <poll.h>
+
+static inline void free_slot(sw_queue_t *queue, uint32_t id)
+{
+    sw_slot_t *slot = &queue->slots[id];
+    queue->fences -= (slot->flags & SW_SLOT_FENCE) != 0;
+    slot->flags = 0;
+    queue->free_ids[queue->free_count++] = id;
+}
+
+static inline sw_completion_t success_of(const sw_slot_t *slot)
+{
+    return (sw_completion_t){.cookie = slot->cookie,
+                             .peer = slot->peer,
+                             .length = slot->flags & SW_SLOT_CALL ? 0 : slot->length,
+                             .message = ""};
+}
+
+static inline bool peek(const sw_queue_t *queue, sw_record_t *record)
+{
+    const sw_ring_t *ring = &queue->shared.completions;
+    return (!queue->port || ring->position != *queue->settled) && sw_ring_peek(ring, record);
+}
+
+static inline void consume(sw_queue_t *queue, const sw_record_t *record)
+{
+    sw_ring_t *ring = &queue->shared.completions;
+    sw_ring_consume(ring, record);
+    if (ring->position - ring->seen >= ring->capacity / 4)
+        sw_ring_release(ring);
+}
+
+static inline bool in_flight(const sw_queue_t *queue, uint32_t id)
+{
+    return id < queue->depth && (queue->slots[id].flags & SW_SLOT_BUSY);
+}
+
+static inline void fill(const sw_slot_t *slot, const sw_result_record_t *result, size_t extra,
+                        sw_completion_t *completion)
+{
+    const char *bytes = (const char *)(result + 1);
+    *completion = (sw_completion_t){.cookie = slot->cookie,
+                                    .status = (sw_status_t)result->status,
+                                    .peer = result->peer ? result->peer : slot->peer,
+                                    .length = result->length,
+                                    .tag = result->value,
+                                    .value = result->value,
+                                    .immediate = result->immediate,
+                                    .flags = result->id_flags >> SW_ID_BITS,
+                                    .message = ""};
+    size_t room = slot->reply ? slot->length : 0;
+    if (sw_likely(result->status == SW_OK)) {
+        sw_copy(slot->reply, bytes, sw_min(extra, room));
+        if (sw_likely(extra <= room))
+            return;
+        completion->status = sw_fail(
+            SW_ERR_TRUNCATED, "a reply of %zu bytes did not fit a buffer of %zu", extra, room);
+    } else {
+        sw_fail(completion->status, "%.*s", (int)extra, bytes);
+    }
+    completion->message = sw_error();
+}
+
+/* Finds the next completion that the program must see, and takes it unless `completion` is NULL. */
+SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
+{
+    for (;;) {
+        for (; queue->batch_next < queue->batch_count; queue->batch_next++) {
+            uint32_t id = queue->batch[queue->batch_next];
+            if (sw_unlikely(!in_flight(queue, id)))
+                continue;
+            bool visible = !(queue->slots[id].flags & SW_SLOT_QUIET);
+            if (visible && !completion)
+                return true;
+            if (visible)
+                *completion = success_of(&queue->slots[id]);
+            free_slot(queue, id);
+            if (visible) {
+                queue->batch_next++;
+                return true;
+            }
+        }
+
+        sw_record_t record;
+        if (!peek(queue, &record))
+            return false;
+        if (record.label == SW_DONE_IDS) {
+            enum { BODY = SW_SLOT_BYTES - 8 };
+            memcpy(queue->batch, record.body, BODY);
+            queue->batch_next = 0;
+            queue->batch_count = (uint32_t)sw_min(record.length, BODY) / sizeof(uint32_t);
+            consume(queue, &record);
+            continue;
+        }
+
+        const sw_result_record_t *result = record.body;
+        uint32_t id = result->id_flags & SW_ID_NONE;
+        size_t extra = record.length - sizeof *result;
+        bool visible = false;
+        if (sw_likely(in_flight(queue, id) && extra <= SW_MAX_CALL)) {
+            const sw_slot_t *slot = &queue->slots[id];
+            visible =
+                !(slot->flags & SW_SLOT_QUIET) || result->status != SW_OK || extra > slot->length;
+            if (visible && !completion)
+                return true;
+            sw_completion_t unseen;
+            fill(slot, result, extra, visible ? completion : &unseen);
+            free_slot(queue, id);
+        }
+        consume(queue, &record);
+        if (visible)
+            return true;
+    }
+}
+
+void sw_queue_reclaim(sw_queue_t *queue)
+{
+    if (!take(queue, NULL) && queue->port && queue->free_count == 0) {
+        sw_engine_pass(queue->worker->engine);
+        take(queue, NULL);
+    }
+}
+
+/* The worker is dead, so what it did complete is all in the ring, and the rest is ours to fail. */
+__attribute__((cold)) static sw_status_t poll_lost(sw_queue_t *queue, sw_completion_t *completion)
+{
+    if (take(queue, completion))
+        return SW_OK;
+    sw_status_t status = sw_worker_check(queue->worker);
+    if (queue->free_count == queue->depth)
+        return status;
+    while (!in_flight(queue, queue->search))
+        queue->search = (queue->search + 1) % queue->depth;
+    const sw_slot_t *slot = &queue->slots[queue->search];
+    *completion = (sw_completion_t){
+        .cookie = slot->cookie, .status = status, .peer = slot->peer, .message = sw_error()};
+    free_slot(queue, queue->search);
+    return SW_OK;
+}
+
+sw_status_t sw_poll(sw_queue_t *queue, sw_completion_t *completion)
+{
+    if (sw_unlikely(!queue || !completion))
+        return sw_fail_null(__func__);
+    sw_worker_t *worker = queue->worker;
+    if (sw_unlikely(worker->generation != sw_generation))
+        return sw_fail_forked();
+    for (bool passed = !queue->port;; passed = true) {
+        if (take(queue, completion))
+            return SW_OK;
+        if (passed)
+            break;
+        sw_engine_pass(worker->engine);
+    }
+    /* Pairs with sw_worker_lose(). */
+    if (sw_unlikely(atomic_load_explicit(&worker->status, memory_order_acquire) != SW_OK))
+        return poll_lost(queue, completion);
+    return SW_ERR_AGAIN;
+}
+
+sw_status_t sw_queue_arm(sw_queue_t *queue)
+{
+    if (!queue)
+        return sw_fail_null(__func__);
+    if (queue->worker->generation != sw_generation)
+        return sw_fail_forked();
+    sw_event_clear(queue->owned.event);
+    sw_bell_set(queue->shared.bell, SW_BELL_ASLEEP);
+
+    sw_record_t record;
+    if ((!queue->port || sw_engine_arm(queue->worker->engine)) &&
+        queue->batch_next == queue->batch_count && !peek(queue, &record) &&
+        atomic_load(&queue->worker->status) == SW_OK)
+        return SW_OK;
+    sw_bell_reset(queue->shared.bell, 0);
+    return SW_ERR_AGAIN;
+}
+
+static inline uint64_t work_of(const sw_queue_t *queue)
+{
+    return queue->port ? sw_engine_work(queue->worker->engine) : 0;
+}
+
+sw_status_t sw_wait(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion)
+{
+    if (sw_unlikely(!queue || !completion))
+        return sw_fail_null(__func__);
+    enum { TURNS_PER_LOOK = 64 };
+    uint32_t free_before = queue->free_count;
+    sw_deadline_t deadline = 0; /* not read until needed, since most waits end at once */
+    sw_spin_t spin = {0};
+    for (uint64_t work = work_of(queue), turn = 1;; turn++) {
+        sw_status_t status = sw_poll(queue, completion);
+        if (status != SW_ERR_AGAIN || (queue->refused && queue->free_count > free_before))
+            return status;
+        if (work != work_of(queue)) {
+            work = work_of(queue);
+            spin = (sw_spin_t){0};
+        }
+
+        bool sleepy = !sw_spin(
+            &spin, atomic_load_explicit(&queue->worker->page->spin_ns, memory_order_relaxed));
+        if (!sleepy && timeout_ms != 0 && turn % TURNS_PER_LOOK != 0)
+            continue;
+        if (deadline == 0)
+            deadline = sw_deadline_ms(timeout_ms);
+        if (sw_now() >= deadline)
+            return sw_fail(SW_ERR_TIMEOUT, "nothing completed in %d ms, with %u commands in flight",
+                           timeout_ms, queue->depth - queue->free_count);
+        if (sleepy && sw_queue_arm(queue) == SW_OK) {
+            sw_fd_wait(sw_queue_fd(queue), POLLIN, deadline);
+            sw_bell_reset(queue->shared.bell, 0);
+        }
+    }
+}

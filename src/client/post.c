@@ -1,0 +1,305 @@
+/* Posting commands. */
+#include "base/system.h"
+#include "client/queue.h"
+
+#include <inttypes.h>
+#include <sys/uio.h>
+
+/* Data this small rides in the ring: where the worker can read it in place that only saves a cache
+ * miss, and elsewhere it saves a system call. */
+enum { CARRY_MAPPED = 256, CARRY_ORDINARY = 8192 };
+
+_Static_assert(sizeof(struct iovec) == sizeof(sw_span_t), "a list is passed on as it is");
+
+typedef struct {
+    uint32_t label;
+    sw_peer_t peer; /* that it is addressed to */
+    unsigned flags;
+    const void *args, *tail;
+    size_t args_length, tail_length;
+} parts_t;
+
+static sw_status_t bad_flags(unsigned flags)
+{
+    return sw_fail(SW_ERR_INVALID, "0x%x is not a valid set of flags for this call", flags);
+}
+
+SW_ALWAYS_INLINE sw_status_t admit(sw_queue_t *queue, unsigned flags, unsigned allowed)
+{
+    if (sw_unlikely(!queue))
+        return sw_fail_null("a post");
+    if (sw_unlikely(flags & ~(allowed | SW_QUIET)))
+        return bad_flags(flags);
+    sw_status_t status = sw_worker_check(queue->worker);
+    if (sw_likely(status != SW_OK || queue->free_count > 0))
+        return status;
+    sw_queue_reclaim(queue);
+    queue->refused = queue->free_count == 0;
+    return queue->refused ? SW_ERR_AGAIN : SW_OK;
+}
+
+SW_ALWAYS_INLINE bool transmit(sw_queue_t *queue, const parts_t *parts, uint32_t id)
+{
+    sw_command_header_t header = {id | parts->flags << SW_ID_BITS, parts->peer};
+    size_t length = parts->args_length + parts->tail_length;
+    sw_ring_t *ring = &queue->shared.commands;
+    uint8_t *body = (uint8_t *)queue->staging;
+    if (!queue->port) {
+        body = sw_ring_reserve(ring, sizeof header + length);
+        if (sw_unlikely(!body))
+            return false;
+        memcpy(body, &header, sizeof header);
+        body += sizeof header;
+    }
+    sw_copy(body, parts->args, parts->args_length);
+    sw_copy(body + parts->args_length, parts->tail, parts->tail_length);
+
+    if (queue->port) {
+        sw_port_submit(queue->port, parts->label, header, body, length);
+    } else {
+        sw_ring_publish(ring, sizeof header + length, parts->label);
+        if (sw_bell_ring_unfenced(&queue->worker->page->bell))
+            sw_event_raise(queue->worker->doorbell);
+    }
+    return true;
+}
+
+/* After admit(). */
+SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, sw_slot_t slot)
+{
+    uint32_t id = queue->free_ids[queue->free_count - 1];
+    queue->refused = !transmit(queue, parts, id);
+    if (sw_unlikely(queue->refused))
+        return SW_ERR_AGAIN;
+    queue->free_count--;
+    slot.flags |= SW_SLOT_BUSY | (parts->flags & SW_QUIET ? SW_SLOT_QUIET : 0);
+    queue->slots[id] = slot;
+    return SW_OK;
+}
+
+SW_ALWAYS_INLINE size_t carry_limit(const sw_queue_t *queue, const void *buffer)
+{
+    const sw_worker_t *worker = queue->worker;
+    if (queue->port || sw_bounds_hold(&worker->gpu, buffer))
+        return 0;
+    bool mapped =
+        worker->config.placement == SW_WORKER_THREAD || sw_bounds_hold(&worker->mapped, buffer);
+    return mapped ? CARRY_MAPPED : CARRY_ORDINARY;
+}
+
+SW_ALWAYS_INLINE bool may_carry(sw_queue_t *queue, const void *buffer, size_t length)
+{
+    /* Behind a fence, an earlier get may have yet to fill the buffer. */
+    if (length > carry_limit(queue, buffer) || queue->fences > 0)
+        return false;
+    /* Carried data never takes the room that the queue's depth promises to other commands. */
+    return length <= SW_SLOT_BYTES ||
+           sw_ring_has_room(&queue->shared.commands,
+                            SW_RECORD_SLOTS(length) + 1 +
+                                (uint64_t)queue->free_count * SW_SLOTS_PER_COMMAND);
+}
+
+static sw_status_t measure_list(const struct iovec *list, size_t count, uint64_t *length)
+{
+    if (count > SW_MAX_IOV)
+        return sw_fail(SW_ERR_LIMIT, "a list holds at most %d buffers, not %zu", SW_MAX_IOV, count);
+    *length = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!list[i].iov_base && list[i].iov_len > 0)
+            return sw_fail(SW_ERR_INVALID, "buffer %zu of the list is null", i);
+        *length += list[i].iov_len;
+    }
+    return SW_OK;
+}
+
+/* Posts a command of the transfer plugin, whose arguments are followed by its data or their place.
+ */
+SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t peer,
+                                      const void *args, size_t args_length, const void *buffer,
+                                      size_t length, unsigned flags, unsigned own_flags,
+                                      uint64_t cookie)
+{
+    bool inward = op == SW_OP_RECV || op == SW_OP_GET;
+    if (sw_unlikely(!buffer && length > 0))
+        return sw_fail(SW_ERR_INVALID, "a buffer of %zu bytes is null", length);
+    if (sw_unlikely(peer == SW_PEER_NONE || (peer == SW_PEER_ANY && op != SW_OP_RECV)))
+        return sw_fail(SW_ERR_INVALID, "this command needs one particular peer");
+    sw_status_t status = admit(queue, flags, SW_IOV | (op == SW_OP_PUT_SIGNAL ? SW_SIGNAL_ADD : 0));
+    if (sw_unlikely(status != SW_OK))
+        return status;
+
+    sw_span_t span = {(uintptr_t)buffer, length};
+    sw_slot_t slot = {.cookie = cookie, .length = length, .peer = peer};
+    parts_t parts = {.label = SW_LABEL(SW_PLUGIN_TRANSFER, op),
+                     .peer = op == SW_OP_RECV ? SW_PEER_NONE : peer,
+                     .flags = flags | own_flags,
+                     .args = args,
+                     .args_length = args_length,
+                     .tail = &span,
+                     .tail_length = sizeof span};
+    if (sw_unlikely(flags & SW_IOV)) {
+        status = measure_list(buffer, length, &slot.length);
+        if (status != SW_OK)
+            return status;
+        parts.tail = buffer;
+        parts.tail_length = length * sizeof span;
+    } else if (!inward && may_carry(queue, buffer, length)) {
+        parts.flags |= SW_CARRIED;
+        parts.tail = buffer;
+        parts.tail_length = length;
+    } else if (op == SW_OP_RECV && !(flags & SW_QUIET)) {
+        size_t limit = carry_limit(queue, buffer);
+        if (limit == CARRY_ORDINARY || length <= limit) {
+            parts.flags |= SW_CARRY_BACK;
+            slot.reply = (void *)buffer;
+        }
+    }
+    return post(queue, &parts, slot);
+}
+
+/* Posts a command that has arguments only. */
+SW_ALWAYS_INLINE sw_status_t simple(sw_queue_t *queue, uint32_t label, sw_peer_t peer,
+                                    const void *args, size_t args_length, unsigned flags,
+                                    sw_slot_t slot)
+{
+    sw_status_t status = admit(queue, flags, 0);
+    if (sw_unlikely(status != SW_OK))
+        return status;
+    parts_t parts = {
+        .label = label, .peer = peer, .flags = flags, .args = args, .args_length = args_length};
+    return post(queue, &parts, slot);
+}
+
+sw_status_t sw_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
+                    size_t length, unsigned flags, uint64_t cookie)
+{
+    sw_send_args_t args = {tag, 0};
+    return transfer(queue, SW_OP_SEND, peer, &args, sizeof args, buffer, length, flags, 0, cookie);
+}
+
+sw_status_t sw_send_imm(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint32_t immediate,
+                        const void *buffer, size_t length, unsigned flags, uint64_t cookie)
+{
+    sw_send_args_t args = {tag, immediate};
+    return transfer(queue, SW_OP_SEND, peer, &args, sizeof args, buffer, length, flags,
+                    SW_HAS_IMMEDIATE, cookie);
+}
+
+sw_status_t sw_recv(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask, void *buffer,
+                    size_t length, unsigned flags, uint64_t cookie)
+{
+    sw_recv_args_t args = {tag, mask, peer};
+    return transfer(queue, SW_OP_RECV, peer, &args, sizeof args, buffer, length, flags, 0, cookie);
+}
+
+sw_status_t sw_put(sw_queue_t *queue, sw_peer_t peer, sw_remote_t target, const void *buffer,
+                   size_t length, unsigned flags, uint64_t cookie)
+{
+    return transfer(queue, SW_OP_PUT, peer, &target, sizeof target, buffer, length, flags, 0,
+                    cookie);
+}
+
+sw_status_t sw_put_signal(sw_queue_t *queue, sw_peer_t peer, sw_remote_t target, const void *buffer,
+                          size_t length, sw_remote_t signal, uint64_t value, unsigned flags,
+                          uint64_t cookie)
+{
+    sw_put_signal_args_t args = {target, signal, value};
+    return transfer(queue, SW_OP_PUT_SIGNAL, peer, &args, sizeof args, buffer, length, flags, 0,
+                    cookie);
+}
+
+sw_status_t sw_put_imm(sw_queue_t *queue, sw_peer_t peer, sw_remote_t target, const void *buffer,
+                       size_t length, uint64_t tag, uint32_t immediate, unsigned flags,
+                       uint64_t cookie)
+{
+    sw_put_imm_args_t args = {target, {tag, immediate}};
+    return transfer(queue, SW_OP_PUT_IMM, peer, &args, sizeof args, buffer, length, flags, 0,
+                    cookie);
+}
+
+sw_status_t sw_get(sw_queue_t *queue, sw_peer_t peer, sw_remote_t source, void *buffer,
+                   size_t length, unsigned flags, uint64_t cookie)
+{
+    return transfer(queue, SW_OP_GET, peer, &source, sizeof source, buffer, length, flags, 0,
+                    cookie);
+}
+
+sw_status_t sw_atomic(sw_queue_t *queue, sw_peer_t peer, sw_remote_t target, sw_atomic_op_t op,
+                      uint64_t operand, uint64_t compare, unsigned flags, uint64_t cookie)
+{
+    sw_atomic_args_t args = {target, operand, compare, op};
+    return simple(queue, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_ATOMIC), peer, &args, sizeof args,
+                  flags, (sw_slot_t){.cookie = cookie, .peer = peer});
+}
+
+sw_status_t sw_signal_wait(sw_queue_t *queue, sw_peer_t from, const uint64_t *signal,
+                           sw_compare_t compare, uint64_t value, unsigned flags, uint64_t cookie)
+{
+    if (!signal)
+        return sw_fail_null(__func__);
+    sw_wait_args_t args = {(uintptr_t)signal, value, from, compare};
+    return simple(queue, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT), SW_PEER_NONE, &args,
+                  sizeof args, flags, (sw_slot_t){.cookie = cookie, .peer = from});
+}
+
+sw_status_t sw_flush(sw_queue_t *queue, unsigned flags, uint64_t cookie)
+{
+    return simple(queue, SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_FLUSH), SW_PEER_NONE, NULL, 0, flags,
+                  (sw_slot_t){.cookie = cookie});
+}
+
+sw_status_t sw_fence(sw_queue_t *queue, unsigned flags, uint64_t cookie)
+{
+    sw_status_t status = simple(queue, SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_FENCE), SW_PEER_NONE, NULL,
+                                0, flags, (sw_slot_t){.cookie = cookie, .flags = SW_SLOT_FENCE});
+    if (status == SW_OK)
+        queue->fences++;
+    return status;
+}
+
+sw_status_t sw_peer_watch(sw_queue_t *queue, sw_peer_t peer, uint64_t cookie)
+{
+    sw_engine_args_t args = {peer};
+    return simple(queue, SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_WATCH), SW_PEER_NONE, &args, sizeof args,
+                  0, (sw_slot_t){.cookie = cookie, .peer = peer});
+}
+
+sw_status_t sw_call(sw_queue_t *queue, sw_peer_t peer, uint32_t plugin, uint32_t op,
+                    const void *args, size_t args_length, void *reply, size_t reply_capacity,
+                    unsigned flags, uint64_t cookie)
+{
+    if ((!args && args_length > 0) || (!reply && reply_capacity > 0))
+        return sw_fail_null(__func__);
+    if (plugin == SW_PLUGIN_TRANSFER || plugin >= SW_MAX_PLUGINS || op > UINT8_MAX)
+        return sw_fail(SW_ERR_INVALID, "command %u of plugin %u cannot be called", op, plugin);
+    if (args_length > SW_MAX_CALL)
+        return sw_fail(SW_ERR_LIMIT, "a command's arguments are at most %d bytes, not %zu",
+                       SW_MAX_CALL, args_length);
+    return simple(queue, SW_LABEL(plugin, op), peer, args, args_length, flags,
+                  (sw_slot_t){cookie, reply, reply_capacity, peer, SW_SLOT_CALL});
+}
+
+sw_status_t sw_queue_withdraw(sw_queue_t *queue, uint32_t id)
+{
+    sw_engine_args_t args = {id};
+    parts_t parts = {.label = SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_CANCEL),
+                     .args = &args,
+                     .args_length = sizeof args};
+    sw_status_t status = sw_worker_check(queue->worker);
+    return status != SW_OK || transmit(queue, &parts, SW_ID_NONE) ? status : SW_ERR_AGAIN;
+}
+
+sw_status_t sw_cancel(sw_queue_t *queue, uint64_t cookie)
+{
+    if (!queue)
+        return sw_fail_null(__func__);
+    /* From where the last search ended, so that canceling many in turn takes linear time. */
+    for (uint32_t step = 0; step < queue->depth; step++) {
+        uint32_t id = (queue->search + step) % queue->depth;
+        if ((queue->slots[id].flags & SW_SLOT_BUSY) && queue->slots[id].cookie == cookie) {
+            queue->search = id + 1;
+            return sw_queue_withdraw(queue, id);
+        }
+    }
+    return sw_fail(SW_ERR_NOT_FOUND, "no command with cookie %" PRIu64 " is in flight", cookie);
+}

@@ -1,0 +1,49 @@
+/* The program's side of a queue. */
+#ifndef SW_CLIENT_QUEUE_H
+#define SW_CLIENT_QUEUE_H
+
+#include "client/client.h"
+#include "ring/queue_memory.h"
+
+enum { SW_SLOT_BUSY = 1, SW_SLOT_QUIET = 2, SW_SLOT_FENCE = 4, SW_SLOT_CALL = 8 };
+
+/* A command in flight. The worker knows it only by its index, and reports even a quiet one, so that
+ * the program can give each its completion when the worker is no longer there to. */
+typedef struct {
+    uint64_t cookie;
+    void *reply;     /* where bytes that come back in the completion go */
+    uint64_t length; /* of the transfer, or the room at `reply` */
+    sw_peer_t peer;
+    uint32_t flags;
+} sw_slot_t;
+
+struct sw_queue {
+    sw_worker_t *worker;
+    sw_queue_memory_t shared;
+    sw_slot_t *slots;
+    uint32_t *free_ids;
+    uint32_t free_count, depth;
+    uint32_t fences; /* in flight */
+    bool refused;    /* a post, since the last that went through */
+
+    uint32_t batch[SW_SLOT_BYTES / 4]; /* ids from one completion record */
+    uint32_t batch_next, batch_count;
+
+    sw_port_t *port;         /* for an inline worker */
+    const uint64_t *settled; /* see sw_port_settled() */
+    uint64_t *staging;       /* an inline worker's stand-in for the command ring */
+
+    uint32_t search; /* where the last look through the slots ended */
+    uint64_t handle;
+    int poll_fd; /* for an inline worker: an epoll descriptor over its engine and our event */
+    sw_owned_t owned;
+    sw_segment_t memory;
+};
+
+/* Takes the completions of quiet commands, up to the first that the program must see. */
+void sw_queue_reclaim(sw_queue_t *queue);
+
+/* Asks the worker to withdraw one command, or with SW_ID_NONE all of them. */
+sw_status_t sw_queue_withdraw(sw_queue_t *queue, uint32_t id);
+
+#endif

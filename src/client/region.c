@@ -1,0 +1,201 @@
+/* Regions and their descriptors. */
+#include "base/system.h"
+#include "client/client.h"
+#include "memory/shared.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { ALL_ACCESS = SW_ACCESS_READ | SW_ACCESS_WRITE | SW_ACCESS_ATOMIC };
+
+#define DESCRIPTOR_MAGIC 0x6e6765725753u /* "SWregn" */
+
+struct sw_region {
+    sw_owned_t owned;
+    sw_worker_t *worker;
+    void *address;
+    uint64_t key, length;
+    uint32_t access;
+    sw_memory_t memory;
+    sw_segment_t segment; /* if the library allocated it */
+};
+
+typedef struct {
+    uint64_t magic, version;
+    uint64_t key, length, address;
+    uint32_t access, memory;
+    uint64_t spare;
+    uint64_t hash;
+} descriptor_t;
+
+_Static_assert(sizeof(descriptor_t) == sizeof(sw_region_desc_t), "the public size is fixed");
+
+static void release(sw_owned_t *owned)
+{
+    sw_region_t *region = sw_container(owned, sw_region_t, owned);
+    sw_segment_unmap(&region->segment);
+    free(region);
+}
+
+static void widen(sw_worker_t *worker, sw_bounds_t *bounds, const sw_region_t *region)
+{
+    pthread_mutex_lock(&worker->owned_lock);
+    bounds->low = sw_min(bounds->low, (uintptr_t)region->address);
+    bounds->high = sw_max(bounds->high, (uintptr_t)region->address + region->length);
+    pthread_mutex_unlock(&worker->owned_lock);
+}
+
+static sw_status_t begin(sw_worker_t *worker, size_t length, const sw_region_options_t *given,
+                         sw_region_t **out)
+{
+    sw_region_options_t options;
+    sw_status_t status = sw_options_read(&options, sizeof options, given, "sw_region_options_t");
+    if (status != SW_OK)
+        return status;
+    if (options.access != SW_ACCESS_NONE && (options.access & ~(uint32_t)ALL_ACCESS))
+        return sw_fail(SW_ERR_INVALID, "0x%x is not a valid set of SW_ACCESS_ bits",
+                       options.access);
+    if (options.memory != SW_MEMORY_HOST)
+        return sw_fail(SW_ERR_UNSUPPORTED, "this build has no GPU support");
+    if (length == 0 || length > SW_MAX_REGION)
+        return sw_fail(length ? SW_ERR_LIMIT : SW_ERR_INVALID,
+                       "a region holds 1 byte to 64 TiB, not %zu", length);
+
+    sw_region_t *region = *out = malloc(sizeof *region);
+    if (!region)
+        return sw_fail_memory();
+    *region = (sw_region_t){.owned = {.release = release, .event = -1},
+                            .worker = worker,
+                            .length = length,
+                            .access = options.access ? options.access & ALL_ACCESS : ALL_ACCESS,
+                            .memory = options.memory};
+    status = sw_random(&region->key, sizeof region->key);
+    /* Never zero, which is nobody's key. */
+    region->key = (region->key | 2) & ~(uint64_t)SW_KEY_MAPPABLE;
+    return status;
+}
+
+/* Tells the worker of the region, or frees it if anything has failed. */
+static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_region_t **out)
+{
+    if (!region)
+        return status;
+    if (status == SW_OK) {
+        sw_message_t request = sw_request(SW_ASK_REGION_ADD);
+        sw_add_number(&request, region->key);
+        sw_add_number(&request, (uintptr_t)region->address);
+        sw_add_number(&request, region->length);
+        sw_add_number(&request, region->access);
+        if (fd >= 0)
+            sw_add_fd(&request, fd);
+        status = sw_worker_ask(region->worker, &request, NULL);
+    }
+    sw_close(&fd);
+    if (status != SW_OK) {
+        release(&region->owned);
+        return status;
+    }
+    if (region->segment.data)
+        widen(region->worker, &region->worker->mapped, region);
+    sw_worker_own(region->worker, &region->owned);
+    *out = region;
+    return SW_OK;
+}
+
+sw_status_t sw_region_alloc(sw_worker_t *worker, size_t length, const sw_region_options_t *options,
+                            sw_region_t **out)
+{
+    if (!worker || !out)
+        return sw_fail_null(__func__);
+    sw_region_t *region = NULL;
+    int fd = -1;
+    sw_status_t status = begin(worker, length, options, &region);
+    if (status == SW_OK && region) {
+        status =
+            sw_segment_create("sidewire-region", sw_shared_bytes(length), &region->segment, &fd);
+        region->address = region->segment.data;
+        region->key |= SW_KEY_MAPPABLE;
+    }
+    return finish(region, status, fd, out);
+}
+
+sw_status_t sw_region_register(sw_worker_t *worker, void *address, size_t length,
+                               const sw_region_options_t *options, sw_region_t **out)
+{
+    if (!worker || !address || !out)
+        return sw_fail_null(__func__);
+    sw_region_t *region = NULL;
+    sw_status_t status = begin(worker, length, options, &region);
+    if (status == SW_OK && region) {
+        region->address = address;
+        status = sw_memory_mapped(address, length);
+    }
+    return finish(region, status, -1, out);
+}
+
+static sw_status_t end(const sw_region_t *region, sw_ask_t ask, unsigned timeouts)
+{
+    sw_message_t request = sw_request(ask);
+    sw_add_number(&request, region->key);
+    return sw_worker_insist(region->worker, &request, timeouts);
+}
+
+sw_status_t sw_region_revoke(sw_region_t *region)
+{
+    return region ? end(region, SW_ASK_REGION_REVOKE, 1) : sw_fail_null(__func__);
+}
+
+void sw_region_destroy(sw_region_t *region)
+{
+    if (!region || region->worker->generation != sw_generation)
+        return;
+    /* If a link never lets go, the memory stays until the worker is destroyed. */
+    if (end(region, SW_ASK_REGION_REMOVE, SW_CLOSE_TIMEOUTS) == SW_ERR_TIMEOUT)
+        return;
+    sw_worker_disown(region->worker, &region->owned);
+    release(&region->owned);
+}
+
+void *sw_region_address(const sw_region_t *region)
+{
+    return region ? region->address : NULL;
+}
+
+sw_status_t sw_region_export(const sw_region_t *region, sw_region_desc_t *desc)
+{
+    if (!region || !desc)
+        return sw_fail_null(__func__);
+    descriptor_t descriptor = {.magic = DESCRIPTOR_MAGIC,
+                               .version = SW_PROTOCOL_VERSION,
+                               .key = region->key,
+                               .length = region->length,
+                               .address = (uintptr_t)region->address,
+                               .access = region->access,
+                               .memory = region->memory};
+    descriptor.hash = sw_hash(&descriptor, offsetof(descriptor_t, hash));
+    memcpy(desc, &descriptor, sizeof descriptor);
+    return SW_OK;
+}
+
+sw_status_t sw_region_import(const sw_region_desc_t *desc, sw_region_info_t *info)
+{
+    if (!desc || !info)
+        return sw_fail_null(__func__);
+    descriptor_t descriptor;
+    memcpy(&descriptor, desc, sizeof descriptor);
+    if (descriptor.magic != DESCRIPTOR_MAGIC)
+        return sw_fail(SW_ERR_PROTOCOL, "these bytes are not a Sidewire region descriptor");
+    if (descriptor.version != SW_PROTOCOL_VERSION)
+        return sw_fail(SW_ERR_PROTOCOL,
+                       "the region descriptor has version %" PRIu64
+                       ", and this Sidewire version %d",
+                       descriptor.version, SW_PROTOCOL_VERSION);
+    if (descriptor.hash != sw_hash(&descriptor, offsetof(descriptor_t, hash)))
+        return sw_fail(SW_ERR_PROTOCOL, "the region descriptor is damaged");
+    sw_region_info_t ours = {.start = {descriptor.key, 0},
+                             .length = descriptor.length,
+                             .address = descriptor.address,
+                             .access = descriptor.access ? descriptor.access : SW_ACCESS_NONE,
+                             .memory = (sw_memory_t)descriptor.memory};
+    return sw_info_write(info, &ours, sizeof ours, "sw_region_info_t");
+}

@@ -1,0 +1,6 @@
+#include "service/protocol.h"
+
+int main(int argc, char **argv)
+{
+    return sw_private_service_main(argc, argv);
+}

@@ -1,0 +1,36 @@
+/* What a program says to a service. A request is SW_PROTOCOL_VERSION, one of these, and the fields
+ * before the arrow. */
+#ifndef SW_SERVICE_PROTOCOL_H
+#define SW_SERVICE_PROTOCOL_H
+
+#include "base/message.h"
+
+typedef enum {
+    /* -> worker limit, CPU list */
+    SW_SERVICE_INFO = 1,
+    /* a socket, on which another process then sends a reply of names and versions */
+    SW_SERVICE_PLUGINS,
+    /* id, group, CPU list, environment, the worker's control socket, a lifeline -> id, pid, CPU
+     * list
+     *
+     * The lifeline is a socket that the service alone holds. When the worker has ended it carries
+     * one packet that says how, and if it closes without one the service itself has died. The
+     * program shuts it down to have the worker killed. */
+    SW_SERVICE_START,
+    /* group -> count, ids */
+    SW_SERVICE_GROUP
+} sw_service_op_t;
+
+#define SW_DEFAULT_WORKERS 256
+#define SW_MAX_WORKERS 8192
+
+#define SW_SERVICE_PROGRAM "sidewire-service"
+#define SW_WORKER_PROGRAM "sidewire-worker"
+#define SW_SERVICE_SOCKET "service/%s"
+
+/* The two helper programs are little more than calls of these, which the library exports under a
+ * private version: a worker must run in the same library that its plugins link with. */
+SW_API int sw_private_service_main(int argc, char **argv);
+SW_API int sw_private_worker_main(int argc, char **argv);
+
+#endif

@@ -1,0 +1,226 @@
+/* Starting, killing and reaping a service's workers. */
+#include "base/error.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "service/service.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_VARIABLES = 1024 };
+
+typedef struct {
+    sw_server_t *server;
+    const sw_program_t *program; /* NULL once that is gone */
+    sw_list_t node;
+    uint64_t id, group;
+    pid_t pid;
+    sw_watch_t lifeline;
+} child_t;
+
+/* Such a variable would let a program run its own code in a shared service's worker. */
+static bool steers_a_loader(const char *setting)
+{
+    static const char *const prefixes[] = {"LD_",          "GLIBC_TUNABLES=", "GCONV_PATH=",
+                                           "OPENSSL_",     "UCX_MODULE_DIR=", "UCX_CONFIG_DIR=",
+                                           "IBV_DRIVERS=", "RDMAV_DRIVERS=",  "CUDA_INJECTION"};
+    for (size_t i = 0; i < sw_count(prefixes); i++)
+        if (strncmp(setting, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+/* The service's environment with the request's settings on top. The strings are borrowed. */
+static sw_status_t build_environment(sw_message_t *request, const char ***out)
+{
+    uint64_t added = sw_take_number(request);
+    if (added > MAX_VARIABLES)
+        return sw_fail(SW_ERR_LIMIT, "a worker takes at most %d environment settings",
+                       MAX_VARIABLES);
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    const char **env = *out = calloc(count + added + 1, sizeof *env);
+    if (!env)
+        return sw_fail_memory();
+    memcpy(env, environ, count * sizeof *env);
+
+    for (; added > 0; added--) {
+        const char *setting = sw_take_string(request);
+        size_t name_length = strcspn(setting, "=");
+        if (name_length == 0 || !setting[name_length])
+            return sw_fail(SW_ERR_INVALID, "\"%s\" is not of the form NAME=value", setting);
+        if (steers_a_loader(setting))
+            return sw_fail(SW_ERR_REFUSED,
+                           "%.*s decides what code is loaded, so a worker takes it only from its "
+                           "service's environment",
+                           (int)name_length, setting);
+        size_t at = 0;
+        while (at < count && strncmp(env[at], setting, name_length + 1) != 0)
+            at++;
+        count += at == count;
+        env[at] = setting;
+    }
+    return SW_OK;
+}
+
+static sw_status_t choose_cpus(const sw_server_t *server, const char *asked,
+                               char list[SW_CPU_LIST_MAX])
+{
+    sw_cpus_format(&server->cpus, list);
+    if (!*asked)
+        return SW_OK;
+    cpu_set_t set;
+    cpu_set_t allowed;
+    if (sw_cpus_parse(asked, &set) != SW_OK)
+        return SW_ERR_INVALID;
+    CPU_AND(&allowed, &set, &server->cpus);
+    if (!CPU_EQUAL(&allowed, &set))
+        return sw_fail(SW_ERR_INVALID, "CPUs %s are not all among the service's, %s", asked, list);
+    sw_cpus_format(&set, list);
+    return SW_OK;
+}
+
+/* The first worker whose id is at least `id`, or the list's head. */
+static sw_list_t *place_of(sw_server_t *server, uint64_t id, bool *taken)
+{
+    *taken = false;
+    sw_list_each (child, &server->workers, child_t, node) {
+        if (child->id >= id) {
+            *taken = child->id == id;
+            return &child->node;
+        }
+    }
+    return &server->workers;
+}
+
+static sw_status_t choose_id(sw_server_t *server, uint64_t *id, sw_list_t **place)
+{
+    bool chosen = *id == 0;
+    bool taken;
+    do {
+        /* Far from the small numbers that programs pick for themselves. */
+        if (chosen)
+            *id = 1000000 + ++server->last_id;
+        *place = place_of(server, *id, &taken);
+    } while (taken && chosen);
+    return taken ? sw_fail(SW_ERR_EXISTS, "the service already has a worker %" PRIu64, *id) : SW_OK;
+}
+
+static void on_lifeline(sw_watch_t *watch)
+{
+    child_t *child = sw_container(watch, child_t, lifeline);
+    sw_poller_remove(&child->server->poller, watch);
+    kill(child->pid, SIGKILL);
+}
+
+static sw_status_t launch(child_t *child, const char *cpus, sw_message_t *request)
+{
+    const char **env = NULL;
+    sw_status_t status = build_environment(request, &env);
+    int control = sw_take_fd(request);
+    child->lifeline = (sw_watch_t){sw_take_fd(request), on_lifeline};
+    if (status == SW_OK)
+        status = sw_message_check(request);
+    if (status == SW_OK)
+        status = sw_poller_add(&child->server->poller, &child->lifeline, EPOLLIN);
+    if (status == SW_OK) {
+        char parent[16];
+        snprintf(parent, sizeof parent, "%d", getpid());
+        const char *argv[] = {SW_WORKER_PROGRAM,          "work", parent,
+                              child->server->plugin_path, cpus,   NULL};
+        status = sw_helper_start(argv, (char *const *)env, control, &child->pid);
+    }
+    if (status != SW_OK)
+        sw_poller_drop(&child->server->poller, &child->lifeline);
+    sw_close(&control);
+    free(env);
+    return status;
+}
+
+sw_status_t sw_workers_start(sw_program_t *program, sw_message_t *request, sw_message_t *reply)
+{
+    sw_server_t *server = program->server;
+    if (server->worker_count >= server->max_workers)
+        return sw_fail(SW_ERR_LIMIT, "the service is at its limit of %" PRIu64 " workers",
+                       server->max_workers);
+    child_t *child = calloc(1, sizeof *child);
+    if (!child)
+        return sw_fail_memory();
+    child->server = server;
+    child->program = program;
+    child->id = sw_take_number(request);
+    child->group = sw_take_number(request);
+
+    char cpus[SW_CPU_LIST_MAX];
+    sw_list_t *place;
+    sw_status_t status = choose_id(server, &child->id, &place);
+    if (status == SW_OK)
+        status = choose_cpus(server, sw_take_string(request), cpus);
+    if (status == SW_OK)
+        status = launch(child, cpus, request);
+    if (status != SW_OK) {
+        free(child);
+        return status;
+    }
+    sw_list_append(place, &child->node);
+    server->worker_count++;
+    sw_add_number(reply, child->id);
+    sw_add_number(reply, (uint64_t)child->pid);
+    sw_add_string(reply, cpus);
+    return SW_OK;
+}
+
+void sw_workers_list(const sw_server_t *server, uint64_t group, sw_message_t *reply)
+{
+    uint64_t count = 0;
+    sw_list_each (child, &server->workers, child_t, node)
+        count += child->group == group && child->program;
+    sw_add_number(reply, count);
+    sw_list_each (child, &server->workers, child_t, node)
+        if (child->group == group && child->program)
+            sw_add_number(reply, child->id);
+}
+
+void sw_workers_kill(sw_server_t *server, const sw_program_t *program)
+{
+    sw_list_each (child, &server->workers, child_t, node) {
+        if (!program || child->program == program) {
+            child->program = NULL;
+            kill(child->pid, SIGKILL);
+        }
+    }
+}
+
+static void bury(child_t *child, int wait_status)
+{
+    sw_server_t *server = child->server;
+    char how[128];
+    sw_describe_exit(wait_status, how, sizeof how);
+    sw_message_t notice = {0};
+    sw_reply_end(&notice,
+                 server->stopping
+                     ? sw_fail(SW_ERR_SERVICE_LOST, "the service (pid %d) was stopped", getpid())
+                     : sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (pid %d) %s", child->id,
+                               child->pid, how));
+    sw_message_send(child->lifeline.fd, &notice, 0);
+    sw_message_free(&notice);
+    sw_poller_drop(&server->poller, &child->lifeline);
+    sw_list_remove(&child->node);
+    server->worker_count--;
+    free(child);
+}
+
+void sw_workers_reap(sw_server_t *server, bool all)
+{
+    int wait_status;
+    for (pid_t pid;
+         (pid = waitpid(-1, &wait_status, all && server->worker_count ? 0 : WNOHANG)) > 0;)
+        sw_list_each (child, &server->workers, child_t, node)
+            if (child->pid == pid)
+                bury(child, wait_status);
+}

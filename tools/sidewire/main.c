@@ -1,0 +1,49 @@
+#include "commands.h"
+
+#include <sidewire/sidewire.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_COMMANDS = 16 };
+
+static const command_t *commands[MAX_COMMANDS + 1]; /* by name */
+
+void command_add(const command_t *command)
+{
+    for (size_t i = 0; i < MAX_COMMANDS && command; i++) {
+        if (!commands[i] || strcmp(commands[i]->name, command->name) > 0) {
+            const command_t *displaced = commands[i];
+            commands[i] = command;
+            command = displaced;
+        }
+    }
+}
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: sidewire COMMAND [ARGUMENT...]\n\n", out);
+    for (size_t i = 0; commands[i]; i++)
+        fprintf(out, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nEach command has --help. `sidewire --version` prints the version.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "";
+    for (size_t i = 0; commands[i]; i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i]->run(argc - 1, argv + 1);
+
+    if (strcmp(name, "--version") == 0) {
+        printf("sidewire %s\n", sw_version());
+        return 0;
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (*name)
+        fprintf(stderr, "sidewire: there is no command \"%s\"\n", name);
+    print_usage(stderr);
+    return EXIT_USAGE;
+}
