@@ -1,0 +1,54 @@
+# Each test_*.c or test_*.sh here is one test program. A folder with its own CMakeLists.txt adds more.
+if(NOT CMOCKA_FOUND)
+  message(STATUS "cmocka is missing, so the tests are not built")
+  return()
+endif()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources} ${PROJECT_SOURCE_DIR}/tools/sidewire/launch.c)
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
+target_compile_definitions(test_support PUBLIC BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(test_support PUBLIC sidewire PkgConfig::CMOCKA Threads::Threads m)
+
+# sidewire_test(NAME COMMAND...): exit status 77 means skipped, and the test has said why.
+function(sidewire_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 300
+    SKIP_RETURN_CODE 77
+    ENVIRONMENT "BUILD_DIR=${PROJECT_BINARY_DIR};SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZE=${SIDEWIRE_SANITIZE}")
+endfunction()
+
+# Builds and adds the test_*.c and test_*.sh of the current folder, and its plugins/*.c.
+function(sidewire_tests_here)
+  file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+  foreach(source ${programs})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support ${ARGN})
+    sidewire_test(${name} ${name})
+  endforeach()
+
+  file(GLOB scripts CONFIGURE_DEPENDS test_*.sh)
+  foreach(script ${scripts})
+    get_filename_component(name ${script} NAME_WE)
+    sidewire_test(${name} bash ${script})
+  endforeach()
+
+  file(GLOB plugins CONFIGURE_DEPENDS plugins/*.c)
+  foreach(source ${plugins})
+    get_filename_component(name ${source} NAME_WE)
+    add_library(test_plugin_${name} MODULE ${source})
+    set_target_properties(test_plugin_${name} PROPERTIES
+      PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+    target_link_libraries(test_plugin_${name} PRIVATE sidewire ${ARGN})
+  endforeach()
+endfunction()
+
+sidewire_tests_here()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file ${folders})
+  get_filename_component(folder ${list_file} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
