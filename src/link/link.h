@@ -100,12 +100,12 @@ struct sw_transport {
 sw_status_t sw_shm_open(sw_poller_t *poller, const sw_link_events_t *events,
                         sw_transport_t **transport);
 
-/* Loads the UCX module. With `own_process`, UCX is also kept from touching signals and munmap. */
+/* Loads the UCX module. With `own_process`, UCX's process-wide settings are ours to choose. */
 sw_status_t sw_network_open(const char *device, sw_link_kind_t kind, bool own_process,
                             const sw_link_events_t *events, sw_transport_t **transport);
 
 /* The module's one entry point. */
-typedef sw_status_t sw_ucx_open_fn(const char *device, sw_link_kind_t kind,
+typedef sw_status_t sw_ucx_open_fn(const char *device, sw_link_kind_t kind, bool own_process,
                                    const sw_link_events_t *events, sw_transport_t **transport);
 
 #endif

@@ -1,9 +1,36 @@
 /* Loads the network transport when the first peer needs it, so that the library never links UCX. */
 #include "base/error.h"
 #include "base/system.h"
+#include "base/util.h"
 #include "link/link.h"
 
+#include "base/settings.h"
+
+#include <signal.h>
 #include <stdlib.h>
+
+/* UCX takes these signals over as it loads. The program gets them back, unless it asked for that.
+ */
+static sw_status_t load(void **entry)
+{
+    static const int signals[] = {SIGHUP, SIGILL, SIGSEGV, SIGBUS, SIGFPE};
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static void *loaded;
+    sw_status_t status = SW_OK;
+    pthread_mutex_lock(&lock);
+    if (!loaded) {
+        struct sigaction before[sw_count(signals)];
+        for (size_t i = 0; i < sw_count(signals); i++)
+            sigaction(signals[i], NULL, &before[i]);
+        status = sw_module_load("link-ucx.so", "sw_ucx_open", &loaded);
+        for (size_t i = 0; i < sw_count(signals); i++)
+            if (!sw_env(signals[i] == SIGHUP ? "UCX_DEBUG_SIGNO" : "UCX_HANDLE_ERRORS"))
+                sigaction(signals[i], &before[i], NULL);
+    }
+    *entry = loaded;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
 
 sw_status_t sw_network_open(const char *device, sw_link_kind_t kind, bool own_process,
                             const sw_link_events_t *events, sw_transport_t **transport)
@@ -12,17 +39,15 @@ sw_status_t sw_network_open(const char *device, sw_link_kind_t kind, bool own_pr
         /* UCX reads these as it loads. A program's own process is not ours to configure. */
         setenv("UCX_HANDLE_ERRORS", "none", 0);
         setenv("UCX_DEBUG_SIGNO", "0", 0);
-        setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 0);
-        setenv("UCX_LOG_LEVEL", "fatal", 0);
         if (kind == SW_LINK_TCP)
             setenv("UCX_MEM_EVENTS", "no", 0);
     }
 
     void *entry;
-    if (sw_module_load("link-ucx.so", "sw_ucx_open", &entry) != SW_OK)
+    if (load(&entry) != SW_OK)
         return sw_fail(SW_ERR_UNSUPPORTED,
                        "links between hosts need UCX 1.13 or later (Debian: libucx0, and "
                        "libucx-dev when building Sidewire): %s",
                        sw_error());
-    return ((sw_ucx_open_fn *)entry)(device, kind, events, transport);
+    return ((sw_ucx_open_fn *)entry)(device, kind, own_process, events, transport);
 }

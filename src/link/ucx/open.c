@@ -5,16 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static sw_status_t fail_ucx(const char *what, ucs_status_t status)
-{
-    return sw_fail(SW_ERR_SYSTEM, "UCX %s cannot %s: %s", ucp_get_version_string(), what,
-                   ucs_status_string(status));
-}
-
 static bool ucx_poll(sw_transport_t *base)
 {
     sw_ucx_t *ucx = sw_ucx_of(base);
-    bool any = ucp_worker_progress(ucx->worker) != 0;
+    bool any = SW_HUSHED(ucp_worker_progress(ucx->worker)) != 0;
     if (sw_unlikely(!sw_list_empty(&ucx->failed)))
         sw_ucx_close_failed(ucx);
     return any;
@@ -23,7 +17,7 @@ static bool ucx_poll(sw_transport_t *base)
 static bool ucx_arm(sw_transport_t *base, bool watching)
 {
     (void)watching; /* nobody maps our memory from afar */
-    return ucp_worker_arm(sw_ucx_of(base)->worker) == UCS_OK;
+    return SW_HUSHED(ucp_worker_arm(sw_ucx_of(base)->worker)) == UCS_OK;
 }
 
 static void ucx_disarm(sw_transport_t *base)
@@ -34,6 +28,7 @@ static void ucx_disarm(sw_transport_t *base)
 static void ucx_destroy(sw_transport_t *base)
 {
     sw_ucx_t *ucx = sw_ucx_of(base);
+    sw_ucx_depth++;
     if (ucx->worker) {
         sw_ucx_close_all(ucx);
         if (ucx->address)
@@ -42,6 +37,7 @@ static void ucx_destroy(sw_transport_t *base)
     }
     if (ucx->context)
         ucp_cleanup(ucx->context);
+    sw_ucx_depth--;
     sw_ucx_free_parcels(ucx);
     sw_map_free(&ucx->incoming);
     sw_map_free(&ucx->wires);
@@ -54,13 +50,17 @@ static ucs_status_t configure(ucp_config_t *config, const char *device)
     unsigned minor;
     unsigned release;
     ucp_get_version(&major, &minor, &release);
-    bool prefixed = major > 1 || minor >= 16;
+    /* A transport's settings are named without its prefix before 1.17, and with it since. They win
+     * over the environment, so a user's UCX_ variables cannot change what both ends rely on. */
+    bool prefixed = major > 1 || minor >= 17;
     const char *settings[][2] = {
         {"TLS", "tcp"},
         {"NET_DEVICES", device},
         {prefixed ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", SW_UCX_SEGMENT},
         {prefixed ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", SW_UCX_SEGMENT},
         {"MAX_EAGER_RAILS", "1"}, /* a second lane could reorder parcels */
+        {"UNIFIED_MODE", "n"},    /* its addresses make sense only to an identical machine */
+        {"ADDRESS_VERSION", "v1"},
         {"ADDRESS_DEBUG_INFO", "n"},
     };
     ucs_status_t status = UCS_OK;
@@ -74,7 +74,7 @@ static sw_status_t start_context(sw_ucx_t *ucx, const char *device)
     ucp_config_t *config;
     ucs_status_t status = ucp_config_read(NULL, NULL, &config);
     if (status != UCS_OK)
-        return fail_ucx("read its settings", status);
+        return sw_ucx_fail(SW_ERR_SYSTEM, "read its settings", status);
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                            .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
     status = configure(config, device);
@@ -83,7 +83,7 @@ static sw_status_t start_context(sw_ucx_t *ucx, const char *device)
     ucp_config_release(config);
     if (status == UCS_ERR_NO_DEVICE)
         return sw_fail(SW_ERR_NOT_FOUND, "UCX cannot use %s: is it up, with an address?", device);
-    return status == UCS_OK ? SW_OK : fail_ucx("start", status);
+    return status == UCS_OK ? SW_OK : sw_ucx_fail(SW_ERR_SYSTEM, "start", status);
 }
 
 static sw_status_t start_worker(sw_ucx_t *ucx)
@@ -106,13 +106,13 @@ static sw_status_t start_worker(sw_ucx_t *ucx)
     if (status == UCS_OK)
         status = ucp_worker_get_address(ucx->worker, &ucx->address, &ucx->base.address_length);
     ucx->base.address = ucx->address;
-    return status == UCS_OK ? SW_OK : fail_ucx("create a worker", status);
+    return status == UCS_OK ? SW_OK : sw_ucx_fail(SW_ERR_SYSTEM, "create a worker", status);
 }
 
 SW_API sw_ucx_open_fn sw_ucx_open;
 
-sw_status_t sw_ucx_open(const char *device, sw_link_kind_t kind, const sw_link_events_t *events,
-                        sw_transport_t **transport)
+sw_status_t sw_ucx_open(const char *device, sw_link_kind_t kind, bool own_process,
+                        const sw_link_events_t *events, sw_transport_t **transport)
 {
     static const sw_transport_ops_t ops = {.connect = sw_ucx_connect,
                                            .poll = ucx_poll,
@@ -139,9 +139,10 @@ sw_status_t sw_ucx_open(const char *device, sw_link_kind_t kind, const sw_link_e
     sw_list_init(&ucx->flying);
     sw_list_init(&ucx->spare);
 
-    sw_status_t status = start_context(ucx, device);
+    sw_ucx_hush(own_process);
+    sw_status_t status = SW_HUSHED(start_context(ucx, device));
     if (status == SW_OK)
-        status = start_worker(ucx);
+        status = SW_HUSHED(start_worker(ucx));
     if (status != SW_OK) {
         ucx_destroy(&ucx->base);
         return status;

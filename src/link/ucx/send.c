@@ -80,7 +80,7 @@ static void close_wire(wire_t *wire)
     }
     ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                  .flags = UCP_EP_CLOSE_FLAG_FORCE};
-    ucs_status_ptr_t request = ucp_ep_close_nbx(wire->endpoint, &param);
+    ucs_status_ptr_t request = SW_HUSHED(ucp_ep_close_nbx(wire->endpoint, &param));
     if (UCS_PTR_IS_PTR(request))
         ucp_request_free(request);
     free(wire);
@@ -125,7 +125,7 @@ static sw_status_t find_wire(sw_ucx_t *ucx, const void *address, size_t length, 
                               .address = address,
                               .err_mode = UCP_ERR_HANDLING_MODE_PEER,
                               .err_handler = {on_failure, wire}};
-    ucs_status_t status = ucp_ep_create(ucx->worker, &params, &wire->endpoint);
+    ucs_status_t status = SW_HUSHED(ucp_ep_create(ucx->worker, &params, &wire->endpoint));
     if (status != UCS_OK) {
         sw_list_remove(&wire->node);
         free(sw_map_take(&ucx->wires, key));
@@ -212,8 +212,8 @@ static void dispatch(outgoing_t *link, parcel_t *parcel, size_t header_length, c
                                  .user_data = parcel,
                                  .memory_type = UCS_MEMORY_TYPE_HOST};
     ucs_status_ptr_t request =
-        link->wire ? ucp_am_send_nbx(link->wire->endpoint, SW_UCX_AM_ID, &parcel->header,
-                                     header_length, data, length, &param)
+        link->wire ? SW_HUSHED(ucp_am_send_nbx(link->wire->endpoint, SW_UCX_AM_ID, &parcel->header,
+                                               header_length, data, length, &param))
                    : NULL;
     if (!UCS_PTR_IS_PTR(request))
         on_sent(NULL, UCS_PTR_STATUS(request), parcel);

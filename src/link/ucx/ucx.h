@@ -40,6 +40,18 @@ static inline sw_ucx_t *sw_ucx_of(const sw_transport_t *base)
     return sw_container(base, sw_ucx_t, base);
 }
 
+/* log.c. Whatever UCX says during SW_HUSHED(call) is not printed, and sw_ucx_fail() quotes it. */
+extern _Thread_local unsigned sw_ucx_depth;
+#define SW_HUSHED(call)                                                                            \
+    __extension__({                                                                                \
+        sw_ucx_depth++;                                                                            \
+        __auto_type result_ = (call);                                                              \
+        sw_ucx_depth--;                                                                            \
+        result_;                                                                                   \
+    })
+void sw_ucx_hush(bool own_process);
+sw_status_t sw_ucx_fail(sw_status_t status, const char *what, ucs_status_t cause);
+
 /* send.c */
 sw_status_t sw_ucx_connect(sw_transport_t *base, const void *address, size_t address_length,
                            const void *hello, size_t hello_length, void *owner, sw_link_t **out);
