@@ -211,7 +211,7 @@ sw_status_t sw_get_start(sw_partner_t *partner, sw_command_t *command)
         return status;
 
     op->get.place = *source;
-    op->get.requested = op->get.answered = 0;
+    op->get.requested = op->get.answered = op->get.landing = 0;
     partner->large_gets += op->data.length > SMALL;
     partner->unrequested = op;
     request_chunks(partner);

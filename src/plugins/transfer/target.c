@@ -4,6 +4,12 @@
 
 #include <stdlib.h>
 
+typedef union {
+    sw_chunk_head_t chunk;
+    sw_signal_head_t signal;
+    sw_notice_head_t notice;
+} put_head_t;
+
 void sw_acks_send(sw_partner_t *partner)
 {
     if (partner->acks > 0)
@@ -109,11 +115,7 @@ static sw_status_t on_put(sw_partner_t *partner, const sw_frame_t *frame)
 {
     sw_host_t *host = partner->transfer->host;
     sw_status_t status = partner->put_status;
-    union {
-        sw_chunk_head_t chunk;
-        sw_signal_head_t signal;
-        sw_notice_head_t notice;
-    } head;
+    put_head_t head;
 
     if (frame->kind == SW_FRAME_PUT && sw_head_read(frame, &head, sizeof head.chunk)) {
         if (sw_likely(status == SW_OK))
@@ -135,6 +137,23 @@ static sw_status_t on_put(sw_partner_t *partner, const sw_frame_t *frame)
         return sw_malformed();
     }
     return SW_OK;
+}
+
+bool sw_put_land(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *piece)
+{
+    sw_host_t *host = partner->transfer->host;
+    put_head_t head;
+    uint64_t word;
+    bool sound;
+    if (frame->kind == SW_FRAME_PUT)
+        sound = sw_head_read(frame, &head, sizeof head.chunk);
+    else if (frame->kind == SW_FRAME_PUT_SIGNAL)
+        sound = sw_head_read(frame, &head, sizeof head.signal) &&
+                check_word(host, head.signal.signal, SW_ACCESS_WRITE, &word) == SW_OK;
+    else
+        sound = frame->kind == SW_FRAME_PUT_IMM && sw_head_read(frame, &head, sizeof head.notice);
+    return sound && partner->put_status == SW_OK &&
+           check_chunk(host, &head.chunk, frame->data_length, SW_ACCESS_WRITE, piece) == SW_OK;
 }
 
 /* Always answered at once, since the initiator keeps only a few chunks outstanding. */

@@ -101,6 +101,7 @@ typedef struct sw_op {
         struct {
             sw_remote_t place;
             uint64_t requested, answered;
+            uint64_t landing; /* the end of what has been given a place */
         } get;
         sw_wait_args_t wait;
     };
@@ -206,6 +207,10 @@ void sw_unanswered_fail(sw_partner_t *partner);
 /* target.c: our peers'. */
 sw_status_t sw_request_frame(sw_partner_t *partner, const sw_frame_t *frame);
 void sw_acks_send(sw_partner_t *partner);
+bool sw_put_land(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *piece);
+
+/* landing.c */
+bool sw_frame_land(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece);
 
 /* word.c: signals and atomics. */
 sw_status_t sw_word_aligned(uint64_t address);
