@@ -22,16 +22,25 @@ static inline bool sw_list_empty(const sw_list_t *list)
 
 static inline void sw_list_append(sw_list_t *list, sw_list_t *node)
 {
+    sw_list_t *last = list->prev;
     node->next = list;
-    node->prev = list->prev;
-    list->prev->next = node;
+    node->prev = last;
+    last->next = node;
     list->prev = node;
+}
+
+/* For a node that is about to be freed or reused. */
+static inline void sw_list_unlink(const sw_list_t *node)
+{
+    sw_list_t *next = node->next;
+    sw_list_t *prev = node->prev;
+    prev->next = next;
+    next->prev = prev;
 }
 
 static inline void sw_list_remove(sw_list_t *node)
 {
-    node->prev->next = node->next;
-    node->next->prev = node->prev;
+    sw_list_unlink(node);
     sw_list_init(node);
 }
 

@@ -13,6 +13,12 @@
 
 #define SW_ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* A message costs a few hundred instructions, so calls and saved registers show. The common case of
+ * a hot function is marked SW_HOT, which link-time optimization inlines across files, and hands the
+ * rest to one marked SW_RARE. */
+#define SW_HOT inline __attribute__((always_inline))
+#define SW_RARE static __attribute__((noinline))
+
 /* Two cache lines, because CPUs fetch them in pairs. */
 #define SW_APART 128
 

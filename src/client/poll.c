@@ -19,6 +19,8 @@ static inline sw_completion_t success_of(const sw_slot_t *slot)
     return (sw_completion_t){.cookie = slot->cookie,
                              .peer = slot->peer,
                              .length = slot->flags & SW_SLOT_CALL ? 0 : slot->length,
+                             .tag = slot->tag,
+                             .value = slot->tag,
                              .message = ""};
 }
 
@@ -144,10 +146,26 @@ __attribute__((cold)) static sw_status_t poll_lost(sw_queue_t *queue, sw_complet
     return SW_OK;
 }
 
-sw_status_t sw_poll(sw_queue_t *queue, sw_completion_t *completion)
+/* The common case of take(): the next of a batch of plain successes. */
+SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completion)
+{
+    if (!queue || !completion || queue->batch_next == queue->batch_count ||
+        queue->worker->generation != sw_generation)
+        return false;
+    uint32_t id = queue->batch[queue->batch_next];
+    if (id >= queue->depth || queue->slots[id].flags != SW_SLOT_BUSY)
+        return false;
+    sw_slot_t slot = queue->slots[id];
+    queue->batch_next++;
+    free_slot(queue, id);
+    *completion = success_of(&slot);
+    return true;
+}
+
+SW_RARE sw_status_t poll_slowly(sw_queue_t *queue, sw_completion_t *completion)
 {
     if (sw_unlikely(!queue || !completion))
-        return sw_fail_null(__func__);
+        return sw_fail_null("sw_poll");
     sw_worker_t *worker = queue->worker;
     if (sw_unlikely(worker->generation != sw_generation))
         return sw_fail_forked();
@@ -162,6 +180,11 @@ sw_status_t sw_poll(sw_queue_t *queue, sw_completion_t *completion)
     if (sw_unlikely(atomic_load_explicit(&worker->status, memory_order_acquire) != SW_OK))
         return poll_lost(queue, completion);
     return SW_ERR_AGAIN;
+}
+
+sw_status_t sw_poll(sw_queue_t *queue, sw_completion_t *completion)
+{
+    return take_quickly(queue, completion) ? SW_OK : poll_slowly(queue, completion);
 }
 
 sw_status_t sw_queue_arm(sw_queue_t *queue)
@@ -187,16 +210,16 @@ static inline uint64_t work_of(const sw_queue_t *queue)
     return queue->port ? sw_engine_work(queue->worker->engine) : 0;
 }
 
-sw_status_t sw_wait(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion)
+SW_RARE sw_status_t wait_slowly(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion)
 {
     if (sw_unlikely(!queue || !completion))
-        return sw_fail_null(__func__);
+        return sw_fail_null("sw_wait");
     enum { TURNS_PER_LOOK = 64 };
     uint32_t free_before = queue->free_count;
     sw_deadline_t deadline = 0; /* not read until needed, since most waits end at once */
     sw_spin_t spin = {0};
     for (uint64_t work = work_of(queue), turn = 1;; turn++) {
-        sw_status_t status = sw_poll(queue, completion);
+        sw_status_t status = poll_slowly(queue, completion);
         if (status != SW_ERR_AGAIN || (queue->refused && queue->free_count > free_before))
             return status;
         if (work != work_of(queue)) {
@@ -218,4 +241,9 @@ sw_status_t sw_wait(sw_queue_t *queue, int timeout_ms, sw_completion_t *completi
             sw_bell_reset(queue->shared.bell, 0);
         }
     }
+}
+
+sw_status_t sw_wait(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion)
+{
+    return take_quickly(queue, completion) ? SW_OK : wait_slowly(queue, timeout_ms, completion);
 }

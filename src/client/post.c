@@ -38,49 +38,53 @@ SW_ALWAYS_INLINE sw_status_t admit(sw_queue_t *queue, unsigned flags, unsigned a
     return queue->refused ? SW_ERR_AGAIN : SW_OK;
 }
 
-SW_ALWAYS_INLINE bool transmit(sw_queue_t *queue, const parts_t *parts, uint32_t id)
+SW_ALWAYS_INLINE void write_args(uint8_t *to, const parts_t *parts)
 {
-    sw_command_header_t header = {id | parts->flags << SW_ID_BITS, parts->peer};
-    size_t length = parts->args_length + parts->tail_length;
-    sw_ring_t *ring = &queue->shared.commands;
-    uint8_t *body = (uint8_t *)queue->staging;
-    if (!queue->port) {
-        body = sw_ring_reserve(ring, sizeof header + length);
-        if (sw_unlikely(!body))
-            return false;
-        memcpy(body, &header, sizeof header);
-        body += sizeof header;
-    }
-    sw_copy(body, parts->args, parts->args_length);
-    sw_copy(body + parts->args_length, parts->tail, parts->tail_length);
-
-    if (queue->port) {
-        sw_port_submit(queue->port, parts->label, header, body, length);
-    } else {
-        sw_ring_publish(ring, sizeof header + length, parts->label);
-        if (sw_bell_ring_unfenced(&queue->worker->page->bell))
-            sw_event_raise(queue->worker->doorbell);
-    }
-    return true;
+    if (__builtin_constant_p(parts->args_length) && parts->args_length > 0)
+        memcpy(to, parts->args, parts->args_length);
+    else
+        sw_copy(to, parts->args, parts->args_length);
+    sw_copy(to + parts->args_length, parts->tail, parts->tail_length);
 }
 
-/* After admit(). */
-SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, sw_slot_t slot)
+/* Takes an id for the command unless `slot` is NULL; see admit(). */
+SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, const sw_slot_t *slot)
 {
-    uint32_t id = queue->free_ids[queue->free_count - 1];
-    queue->refused = !transmit(queue, parts, id);
-    if (sw_unlikely(queue->refused))
+    size_t length = parts->args_length + parts->tail_length;
+    sw_ring_t *ring = &queue->shared.commands;
+    sw_port_t *port = queue->port;
+    sw_command_header_t header = {SW_ID_NONE, parts->peer};
+    uint8_t *body =
+        port ? (uint8_t *)queue->staging : sw_ring_reserve(ring, sizeof header + length);
+    queue->refused = !port && !body;
+    if (sw_unlikely(!port && !body))
         return SW_ERR_AGAIN;
-    queue->free_count--;
-    slot.flags |= SW_SLOT_BUSY | (parts->flags & SW_QUIET ? SW_SLOT_QUIET : 0);
-    queue->slots[id] = slot;
+    if (slot) {
+        header.id_flags = queue->free_ids[--queue->free_count];
+        sw_slot_t *kept = &queue->slots[header.id_flags];
+        *kept = *slot;
+        kept->flags |= SW_SLOT_BUSY | (parts->flags & SW_QUIET ? SW_SLOT_QUIET : 0);
+    }
+    header.id_flags |= parts->flags << SW_ID_BITS;
+
+    if (port) {
+        write_args(body, parts);
+        sw_port_submit(port, parts->label, header, body, length);
+        return SW_OK;
+    }
+    memcpy(body, &header, sizeof header);
+    write_args(body + sizeof header, parts);
+    sw_ring_publish(ring, sizeof header + length, parts->label);
+    sw_ring_claim_ahead(ring);
+    if (sw_bell_ring_unfenced(&queue->worker->page->bell))
+        sw_event_raise(queue->worker->doorbell);
     return SW_OK;
 }
 
 SW_ALWAYS_INLINE size_t carry_limit(const sw_queue_t *queue, const void *buffer)
 {
     const sw_worker_t *worker = queue->worker;
-    if (queue->port || sw_bounds_hold(&worker->gpu, buffer))
+    if (sw_bounds_hold(&worker->gpu, buffer))
         return 0;
     bool mapped =
         worker->config.placement == SW_WORKER_THREAD || sw_bounds_hold(&worker->mapped, buffer);
@@ -99,17 +103,19 @@ SW_ALWAYS_INLINE bool may_carry(sw_queue_t *queue, const void *buffer, size_t le
                                 (uint64_t)queue->free_count * SW_SLOTS_PER_COMMAND);
 }
 
-static sw_status_t measure_list(const struct iovec *list, size_t count, uint64_t *length)
+SW_RARE sw_status_t post_list(sw_queue_t *queue, parts_t parts, size_t count, sw_slot_t slot)
 {
+    const struct iovec *list = parts.tail;
     if (count > SW_MAX_IOV)
         return sw_fail(SW_ERR_LIMIT, "a list holds at most %d buffers, not %zu", SW_MAX_IOV, count);
-    *length = 0;
+    slot.length = 0;
     for (size_t i = 0; i < count; i++) {
         if (!list[i].iov_base && list[i].iov_len > 0)
             return sw_fail(SW_ERR_INVALID, "buffer %zu of the list is null", i);
-        *length += list[i].iov_len;
+        slot.length += list[i].iov_len;
     }
-    return SW_OK;
+    parts.tail_length = count * sizeof *list;
+    return post(queue, &parts, &slot);
 }
 
 /* Posts a command of the transfer plugin, whose arguments are followed by its data or their place.
@@ -137,13 +143,20 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
                      .args_length = args_length,
                      .tail = &span,
                      .tail_length = sizeof span};
+    if (op == SW_OP_RECV)
+        slot.tag = ((const sw_recv_args_t *)args)->tag;
     if (sw_unlikely(flags & SW_IOV)) {
-        status = measure_list(buffer, length, &slot.length);
-        if (status != SW_OK)
-            return status;
-        parts.tail = buffer;
-        parts.tail_length = length * sizeof span;
-    } else if (!inward && may_carry(queue, buffer, length)) {
+        /* Copies, so that the common case can keep the originals in registers. */
+        uint64_t copy[sizeof(sw_put_signal_args_t) / 8];
+        parts_t listed = parts;
+        listed.args = memcpy(copy, args, args_length);
+        listed.tail = buffer;
+        return post_list(queue, listed, length, slot);
+    }
+    if (queue->port)
+        return post(queue, &parts, &slot);
+
+    if (!inward && may_carry(queue, buffer, length)) {
         parts.flags |= SW_CARRIED;
         parts.tail = buffer;
         parts.tail_length = length;
@@ -154,20 +167,19 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
             slot.reply = (void *)buffer;
         }
     }
-    return post(queue, &parts, slot);
+    return post(queue, &parts, &slot);
 }
 
 /* Posts a command that has arguments only. */
-SW_ALWAYS_INLINE sw_status_t simple(sw_queue_t *queue, uint32_t label, sw_peer_t peer,
-                                    const void *args, size_t args_length, unsigned flags,
-                                    sw_slot_t slot)
+static sw_status_t simple(sw_queue_t *queue, uint32_t label, sw_peer_t peer, const void *args,
+                          size_t args_length, unsigned flags, sw_slot_t slot)
 {
     sw_status_t status = admit(queue, flags, 0);
     if (sw_unlikely(status != SW_OK))
         return status;
     parts_t parts = {
         .label = label, .peer = peer, .flags = flags, .args = args, .args_length = args_length};
-    return post(queue, &parts, slot);
+    return post(queue, &parts, &slot);
 }
 
 sw_status_t sw_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
@@ -276,7 +288,7 @@ sw_status_t sw_call(sw_queue_t *queue, sw_peer_t peer, uint32_t plugin, uint32_t
         return sw_fail(SW_ERR_LIMIT, "a command's arguments are at most %d bytes, not %zu",
                        SW_MAX_CALL, args_length);
     return simple(queue, SW_LABEL(plugin, op), peer, args, args_length, flags,
-                  (sw_slot_t){cookie, reply, reply_capacity, peer, SW_SLOT_CALL});
+                  (sw_slot_t){cookie, reply, reply_capacity, 0, peer, SW_SLOT_CALL});
 }
 
 sw_status_t sw_queue_withdraw(sw_queue_t *queue, uint32_t id)
@@ -286,7 +298,7 @@ sw_status_t sw_queue_withdraw(sw_queue_t *queue, uint32_t id)
                      .args = &args,
                      .args_length = sizeof args};
     sw_status_t status = sw_worker_check(queue->worker);
-    return status != SW_OK || transmit(queue, &parts, SW_ID_NONE) ? status : SW_ERR_AGAIN;
+    return status == SW_OK ? post(queue, &parts, NULL) : status;
 }
 
 sw_status_t sw_cancel(sw_queue_t *queue, uint64_t cookie)

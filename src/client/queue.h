@@ -13,6 +13,7 @@ typedef struct {
     uint64_t cookie;
     void *reply;     /* where bytes that come back in the completion go */
     uint64_t length; /* of the transfer, or the room at `reply` */
+    uint64_t tag;    /* of a receive */
     sw_peer_t peer;
     uint32_t flags;
 } sw_slot_t;

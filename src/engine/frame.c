@@ -50,8 +50,8 @@ static bool fits(sw_tie_t *tie, uint32_t kind, size_t head_length, size_t data_l
     return false;
 }
 
-void *sw_host_reserve(sw_contact_t *contact, uint32_t kind, size_t head_length, size_t data_length,
-                      bool always)
+SW_RARE void *reserve_slowly(sw_contact_t *contact, uint32_t kind, size_t head_length,
+                             size_t data_length, bool always)
 {
     sw_tie_t *tie = sw_tie_of(contact);
     sw_node_t *node = tie->node;
@@ -60,6 +60,7 @@ void *sw_host_reserve(sw_contact_t *contact, uint32_t kind, size_t head_length, 
     sw_frame_header_t header = {tie->plugin, (uint8_t)kind, (uint16_t)head_length,
                                 (uint32_t)data_length};
     drop_draft(node);
+    node->out->pending = NULL;
     node->reserved = sw_frame_bytes(header);
     uint8_t *room =
         sw_list_empty(&node->parked) ? node->out->ops->reserve(node->out, node->reserved) : NULL;
@@ -72,7 +73,24 @@ void *sw_host_reserve(sw_contact_t *contact, uint32_t kind, size_t head_length, 
     return room + sizeof header;
 }
 
-void sw_host_commit(sw_contact_t *contact)
+SW_HOT void *sw_host_reserve(sw_contact_t *contact, uint32_t kind, size_t head_length,
+                             size_t data_length, bool always)
+{
+    const sw_tie_t *tie = sw_tie_of(contact);
+    sw_link_t *out = tie->node->out;
+    sw_frame_header_t header = {tie->plugin, (uint8_t)kind, (uint16_t)head_length,
+                                (uint32_t)data_length};
+    size_t bytes = sizeof header + head_length + sw_round_up(data_length, 8);
+    if (!out || kind > UINT8_MAX || head_length > SW_MAX_FRAME_HEAD || head_length % 8 != 0 ||
+        data_length > SW_MIN_FRAME_DATA || bytes > (size_t)(out->limit - out->cursor))
+        return reserve_slowly(contact, kind, head_length, data_length, always);
+    uint8_t *room = out->cursor;
+    out->pending = room + bytes;
+    memcpy(room, &header, sizeof header);
+    return room + sizeof header;
+}
+
+SW_RARE void commit_slowly(sw_contact_t *contact)
 {
     sw_tie_t *tie = sw_tie_of(contact);
     sw_node_t *node = tie->node;
@@ -84,6 +102,15 @@ void sw_host_commit(sw_contact_t *contact)
     }
     node->engine->work += tie->plugin != SW_PLUGIN_ENGINE;
     mark_written(node);
+}
+
+SW_HOT void sw_host_commit(sw_contact_t *contact)
+{
+    sw_link_t *out = sw_tie_of(contact)->node->out;
+    if (out->pending)
+        out->cursor = out->pending;
+    else
+        commit_slowly(contact);
 }
 
 void sw_host_send(sw_contact_t *contact, uint32_t kind, const void *head, size_t head_length,

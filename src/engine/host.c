@@ -12,7 +12,7 @@ void sw_host_free(sw_host_t *host, void *memory, size_t length)
         sw_pool_put(&host->engine->pool, memory, length);
 }
 
-void *sw_host_pointer(sw_host_t *host, uint64_t address, uint64_t length)
+SW_HOT void *sw_host_pointer(sw_host_t *host, uint64_t address, uint64_t length)
 {
     return sw_space_pointer(&host->engine->space, address, length);
 }

@@ -46,8 +46,9 @@ struct sw_engine {
     sw_pool_t pool;
     sw_space_t space;
 
-    sw_map_t nodes;  /* by sw_peer_t */
-    sw_map_t groups; /* by the start of their secret */
+    struct sw_node *recent; /* the last that a command was addressed to */
+    sw_map_t nodes;         /* by sw_peer_t */
+    sw_map_t groups;        /* by the start of their secret */
     sw_list_t unopened, linked;
     sw_peer_t last_peer;
     unsigned live_others; /* peers, this worker aside, that are not gone */

@@ -145,6 +145,7 @@ void sw_node_sever(sw_node_t *node)
         leave(node);
     }
     node->state = SW_NODE_GONE;
+    node->engine->recent = NULL;
     node->engine->crowd_changed = true;
     sw_list_remove(&node->unsettled);
 }

@@ -17,10 +17,9 @@ static void unlist(sw_request_t *request)
     request->port->open_count--;
 }
 
-void sw_host_complete(sw_command_t *command, sw_status_t status, const sw_result_t *result,
+SW_RARE void complete(sw_request_t *request, sw_status_t status, const sw_result_t *result,
                       const void *reply, size_t reply_length)
 {
-    sw_request_t *request = sw_request_of(command);
     if (sw_unlikely(status > SW_OK || status == SW_ERR_AGAIN))
         status =
             sw_fail(SW_ERR_INVALID, "a plugin ended a command with %s", sw_status_name(status));
@@ -38,12 +37,38 @@ void sw_host_complete(sw_command_t *command, sw_status_t status, const sw_result
         sw_request_free(request);
 }
 
-static void end(sw_request_t *request, sw_status_t status)
+/* Adds a plain success to those being gathered, if there are any: the first has done all the rest.
+ */
+SW_ALWAYS_INLINE bool join_batch(sw_port_t *port, uint32_t id)
 {
-    sw_host_complete(&request->command, status, NULL, NULL, 0);
+    if (id == SW_ID_NONE || port->done_count - 1 >= SW_IDS_PER_RECORD - 1)
+        return false;
+    port->done_ids[port->done_count++] = id;
+    return true;
 }
 
-void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t state)
+SW_HOT void sw_host_complete(sw_command_t *command, sw_status_t status, const sw_result_t *result,
+                             const void *reply, size_t reply_length)
+{
+    sw_request_t *request = sw_request_of(command);
+    sw_port_t *port = request->port;
+    if (status == SW_OK && !result && reply_length == 0 && request->state == SW_REQUEST_PENDING &&
+        !request->owns_args && join_batch(port, request->id)) {
+        sw_list_unlink(&request->open);
+        port->open_count--;
+        port->engine->work++;
+        sw_pool_put(&port->engine->pool, request, sizeof *request);
+    } else {
+        complete(request, status, result, reply, reply_length);
+    }
+}
+
+static void end(sw_request_t *request, sw_status_t status)
+{
+    complete(request, status, NULL, NULL, 0);
+}
+
+SW_HOT void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t state)
 {
     if (request->state == SW_REQUEST_NEW) {
         sw_list_append(list, &request->open);
@@ -70,7 +95,7 @@ static bool keep_args(sw_request_t *request)
     return true;
 }
 
-static void hold(sw_request_t *request, sw_node_t *node)
+SW_RARE void hold(sw_request_t *request, sw_node_t *node)
 {
     if (!keep_args(request))
         return;
@@ -79,15 +104,20 @@ static void hold(sw_request_t *request, sw_node_t *node)
     sw_list_enlist(&node->engine->held_nodes, &node->held);
 }
 
-/* False if the plugin wants to be offered it again. */
-SW_ALWAYS_INLINE bool offer(sw_request_t *request)
+SW_ALWAYS_INLINE sw_status_t call_plugin(sw_engine_t *engine, sw_request_t *request,
+                                         unsigned plugin)
 {
-    sw_port_t *port = request->port;
-    sw_host_t *host = &port->engine->hosts[request->plugin];
+    sw_host_t *host = &engine->hosts[plugin];
     request->running = true;
     sw_status_t status = host->plugin.command(host->state, &request->command);
     request->running = false;
+    return status;
+}
 
+/* Acts on what the plugin returned. False if it wants to be offered the command again. */
+SW_RARE bool follow_up(sw_request_t *request, sw_status_t status)
+{
+    sw_port_t *port = request->port;
     if (request->state == SW_REQUEST_DONE) {
         sw_request_free(request);
     } else if (status == SW_PENDING) {
@@ -101,6 +131,11 @@ SW_ALWAYS_INLINE bool offer(sw_request_t *request)
         end(request, status);
     }
     return true;
+}
+
+static bool offer(sw_request_t *request)
+{
+    return follow_up(request, call_plugin(request->port->engine, request, request->plugin));
 }
 
 static void watch_peer(sw_request_t *request, uint64_t peer)
@@ -160,16 +195,29 @@ void sw_request_start(sw_request_t *request)
             return;
         }
     }
+    engine->recent = node;
     request->command.contact = &node->ties[request->plugin].contact;
     if (!sw_list_empty(&node->lane) || !offer(request))
         hold(request, node);
 }
 
-void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header, const void *args,
-                    size_t args_length)
+SW_RARE void submit_slowly(sw_request_t *request)
 {
-    port->engine->work++;
-    sw_request_t *request = sw_pool_get(&port->engine->pool, sizeof *request);
+    sw_port_t *port = request->port;
+    if (!port->fenced ||
+        (request->plugin == SW_PLUGIN_ENGINE && request->command.op == SW_OP_CANCEL))
+        sw_request_start(request);
+    else if (keep_args(request))
+        sw_request_keep(request, &port->behind, SW_REQUEST_BEHIND);
+}
+
+SW_HOT void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header,
+                           const void *args, size_t args_length)
+{
+    sw_engine_t *engine = port->engine;
+    unsigned plugin = (uint8_t)(label >> 8);
+    engine->work++;
+    sw_request_t *request = sw_pool_get(&engine->pool, sizeof *request);
     if (sw_unlikely(!request)) {
         sw_completion_post(port, header.id_flags & SW_ID_NONE, sw_fail_memory(), NULL, NULL, 0);
         return;
@@ -185,15 +233,33 @@ void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header,
     request->sequence = ++port->sequence;
     request->id = header.id_flags & SW_ID_NONE;
     request->peer = header.peer;
-    request->plugin = (uint8_t)(label >> 8);
+    request->plugin = (uint8_t)plugin;
     request->state = SW_REQUEST_NEW;
     request->running = false;
     request->owns_args = false;
 
-    if (sw_likely(!port->fenced) || label == SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_CANCEL))
-        sw_request_start(request);
-    else if (keep_args(request))
-        sw_request_keep(request, &port->behind, SW_REQUEST_BEHIND);
+    /* The common case of sw_request_start(): no peer, or the same as last time with nothing
+     * waiting. */
+    sw_node_t *node = engine->recent;
+    bool addressed = header.peer != SW_PEER_NONE;
+    if (sw_unlikely(port->fenced ||
+                    (plugin != SW_PLUGIN_TRANSFER && plugin >= engine->host_count) ||
+                    (addressed && (!node || node->peer != header.peer ||
+                                   node->state != SW_NODE_OPEN || !sw_list_empty(&node->lane))))) {
+        submit_slowly(request);
+        return;
+    }
+    if (addressed)
+        request->command.contact = &node->ties[plugin].contact;
+
+    sw_status_t status = call_plugin(engine, request, plugin);
+    bool open = request->state == SW_REQUEST_NEW;
+    if (open && status == SW_OK && (request->id == SW_ID_NONE || join_batch(port, request->id)))
+        sw_pool_put(&engine->pool, request, sizeof *request);
+    else if (open && status == SW_PENDING)
+        sw_request_keep(request, addressed ? &port->addressed : &port->local, SW_REQUEST_PENDING);
+    else if (!follow_up(request, status))
+        hold(request, sw_tie_of(request->command.contact)->node);
 }
 
 void sw_lanes_retry(sw_engine_t *engine)

@@ -29,6 +29,12 @@ typedef struct sw_link {
     const struct sw_link_ops *ops;
     sw_transport_t *transport;
     void *owner; /* the engine's, handed back with each event */
+
+    /* From a commit until the next reserve or flush, a link may offer room for more frames. The
+     * engine then writes them there, each padded to 8 bytes, and moves the cursor without any call.
+     */
+    uint8_t *cursor, *limit;
+    uint8_t *pending; /* the engine's: where the cursor goes if the reserved frame is committed */
 } sw_link_t;
 
 typedef struct sw_link_ops {

@@ -17,7 +17,8 @@
 
 enum {
     SLOTS = 1024, /* both rings of a peer stay well under 256 KB */
-    FRAMES_PER_TURN = 64,
+    BATCH_BYTES = 2040,
+    RECORDS_PER_TURN = 32,
     MAX_STRANGERS = 1024, /* connections that have not said hello */
     MAX_PARKED_FDS = 64,
     WAKE_UP = 'w',
@@ -45,6 +46,10 @@ typedef struct {
     bells_t *bells;
     sw_list_t node; /* in one of the transport's lists, or none */
     bool broken;
+    bool idle;      /* at the last look */
+    bool bursting;  /* a frame has gone in this pass */
+    uint8_t *batch; /* the record that later ones are being packed into */
+    size_t offset;  /* of the next frame to read in the current record */
     sw_watch_t socket;
     sw_watch_t process; /* since a forked child would keep the socket open */
     sw_segment_t memory;
@@ -115,9 +120,24 @@ static sw_status_t read_packet(shm_link_t *link)
 
 /* ---- Links -------------------------------------------------------------------------------- */
 
+static void publish_batch(shm_link_t *link)
+{
+    if (link->base.cursor)
+        sw_ring_publish(&link->ring, (size_t)(link->base.cursor - link->batch), 0);
+    link->batch = link->base.cursor = link->base.limit = NULL;
+}
+
+/* The first frame of a pass goes at once, for latency. Small ones after it share a record, which
+ * fills its cache lines and tells the reader how many to fetch. */
 static void *shm_reserve(sw_link_t *base, size_t bytes)
 {
     shm_link_t *link = link_of(base);
+    publish_batch(link);
+    if (link->bursting && bytes <= BATCH_BYTES / 2) {
+        link->batch = sw_ring_reserve(&link->ring, BATCH_BYTES);
+        if (link->batch)
+            return link->batch;
+    }
     void *room = sw_ring_reserve(&link->ring, bytes);
     if (sw_unlikely(!room))
         sw_list_enlist(&shm_of(base->transport)->starved, &link->node);
@@ -126,12 +146,22 @@ static void *shm_reserve(sw_link_t *base, size_t bytes)
 
 static void shm_commit(sw_link_t *base, size_t bytes)
 {
-    sw_ring_publish(&link_of(base)->ring, bytes, 0);
+    shm_link_t *link = link_of(base);
+    link->bursting = true;
+    if (link->batch) {
+        base->cursor = link->batch + sw_round_up(bytes, 8);
+        base->limit = link->batch + BATCH_BYTES;
+    } else {
+        sw_ring_publish(&link->ring, bytes, 0);
+        sw_ring_claim_ahead(&link->ring);
+    }
 }
 
 static void shm_flush(sw_link_t *base, bool frames)
 {
     shm_link_t *link = link_of(base);
+    publish_batch(link);
+    link->bursting = false;
     if (sw_bell_ring(&link->bells->frames, frames ? SW_BELL_ASLEEP : SW_BELL_WATCHING))
         wake(link);
 }
@@ -301,30 +331,54 @@ static void on_connection(sw_watch_t *watch)
 
 /* ---- Receiving and waiting ---------------------------------------------------------------- */
 
+static bool break_link(shm_link_t *link)
+{
+    link->broken = true;
+    report_loss(link, sw_fail(SW_ERR_PROTOCOL, "it sent a malformed frame"));
+    return false;
+}
+
+/* False if the engine asked for a break, which may come in the middle of a record. */
 static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
 {
-    sw_frame_header_t header;
-    memcpy(&header, record->body, sizeof header);
-    if (sw_unlikely(record->length > SW_RECORD_MAX || sw_frame_bytes(header) != record->length)) {
-        link->broken = true;
-        report_loss(link, sw_fail(SW_ERR_PROTOCOL, "it sent a malformed frame"));
-        return false;
+    if (sw_unlikely(record->length > SW_RECORD_MAX))
+        return break_link(link);
+    const uint8_t *body = record->body;
+    size_t at = link->offset;
+    for (size_t line = SW_SLOT_BYTES - 8; at == 0 && line < sw_min(record->length, BATCH_BYTES);
+         line += SW_SLOT_BYTES)
+        __builtin_prefetch(body + line);
+
+    bool more = true;
+    while (more && at < record->length) {
+        sw_frame_header_t header;
+        memcpy(&header, body + at, sizeof header);
+        const uint8_t *head = body + at + sizeof header;
+        at += sw_frame_bytes(header);
+        if (sw_unlikely(at > record->length))
+            return break_link(link);
+        at = sw_round_up(at, 8);
+        more = shm->events.frame(link->base.owner, header, head, head + header.head_length);
     }
-    const uint8_t *head = (const uint8_t *)record->body + sizeof header;
-    bool more = shm->events.frame(link->base.owner, header, head, head + header.head_length);
-    sw_ring_consume(&link->ring, record);
+    link->offset = at < record->length ? at : 0;
+    if (link->offset == 0)
+        sw_ring_consume(&link->ring, record);
     return more;
 }
 
 static bool receive(shm_t *shm, shm_link_t *link)
 {
     sw_record_t record;
-    if (!sw_ring_peek(&link->ring, &record) || link->broken)
+    bool was_idle = link->idle;
+    link->idle = !sw_ring_peek(&link->ring, &record) || link->broken;
+    if (link->idle)
         return false;
-    for (unsigned count = 1; deliver(shm, link, &record) && count < FRAMES_PER_TURN &&
-                             sw_ring_peek(&link->ring, &record);
-         count++)
-        sw_ring_prefetch(&link->ring);
+    /* Looking for a second record is a cache miss, which a lone frame should not wait for. */
+    unsigned limit = record.length <= SW_SLOT_BYTES - 8 && was_idle ? 1 : RECORDS_PER_TURN;
+    for (unsigned count = 1;
+         deliver(shm, link, &record) && count < limit && sw_ring_peek(&link->ring, &record);
+         count++) {
+    }
 
     /* In batches, since it takes a fence. A full ring holds more than a batch, so none is stuck. */
     if (link->ring.position - link->ring.seen >= SLOTS / 8) {

@@ -69,6 +69,18 @@ static inline void sw_ring_publish(sw_ring_t *ring, size_t length, uint32_t labe
                           memory_order_release);
 }
 
+/* Starts taking a line that will soon be written away from the reader's cache, since stores that
+ * miss do not overlap well. */
+static inline void sw_ring_claim_ahead(const sw_ring_t *ring)
+{
+    const char *line = (const char *)sw_ring_word(ring, ring->position + 8);
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw %0" : : "m"(*line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* ---- The reader --------------------------------------------------------------------------- */
 
 /* A reader that distrusts the writer must check the length against SW_RECORD_MAX. */

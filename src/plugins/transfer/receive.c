@@ -21,6 +21,7 @@ typedef struct {
 
 sw_status_t sw_receives_init(sw_transfer_t *transfer)
 {
+    transfer->expected = UINT64_MAX;
     sw_list_init(&transfer->masked);
     sw_list_init(&transfer->arrivals);
     sw_status_t status = sw_table_init(&transfer->posted, KEY_FROM(sw_op_t, node), true);
@@ -52,7 +53,7 @@ static uint64_t cost_of(size_t stored)
     return SW_MESSAGE_COST + stored;
 }
 
-void sw_credit_return(sw_partner_t *partner, uint64_t cost)
+SW_HOT void sw_credit_return(sw_partner_t *partner, uint64_t cost)
 {
     partner->consumed += cost;
     if (sw_unlikely(partner->consumed >= CREDIT_BATCH) && partner->contact->status == SW_OK) {
@@ -82,8 +83,8 @@ void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
     sw_op_finish(op, status, result);
 }
 
-SW_ALWAYS_INLINE void deliver(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
-                              const void *data, size_t stored)
+SW_RARE void deliver(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
+                     const void *data, size_t stored)
 {
     sw_transfer_t *transfer = partner->transfer;
     if (sw_unlikely(head->flags & SW_MESSAGE_LARGE)) {
@@ -116,7 +117,7 @@ SW_ALWAYS_INLINE void deliver(sw_op_t *op, sw_partner_t *partner, const sw_messa
 
 /* ---- Posted receives ---------------------------------------------------------------------- */
 
-static void unpost(sw_transfer_t *transfer, sw_op_t *op)
+SW_ALWAYS_INLINE void unpost(sw_transfer_t *transfer, sw_op_t *op)
 {
     if (sw_likely(op->posted.mask == SW_TAG_EXACT)) {
         transfer->posted_any -= op->key.peer == SW_PEER_ANY;
@@ -132,7 +133,7 @@ static sw_op_t *older(sw_op_t *op, sw_list_t *node)
     return !other || (op && op->posted.sequence < other->posted.sequence) ? op : other;
 }
 
-static sw_op_t *find_receive(sw_transfer_t *transfer, uint64_t tag, sw_peer_t peer)
+SW_ALWAYS_INLINE sw_op_t *find_receive(sw_transfer_t *transfer, uint64_t tag, sw_peer_t peer)
 {
     sw_op_t *best = older(NULL, sw_table_find(&transfer->posted, tag, peer));
     if (transfer->posted_any > 0)
@@ -163,6 +164,7 @@ static void fail_listed(sw_transfer_t *transfer, sw_list_t *list, sw_peer_t from
 
 void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone)
 {
+    transfer->expected = UINT64_MAX;
     for (size_t i = 0; transfer->posted.count > 0 && i <= transfer->posted.mask; i++)
         fail_listed(transfer, &transfer->posted.buckets[i], from, gone);
     fail_listed(transfer, &transfer->masked, from, gone);
@@ -182,8 +184,8 @@ static void discard(sw_transfer_t *transfer, arrival_t *arrival)
     sw_host_free(transfer->host, arrival, sizeof *arrival + arrival->stored);
 }
 
-static sw_status_t store(sw_partner_t *partner, const sw_message_head_t *head, const void *data,
-                         size_t length)
+SW_RARE sw_status_t store(sw_partner_t *partner, const sw_message_head_t *head, const void *data,
+                          size_t length)
 {
     sw_transfer_t *transfer = partner->transfer;
     bool charged = head->flags & SW_MESSAGE_CHARGED;
@@ -207,8 +209,8 @@ static sw_status_t store(sw_partner_t *partner, const sw_message_head_t *head, c
     arrival->flags = (uint32_t)head->flags;
     sw_copy(arrival->data, data, length);
     sw_list_append(&transfer->arrivals, &arrival->in_order);
-    sw_table_add(&transfer->arrivals_by_source, &arrival->by_source);
-    sw_table_add(&transfer->arrivals_by_tag, &arrival->by_tag);
+    sw_table_add(&transfer->arrivals_by_source, &arrival->by_source, head->tag, arrival->key.peer);
+    sw_table_add(&transfer->arrivals_by_tag, &arrival->by_tag, head->tag, SW_PEER_NONE);
     return SW_ERR_AGAIN;
 }
 
@@ -221,7 +223,7 @@ static arrival_t *find_arrival(sw_transfer_t *transfer, const sw_op_t *op)
         return NULL;
     }
     if (op->key.peer == SW_PEER_ANY) {
-        sw_list_t *node = sw_table_find(&transfer->arrivals_by_tag, op->key.tag, 0);
+        sw_list_t *node = sw_table_find(&transfer->arrivals_by_tag, op->key.tag, SW_PEER_NONE);
         return node ? sw_container(node, arrival_t, by_tag) : NULL;
     }
     sw_list_t *node = sw_table_find(&transfer->arrivals_by_source, op->key.tag, op->key.peer);
@@ -271,7 +273,45 @@ sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *he
     return SW_OK;
 }
 
-sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
+/* The common case of a match: the message is just what the receive asked for, so the program's side
+ * can fill the completion in by itself. False if it is not. */
+SW_ALWAYS_INLINE bool deliver_plainly(sw_op_t *op, sw_partner_t *partner, const void *data,
+                                      size_t length)
+{
+    sw_transfer_t *transfer = partner->transfer;
+    sw_command_t *command = sw_op_command(op);
+    /* A lone message is seen sooner if it rides in its completion; in a burst that only costs. */
+    bool lone = !transfer->matched && (command->flags & SW_CARRY_BACK);
+    transfer->matched = true;
+    if (lone || op->data.length != length || op->data.bytes || op->key.peer == SW_PEER_ANY ||
+        op->posted.mask != SW_TAG_EXACT)
+        return false;
+    void *buffer = sw_host_pointer(transfer->host, op->data.address, length);
+    if (!buffer)
+        return false;
+    sw_copy(buffer, data, length);
+    sw_host_complete(command, SW_OK, NULL, NULL, 0);
+    sw_credit_return(partner, cost_of(length));
+    return true;
+}
+
+SW_HOT sw_status_t sw_eager_arrive(sw_partner_t *partner, uint64_t tag, const void *data,
+                                   size_t length)
+{
+    sw_op_t *op = find_receive(partner->transfer, tag, partner->contact->peer);
+    if (sw_likely(op)) {
+        unpost(partner->transfer, op);
+        if (sw_likely(deliver_plainly(op, partner, data, length)))
+            return SW_OK;
+    }
+    sw_message_head_t head = {.tag = tag, .length = length, .flags = SW_MESSAGE_CHARGED};
+    if (!op)
+        return store(partner, &head, data, length);
+    deliver(op, partner, &head, data, length);
+    return SW_OK;
+}
+
+SW_RARE sw_status_t receive_slowly(sw_transfer_t *transfer, sw_command_t *command)
 {
     const sw_recv_args_t *args = command->args;
     sw_op_t *op = sw_op_of(command);
@@ -292,16 +332,43 @@ sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
     if (sw_unlikely(status != SW_OK))
         return status;
 
+    if (!arrival && op->key.peer != SW_PEER_ANY)
+        transfer->expected = op->key.peer;
     if (arrival) {
         sw_message_head_t head = {arrival->key.tag, arrival->length, arrival->immediate,
                                   arrival->id, arrival->flags};
-        deliver(op, arrival->partner, &head, arrival->data, arrival->stored);
+        if (head.flags != SW_MESSAGE_CHARGED || head.id != 0 ||
+            !deliver_plainly(op, arrival->partner, arrival->data, arrival->stored))
+            deliver(op, arrival->partner, &head, arrival->data, arrival->stored);
         discard(transfer, arrival);
     } else if (sw_likely(args->mask == SW_TAG_EXACT)) {
         transfer->posted_any += op->key.peer == SW_PEER_ANY;
-        sw_table_add(&transfer->posted, &op->node);
+        sw_table_add(&transfer->posted, &op->node, op->key.tag, op->key.peer);
     } else {
         sw_list_append(&transfer->masked, &op->node);
     }
+    return SW_PENDING;
+}
+
+/* The common case: one buffer, a whole tag, the same peer as last time, and no message waiting. */
+SW_HOT sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
+{
+    const struct {
+        sw_recv_args_t args;
+        sw_span_t span;
+    } *receive = command->args;
+    if (command->args_length != sizeof *receive || (command->flags & SW_CARRIED) ||
+        receive->args.mask != SW_TAG_EXACT || receive->args.from != transfer->expected ||
+        receive->span.length > UINT64_MAX - receive->span.address ||
+        transfer->arrivals_by_source.count > 0)
+        return receive_slowly(transfer, command);
+
+    sw_op_t *op = sw_op_of(command);
+    sw_op_begin(op, SW_STAGE_POSTED, NULL);
+    op->data = (sw_payload_t){.address = receive->span.address, .length = receive->span.length};
+    op->key = (sw_key_t){receive->args.tag, (sw_peer_t)receive->args.from};
+    op->posted.mask = SW_TAG_EXACT;
+    op->posted.sequence = ++transfer->sequence;
+    sw_table_add(&transfer->posted, &op->node, op->key.tag, op->key.peer);
     return SW_PENDING;
 }

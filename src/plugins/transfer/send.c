@@ -39,7 +39,7 @@ static sw_status_t send_offer(sw_partner_t *partner, sw_command_t *command, sw_m
     return status;
 }
 
-sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command)
+SW_RARE sw_status_t send_slowly(sw_partner_t *partner, sw_command_t *command)
 {
     const sw_send_args_t *args = command->args;
     sw_contact_t *contact = partner->contact;
@@ -53,24 +53,48 @@ sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command)
     uint64_t eager = contact->maps ? EAGER_LOCAL : sw_min(EAGER_NETWORK, contact->max_data);
     bool charged = data.length <= eager && partner->credit >= cost + CREDIT_KEPT;
     bool at_once = charged && !(contact->flags & SW_PEER_STRICT);
-    if (sw_likely(at_once && !(command->flags & SW_HAS_IMMEDIATE))) {
-        status = sw_payload_send(host, contact, SW_FRAME_EAGER, &args->tag, sizeof args->tag, &data,
-                                 0, data.length, data.length);
-    } else {
-        sw_message_head_t head = {.tag = args->tag,
-                                  .length = data.length,
-                                  .immediate = (uint32_t)args->immediate,
-                                  .flags =
-                                      command->flags & SW_HAS_IMMEDIATE ? SW_GOT_IMMEDIATE : 0};
-        if (charged)
-            head.flags |= SW_MESSAGE_CHARGED;
-        else if (data.length > SW_UNCHARGED_MAX)
-            head.flags |= SW_MESSAGE_LARGE;
-        status = at_once ? sw_payload_send(host, contact, SW_FRAME_MESSAGE, &head, sizeof head,
-                                           &data, 0, data.length, data.length)
-                         : send_offer(partner, command, &head, &data);
-    }
+    sw_message_head_t head = {.tag = args->tag,
+                              .length = data.length,
+                              .immediate = (uint32_t)args->immediate,
+                              .flags = command->flags & SW_HAS_IMMEDIATE ? SW_GOT_IMMEDIATE : 0};
+    if (charged)
+        head.flags |= SW_MESSAGE_CHARGED;
+    else if (data.length > SW_UNCHARGED_MAX)
+        head.flags |= SW_MESSAGE_LARGE;
+    status = at_once ? sw_payload_send(host, contact, SW_FRAME_MESSAGE, &head, sizeof head, &data,
+                                       0, data.length, data.length)
+                     : send_offer(partner, command, &head, &data);
     if (sw_likely(charged && status >= SW_OK))
         partner->credit -= cost;
     return status;
+}
+
+/* The common case: a small message from one buffer that the worker can read in place. */
+SW_HOT sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command)
+{
+    const struct {
+        sw_send_args_t args;
+        sw_span_t span;
+    } *send = command->args;
+    const void *data = &send->span;
+    size_t length = command->args_length - sizeof send->args;
+    if (!(command->flags & SW_CARRIED)) {
+        bool single = command->args_length == sizeof *send;
+        length = single ? send->span.length : 0;
+        data = single ? sw_host_pointer(partner->transfer->host, send->span.address, length) : NULL;
+    }
+    sw_contact_t *contact = partner->contact;
+    if (!data || length > EAGER_LOCAL || (command->flags & SW_HAS_IMMEDIATE) ||
+        (contact->flags & SW_PEER_STRICT) ||
+        partner->credit < SW_MESSAGE_COST + EAGER_LOCAL + CREDIT_KEPT)
+        return send_slowly(partner, command);
+
+    uint8_t *room = sw_host_reserve(contact, SW_FRAME_EAGER, sizeof send->args.tag, length, false);
+    if (sw_unlikely(!room))
+        return SW_ERR_AGAIN;
+    partner->credit -= SW_MESSAGE_COST + length;
+    memcpy(room, &send->args.tag, sizeof send->args.tag);
+    sw_copy(room + sizeof send->args.tag, data, length);
+    sw_host_commit(contact);
+    return SW_OK;
 }

@@ -38,7 +38,8 @@ void sw_table_grow(sw_table_t *table)
             sw_list_t *node = old.buckets[i].next;
             const sw_key_t *key = sw_table_key(table, node);
             sw_list_remove(node);
-            sw_list_append(sw_table_bucket(table, key->tag, key->peer), node);
+            sw_list_append(
+                sw_table_bucket(table, key->tag, table->by_peer ? key->peer : SW_PEER_NONE), node);
         }
     }
     free(old.buckets);

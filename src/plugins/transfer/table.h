@@ -32,35 +32,33 @@ static inline sw_list_t *sw_table_bucket(const sw_table_t *table, uint64_t tag, 
 {
     /* Runs of 64 consecutive tags get consecutive buckets, so that a large table still streams
      * through the cache for the commonest way of choosing tags. */
-    uint64_t mixed =
-        ((tag >> 6) + ((uint64_t)(table->by_peer ? peer : 0) << 40)) * 0x9e3779b97f4a7c15u;
-    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93u;
+    uint64_t mixed = ((tag >> 6) ^ tag >> 38 ^ (uint64_t)peer << 20) * 0x9e3779b97f4a7c15u;
     return &table->buckets[((mixed >> 32) + tag) & table->mask];
 }
 
-static inline void sw_table_add(sw_table_t *table, sw_list_t *node)
+/* Here and below, `peer` is SW_PEER_NONE for a table by tag alone. */
+static inline void sw_table_add(sw_table_t *table, sw_list_t *node, uint64_t tag, sw_peer_t peer)
 {
     if (sw_unlikely(++table->count > table->mask))
         sw_table_grow(table);
-    const sw_key_t *key = sw_table_key(table, node);
-    sw_list_append(sw_table_bucket(table, key->tag, key->peer), node);
+    sw_list_append(sw_table_bucket(table, tag, peer), node);
 }
 
 static inline void sw_table_remove(sw_table_t *table, sw_list_t *node)
 {
     table->count--;
-    sw_list_remove(node);
+    sw_list_unlink(node);
 }
 
 /* The oldest node with this key, or NULL. */
-static inline sw_list_t *sw_table_find(const sw_table_t *table, uint64_t tag, sw_peer_t peer)
+SW_ALWAYS_INLINE sw_list_t *sw_table_find(const sw_table_t *table, uint64_t tag, sw_peer_t peer)
 {
     if (table->count == 0)
         return NULL;
     sw_list_t *bucket = sw_table_bucket(table, tag, peer);
     for (sw_list_t *node = bucket->next; node != bucket; node = node->next) {
         const sw_key_t *key = sw_table_key(table, node);
-        if (key->tag == tag && (!table->by_peer || key->peer == peer))
+        if (key->tag == tag && (key->peer == peer || peer == SW_PEER_NONE))
             return node;
     }
     return NULL;

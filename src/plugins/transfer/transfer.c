@@ -92,18 +92,8 @@ static void on_cancel(void *state, sw_command_t *command)
     }
 }
 
-static sw_status_t on_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame)
+SW_RARE sw_status_t on_other_frame(sw_partner_t *partner, const sw_frame_t *frame)
 {
-    sw_partner_t *partner = sw_partner_of(state, contact);
-    if (sw_unlikely(!partner))
-        return sw_fail_memory();
-
-    if (frame->kind == SW_FRAME_EAGER) {
-        sw_message_head_t head = {.length = frame->data_length, .flags = SW_MESSAGE_CHARGED};
-        if (!sw_head_read(frame, &head.tag, sizeof head.tag))
-            return sw_malformed();
-        return sw_message_arrive(partner, &head, frame->data, frame->data_length);
-    }
     if (frame->kind >= SW_FRAME_ACK)
         return sw_answer_frame(partner, frame);
     if (frame->kind >= SW_FRAME_PUT)
@@ -124,9 +114,21 @@ static sw_status_t on_frame(void *state, sw_contact_t *contact, const sw_frame_t
     return sw_rendezvous_frame(partner, frame);
 }
 
+static sw_status_t on_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame)
+{
+    sw_partner_t *partner = sw_partner_of(state, contact);
+    uint64_t tag;
+    if (sw_unlikely(!partner))
+        return sw_fail_memory();
+    if (frame->kind == SW_FRAME_EAGER && sw_head_read(frame, &tag, sizeof tag))
+        return sw_eager_arrive(partner, tag, frame->data, frame->data_length);
+    return on_other_frame(partner, frame);
+}
+
 static sw_activity_t on_poll(void *state)
 {
     sw_transfer_t *transfer = state;
+    transfer->matched = false;
     sw_list_each (partner, &transfer->owing, sw_partner_t, owing)
         sw_acks_send(partner);
     if (!sw_list_empty(&transfer->waits))

@@ -32,6 +32,9 @@ typedef struct {
     sw_list_t arrivals; /* unexpected messages; the two tables index them */
     sw_table_t arrivals_by_source, arrivals_by_tag;
 
+    uint64_t expected; /* a peer known to be open, or no peer's number */
+    bool matched;      /* something, in this pass */
+
     sw_map_t by_id; /* messages that take more than one frame */
     uint32_t last_id;
     sw_list_t copying; /* partners with large messages to move */
@@ -182,6 +185,7 @@ void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
 /* SW_ERR_AGAIN if no receive was waiting, so that the program gets the chance to post some. */
 sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *head,
                               const void *data, size_t length);
+sw_status_t sw_eager_arrive(sw_partner_t *partner, uint64_t tag, const void *data, size_t length);
 void sw_message_retract(sw_partner_t *partner, uint64_t id, uint64_t tag);
 void sw_messages_drop(sw_partner_t *partner, bool all); /* otherwise those whose data never came */
 void sw_credit_return(sw_partner_t *partner, uint64_t cost);
