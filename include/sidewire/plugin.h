@@ -50,6 +50,13 @@ typedef struct sw_frame {
     size_t data_length;
 } sw_frame_t;
 
+/** A range of the program's memory, as part of a transfer. */
+typedef struct sw_piece {
+    uint64_t address; /* as the program sees it */
+    uint64_t length;
+    uint64_t ahead; /* bytes that follow it in the same transfer, so that copies can overlap */
+} sw_piece_t;
+
 typedef enum sw_peer_event {
     SW_PEER_CLOSING = 0,  /* return SW_ERR_AGAIN until the plugin has finished with it */
     SW_PEER_GONE = 1,     /* no more frames either way: fail what depends on it */
@@ -96,6 +103,12 @@ typedef struct sw_plugin {
 
     /** Writes what other ranks get from sw_host_blob(). `*length` comes in as the capacity. */
     sw_status_t (*publish)(void *state, void *blob, size_t *length);
+
+    /** Says where a streamed frame's data belongs before it has come (`data` is NULL), so that an
+     * RDMA card can put it there; or returns false. `frame` follows either way, and writing data
+     * that is already in place costs nothing. If the piece has bytes ahead, the next frame may be
+     * asked about before this one is delivered. */
+    bool (*land)(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece);
 } sw_plugin_t;
 
 /** What a plugin file defines. */
@@ -159,13 +172,6 @@ SW_API void sw_host_commit(sw_contact_t *contact);
 /** Reserves with `always`, fills and commits. */
 SW_API void sw_host_send(sw_contact_t *contact, uint32_t kind, const void *head, size_t head_length,
                          const void *data, size_t data_length);
-
-/** A range of the program's memory, as part of a transfer. */
-typedef struct sw_piece {
-    uint64_t address; /* as the program sees it */
-    uint64_t length;
-    uint64_t ahead; /* bytes that follow it in the same transfer, so that copies can overlap */
-} sw_piece_t;
 
 /** Sends a frame whose data is in the program's memory, without a copy where the link can. The
  * memory must stay unchanged until the peer answers. SW_ERR_AGAIN when the link is full. */

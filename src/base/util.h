@@ -60,7 +60,7 @@ SW_ALWAYS_INLINE void sw_copy(void *to, const void *from, size_t length)
     } else if (length > 16 && length <= 32) {
         memcpy(t, f, 16);
         memcpy(t + length - 16, f + length - 16, 16);
-    } else if (length != 0) {
+    } else if (length != 0 && to != from) { /* an RDMA link may have put it there already */
         memcpy(t, f, length);
     }
 }

@@ -201,4 +201,5 @@ const sw_plugin_t sw_transfer_plugin = {.size = sizeof(sw_plugin_t),
                                         .cancel = on_cancel,
                                         .frame = on_frame,
                                         .poll = on_poll,
-                                        .peer = on_peer};
+                                        .peer = on_peer,
+                                        .land = sw_frame_land};
