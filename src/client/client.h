@@ -59,6 +59,7 @@ struct sw_worker {
     pthread_mutex_t owned_lock;
     sw_list_t owned;
     sw_segment_t page_memory;
+    int page_file; /* kept open for `sidewire ps` */
 
     /* A thread worker's own thread, or the one that watches over a process worker. */
     pthread_t thread;
@@ -66,6 +67,8 @@ struct sw_worker {
 
     sw_service_t *service;
     int lifeline, stage_socket, stage_file;
+    uint64_t host; /* sw_host_identity() where the worker runs */
+    bool remote;   /* under a service reached by TCP, so it shares no memory with the program */
 };
 
 static inline sw_status_t sw_worker_check(const sw_worker_t *worker)

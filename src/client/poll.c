@@ -1,7 +1,7 @@
 /* Taking completions, and waiting for them. */
 #include "base/spin.h"
 #include "base/system.h"
-#include "client/queue.h"
+#include "client/show.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -14,11 +14,17 @@ static inline void free_slot(sw_queue_t *queue, uint32_t id)
     queue->free_ids[queue->free_count++] = id;
 }
 
-static inline sw_completion_t success_of(const sw_slot_t *slot)
+static inline void count_received(sw_queue_t *queue, const sw_slot_t *slot, uint64_t length)
+{
+    if (slot->flags >> SW_SLOT_LABEL_SHIFT == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV))
+        queue->bytes_in += length;
+}
+
+static inline sw_completion_t success_of(const sw_slot_t *slot, uint64_t length)
 {
     return (sw_completion_t){.cookie = slot->cookie,
                              .peer = slot->peer,
-                             .length = slot->flags & SW_SLOT_CALL ? 0 : slot->length,
+                             .length = length,
                              .tag = slot->tag,
                              .value = slot->tag,
                              .message = ""};
@@ -77,11 +83,13 @@ SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
             uint32_t id = queue->batch[queue->batch_next];
             if (sw_unlikely(!in_flight(queue, id)))
                 continue;
-            bool visible = !(queue->slots[id].flags & SW_SLOT_QUIET);
+            const sw_slot_t *slot = &queue->slots[id];
+            bool visible = !(slot->flags & SW_SLOT_QUIET);
             if (visible && !completion)
                 return true;
+            count_received(queue, slot, slot->length);
             if (visible)
-                *completion = success_of(&queue->slots[id]);
+                *completion = success_of(slot, slot->flags & SW_SLOT_CALL ? 0 : slot->length);
             free_slot(queue, id);
             if (visible) {
                 queue->batch_next++;
@@ -112,6 +120,7 @@ SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
             if (visible && !completion)
                 return true;
             sw_completion_t unseen;
+            count_received(queue, slot, result->length);
             fill(slot, result, extra, visible ? completion : &unseen);
             free_slot(queue, id);
         }
@@ -153,12 +162,14 @@ SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completio
         queue->worker->generation != sw_generation)
         return false;
     uint32_t id = queue->batch[queue->batch_next];
-    if (id >= queue->depth || queue->slots[id].flags != SW_SLOT_BUSY)
+    if (id >= queue->depth || (uint16_t)queue->slots[id].flags != SW_SLOT_BUSY)
         return false;
-    sw_slot_t slot = queue->slots[id];
+    sw_slot_t *slot = &queue->slots[id];
     queue->batch_next++;
-    free_slot(queue, id);
-    *completion = success_of(&slot);
+    count_received(queue, slot, slot->length);
+    *completion = success_of(slot, slot->length);
+    slot->flags = 0;
+    queue->free_ids[queue->free_count++] = id;
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Posting commands. */
 #include "base/system.h"
-#include "client/queue.h"
+#include "client/show.h"
 
 #include <inttypes.h>
 #include <sys/uio.h>
@@ -47,6 +47,28 @@ SW_ALWAYS_INLINE void write_args(uint8_t *to, const parts_t *parts)
     sw_copy(to + parts->args_length, parts->tail, parts->tail_length);
 }
 
+SW_ALWAYS_INLINE uint32_t take_id(sw_queue_t *queue, const parts_t *parts, const sw_slot_t *slot)
+{
+    uint32_t id = queue->free_ids[--queue->free_count];
+    uint32_t label = parts->label;
+    queue->slots[id] = (sw_slot_t){.cookie = slot->cookie,
+                                   .reply = slot->reply,
+                                   .length = slot->length,
+                                   .tag = slot->tag,
+                                   .peer = slot->peer,
+                                   .flags = slot->flags | SW_SLOT_BUSY |
+                                            (parts->flags & SW_QUIET ? SW_SLOT_QUIET : 0) |
+                                            label << SW_SLOT_LABEL_SHIFT,
+                                   .sequence = (uint32_t)queue->posted++,
+                                   .tick = atomic_load_explicit(&sw_tick, memory_order_relaxed)};
+    if (label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_GET))
+        queue->bytes_in += slot->length;
+    else if (label < SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_GET) &&
+             label != SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV))
+        queue->bytes_out += slot->length;
+    return id;
+}
+
 /* Takes an id for the command unless `slot` is NULL; see admit(). */
 SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, const sw_slot_t *slot)
 {
@@ -59,12 +81,8 @@ SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, const
     queue->refused = !port && !body;
     if (sw_unlikely(!port && !body))
         return SW_ERR_AGAIN;
-    if (slot) {
-        header.id_flags = queue->free_ids[--queue->free_count];
-        sw_slot_t *kept = &queue->slots[header.id_flags];
-        *kept = *slot;
-        kept->flags |= SW_SLOT_BUSY | (parts->flags & SW_QUIET ? SW_SLOT_QUIET : 0);
-    }
+    if (slot)
+        header.id_flags = take_id(queue, parts, slot);
     header.id_flags |= parts->flags << SW_ID_BITS;
 
     if (port) {
@@ -143,8 +161,8 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
                      .args_length = args_length,
                      .tail = &span,
                      .tail_length = sizeof span};
-    if (op == SW_OP_RECV)
-        slot.tag = ((const sw_recv_args_t *)args)->tag;
+    if (op == SW_OP_SEND || op == SW_OP_RECV)
+        memcpy(&slot.tag, args, sizeof slot.tag); /* both begin with it */
     if (sw_unlikely(flags & SW_IOV)) {
         /* Copies, so that the common case can keep the originals in registers. */
         uint64_t copy[sizeof(sw_put_signal_args_t) / 8];
@@ -160,7 +178,9 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
         parts.flags |= SW_CARRIED;
         parts.tail = buffer;
         parts.tail_length = length;
-    } else if (op == SW_OP_RECV && !(flags & SW_QUIET)) {
+        return post(queue, &parts, &slot);
+    }
+    if (op == SW_OP_RECV && !(flags & SW_QUIET)) {
         size_t limit = carry_limit(queue, buffer);
         if (limit == CARRY_ORDINARY || length <= limit) {
             parts.flags |= SW_CARRY_BACK;
@@ -251,7 +271,7 @@ sw_status_t sw_signal_wait(sw_queue_t *queue, sw_peer_t from, const uint64_t *si
         return sw_fail_null(__func__);
     sw_wait_args_t args = {(uintptr_t)signal, value, from, compare};
     return simple(queue, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT), SW_PEER_NONE, &args,
-                  sizeof args, flags, (sw_slot_t){.cookie = cookie, .peer = from});
+                  sizeof args, flags, (sw_slot_t){.cookie = cookie, .peer = from, .tag = value});
 }
 
 sw_status_t sw_flush(sw_queue_t *queue, unsigned flags, uint64_t cookie)
@@ -288,7 +308,11 @@ sw_status_t sw_call(sw_queue_t *queue, sw_peer_t peer, uint32_t plugin, uint32_t
         return sw_fail(SW_ERR_LIMIT, "a command's arguments are at most %d bytes, not %zu",
                        SW_MAX_CALL, args_length);
     return simple(queue, SW_LABEL(plugin, op), peer, args, args_length, flags,
-                  (sw_slot_t){cookie, reply, reply_capacity, 0, peer, SW_SLOT_CALL});
+                  (sw_slot_t){.cookie = cookie,
+                              .reply = reply,
+                              .length = reply_capacity,
+                              .peer = peer,
+                              .flags = SW_SLOT_CALL});
 }
 
 sw_status_t sw_queue_withdraw(sw_queue_t *queue, uint32_t id)

@@ -3,6 +3,7 @@
 
 #include "base/poller.h"
 #include "base/system.h"
+#include "client/show.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,11 +13,11 @@ static void release(sw_owned_t *owned)
     sw_queue_t *queue = sw_container(owned, sw_queue_t, owned);
     sw_close(&queue->poll_fd);
     sw_close(&owned->event);
-    sw_segment_unmap(&queue->memory);
-    free(queue->slots);
+    sw_close(&queue->file);
     free(queue->free_ids);
     free(queue->staging);
-    free(queue);
+    sw_segment_t memory = queue->memory;
+    sw_segment_unmap(&memory);
 }
 
 static sw_status_t prepare_inline(sw_queue_t *queue)
@@ -37,20 +38,14 @@ static sw_status_t prepare_inline(sw_queue_t *queue)
 
 static sw_status_t attach(sw_queue_t *queue)
 {
-    int fd;
-    sw_status_t status =
-        sw_segment_create("sidewire-queue", sw_queue_bytes(queue->depth), &queue->memory, &fd);
-    if (status != SW_OK)
-        return status;
     queue->shared = sw_queue_attach(queue->memory.data, queue->depth);
 
     sw_message_t request = sw_request(SW_ASK_QUEUE_ADD);
     sw_message_t reply = {0};
     sw_add_number(&request, queue->depth);
-    sw_add_fd(&request, fd);
+    sw_add_fd(&request, queue->file);
     sw_add_fd(&request, queue->owned.event);
-    sw_close(&fd);
-    status = sw_worker_ask(queue->worker, &request, &reply);
+    sw_status_t status = sw_worker_ask(queue->worker, &request, &reply);
     queue->handle = sw_take_number(&reply);
     sw_message_free(&reply);
     if (status == SW_OK && queue->worker->engine) {
@@ -75,19 +70,24 @@ sw_status_t sw_queue_create(sw_worker_t *worker, const sw_queue_options_t *given
                        "a depth of %" PRIu64 " exceeds the worker's max_inflight of %u",
                        options.depth, worker->max_inflight);
 
-    sw_queue_t *queue = malloc(sizeof *queue);
-    if (!queue)
-        return sw_fail_memory();
     uint32_t depth = options.depth ? (uint32_t)options.depth : worker->max_inflight;
+    sw_segment_t memory;
+    int file;
+    status = sw_segment_create(SW_QUEUE_FILE, sw_queue_itself_at(depth) + sizeof(sw_queue_t),
+                               &memory, &file);
+    if (status != SW_OK)
+        return status;
+    sw_queue_t *queue = (sw_queue_t *)((char *)memory.data + sw_queue_itself_at(depth));
     *queue = (sw_queue_t){.worker = worker,
-                          .slots = calloc(depth, sizeof *queue->slots),
+                          .memory = memory,
+                          .file = file,
+                          .slots = (sw_slot_t *)((char *)memory.data + sw_queue_slots_at(depth)),
                           .free_ids = calloc(depth, sizeof *queue->free_ids),
                           .free_count = depth,
                           .depth = depth,
                           .poll_fd = -1,
                           .owned = {.release = release, .event = -1}};
-    status =
-        queue->slots && queue->free_ids ? sw_event_create(&queue->owned.event) : sw_fail_memory();
+    status = queue->free_ids ? sw_event_create(&queue->owned.event) : sw_fail_memory();
     for (uint32_t i = 0; i < depth && status == SW_OK; i++)
         queue->free_ids[i] = depth - 1 - i;
     if (status == SW_OK && worker->engine)

@@ -13,19 +13,24 @@ typedef struct {
     uint64_t cookie;
     void *reply;     /* where bytes that come back in the completion go */
     uint64_t length; /* of the transfer, or the room at `reply` */
-    uint64_t tag;    /* of a receive */
+    uint64_t tag;    /* or the value that a signal wait wants */
     sw_peer_t peer;
     uint32_t flags;
+
+    /* Only `sidewire ps` reads these, and the label in `flags`. */
+    uint32_t sequence, tick;
 } sw_slot_t;
 
+/* It lies in its own memfd with its slots, where `sidewire ps` reads it: see show.h. */
 struct sw_queue {
     sw_worker_t *worker;
     sw_queue_memory_t shared;
     sw_slot_t *slots;
     uint32_t *free_ids;
     uint32_t free_count, depth;
-    uint32_t fences; /* in flight */
-    bool refused;    /* a post, since the last that went through */
+    uint32_t fences;                      /* in flight */
+    bool refused;                         /* a post, since the last that went through */
+    uint64_t posted, bytes_out, bytes_in; /* for `sidewire ps` */
 
     uint32_t batch[SW_SLOT_BYTES / 4]; /* ids from one completion record */
     uint32_t batch_next, batch_count;
@@ -39,6 +44,7 @@ struct sw_queue {
     int poll_fd; /* for an inline worker: an epoll descriptor over its engine and our event */
     sw_owned_t owned;
     sw_segment_t memory;
+    int file;
 };
 
 /* Takes the completions of quiet commands, up to the first that the program must see. */

@@ -1,7 +1,6 @@
 /* A worker's options, and what is the same for every placement. */
 #include "base/system.h"
-#include "client/client.h"
-#include "ring/queue_memory.h"
+#include "client/show.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,13 +85,12 @@ sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *op
 {
     cpu_set_t cpus;
     cpu_set_t programs;
-    int page = -1;
     sw_status_t status = sw_cpus_parse(worker->cpus, &cpus);
     if (status == SW_OK)
         status = sw_event_create(&worker->doorbell);
     if (status == SW_OK)
-        status =
-            sw_segment_create("sidewire-worker", sizeof(sw_page_t), &worker->page_memory, &page);
+        status = sw_segment_create(SW_BOARD_FILE, sizeof(sw_page_t), &worker->page_memory,
+                                   &worker->page_file);
     if (status != SW_OK)
         return status;
     worker->page = worker->page_memory.data;
@@ -103,9 +101,8 @@ sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *op
     sw_add_bytes(request, &worker->config, sizeof worker->config);
     sw_add_bytes(request, &cpus, sizeof cpus);
     sw_add_strings(request, options->plugins);
-    sw_add_fd(request, page);
+    sw_add_fd(request, worker->page_file);
     sw_add_fd(request, worker->doorbell);
-    sw_close(&page);
     return sw_message_check(request);
 }
 
@@ -121,8 +118,8 @@ static void release(sw_worker_t *worker)
 
     sw_list_each (owned, &worker->owned, sw_owned_t, node)
         owned->release(owned);
-    int *fds[] = {&worker->control, &worker->doorbell, &worker->lifeline, &worker->stage_socket,
-                  &worker->stage_file};
+    int *fds[] = {&worker->control,      &worker->doorbell,   &worker->lifeline,
+                  &worker->stage_socket, &worker->stage_file, &worker->page_file};
     for (size_t i = 0; i < sw_count(fds); i++)
         sw_close(fds[i]);
     sw_segment_unmap(&worker->page_memory);
@@ -130,6 +127,7 @@ static void release(sw_worker_t *worker)
     pthread_mutex_destroy(&worker->control_lock);
     pthread_mutex_destroy(&worker->owned_lock);
     free(worker);
+    sw_ticker_release();
 }
 
 sw_status_t sw_worker_create(const sw_worker_options_t *given, sw_worker_t **out)
@@ -139,11 +137,15 @@ sw_status_t sw_worker_create(const sw_worker_options_t *given, sw_worker_t **out
     if (status != SW_OK || !out)
         return out ? status : sw_fail_null(__func__);
     sw_worker_t *worker = calloc(1, sizeof *worker);
-    if (!worker)
-        return sw_fail_memory();
+    status = worker ? sw_ticker_hold() : sw_fail_memory();
+    if (status != SW_OK) {
+        free(worker);
+        return status;
+    }
+    worker->host = sw_host_identity();
     worker->generation = sw_generation;
     worker->control = worker->doorbell = worker->lifeline = -1;
-    worker->stage_socket = worker->stage_file = -1;
+    worker->stage_socket = worker->stage_file = worker->page_file = -1;
     worker->mapped.low = worker->gpu.low = UINTPTR_MAX;
     pthread_mutex_init(&worker->control_lock, NULL);
     pthread_mutex_init(&worker->owned_lock, NULL);

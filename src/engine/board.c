@@ -39,5 +39,21 @@ void sw_board_fail(sw_board_t *board, sw_status_t status)
 
 void sw_board_describe(sw_engine_t *engine)
 {
-    (void)engine;
+    sw_board_t *board = &engine->page->board;
+    for (unsigned i = 0; i < engine->host_count; i++)
+        if (!board->plugins[i][0])
+            snprintf(board->plugins[i], SW_NAME_MAX, "%s", engine->hosts[i].plugin.name);
+
+    for (uint32_t i = 1; i <= board->rows_used && i < SW_BOARD_ROWS; i++) {
+        sw_row_t *row = &board->rows[i];
+        const sw_node_t *node = sw_map_get(&engine->nodes, row->peer);
+        if (!node || node->state == row->state)
+            continue;
+        sw_peer_info_t info;
+        sw_node_query(node, &info);
+        row->state = node->state;
+        row->status = info.status;
+        memcpy(row->transport, info.transport, sizeof row->transport);
+        memcpy(row->name, info.name, sizeof row->name - 1);
+    }
 }

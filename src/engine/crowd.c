@@ -10,6 +10,7 @@ static int pollers_of(uint32_t placement)
 void sw_crowd_update(sw_engine_t *engine)
 {
     engine->crowd_changed = false;
+    sw_board_describe(engine);
     cpu_set_t cpus = engine->cpus;
     int pollers = pollers_of(engine->config.placement);
     bool crowded = pollers > CPU_COUNT(&cpus);

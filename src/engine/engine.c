@@ -32,8 +32,9 @@ static sw_status_t open_descriptors(sw_engine_t *engine)
     /* By edge, which spares the read that would reset them. */
     if (status == SW_OK)
         status = sw_poller_add(&engine->poller, &engine->doorbell, EPOLLIN | EPOLLET);
-    if (status != SW_OK || engine->config.placement != SW_WORKER_INLINE)
+    if (status != SW_OK)
         return status;
+    /* For sw_engine_arm(), which inline and remote workers use. */
     engine->timer.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (engine->timer.fd < 0)
         return sw_fail_errno("cannot create a timer");

@@ -4,6 +4,7 @@
 #define SW_ENGINE_ENGINE_H
 
 #include "base/message.h"
+#include "engine/board.h"
 #include "ring/bell.h"
 
 #include <sidewire/format.h>
@@ -25,6 +26,7 @@ typedef struct {
     _Atomic uint32_t requests; /* moves with each control request, which a spinner would miss */
     _Atomic uint32_t spin_ns;  /* how long either side spins before it sleeps */
     alignas(SW_APART) _Atomic uint64_t pulse; /* moves at least once a beat */
+    sw_board_t board;
 } sw_page_t;
 
 /* The request that creates an engine is: the protocol version, this struct, the program's CPU set,

@@ -26,8 +26,11 @@ SW_RARE void complete(sw_request_t *request, sw_status_t status, const sw_result
     else if (sw_unlikely(reply_length > SW_MAX_CALL))
         status = sw_fail(SW_ERR_LIMIT, "a plugin's reply of %zu bytes exceeds %d", reply_length,
                          SW_MAX_CALL);
-    if (sw_unlikely(status != SW_OK) && request->peer != SW_PEER_NONE)
-        sw_flush_note_failure(request, status);
+    if (sw_unlikely(status != SW_OK)) {
+        sw_board_fail(&request->port->engine->page->board, status);
+        if (request->peer != SW_PEER_NONE)
+            sw_flush_note_failure(request, status);
+    }
     sw_completion_post(request->port, request->id, status, result, reply, reply_length);
 
     if (request->state != SW_REQUEST_NEW)

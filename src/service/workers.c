@@ -25,9 +25,16 @@ typedef struct {
 /* Such a variable would let a program run its own code in a shared service's worker. */
 static bool steers_a_loader(const char *setting)
 {
-    static const char *const prefixes[] = {"LD_",          "GLIBC_TUNABLES=", "GCONV_PATH=",
-                                           "OPENSSL_",     "UCX_MODULE_DIR=", "UCX_CONFIG_DIR=",
-                                           "IBV_DRIVERS=", "RDMAV_DRIVERS=",  "CUDA_INJECTION"};
+    static const char *const prefixes[] = {"LD_",
+                                           "GLIBC_TUNABLES=",
+                                           "GCONV_PATH=",
+                                           "OPENSSL_",
+                                           "UCX_MODULE_DIR=",
+                                           "UCX_CONFIG_DIR=",
+                                           "IBV_DRIVERS=",
+                                           "RDMAV_DRIVERS=",
+                                           "CUDA_INJECTION",
+                                           "UROM_PLUGIN_PATH="};
     for (size_t i = 0; i < sw_count(prefixes); i++)
         if (strncmp(setting, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
