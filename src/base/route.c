@@ -4,67 +4,81 @@
 #include "base/system.h"
 
 #include <ifaddrs.h>
-#include <netdb.h>
-#include <netinet/in.h>
 #include <stdio.h>
 #include <string.h>
 
-static bool same_address(const struct sockaddr *a, const struct sockaddr *b)
+bool sw_route_from(const sw_address_t *address, char device[SW_DEVICE_MAX])
 {
-    if (!a || a->sa_family != b->sa_family)
-        return false;
-    if (a->sa_family == AF_INET)
-        return ((const struct sockaddr_in *)a)->sin_addr.s_addr ==
-               ((const struct sockaddr_in *)b)->sin_addr.s_addr;
-    return IN6_ARE_ADDR_EQUAL(&((const struct sockaddr_in6 *)a)->sin6_addr,
-                              &((const struct sockaddr_in6 *)b)->sin6_addr);
-}
-
-/* Connecting a datagram socket only looks the route up. */
-static bool interface_toward(const struct addrinfo *target, char device[SW_DEVICE_MAX])
-{
-    struct sockaddr_storage storage = {0};
-    struct sockaddr *source = (struct sockaddr *)&storage;
-    socklen_t length = sizeof storage;
-    int fd = socket(target->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    bool routed = fd >= 0 && connect(fd, target->ai_addr, target->ai_addrlen) == 0 &&
-                  getsockname(fd, source, &length) == 0;
-    sw_close(&fd);
-
     struct ifaddrs *all;
-    if (!routed || getifaddrs(&all) != 0)
+    if (getifaddrs(&all) != 0)
         return false;
-    const struct ifaddrs *one = all;
-    while (one && !same_address(one->ifa_addr, source))
-        one = one->ifa_next;
-    bool found = one != NULL;
-    if (found)
-        snprintf(device, SW_DEVICE_MAX, "%s",
-                 same_address(target->ai_addr, source) ? "lo" : one->ifa_name);
+    bool found = false;
+    for (const struct ifaddrs *one = all; one && !found; one = one->ifa_next) {
+        if (!one->ifa_addr)
+            continue;
+        sw_address_t its = sw_address_of(one->ifa_addr);
+        found = sw_address_same_host(&its, address);
+        /* A further IPv4 address may carry a label such as "eth0:1". */
+        if (found)
+            snprintf(device, SW_DEVICE_MAX, "%.*s", (int)strcspn(one->ifa_name, ":"),
+                     one->ifa_name);
+    }
     freeifaddrs(all);
     return found;
 }
 
-sw_status_t sw_route_toward(const char *host, char device[SW_DEVICE_MAX])
+/* Connecting a datagram socket only looks the route up. */
+bool sw_route_to(const sw_address_t *address, char device[SW_DEVICE_MAX])
 {
-    struct addrinfo hints = {.ai_socktype = SOCK_DGRAM};
-    struct addrinfo *targets;
-    int error = getaddrinfo(host, "9", &hints, &targets);
-    if (error != 0)
-        return sw_fail(SW_ERR_NOT_FOUND, "cannot resolve %s: %s", host, gai_strerror(error));
-    bool found = false;
-    for (const struct addrinfo *target = targets; target && !found; target = target->ai_next)
-        found = interface_toward(target, device);
-    freeaddrinfo(targets);
-    return found ? SW_OK : sw_fail(SW_ERR_NOT_FOUND, "no interface routes to %s", host);
+    enum { DISCARD_PORT = 9 };
+    sw_address_t target = *address;
+    sw_address_t source = {0};
+    socklen_t length = sizeof source;
+    sw_address_set_port(&target, DISCARD_PORT);
+    int fd = socket(target.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    bool routed = fd >= 0 && connect(fd, &target.any, sw_address_length(&target)) == 0 &&
+                  getsockname(fd, &source.any, &length) == 0;
+    sw_close(&fd);
+    if (!routed || !sw_route_from(&target, device))
+        return routed && sw_route_from(&source, device);
+    snprintf(device, SW_DEVICE_MAX, "lo");
+    return true;
 }
 
-sw_status_t sw_route_default(char device[SW_DEVICE_MAX])
+sw_status_t sw_route_toward(const char *host, char device[SW_DEVICE_MAX])
+{
+    sw_addresses_t addresses;
+    sw_status_t status = sw_address_resolve(host, 0, &addresses);
+    if (status != SW_OK)
+        return status;
+    for (uint32_t i = 0; i < addresses.count; i++)
+        if (sw_route_to(&addresses.each[i], device))
+            return SW_OK;
+    return sw_fail(SW_ERR_NOT_FOUND, "no interface routes to %s", host);
+}
+
+bool sw_route_default(char device[SW_DEVICE_MAX])
 {
     /* Addresses reserved for documentation, which only a default route covers. */
-    if (sw_route_toward("203.0.113.1", device) == SW_OK ||
-        sw_route_toward("2001:db8::1", device) == SW_OK)
+    return sw_route_toward("203.0.113.1", device) == SW_OK ||
+           sw_route_toward("2001:db8::1", device) == SW_OK;
+}
+
+sw_status_t sw_route_choose(const sw_end_t *ours, const sw_end_t *theirs, const char *wanted,
+                            const sw_address_t *address, char device[SW_DEVICE_MAX])
+{
+    bool apart = ours->host != theirs->host;
+    device[0] = '\0';
+    if (!apart && ours->link <= SW_LINK_SHM && theirs->link <= SW_LINK_SHM)
         return SW_OK;
-    return sw_fail(SW_ERR_NOT_FOUND, "there is no default route: name an interface in "
-                                     "SIDEWIRE_DEVICE");
+    if (ours->link == SW_LINK_SHM || theirs->link == SW_LINK_SHM)
+        return sw_fail(SW_ERR_UNSUPPORTED, "one end's link is shm, but %s",
+                       apart ? "the two are on different hosts, or of different users"
+                             : "the other's is a network");
+    snprintf(device, SW_DEVICE_MAX, "%s", wanted);
+    char text[SW_ADDRESS_TEXT];
+    return *wanted || sw_route_to(address, device)
+               ? SW_OK
+               : sw_fail(SW_ERR_NOT_FOUND, "no interface routes to %s",
+                         sw_address_host(address, text));
 }

@@ -1,15 +1,38 @@
-/* Which network interface leads where. Nothing here sends a packet. */
+/* This host's network devices, and which of them leads where. Nothing here sends a packet. */
 #ifndef SW_BASE_ROUTE_H
 #define SW_BASE_ROUTE_H
 
-#include <sidewire/sidewire.h>
+#include "base/address.h"
 
 #define SW_DEVICE_MAX 64
 
-/* The interface that routes to a host name or address: "lo" if that is this host. */
+/* route.c: the interface that routes to a host name or address, "lo" if that is this host. */
 sw_status_t sw_route_toward(const char *host, char device[SW_DEVICE_MAX]);
+bool sw_route_to(const sw_address_t *address, char device[SW_DEVICE_MAX]);
 
-/* The interface of the default route. */
-sw_status_t sw_route_default(char device[SW_DEVICE_MAX]);
+/* The interface that has this address of ours; and that of the default route. */
+bool sw_route_from(const sw_address_t *address, char device[SW_DEVICE_MAX]);
+bool sw_route_default(char device[SW_DEVICE_MAX]);
+
+/* What two workers must know of each other to agree whether they need a network. */
+typedef struct {
+    uint64_t host; /* sw_host_identity() */
+    uint64_t link; /* the sw_link_kind_t that it was asked for */
+} sw_end_t;
+
+/* Leaves `device` empty if shared memory will do. Otherwise it is `wanted`, or if that is empty the
+ * interface that routes to the other end's address. */
+sw_status_t sw_route_choose(const sw_end_t *ours, const sw_end_t *theirs, const char *wanted,
+                            const sw_address_t *address, char device[SW_DEVICE_MAX]);
+
+/* device.c: what a user's NAME[@GID_INDEX] means. */
+typedef struct {
+    char interface[SW_DEVICE_MAX]; /* "" for InfiniBand without IP */
+    char rdma[SW_DEVICE_MAX];      /* an active port, such as "mlx5_0:1", or "" */
+    int gid;                       /* -1 if none was given */
+} sw_route_t;
+
+/* SW_ERR_NOT_FOUND names the devices that there are. */
+sw_status_t sw_route_device(const char *device, sw_route_t *route);
 
 #endif

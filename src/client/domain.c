@@ -110,7 +110,9 @@ static sw_status_t choose_device(const sw_domain_t *domain, const report_t *repo
         return sw_fail(SW_ERR_UNSUPPORTED, "its link is shm, but %s",
                        spread ? "the ranks are on several hosts" : "another rank's is a network");
     snprintf(device, SW_DEVICE_MAX, "%s", *worker->device ? worker->device : "lo");
-    return spread && !*worker->device ? sw_route_default(device) : SW_OK;
+    if (spread && !*worker->device && !sw_route_default(device))
+        return sw_fail(SW_ERR_NOT_FOUND, "there is no default route: set SIDEWIRE_DEVICE");
+    return SW_OK;
 }
 
 static sw_status_t meet(sw_domain_t *domain, const uint8_t *cards, size_t stride)

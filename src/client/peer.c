@@ -1,5 +1,5 @@
 /* Connections made by exchanging descriptors. */
-#include "client/client.h"
+#include "client/connect.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -40,24 +40,14 @@ static sw_status_t choose_device(const sw_worker_t *worker, const char *toward,
     return status;
 }
 
-sw_status_t sw_peer_create(sw_worker_t *worker, const sw_peer_options_t *given, sw_peer_t *peer,
-                           sw_peer_desc_t *desc)
+sw_status_t sw_peer_create_on(sw_worker_t *worker, const char *device, uint64_t flags,
+                              sw_peer_t *peer, sw_peer_desc_t *desc)
 {
-    if (!worker || !peer || !desc)
-        return sw_fail_null(__func__);
-    sw_peer_options_t options;
-    char device[SW_DEVICE_MAX];
-    sw_status_t status = sw_options_read(&options, sizeof options, given, "sw_peer_options_t");
-    if (status == SW_OK && (options.flags & ~(uint64_t)SW_PEER_STRICT))
-        status = sw_fail(SW_ERR_INVALID, "0x%" PRIx64 " is not a valid set of SW_PEER_ flags",
-                         options.flags);
-    if (status == SW_OK)
-        status = choose_device(worker, options.toward, device);
-
+    if (flags & ~(uint64_t)SW_PEER_STRICT)
+        return sw_fail(SW_ERR_INVALID, "0x%" PRIx64 " is not a valid set of SW_PEER_ flags", flags);
     sw_peer_t made = SW_PEER_NONE;
     sw_message_t reply = {0};
-    if (status == SW_OK)
-        status = sw_peers_add(worker, 0, 0, options.flags, device, &made, &reply);
+    sw_status_t status = sw_peers_add(worker, 0, 0, flags, device, &made, &reply);
     size_t length = 0;
     const void *card = status == SW_OK ? sw_take_bytes(&reply, &length) : "";
     if (length > sizeof *desc) {
@@ -71,6 +61,19 @@ sw_status_t sw_peer_create(sw_worker_t *worker, const sw_peer_options_t *given, 
     }
     sw_message_free(&reply);
     return status;
+}
+
+sw_status_t sw_peer_create(sw_worker_t *worker, const sw_peer_options_t *given, sw_peer_t *peer,
+                           sw_peer_desc_t *desc)
+{
+    if (!worker || !peer || !desc)
+        return sw_fail_null(__func__);
+    sw_peer_options_t options;
+    char device[SW_DEVICE_MAX];
+    sw_status_t status = sw_options_read(&options, sizeof options, given, "sw_peer_options_t");
+    if (status == SW_OK)
+        status = choose_device(worker, options.toward, device);
+    return status == SW_OK ? sw_peer_create_on(worker, device, options.flags, peer, desc) : status;
 }
 
 sw_status_t sw_peer_connect(sw_worker_t *worker, sw_peer_t peer, const sw_peer_desc_t *other)

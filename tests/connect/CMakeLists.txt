@@ -1,0 +1,3 @@
+add_library(connect_support STATIC support.c)
+target_link_libraries(connect_support PUBLIC test_support)
+sidewire_tests_here(connect_support)

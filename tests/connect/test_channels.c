@@ -1,0 +1,188 @@
+/* The side channel, and through it the authentication that every listener shares. */
+#include "support.h"
+
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static uint16_t share_port(rank_t *self, uint16_t port)
+{
+    uint16_t ports[2];
+    assert_ok(sw_domain_exchange(self->domain, &port, ports, sizeof port));
+    return ports[0];
+}
+
+static sw_channel_t *open_pair(rank_t *self, const sw_connect_options_t *options)
+{
+    sw_channel_t *listener = NULL;
+    sw_channel_t *channel;
+    if (self->rank == 0)
+        assert_ok(sw_channel_listen("127.0.0.1", 0, options, &listener));
+    uint16_t port = share_port(self, sw_channel_port(listener));
+    assert_ok(listener ? sw_channel_accept(listener, &channel)
+                       : sw_channel_connect("127.0.0.1", port, options, &channel));
+    sw_channel_close(listener);
+    return channel;
+}
+
+RANKS_TEST(exchanges_any_length, 2)
+{
+    file_t key = make_key(1);
+    sw_channel_t *channel = open_pair(self, CONNECT_OPTIONS(.key_file = key.path));
+    static uint8_t mine[SW_MAX_EXCHANGE];
+    static uint8_t theirs[SW_MAX_EXCHANGE];
+    static const size_t lengths[] = {0, 1, 65535, 65536, 65537, SW_MAX_EXCHANGE};
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        fill_pattern(mine, lengths[i], 2 * i + self->rank);
+        assert_ok(sw_channel_exchange(channel, mine, theirs, lengths[i]));
+        assert_true(has_pattern(theirs, lengths[i], 2 * i + !self->rank));
+    }
+    assert_fails(sw_channel_exchange(channel, mine, theirs, 8 + self->rank), SW_ERR_INVALID,
+                 "but the other");
+    assert_fails(sw_channel_exchange(channel, NULL, NULL, 0), SW_ERR_INVALID, "but the other");
+    sw_channel_close(channel);
+}
+
+RANKS_TEST(a_failure_reaches_the_other_end, 2)
+{
+    sw_channel_t *channel = open_pair(self, NULL);
+    char byte = 0;
+    assert_fails(sw_channel_exchange(channel, &byte, &byte, self->rank ? SW_MAX_EXCHANGE + 1 : 1),
+                 SW_ERR_LIMIT, self->rank ? "at most" : "the other end failed");
+    sw_channel_close(channel);
+
+    channel = open_pair(self, NULL);
+    if (self->rank == 0)
+        assert_fails(sw_channel_exchange(channel, NULL, NULL, 0), SW_ERR_CLOSED, "127.0.0.1");
+    sw_channel_close(channel);
+}
+
+RANKS_TEST(makes_a_peer, 2)
+{
+    sw_channel_t *channel = open_pair(self, NULL);
+    buffer_t buffer = make_buffer(self, 8, false, 0);
+    sw_peer_t peer;
+    sw_region_desc_t desc;
+    sw_region_info_t theirs = {.size = sizeof theirs};
+    assert_ok(sw_channel_peer(channel, self->worker, NULL, &peer));
+    assert_ok(sw_region_export(buffer.region, &desc));
+    assert_ok(sw_channel_exchange(channel, &desc, &desc, sizeof desc));
+    sw_channel_close(channel);
+
+    assert_ok(sw_region_import(&desc, &theirs));
+    assert_ok(sw_put(self->queue, peer, theirs.start, self->rank ? "one" : "nil", 4, 0, 0));
+    finish(self->queue);
+    barrier(self);
+    assert_string_equal(buffer.bytes, self->rank ? "nil" : "one");
+    sw_peer_info_t info = {.size = sizeof info};
+    assert_ok(sw_peer_query(self->worker, peer, &info));
+    assert_int_equal(info.link, self->options->link);
+}
+
+static void be_unwelcome(uint16_t port, const char *key_file)
+{
+    sw_channel_t *channel;
+    file_t wrong = make_key(2);
+    assert_fails(
+        sw_channel_connect("127.0.0.1", port, CONNECT_OPTIONS(.key_file = wrong.path), &channel),
+        SW_ERR_REFUSED, "another key");
+    assert_fails(sw_channel_connect("127.0.0.1", port, CONNECT_OPTIONS(.key_file = ""), &channel),
+                 SW_ERR_REFUSED, "wants a key");
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        uint8_t garbage[512];
+        int fd = call_port(port);
+        fill_pattern(garbage, sizeof garbage, seed);
+        send(fd, garbage, sizeof garbage, MSG_NOSIGNAL);
+        expect_hang_up(fd);
+    }
+
+    /* More than the listener holds at once, one of them stopping halfway through a record. */
+    int silent[200];
+    for (size_t i = 0; i < 200; i++)
+        silent[i] = call_port(port);
+    send(silent[0], "\x16\x03\x01\x01", 4, MSG_NOSIGNAL);
+    assert_ok(
+        sw_channel_connect("127.0.0.1", port, CONNECT_OPTIONS(.key_file = key_file), &channel));
+    expect_hang_up(silent[0]);
+    assert_ok(sw_channel_exchange(channel, NULL, NULL, 0));
+    sw_channel_close(channel);
+}
+
+RANKS_TEST(only_the_key_gets_through, 2)
+{
+    file_t key = make_key(1);
+    sw_channel_t *listener = NULL;
+    sw_channel_t *channel;
+    if (self->rank == 1) {
+        be_unwelcome(share_port(self, 0), key.path);
+        return;
+    }
+    setenv("SIDEWIRE_KEY_FILE", key.path, 1);
+    assert_ok(sw_channel_listen("127.0.0.1", 0, NULL, &listener));
+    share_port(self, sw_channel_port(listener));
+    assert_ok(sw_channel_accept(listener, &channel));
+    assert_ok(sw_channel_exchange(channel, NULL, NULL, 0));
+    sw_channel_close(channel);
+    sw_channel_close(listener);
+}
+
+static void bad_key_files_are_named(void **state)
+{
+    (void)state;
+    sw_channel_t *listener;
+    static const char *const texts[] = {
+        "", "abcd\n", "0000000000000000000000000000000000000000000000000000000000000000\n",
+        "111111111111111111111111111111111111111111111111111111111111111g\n",
+        "11111111111111111111111111111111111111111111111111111111111111111\n"};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        file_t file = make_file(texts[i]);
+        assert_fails(sw_channel_listen(NULL, 0, CONNECT_OPTIONS(.key_file = file.path), &listener),
+                     SW_ERR_INVALID, "sidewire key");
+    }
+    file_t key = make_key(1);
+    fchmod(key.fd, 0644);
+    assert_fails(sw_channel_listen(NULL, 0, CONNECT_OPTIONS(.key_file = key.path), &listener),
+                 SW_ERR_ACCESS, "chmod");
+    assert_fails(
+        sw_channel_listen(NULL, 0, CONNECT_OPTIONS(.key_file = "/nonexistent/key"), &listener),
+        SW_ERR_SYSTEM, "/nonexistent/key");
+}
+
+static void listening_and_calling_fail_clearly(void **state)
+{
+    (void)state;
+    sw_channel_t *listener;
+    sw_channel_t *other;
+    assert_fails(sw_channel_listen("0.0.0.0", 0, NULL, &listener), SW_ERR_REFUSED, "needs a key");
+    assert_fails(sw_channel_listen("::", 0, NULL, &listener), SW_ERR_REFUSED, "needs a key");
+    assert_ok(sw_channel_listen(NULL, 0, CONNECT_OPTIONS(.timeout_ms = 20), &listener));
+    uint16_t port = sw_channel_port(listener);
+    assert_fails(sw_channel_listen("127.0.0.1", port, NULL, &other), SW_ERR_EXISTS, "taken");
+    assert_fails(sw_channel_accept(listener, &other), SW_ERR_TIMEOUT, "20 ms");
+    assert_fails(sw_channel_exchange(listener, NULL, NULL, 0), SW_ERR_INVALID, "a listener");
+    assert_fails(sw_channel_connect("127.0.0.1", port, CONNECT_OPTIONS(.timeout_ms = 20), &other),
+                 SW_ERR_TIMEOUT, "did not answer");
+    sw_channel_close(listener);
+
+    int fd;
+    port = reserve_port(&fd);
+    assert_fails(sw_channel_connect("127.0.0.1", port, CONNECT_OPTIONS(.retry_ms = 50), &other),
+                 SW_ERR_NOT_FOUND, "nobody listens on 127.0.0.1:");
+    close(fd);
+}
+
+int main(int argc, char **argv)
+{
+    unsetenv("SIDEWIRE_KEY_FILE");
+    const struct CMUnitTest tests[] = {
+        ON(exchanges_any_length, INLINE, SHM),
+        ON(a_failure_reaches_the_other_end, INLINE, SHM),
+        ON(makes_a_peer, PROCESS, SHM),
+        ON(makes_a_peer, INLINE, TCP),
+        ON(only_the_key_gets_through, INLINE, SHM),
+        cmocka_unit_test(bad_key_files_are_named),
+        cmocka_unit_test(listening_and_calling_fail_clearly),
+    };
+    return RUN_TESTS(tests);
+}
