@@ -25,16 +25,20 @@ void harness_start(int argc, char **argv)
     setenv("UCX_HANDLE_ERRORS", "none", 1);
 }
 
-static int run_rank(unsigned rank, void *context)
+void harness_in_child(void)
 {
-    const job_t *job = context;
     /* Otherwise cmocka would go on to the next test, here in the child. */
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS};
     for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
         signal(faults[i], SIG_DFL);
     alarm(RANK_SECONDS);
+}
 
+static int run_rank(unsigned rank, void *context)
+{
+    const job_t *job = context;
+    harness_in_child();
     rank_t self = {.rank = rank, .options = job->options};
     assert_ok(sw_worker_create(job->options, &self.worker));
     assert_ok(sw_domain_join(self.worker, NULL, &self.domain));
@@ -100,6 +104,15 @@ buffer_t make_buffer(rank_t *self, size_t length, bool allocated, uint32_t acces
     }
     buffer.bytes = sw_region_address(buffer.region);
     return buffer;
+}
+
+sw_remote_t region_start(const sw_region_t *region)
+{
+    sw_region_desc_t desc;
+    sw_region_info_t info = {.size = sizeof info};
+    assert_ok(sw_region_export(region, &desc));
+    assert_ok(sw_region_import(&desc, &info));
+    return info.start;
 }
 
 sw_remote_t share(rank_t *self, const sw_region_t *region)

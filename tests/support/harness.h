@@ -17,6 +17,14 @@ extern "C" {
 /* Far longer than anything should take, even under a sanitizer on a busy machine. */
 enum { PATIENCE_MS = 60000 };
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED true
+#elif defined(__has_feature)
+#define SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define SANITIZED false
+#endif
+
 typedef struct {
     sw_worker_t *worker;
     sw_domain_t *domain;
@@ -55,6 +63,9 @@ void run_ranks(unsigned ranks, const sw_worker_options_t *options, void (*body)(
 #define RUN_TESTS(tests) (harness_start(argc, argv), cmocka_run_group_tests(tests, NULL, NULL))
 void harness_start(int argc, char **argv);
 
+/* Makes a failed assertion end this forked process, and so does taking too long. */
+void harness_in_child(void);
+
 #define assert_ok(call) expect_status((call), SW_OK, NULL, #call, __FILE__, __LINE__)
 
 /* `text`, unless NULL, must be in sw_error(). */
@@ -80,6 +91,8 @@ typedef struct {
 } buffer_t;
 
 buffer_t make_buffer(rank_t *self, size_t length, bool allocated, uint32_t access);
+
+sw_remote_t region_start(const sw_region_t *region);
 
 /* Collective: where the next rank's region starts. */
 sw_remote_t share(rank_t *self, const sw_region_t *region);

@@ -1,0 +1,1 @@
+sidewire_tests_here()
