@@ -2,6 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(sidewire-tool ${sources})
 set_target_properties(sidewire-tool PROPERTIES
   OUTPUT_NAME sidewire
+  ENABLE_EXPORTS ON
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
   INSTALL_RPATH "$ORIGIN/../lib")
 target_include_directories(sidewire-tool PRIVATE .)

@@ -1,0 +1,136 @@
+/* Results on standard output, and progress on a terminal. */
+#include "perf/tool.h"
+
+#include <unistd.h>
+
+static bool progress_shown;
+
+bool output_is_live(const options_t *options)
+{
+    return isatty(STDERR_FILENO) && options->format != FORMAT_CSV;
+}
+
+void output_progress(const trial_t *trial, double fraction)
+{
+    static const char bar[] = "########################";
+    int width = (int)sizeof bar - 1;
+    fprintf(stderr, "\r%s %zu B [%-*.*s] %3.0f%%", trial->test->name, trial->lanes->run.size, width,
+            (int)(fraction * width), bar, 100 * fraction);
+    progress_shown = true;
+}
+
+static void print_field(const char *text)
+{
+    /* A spreadsheet would take the first kind for a formula. */
+    bool formula = *text && strchr("=+-@", *text);
+    bool quoted = formula || strpbrk(text, ",\"\r\n");
+    printf("%s%s", quoted ? "\"" : "", formula ? "'" : "");
+    for (; *text; text++)
+        printf(*text == '"' ? "\"%c" : "%c", *text);
+    printf("%s,", quoted ? "\"" : "");
+}
+
+/* The path, in a line of words. */
+static void describe_path(const json_t *result, char *text, size_t capacity)
+{
+    const char *through = text_of(result, "memory_path");
+    snprintf(
+        text, capacity,
+        "%s: %s link, %s worker, %s memory%s%s, window %.0f, %.0f rank%s, %.0f thread%s each%s%s",
+        text_of(result, "test"), text_of(result, "transport"), text_of(result, "worker"),
+        text_of(result, "memory"), *through ? " by " : "", through, number_of(result, "window"),
+        number_of(result, "ranks"), number_of(result, "ranks") > 1 ? "s" : "",
+        number_of(result, "threads"), number_of(result, "threads") > 1 ? "s" : "",
+        strcmp(text_of(result, "pattern"), "pairs") ? ", " : "",
+        strcmp(text_of(result, "pattern"), "pairs") ? text_of(result, "pattern") : "");
+}
+
+/* True when the path is not the one that the last row had. */
+static bool path_changed(const json_t *result, const char **path)
+{
+    static char last[512];
+    char now[sizeof last];
+    describe_path(result, now, sizeof now);
+    bool changed = strcmp(now, last) != 0;
+    *path = memcpy(last, now, sizeof last);
+    return changed;
+}
+
+/* ucx_perftest's columns and no others, so the path goes to standard error. */
+static void print_csv(const trial_t *trial, const json_t *result)
+{
+    static bool begun;
+    const options_t *options = trial->job->options;
+    bool sweep = false;
+    for (size_t i = 0; i < options->case_count; i++)
+        sweep |= options->cases[i].settings.size_count > 1;
+    const char *path;
+    if (path_changed(result, &path))
+        fprintf(stderr, "# %s\n", path);
+    if (!begun) {
+        for (size_t i = 0; i < options->batch_count; i++)
+            print_field(basename(options->batches[i]));
+        printf("%siterations,%.1f_percentile_lat,avg_lat,overall_lat,avg_bw,overall_bw,avg_mr,"
+               "overall_mr\n",
+               sweep ? "size," : "", options->base.percentile);
+        begun = true;
+    }
+    for (size_t i = 0; i < options->batch_count; i++)
+        print_field(trial->what->labels[i]);
+    if (sweep)
+        printf("%.0f,", number_of(result, "size"));
+    double recent = number_of(result, "last_interval_speed");
+    double latency = number_of(result, "latency_us_mean");
+    double bandwidth = number_of(result, "mb_per_s");
+    double rate = number_of(result, "msg_per_s");
+    printf("%4.0f,%.3f,%.3f,%.3f,%.2f,%.2f,%.0f,%.0f\n", number_of(result, "iterations"),
+           number_of(result, "latency_us_percentile"), latency / recent, latency,
+           bandwidth * recent, bandwidth, rate * recent, rate);
+}
+
+static void print_row(const trial_t *trial, const json_t *result, bool final)
+{
+    static double last_percentile = -1;
+    const char *path;
+    if (path_changed(result, &path) || last_percentile != trial->what->percentile) {
+        char heading[32];
+        snprintf(heading, sizeof heading, "p%g us", trial->what->percentile);
+        printf("%s# %s\n# rank 0 on CPU %s, its worker on %s\n", last_percentile < 0 ? "" : "\n",
+               path, text_of(result, "cpus"), text_of(result, "worker_cpus"));
+        printf("%10s %11s %10s %10s %10s %10s %11s %12s  %s\n", "bytes", "iterations", heading,
+               "mean us", "p99 us", "p99.9 us", "MB/s", "messages/s", "data");
+        last_percentile = trial->what->percentile;
+    }
+    printf("%10.0f %11.0f %10.3f %10.3f %10.3f %10.3f %11.2f %12.0f  %s", number_of(result, "size"),
+           number_of(result, "iterations"), number_of(result, "latency_us_percentile"),
+           number_of(result, "latency_us_mean"), number_of(result, "latency_us_p99"),
+           number_of(result, "latency_us_p999"), number_of(result, "mb_per_s"),
+           number_of(result, "msg_per_s"),
+           !final                                              ? "(so far)"
+           : json_is_true(json_object_get(result, "verified")) ? "verified"
+                                                               : "unchecked");
+    const json_t *figures = json_object_get(result, "figures");
+    for (size_t i = 0; i < json_array_size(figures); i++) {
+        const char *name = json_string_value(json_array_get(figures, i));
+        printf("  %s=%.6g", name, number_of(result, name));
+    }
+    for (size_t i = 0; i < trial->job->options->batch_count; i++)
+        printf("%s%s", i ? "/" : "  ", trial->what->labels[i]);
+    putchar('\n');
+}
+
+void output_result(const trial_t *trial, const json_t *result, bool final)
+{
+    if (progress_shown)
+        fputs("\r\033[K", stderr);
+    progress_shown = false;
+    if (trial->job->options->format == FORMAT_JSON) {
+        json_dumpf(result, stdout, JSON_REAL_PRECISION(7));
+        putchar('\n');
+    } else if (trial->job->options->format == FORMAT_CSV) {
+        print_csv(trial, result);
+    } else {
+        print_row(trial, result, final);
+    }
+    fflush(stdout);
+}
