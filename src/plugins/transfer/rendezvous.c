@@ -6,6 +6,14 @@
  * buffer. */
 #include "plugins/transfer/transfer.h"
 
+/* When both buffers are mapped, the sender copies the first half while the receiver copies the
+ * second: two cores and two caches move more than one memcpy can. Below this size the extra frames
+ * cost more. */
+enum { SHARE_FROM = 128 * 1024 };
+
+/* In a receive's `got`, beside the SW_GOT_ bits. */
+enum { SHARED = 0x40, SENDER_DONE = 0x80 };
+
 static bool sends(const sw_op_t *op)
 {
     return op->stage >= SW_STAGE_OFFERED;
@@ -62,7 +70,7 @@ static void finish_receive(sw_op_t *op, sw_status_t status)
                                      .immediate = op->moving.immediate,
                                      .length = op->moving.length,
                                      .value = op->key.tag,
-                                     .flags = op->got});
+                                     .flags = op->got & ~(SHARED | SENDER_DONE)});
 }
 
 static void end(sw_op_t *op, sw_status_t status)
@@ -84,6 +92,12 @@ static uint64_t wanted(const sw_op_t *op)
     return sw_min(op->moving.length, op->data.length);
 }
 
+/* How much of a receive the sender is asked for. */
+static uint64_t senders_part(const sw_op_t *op)
+{
+    return op->got & SHARED ? wanted(op) / 2 & ~(uint64_t)(SW_APART - 1) : wanted(op);
+}
+
 /* One slice, between our buffer and the peer's mapped one. SW_ERR_UNSUPPORTED if there is none. */
 static sw_status_t copy_slice(sw_op_t *op)
 {
@@ -102,16 +116,25 @@ static sw_status_t copy_slice(sw_op_t *op)
                      : sw_payload_write(host, &op->data, done, length, done + length, theirs);
 }
 
-static void ask_for_data(sw_op_t *op)
+/* Where the sender can copy to, if anywhere. */
+static sw_remote_t own_place(const sw_op_t *op)
 {
-    sw_contact_t *contact = op->partner->contact;
-    sw_clear_head_t head = {op->moving.their_id, op->moving.id, wanted(op), {0}};
-    if (contact->maps && !op->data.bytes)
-        sw_host_locate(op->partner->transfer->host, op->data.address, head.length, &head.place);
+    sw_remote_t place = {0};
+    if (op->partner->contact->maps && !op->data.bytes)
+        sw_host_locate(op->partner->transfer->host, op->data.address, wanted(op), &place);
+    return place;
+}
+
+static void ask_for_data(const sw_op_t *op)
+{
+    sw_clear_head_t head = {op->moving.their_id, op->moving.id, senders_part(op), own_place(op)};
+    sw_host_send(op->partner->contact, SW_FRAME_CLEAR, &head, sizeof head, NULL, 0);
+}
+
+static void await_data(sw_op_t *op)
+{
     op->stage = SW_STAGE_RECEIVING;
-    op->moving.done = 0;
     sw_list_remove(&op->node);
-    sw_host_send(contact, SW_FRAME_CLEAR, &head, sizeof head, NULL, 0);
 }
 
 static step_t pull(sw_op_t *op)
@@ -121,11 +144,30 @@ static step_t pull(sw_op_t *op)
         return STEP_BLOCKED;
     if (status == SW_OK && op->moving.done < wanted(op))
         return STEP_MORE;
-    if (status == SW_ERR_UNSUPPORTED)
+
+    if (status == SW_ERR_UNSUPPORTED && !(op->got & SHARED)) {
         ask_for_data(op);
+        await_data(op);
+        return STEP_DONE;
+    }
+    if (status == SW_ERR_UNSUPPORTED)
+        status = sw_fail(SW_ERR_KEY, "%s revoked the region that it was sending from",
+                         op->partner->contact->name);
+    if (status != SW_OK)
+        sw_op_spoil(op, status);
+    if ((op->got & (SHARED | SENDER_DONE)) == SHARED)
+        await_data(op);
     else
-        end(op, status);
+        end(op, SW_OK);
     return STEP_DONE;
+}
+
+/* The sender has done its part of a receive, or given up. */
+static void hear_sender(sw_op_t *op)
+{
+    op->got |= SENDER_DONE;
+    if (op->stage == SW_STAGE_RECEIVING)
+        end(op, SW_OK);
 }
 
 static sw_status_t stream(sw_op_t *op)
@@ -211,12 +253,24 @@ void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_h
     op->moving.their_id = head->id;
     op->moving.immediate = head->immediate;
     sw_status_t status = sw_rendezvous_open(op);
-    if (status != SW_OK)
+    if (status != SW_OK) {
         finish_receive(op, status);
-    else if (source.key == 0 && wanted(op) > 0)
+        return;
+    }
+    if (source.key == 0 && wanted(op) > 0) {
         ask_for_data(op);
-    else
-        schedule(op, SW_STAGE_PULLING);
+        await_data(op);
+        return;
+    }
+
+    schedule(op, SW_STAGE_PULLING);
+    void *mapped;
+    if (wanted(op) >= SHARE_FROM && own_place(op).key != 0 &&
+        sw_host_map(partner->contact, source, wanted(op), 0, &mapped) == SW_OK) {
+        op->got |= SHARED;
+        op->moving.done = senders_part(op);
+        ask_for_data(op);
+    }
 }
 
 /* ---- Frames ------------------------------------------------------------------------------- */
@@ -242,7 +296,7 @@ static sw_status_t on_clear(sw_partner_t *partner, const sw_frame_t *frame)
 
 static sw_status_t on_data(sw_op_t *op, uint64_t offset, const sw_frame_t *frame)
 {
-    uint64_t total = wanted(op);
+    uint64_t total = senders_part(op);
     if (!sw_within(offset, frame->data_length, total))
         return sw_malformed();
     if (op->status == SW_OK) {
@@ -252,7 +306,7 @@ static sw_status_t on_data(sw_op_t *op, uint64_t offset, const sw_frame_t *frame
             sw_op_spoil(op, status);
     }
     if (offset + frame->data_length == total)
-        end(op, SW_OK);
+        hear_sender(op);
     return SW_OK;
 }
 
@@ -269,16 +323,19 @@ sw_status_t sw_rendezvous_frame(sw_partner_t *partner, const sw_frame_t *frame)
     }
 
     sw_op_t *op = find(partner, head.id);
-    bool receiving = op && op->stage == SW_STAGE_RECEIVING;
+    bool receiving = op && !sends(op) && !(op->got & SENDER_DONE) &&
+                     (op->stage == SW_STAGE_RECEIVING || (op->got & SHARED));
     if (frame->kind == SW_FRAME_DATA && receiving)
         return on_data(op, head.value, frame);
-    if (frame->kind == SW_FRAME_ABORT && receiving)
-        end(op, sw_fail_from(partner, "could not send its message", (int64_t)head.value, frame));
-    else if (frame->kind == SW_FRAME_FINISH && op && sends(op))
-        end(op,
-            head.value ? sw_fail(SW_ERR_CANCELED, "the message was withdrawn unmatched") : SW_OK);
-    else
+    if (frame->kind == SW_FRAME_ABORT && receiving) {
+        sw_op_spoil(
+            op, sw_fail_from(partner, "could not send its message", (int64_t)head.value, frame));
+        hear_sender(op);
+        return SW_OK;
+    }
+    if (frame->kind != SW_FRAME_FINISH || !op || !sends(op))
         return sw_malformed();
+    end(op, head.value ? sw_fail(SW_ERR_CANCELED, "the message was withdrawn unmatched") : SW_OK);
     return SW_OK;
 }
 
