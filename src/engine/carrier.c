@@ -17,7 +17,8 @@ sw_status_t sw_carrier_get(sw_engine_t *engine, const char *device, sw_transport
     if (strlen(device) >= SW_DEVICE_MAX)
         return sw_fail(SW_ERR_NOT_FOUND, "there is no device named %s", device);
 
-    sw_link_events_t events = {engine, sw_hello_receive, sw_frame_receive, sw_node_fail};
+    sw_link_events_t events = {engine, sw_hello_receive, sw_frame_receive, sw_node_fail,
+                               sw_frames_unpack};
     sw_carrier_t *carrier = &engine->carriers[engine->carrier_count];
     sw_status_t status = *device ? sw_network_open(device, (sw_link_kind_t)engine->config.link,
                                                    engine->config.placement == SW_WORKER_PROCESS,

@@ -82,6 +82,9 @@ static inline uint64_t sw_engine_timeout(const sw_engine_t *engine)
 /* loop.c */
 void sw_engine_run(sw_engine_t *engine, int control);
 
+/* unpack.c: the `frames` event of a link. */
+size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *more);
+
 /* control.c */
 void sw_control_serve(sw_engine_t *engine);
 

@@ -1,6 +1,7 @@
 /* A command's life: to its plugin, through its peer's lane if it must wait, and to completion. */
 #include "engine/peer.h"
 #include "engine/port.h"
+#include "plugins/transfer/entry.h"
 
 void sw_request_free(sw_request_t *request)
 {
@@ -108,11 +109,12 @@ SW_RARE void hold(sw_request_t *request, sw_node_t *node)
 }
 
 SW_ALWAYS_INLINE sw_status_t call_plugin(sw_engine_t *engine, sw_request_t *request,
-                                         unsigned plugin)
+                                         unsigned plugin, bool by_name)
 {
     sw_host_t *host = &engine->hosts[plugin];
     request->running = true;
-    sw_status_t status = host->plugin.command(host->state, &request->command);
+    sw_status_t status = by_name ? sw_transfer_command(host->state, &request->command)
+                                 : host->plugin.command(host->state, &request->command);
     request->running = false;
     return status;
 }
@@ -138,7 +140,7 @@ SW_RARE bool follow_up(sw_request_t *request, sw_status_t status)
 
 static bool offer(sw_request_t *request)
 {
-    return follow_up(request, call_plugin(request->port->engine, request, request->plugin));
+    return follow_up(request, call_plugin(request->port->engine, request, request->plugin, false));
 }
 
 static void watch_peer(sw_request_t *request, uint64_t peer)
@@ -255,7 +257,7 @@ SW_HOT void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t 
     if (addressed)
         request->command.contact = &node->ties[plugin].contact;
 
-    sw_status_t status = call_plugin(engine, request, plugin);
+    sw_status_t status = call_plugin(engine, request, plugin, plugin == SW_PLUGIN_TRANSFER);
     bool open = request->state == SW_REQUEST_NEW;
     if (open && status == SW_OK && (request->id == SW_ID_NONE || join_batch(port, request->id)))
         sw_pool_put(&engine->pool, request, sizeof *request);

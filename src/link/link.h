@@ -70,7 +70,12 @@ typedef struct {
     bool (*frame)(void *owner, sw_frame_header_t header, const void *head, const void *data);
     /* With the reason in sw_error(). Frames that were already on their way may still follow. */
     void (*lost)(void *owner, sw_status_t status);
+    /* Frames packed one after another, each padded to 8 bytes. Returns how many bytes it took,
+     * which is all unless it clears `*more` to ask for a break; or SW_MALFORMED. */
+    size_t (*frames)(void *owner, const uint8_t *bytes, size_t length, bool *more);
 } sw_link_events_t;
+
+#define SW_MALFORMED SIZE_MAX
 
 typedef struct {
     /* Does not wait for the other side. */

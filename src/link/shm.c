@@ -341,7 +341,7 @@ static bool break_link(shm_link_t *link)
 /* False if the engine asked for a break, which may come in the middle of a record. */
 static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
 {
-    if (sw_unlikely(record->length > SW_RECORD_MAX))
+    if (sw_unlikely(record->length > SW_RECORD_MAX || record->length < link->offset))
         return break_link(link);
     const uint8_t *body = record->body;
     size_t at = link->offset;
@@ -350,16 +350,10 @@ static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
         __builtin_prefetch(body + line);
 
     bool more = true;
-    while (more && at < record->length) {
-        sw_frame_header_t header;
-        memcpy(&header, body + at, sizeof header);
-        const uint8_t *head = body + at + sizeof header;
-        at += sw_frame_bytes(header);
-        if (sw_unlikely(at > record->length))
-            return break_link(link);
-        at = sw_round_up(at, 8);
-        more = shm->events.frame(link->base.owner, header, head, head + header.head_length);
-    }
+    size_t taken = shm->events.frames(link->base.owner, body + at, record->length - at, &more);
+    if (sw_unlikely(taken == SW_MALFORMED))
+        return break_link(link);
+    at += taken;
     link->offset = at < record->length ? at : 0;
     if (link->offset == 0)
         sw_ring_consume(&link->ring, record);

@@ -2,6 +2,7 @@
 #include "plugins/transfer/transfer.h"
 
 #include "plugins/builtin.h"
+#include "plugins/transfer/entry.h"
 
 #include <stdlib.h>
 
@@ -50,7 +51,7 @@ sw_partner_t *sw_partner_create(sw_transfer_t *transfer, sw_contact_t *contact)
     return contact->state = partner;
 }
 
-static sw_status_t on_command(void *state, sw_command_t *command)
+SW_HOT sw_status_t sw_transfer_command(void *state, sw_command_t *command)
 {
     if (!command->contact) {
         if (command->op == SW_OP_RECV)
@@ -114,7 +115,7 @@ SW_RARE sw_status_t on_other_frame(sw_partner_t *partner, const sw_frame_t *fram
     return sw_rendezvous_frame(partner, frame);
 }
 
-static sw_status_t on_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame)
+SW_HOT sw_status_t sw_transfer_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame)
 {
     sw_partner_t *partner = sw_partner_of(state, contact);
     uint64_t tag;
@@ -122,7 +123,9 @@ static sw_status_t on_frame(void *state, sw_contact_t *contact, const sw_frame_t
         return sw_fail_memory();
     if (frame->kind == SW_FRAME_EAGER && sw_head_read(frame, &tag, sizeof tag))
         return sw_eager_arrive(partner, tag, frame->data, frame->data_length);
-    return on_other_frame(partner, frame);
+    /* A copy, so that the common case need not keep the original in memory. */
+    sw_frame_t copy = *frame;
+    return on_other_frame(partner, &copy);
 }
 
 static sw_activity_t on_poll(void *state)
@@ -197,9 +200,9 @@ const sw_plugin_t sw_transfer_plugin = {.size = sizeof(sw_plugin_t),
                                         .version = 1,
                                         .open = on_open,
                                         .close = on_close,
-                                        .command = on_command,
+                                        .command = sw_transfer_command,
                                         .cancel = on_cancel,
-                                        .frame = on_frame,
+                                        .frame = sw_transfer_frame,
                                         .poll = on_poll,
                                         .peer = on_peer,
                                         .land = sw_frame_land};

@@ -1,0 +1,42 @@
+/* Taking a run of packed frames apart. */
+#include "engine/peer.h"
+#include "plugins/transfer/entry.h"
+
+size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *more)
+{
+    sw_node_t *node = owner;
+    void *transfer = node->engine->hosts[SW_PLUGIN_TRANSFER].state;
+    sw_contact_t *contact = &node->ties[SW_PLUGIN_TRANSFER].contact;
+    node->frames_in++;
+
+    bool go_on = true;
+    size_t at = 0;
+    while (at < length && go_on) {
+        sw_frame_header_t header;
+        if (sw_unlikely(length - at < sizeof header))
+            return SW_MALFORMED;
+        memcpy(&header, bytes + at, sizeof header);
+        const uint8_t *head = bytes + at + sizeof header;
+        const uint8_t *data = head + header.head_length;
+        at += sw_frame_bytes(header);
+        if (sw_unlikely(at > length))
+            return SW_MALFORMED;
+        at = sw_round_up(at, 8);
+
+        if (sw_unlikely(header.plugin != SW_PLUGIN_TRANSFER || node->deaf)) {
+            go_on = sw_frame_receive(owner, header, head, data);
+            continue;
+        }
+        /* The common case of sw_frame_receive(); that plugin has the same number everywhere. */
+        sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
+        node->engine->work++;
+        sw_status_t status = sw_transfer_frame(transfer, contact, &frame);
+        go_on = status == SW_OK;
+        if (sw_unlikely(status < SW_ERR_AGAIN)) {
+            node->deaf = true;
+            sw_node_fail(node, status);
+        }
+    }
+    *more = go_on;
+    return at;
+}
