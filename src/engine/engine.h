@@ -54,6 +54,7 @@ typedef enum {
     SW_ASK_GROUP_ADD,   /* ranks (0: a connection), rank, flags, device or "" -> first peer, card */
     SW_ASK_GROUP_MEET,  /* first peer, whether it is a domain, a rank, the cards from there on */
     SW_ASK_GROUP_CLOSE, /* first peer, whether it is a domain; repeat */
+    SW_ASK_CONNECT,     /* a sw_connect_ask_t and its fields */
     SW_ASK_PEER_QUERY,  /* peer -> sw_peer_info_t */
     SW_ASK_STOP         /* repeat */
 } sw_ask_t;

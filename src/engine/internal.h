@@ -56,6 +56,7 @@ struct sw_engine {
     bool expects_any;
     struct sw_node *last_gone; /* set while no peer is left */
     bool crowd_changed;
+    struct sw_switchboard *switchboard; /* listeners and handshakes, once there have been any */
 
     sw_map_t port_handles;
     uint64_t last_port;
