@@ -24,6 +24,11 @@ extern "C" {
 
 #define SW_VERSION "0.1.0"
 #define SW_API __attribute__((visibility("default")))
+#ifdef __CUDACC__
+#define SW_INLINE static inline __host__ __device__
+#else
+#define SW_INLINE static inline
+#endif
 
 /* ---- Status ------------------------------------------------------------------------------ */
 
@@ -230,7 +235,7 @@ SW_API sw_status_t sw_region_export(const sw_region_t *region, sw_region_desc_t 
 SW_API sw_status_t sw_region_import(const sw_region_desc_t *desc, sw_region_info_t *info);
 
 /** The place `offset` bytes further on. */
-static inline sw_remote_t sw_remote_at(sw_remote_t remote, uint64_t offset)
+SW_INLINE sw_remote_t sw_remote_at(sw_remote_t remote, uint64_t offset)
 {
     /* Saturates, so that an overflow is refused by the target instead of wrapping into range. */
     remote.offset = offset > UINT64_MAX - remote.offset ? UINT64_MAX : remote.offset + offset;

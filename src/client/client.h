@@ -29,6 +29,8 @@ typedef struct sw_owned {
     sw_list_t node;
     void (*release)(struct sw_owned *owned); /* after the worker has stopped */
     int event;                               /* raised if the worker dies, or -1 */
+    /* Optional: called then too, on any thread, for those who cannot wait on a descriptor. */
+    void (*lose)(struct sw_owned *owned, sw_status_t status);
 } sw_owned_t;
 
 /* The least range that holds every region of some kind. It may hold other memory too, so it only

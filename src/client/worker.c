@@ -33,9 +33,12 @@ void sw_worker_lose(sw_worker_t *worker, sw_status_t status)
     atomic_store_explicit(&worker->status, status, memory_order_release);
     shutdown(worker->control, SHUT_RDWR);
     pthread_mutex_lock(&worker->owned_lock);
-    sw_list_each (owned, &worker->owned, sw_owned_t, node)
+    sw_list_each (owned, &worker->owned, sw_owned_t, node) {
         if (owned->event >= 0)
             sw_event_raise(owned->event);
+        if (owned->lose)
+            owned->lose(owned, status);
+    }
     pthread_mutex_unlock(&worker->owned_lock);
 }
 

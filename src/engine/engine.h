@@ -56,6 +56,8 @@ typedef enum {
     SW_ASK_GROUP_CLOSE, /* first peer, whether it is a domain; repeat */
     SW_ASK_CONNECT,     /* a sw_connect_ask_t and its fields */
     SW_ASK_PEER_QUERY,  /* peer -> sw_peer_info_t */
+    SW_ASK_BORROW,      /* peer, key -> sw_loan_terms_t, and host memory's memfd; repeat */
+    SW_ASK_RETURN,      /* peer, key */
     SW_ASK_STOP         /* repeat */
 } sw_ask_t;
 
