@@ -6,8 +6,8 @@
 
 enum { MiB = 1 << 20 };
 
-static const size_t sizes[] = {0,    1,    8,     40,    57,    256,    257,    8191,
-                               8192, 8193, 16384, 16385, 65537, 262144, 262145, 5 * MiB + 3};
+static const size_t sizes[] = {0,     1,    8,    40,    57,    256,   257,    2048,   2049,
+                               32768, 8192, 8193, 16384, 16385, 65537, 262144, 262145, 5 * MiB + 3};
 
 /* Both kinds of memory on each side, since each pairing takes its own path. */
 RANKS_TEST(every_size_arrives_whole, 2)
@@ -133,7 +133,7 @@ RANKS_TEST(any_source_reports_the_sender, 4)
 RANKS_TEST(a_flood_waits_at_the_sender, 2)
 {
     enum { COUNT = 2400, LENGTH = 8000 };
-    uint8_t *bytes = make_buffer(self, (size_t)COUNT * LENGTH, true, 0).bytes;
+    uint8_t *bytes = make_buffer(self, (size_t)COUNT * LENGTH, false, 0).bytes;
     buffer_t flag = make_buffer(self, 8, false, 0);
     sw_remote_t their_flag = share(self, flag.region);
     if (self->rank == 1) {

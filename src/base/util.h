@@ -65,6 +65,16 @@ SW_ALWAYS_INLINE void sw_copy(void *to, const void *from, size_t length)
     }
 }
 
+/* Starts taking a cache line for writing. Any address will do. */
+static inline void sw_claim_line(const void *line)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw (%0)" : : "r"(line)); /* the builtin needs -mprfchw */
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* FNV-1a: it catches damage and spreads names, and is no defence against forgery. */
 static inline uint64_t sw_hash(const void *bytes, size_t length)
 {

@@ -173,6 +173,18 @@ SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completio
     return true;
 }
 
+SW_RARE bool take_any(sw_queue_t *queue, sw_completion_t *completion)
+{
+    return take(queue, completion);
+}
+
+SW_ALWAYS_INLINE bool take_slowly(sw_queue_t *queue, sw_completion_t *completion)
+{
+    sw_record_t record;
+    return (queue->batch_next < queue->batch_count || peek(queue, &record)) &&
+           take_any(queue, completion);
+}
+
 SW_RARE sw_status_t poll_slowly(sw_queue_t *queue, sw_completion_t *completion)
 {
     if (sw_unlikely(!queue || !completion))
@@ -180,12 +192,15 @@ SW_RARE sw_status_t poll_slowly(sw_queue_t *queue, sw_completion_t *completion)
     sw_worker_t *worker = queue->worker;
     if (sw_unlikely(worker->generation != sw_generation))
         return sw_fail_forked();
-    for (bool passed = !queue->port;; passed = true) {
-        if (take(queue, completion))
+    if (take_slowly(queue, completion))
+        return SW_OK;
+    if (queue->port) {
+        sw_handover_t handover = {queue->shared.completions.position, queue->batch, 0};
+        sw_port_pass(queue->port, &handover);
+        queue->batch_next = 0;
+        queue->batch_count = handover.count;
+        if (take_quickly(queue, completion) || take_slowly(queue, completion))
             return SW_OK;
-        if (passed)
-            break;
-        sw_engine_pass(worker->engine);
     }
     /* Pairs with sw_worker_lose(). */
     if (sw_unlikely(atomic_load_explicit(&worker->status, memory_order_acquire) != SW_OK))

@@ -152,6 +152,9 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
     if (sw_unlikely(status != SW_OK))
         return status;
 
+    if (queue->port && !inward)
+        sw_port_anticipate(queue->port);
+
     sw_span_t span = {(uintptr_t)buffer, length};
     sw_slot_t slot = {.cookie = cookie, .length = length, .peer = peer};
     parts_t parts = {.label = SW_LABEL(SW_PLUGIN_TRANSFER, op),

@@ -95,6 +95,19 @@ sw_port_t *sw_engine_port(sw_engine_t *engine, uint64_t handle);
 void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header, const void *args,
                     size_t args_length);
 
+/* Plain successes that skip the completion ring. */
+typedef struct {
+    uint64_t position; /* the reader's in that ring, which it must have emptied */
+    uint32_t *ids;     /* room for those of one record */
+    uint32_t count;
+} sw_handover_t;
+
+/* As sw_engine_pass(), for the poller of this queue. */
+void sw_port_pass(sw_port_t *port, sw_handover_t *handover);
+
+/* Says that a command for a peer is coming, which is time enough to fetch the line it will need. */
+void sw_port_anticipate(const sw_port_t *port);
+
 /* Where completions end that the program may take. The others belong to commands whose frames the
  * next pass has yet to send off, and a program that saw them might never poll again. */
 const uint64_t *sw_port_settled(const sw_port_t *port);

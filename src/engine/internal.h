@@ -62,6 +62,7 @@ struct sw_engine {
     uint64_t last_port;
 
     unsigned host_count;
+    uint32_t pollers; /* a bit for each host that has a `poll` */
     sw_host_t hosts[SW_MAX_PLUGINS];
 
     sw_engine_config_t config;

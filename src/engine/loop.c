@@ -2,6 +2,7 @@
 #include "base/spin.h"
 #include "engine/peer.h"
 #include "engine/port.h"
+#include "plugins/transfer/entry.h"
 
 #include <sys/timerfd.h>
 
@@ -34,7 +35,7 @@ static void flush_links(sw_engine_t *engine)
 }
 
 /* True if a transport was stirred, even by something that was no work. */
-SW_ALWAYS_INLINE bool pass(sw_engine_t *engine)
+SW_ALWAYS_INLINE bool look_around(sw_engine_t *engine)
 {
     if (engine->config.placement != SW_WORKER_INLINE) {
         sw_list_each (port, &engine->ports, sw_port_t, node)
@@ -48,20 +49,43 @@ SW_ALWAYS_INLINE bool pass(sw_engine_t *engine)
         sw_transport_t *transport = engine->carriers[i].transport;
         stirred |= transport->ops->poll(transport);
     }
+    return stirred;
+}
+
+/* Hands a queue's plain successes straight to its poller, if nothing has to come before them. */
+SW_ALWAYS_INLINE void hand_over(sw_port_t *port, sw_handover_t *handover)
+{
+    if (port->done_count == 0 || port->shared.completions.position != handover->position ||
+        !sw_list_empty(&port->overflow) || !sw_list_empty(&port->flushes))
+        return;
+    for (unsigned i = 0; i < port->done_count; i++)
+        handover->ids[i] = port->done_ids[i];
+    handover->count = port->done_count;
+    port->done_count = 0;
+    sw_list_remove(&port->dirty);
+}
+
+SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_port_t *polled, sw_handover_t *handover)
+{
+    bool stirred = look_around(engine);
     if (!sw_list_empty(&engine->held_nodes))
         sw_lanes_retry(engine);
 
     sw_activity_t activity = engine->kernel_ports ? SW_WATCHING : SW_IDLE;
-    for (unsigned i = 0; i < engine->host_count; i++) {
-        const sw_host_t *host = &engine->hosts[i];
-        if (host->plugin.poll)
-            activity = (sw_activity_t)sw_max(activity, host->plugin.poll(host->state));
+    activity =
+        (sw_activity_t)sw_max(activity, sw_transfer_poll(engine->hosts[SW_PLUGIN_TRANSFER].state));
+    for (uint32_t others = engine->pollers & ~(1u << SW_PLUGIN_TRANSFER); others;
+         others &= others - 1) {
+        const sw_host_t *host = &engine->hosts[__builtin_ctz(others)];
+        activity = (sw_activity_t)sw_max(activity, host->plugin.poll(host->state));
     }
     if (sw_unlikely(!sw_list_empty(&engine->unsettled)))
         sw_nodes_settle(engine);
 
     /* Links first: a program may exit the moment that it sees a completion. */
     flush_links(engine);
+    if (polled)
+        hand_over(polled, handover);
     sw_list_each (port, &engine->dirty_ports, sw_port_t, dirty)
         sw_port_tend(port);
     flush_links(engine); /* what a fence has just let go */
@@ -91,7 +115,8 @@ static bool arm(sw_engine_t *engine)
         quiet = transport->ops->arm(transport, activity == SW_WATCHING);
     }
     uint64_t work = engine->work;
-    return quiet && !pass(engine) && engine->work == work && engine->activity <= activity;
+    return quiet && !pass(engine, NULL, NULL) && engine->work == work &&
+           engine->activity <= activity;
 }
 
 static uint64_t sleep_ms(const sw_engine_t *engine)
@@ -106,20 +131,30 @@ static uint64_t sleep_ms(const sw_engine_t *engine)
     return sw_min(until_beat, sw_min(SHORTEST_NAP_MS + idle_ms / 32, LONGEST_NAP_MS));
 }
 
-bool sw_engine_pass(sw_engine_t *engine)
+SW_ALWAYS_INLINE bool full_pass(sw_engine_t *engine, sw_port_t *polled, sw_handover_t *handover)
 {
     uint64_t work = engine->work;
     if (sw_unlikely(engine->armed)) {
         disarm(engine);
         sw_poller_run(&engine->poller, 0);
     }
-    pass(engine);
+    pass(engine, polled, handover);
     if (engine->work != work && ++engine->busy_passes % 16 != 0)
         return true;
     uint64_t now = sw_now_coarse();
     if (sw_unlikely(now != engine->upkeep_time))
         upkeep(engine, now, false);
     return engine->work != work;
+}
+
+bool sw_engine_pass(sw_engine_t *engine)
+{
+    return full_pass(engine, NULL, NULL);
+}
+
+SW_HOT void sw_port_pass(sw_port_t *port, sw_handover_t *handover)
+{
+    full_pass(port->engine, port, handover);
 }
 
 bool sw_engine_arm(sw_engine_t *engine)

@@ -61,7 +61,7 @@ static sw_status_t open_host(sw_engine_t *engine, const sw_host_t *loaded)
     sw_fail(SW_OK, "it gave no reason");
     sw_status_t status = host->plugin.open ? host->plugin.open(host, &host->state) : SW_OK;
     if (status == SW_OK) {
-        engine->host_count++;
+        engine->pollers |= (uint32_t)(host->plugin.poll != NULL) << engine->host_count++;
         return SW_OK;
     }
     status = sw_fail(sw_foreign_failure(status), "plugin %s did not open: %s", host->plugin.name,

@@ -41,12 +41,16 @@ SW_RARE void complete(sw_request_t *request, sw_status_t status, const sw_result
         sw_request_free(request);
 }
 
-/* Adds a plain success to those being gathered, if there are any: the first has done all the rest.
- */
+/* The common case of sw_completion_post(): adds a plain success to those being gathered. */
 SW_ALWAYS_INLINE bool join_batch(sw_port_t *port, uint32_t id)
 {
-    if (id == SW_ID_NONE || port->done_count - 1 >= SW_IDS_PER_RECORD - 1)
+    if (id == SW_ID_NONE || port->done_count == SW_IDS_PER_RECORD)
         return false;
+    if (port->done_count == 0) {
+        if (port->removed)
+            return false;
+        sw_list_enlist(&port->engine->dirty_ports, &port->dirty);
+    }
     port->done_ids[port->done_count++] = id;
     return true;
 }
@@ -204,6 +208,13 @@ void sw_request_start(sw_request_t *request)
     request->command.contact = &node->ties[request->plugin].contact;
     if (!sw_list_empty(&node->lane) || !offer(request))
         hold(request, node);
+}
+
+SW_HOT void sw_port_anticipate(const sw_port_t *port)
+{
+    const sw_node_t *node = port->engine->recent;
+    if (node && node->out)
+        sw_claim_line(node->out->cursor);
 }
 
 SW_RARE void submit_slowly(sw_request_t *request)

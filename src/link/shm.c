@@ -18,6 +18,7 @@
 enum {
     SLOTS = 1024, /* both rings of a peer stay well under 256 KB */
     BATCH_BYTES = 2040,
+    FETCHED_AHEAD = 4096,
     RECORDS_PER_TURN = 32,
     MAX_STRANGERS = 1024, /* connections that have not said hello */
     MAX_PARKED_FDS = 64,
@@ -120,11 +121,19 @@ static sw_status_t read_packet(shm_link_t *link)
 
 /* ---- Links -------------------------------------------------------------------------------- */
 
+/* No room is on offer then, but the cursor still tells the engine which line it will need next. */
+static void publish(shm_link_t *link, size_t bytes)
+{
+    sw_ring_publish(&link->ring, bytes, 0);
+    link->base.cursor = link->base.limit =
+        (uint8_t *)sw_ring_word(&link->ring, link->ring.position);
+}
+
 static void publish_batch(shm_link_t *link)
 {
-    if (link->base.cursor)
-        sw_ring_publish(&link->ring, (size_t)(link->base.cursor - link->batch), 0);
-    link->batch = link->base.cursor = link->base.limit = NULL;
+    if (link->batch && link->base.limit == link->batch + BATCH_BYTES)
+        publish(link, (size_t)(link->base.cursor - link->batch));
+    link->batch = NULL;
 }
 
 /* The first frame of a pass goes at once, for latency. Small ones after it share a record, which
@@ -152,8 +161,12 @@ static void shm_commit(sw_link_t *base, size_t bytes)
         base->cursor = link->batch + sw_round_up(bytes, 8);
         base->limit = link->batch + BATCH_BYTES;
     } else {
-        sw_ring_publish(&link->ring, bytes, 0);
-        sw_ring_claim_ahead(&link->ring);
+        publish(link, bytes);
+        /* The next frame is likely to be as long, and stores that miss do not overlap well. */
+        for (size_t slot = 1;
+             bytes > SW_SLOT_BYTES && bytes < FETCHED_AHEAD && slot <= SW_RECORD_SLOTS(bytes);
+             slot++)
+            sw_claim_line(sw_ring_word(&link->ring, link->ring.position + slot));
     }
 }
 
@@ -345,7 +358,7 @@ static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
         return break_link(link);
     const uint8_t *body = record->body;
     size_t at = link->offset;
-    for (size_t line = SW_SLOT_BYTES - 8; at == 0 && line < sw_min(record->length, BATCH_BYTES);
+    for (size_t line = SW_SLOT_BYTES - 8; at == 0 && line < sw_min(record->length, FETCHED_AHEAD);
          line += SW_SLOT_BYTES)
         __builtin_prefetch(body + line);
 

@@ -73,12 +73,7 @@ static inline void sw_ring_publish(sw_ring_t *ring, size_t length, uint32_t labe
  * miss do not overlap well. */
 static inline void sw_ring_claim_ahead(const sw_ring_t *ring)
 {
-    const char *line = (const char *)sw_ring_word(ring, ring->position + 8);
-#if defined(__x86_64__)
-    __asm__ volatile("prefetchw %0" : : "m"(*line));
-#else
-    __builtin_prefetch(line, 1);
-#endif
+    sw_claim_line(sw_ring_word(ring, ring->position + 8));
 }
 
 /* ---- The reader --------------------------------------------------------------------------- */

@@ -9,7 +9,7 @@
 /* When both buffers are mapped, the sender copies the first half while the receiver copies the
  * second: two cores and two caches move more than one memcpy can. Below this size the extra frames
  * cost more. */
-enum { SHARE_FROM = 128 * 1024 };
+enum { SHARE_FROM = 32 * 1024 };
 
 /* In a receive's `got`, beside the SW_GOT_ bits. */
 enum { SHARED = 0x40, SENDER_DONE = 0x80 };

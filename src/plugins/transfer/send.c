@@ -2,7 +2,8 @@
 #include "plugins/transfer/transfer.h"
 
 enum {
-    EAGER_LOCAL = 8192,        /* past this, copying straight from the sender's memory is faster */
+    EAGER_MAPPED = 2048, /* past this, it is faster for the receiver to copy from our memory */
+    EAGER_LOCAL = 8192,  /* for memory that it cannot map */
     EAGER_NETWORK = 64 * 1024, /* past this, the round trip is small beside the data */
     CREDIT_KEPT = 1 << 20      /* for puts with immediate, which cannot wait at the sender */
 };
@@ -39,6 +40,17 @@ static sw_status_t send_offer(sw_partner_t *partner, sw_command_t *command, sw_m
     return status;
 }
 
+static uint64_t eager_limit(const sw_partner_t *partner, const sw_payload_t *data)
+{
+    sw_remote_t place;
+    if (!partner->contact->maps)
+        return sw_min(EAGER_NETWORK, partner->contact->max_data);
+    return !data->bytes &&
+                   sw_host_locate(partner->transfer->host, data->address, data->length, &place)
+               ? EAGER_MAPPED
+               : EAGER_LOCAL;
+}
+
 SW_RARE sw_status_t send_slowly(sw_partner_t *partner, sw_command_t *command)
 {
     const sw_send_args_t *args = command->args;
@@ -50,8 +62,8 @@ SW_RARE sw_status_t send_slowly(sw_partner_t *partner, sw_command_t *command)
         return status;
 
     uint64_t cost = SW_MESSAGE_COST + data.length;
-    uint64_t eager = contact->maps ? EAGER_LOCAL : sw_min(EAGER_NETWORK, contact->max_data);
-    bool charged = data.length <= eager && partner->credit >= cost + CREDIT_KEPT;
+    bool charged =
+        data.length <= eager_limit(partner, &data) && partner->credit >= cost + CREDIT_KEPT;
     bool at_once = charged && !(contact->flags & SW_PEER_STRICT);
     sw_message_head_t head = {.tag = args->tag,
                               .length = data.length,
@@ -84,9 +96,9 @@ SW_HOT sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command)
         data = single ? sw_host_pointer(partner->transfer->host, send->span.address, length) : NULL;
     }
     sw_contact_t *contact = partner->contact;
-    if (!data || length > EAGER_LOCAL || (command->flags & SW_HAS_IMMEDIATE) ||
+    if (!data || length > EAGER_MAPPED || (command->flags & SW_HAS_IMMEDIATE) ||
         (contact->flags & SW_PEER_STRICT) ||
-        partner->credit < SW_MESSAGE_COST + EAGER_LOCAL + CREDIT_KEPT)
+        partner->credit < SW_MESSAGE_COST + EAGER_MAPPED + CREDIT_KEPT)
         return send_slowly(partner, command);
 
     uint8_t *room = sw_host_reserve(contact, SW_FRAME_EAGER, sizeof send->args.tag, length, false);

@@ -128,7 +128,7 @@ SW_HOT sw_status_t sw_transfer_frame(void *state, sw_contact_t *contact, const s
     return on_other_frame(partner, &copy);
 }
 
-static sw_activity_t on_poll(void *state)
+SW_HOT sw_activity_t sw_transfer_poll(void *state)
 {
     sw_transfer_t *transfer = state;
     transfer->matched = false;
@@ -203,6 +203,6 @@ const sw_plugin_t sw_transfer_plugin = {.size = sizeof(sw_plugin_t),
                                         .command = sw_transfer_command,
                                         .cancel = on_cancel,
                                         .frame = sw_transfer_frame,
-                                        .poll = on_poll,
+                                        .poll = sw_transfer_poll,
                                         .peer = on_peer,
                                         .land = sw_frame_land};
