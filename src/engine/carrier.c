@@ -4,6 +4,23 @@
 
 #include <stdio.h>
 
+static void *land(void *owner, sw_frame_header_t header, const void *head, uint64_t *ahead)
+{
+    sw_node_t *node = owner;
+    sw_engine_t *engine = node->engine;
+    unsigned number = header.plugin < SW_MAX_PLUGINS ? node->plugins[header.plugin] : UINT8_MAX;
+    if (node->deaf || number >= engine->host_count || !engine->hosts[number].plugin.land)
+        return NULL;
+    const sw_host_t *host = &engine->hosts[number];
+    sw_frame_t frame = {header.kind, header.head_length, head, NULL, header.data_length};
+    sw_piece_t piece;
+    if (!host->plugin.land(host->state, &node->ties[number].contact, &frame, &piece) ||
+        piece.length != header.data_length)
+        return NULL;
+    *ahead = piece.ahead;
+    return sw_space_pointer(&engine->space, piece.address, piece.length + piece.ahead);
+}
+
 sw_status_t sw_carrier_get(sw_engine_t *engine, const char *device, sw_transport_t **transport)
 {
     for (unsigned i = 0; i < engine->carrier_count; i++) {
@@ -17,8 +34,8 @@ sw_status_t sw_carrier_get(sw_engine_t *engine, const char *device, sw_transport
     if (strlen(device) >= SW_DEVICE_MAX)
         return sw_fail(SW_ERR_NOT_FOUND, "there is no device named %s", device);
 
-    sw_link_events_t events = {engine, sw_hello_receive, sw_frame_receive, sw_node_fail,
-                               sw_frames_unpack};
+    sw_link_events_t events = {engine,       sw_hello_receive, sw_frame_receive,
+                               sw_node_fail, sw_frames_unpack, land};
     sw_carrier_t *carrier = &engine->carriers[engine->carrier_count];
     sw_status_t status = *device ? sw_network_open(device, (sw_link_kind_t)engine->config.link,
                                                    engine->config.placement == SW_WORKER_PROCESS,

@@ -139,10 +139,11 @@ sw_status_t sw_host_stream(sw_contact_t *contact, uint32_t kind, const void *hea
     if (source) {
         sw_frame_header_t header = {tie->plugin, (uint8_t)kind, (uint16_t)head_length,
                                     (uint32_t)data->length};
-        if (out->ops->lend(out, header, head, source)) {
-            node->engine->work++;
-            return SW_OK;
-        }
+        bool whole = sw_space_pointer(space, data->address, data->length + data->ahead);
+        sw_status_t status = out->ops->lend(out, header, head, source, whole ? data->ahead : 0);
+        node->engine->work += status == SW_OK;
+        if (status == SW_OK || (status == SW_ERR_AGAIN && !always))
+            return status;
     }
 
     uint8_t *room = sw_host_reserve(contact, kind, head_length, data->length, always);

@@ -42,9 +42,11 @@ typedef struct sw_link_ops {
     void *(*reserve)(sw_link_t *link, size_t bytes);
     void (*commit)(sw_link_t *link, size_t bytes);
 
-    /* Optional: sends `data` from where it lies, which must not change meanwhile. False when full.
-     */
-    bool (*lend)(sw_link_t *link, sw_frame_header_t header, const void *head, const void *data);
+    /* Optional: sends `data` from where it lies, which must not change meanwhile; `ahead` more
+     * bytes of the transfer follow it there. SW_ERR_AGAIN when full, and SW_ERR_UNSUPPORTED if this
+     * memory has to be copied. */
+    sw_status_t (*lend)(sw_link_t *link, sw_frame_header_t header, const void *head,
+                        const void *data, uint64_t ahead);
 
     /* Ends a pass: what was committed gets on its way, and a sleeping peer is woken. With no frames
      * it is woken only if it is watching memory. */
@@ -57,6 +59,9 @@ typedef struct sw_link_ops {
      * taken, from the incoming link, once that frame arrives; -1 if it was lost. */
     sw_status_t (*give_fd)(sw_link_t *link, int fd);
     int (*take_fd)(sw_link_t *link);
+
+    /* Optional: corrects `link` and `transport`, where a transport has more than one way. */
+    void (*describe)(const sw_link_t *link, sw_peer_info_t *info);
 
     /* Never from within an event. `dead` says that the peer no longer answers. */
     void (*close)(sw_link_t *link, bool dead);
@@ -73,6 +78,10 @@ typedef struct {
     /* Frames packed one after another, each padded to 8 bytes. Returns how many bytes it took,
      * which is all unless it clears `*more` to ask for a break; or SW_MALFORMED. */
     size_t (*frames)(void *owner, const uint8_t *bytes, size_t length, bool *more);
+    /* Where a frame's data belongs, and how much of its transfer follows there; or NULL. Asked at
+     * most once, before the frame is delivered, and no earlier one is still to be delivered unless
+     * it had bytes ahead. */
+    void *(*land)(void *owner, sw_frame_header_t header, const void *head, uint64_t *ahead);
 } sw_link_events_t;
 
 #define SW_MALFORMED SIZE_MAX
@@ -90,7 +99,7 @@ typedef struct {
     bool (*arm)(sw_transport_t *transport, bool watching);
     void (*disarm)(sw_transport_t *transport);
 
-    /* Optional: whether any of this memory is still lent. */
+    /* Optional: whether it is still reading or writing any of this memory. */
     bool (*borrows)(const sw_transport_t *transport, const void *data, size_t length);
 
     /* After its links are closed. */
@@ -115,8 +124,8 @@ sw_status_t sw_shm_open(sw_poller_t *poller, const sw_link_events_t *events,
 sw_status_t sw_network_open(const char *device, sw_link_kind_t kind, bool own_process,
                             const sw_link_events_t *events, sw_transport_t **transport);
 
-/* The module's one entry point. */
-typedef sw_status_t sw_ucx_open_fn(const char *device, sw_link_kind_t kind, bool own_process,
+/* The module's one entry point. It offers TCP and RDMA as far as the route names them. */
+typedef sw_status_t sw_ucx_open_fn(const sw_route_t *route, bool own_process,
                                    const sw_link_events_t *events, sw_transport_t **transport);
 
 #endif

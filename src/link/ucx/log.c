@@ -37,6 +37,11 @@ void sw_ucx_hush(bool own_process)
     if (own_process && !whole_process)
         whole_process = true;
     pthread_once(&once, install);
+    sw_ucx_forgive();
+}
+
+void sw_ucx_forgive(void)
+{
     *complaint = '\0';
 }
 

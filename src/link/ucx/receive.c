@@ -3,90 +3,112 @@
 
 #include <stdlib.h>
 
-typedef struct {
-    sw_link_t base;
-    sw_parcel_label_t expected;
-    bool broken;
-} incoming_t;
-
 static void close_incoming(sw_link_t *base, bool dead)
 {
     (void)dead;
-    incoming_t *link = sw_container(base, incoming_t, base);
+    sw_incoming_t *link = sw_container(base, sw_incoming_t, base);
+    link->broken = true;
+    sw_backlog_drop(link);
     free(sw_map_take(&sw_ucx_of(base->transport)->incoming, link->expected.link));
 }
 
 static void greet(sw_ucx_t *ucx, uint64_t id, const void *hello, size_t length)
 {
     static const sw_link_ops_t ops = {.close = close_incoming};
-    incoming_t *link = malloc(sizeof *link);
+    sw_incoming_t *link = malloc(sizeof *link);
     if (!link || sw_map_put(&ucx->incoming, id, link) != SW_OK) {
         free(link);
         return;
     }
-    *link = (incoming_t){.base = {.ops = &ops, .transport = &ucx->base}, .expected = {id, 1}};
+    *link = (sw_incoming_t){.base = {.ops = &ops, .transport = &ucx->base}, .expected = {id, 1}};
+    sw_list_init(&link->backlog);
+    sw_list_init(&link->node);
     ucx->events.hello(ucx->events.context, &link->base, hello, length);
     if (!link->base.owner)
         close_incoming(&link->base, true);
 }
 
-static bool unpack(sw_ucx_t *ucx, void *owner, const uint8_t *bytes, size_t length)
+void sw_incoming_break(sw_incoming_t *link, sw_status_t status)
 {
-    for (size_t at = 0; at < length;) {
-        sw_frame_header_t header;
-        if (length - at < sizeof header)
-            return false;
-        memcpy(&header, bytes + at, sizeof header);
-        if (sw_frame_bytes(header) > length - at)
-            return false;
-        const uint8_t *head = bytes + at + sizeof header;
-        ucx->events.frame(owner, header, head, head + header.head_length);
-        at += sw_round_up(sw_frame_bytes(header), 8);
-    }
-    return true;
+    if (!link->broken)
+        sw_ucx_of(link->base.transport)->events.lost(link->base.owner, status);
+    link->broken = true;
 }
 
-static bool unpack_lent(sw_ucx_t *ucx, void *owner, const uint8_t *front, size_t front_length,
-                        const void *data, size_t length)
+static void malformed(sw_incoming_t *link)
 {
-    sw_frame_header_t header;
-    if (front_length < sizeof header)
+    sw_incoming_break(link, sw_fail(SW_ERR_PROTOCOL, "it sent a malformed frame"));
+}
+
+void sw_incoming_deliver(sw_incoming_t *link, const sw_parcel_front_t *front, const void *data,
+                         size_t length)
+{
+    const sw_link_events_t *events = &sw_ucx_of(link->base.transport)->events;
+    void *owner = link->base.owner;
+    if (front) {
+        events->frame(owner, front->frame, front->head, data);
+        return;
+    }
+    for (size_t at = 0; at < length;) {
+        bool more; /* UCX wants its buffer back, so there can be no break */
+        size_t taken = events->frames(owner, (const uint8_t *)data + at, length - at, &more);
+        if (sw_unlikely(taken == SW_MALFORMED)) {
+            malformed(link);
+            return;
+        }
+        at += taken;
+    }
+}
+
+static bool read_front(sw_parcel_front_t *front, const void *header, size_t header_length,
+                       size_t length, bool loan)
+{
+    if (header_length < offsetof(sw_parcel_front_t, head) || header_length > sizeof *front)
         return false;
-    memcpy(&header, front, sizeof header);
-    if (front_length != sizeof header + header.head_length || length != header.data_length)
-        return false;
-    ucx->events.frame(owner, header, front + sizeof header, data);
-    return true;
+    memcpy(front, header, header_length);
+    return header_length == offsetof(sw_parcel_front_t, head) + front->frame.head_length &&
+           (loan ? length > sizeof(uint64_t) && front->frame.data_length <= SW_UCX_MAX_DATA
+                 : length == front->frame.data_length);
+}
+
+static void arrive(sw_ucx_t *ucx, const void *header, size_t header_length, const void *data,
+                   size_t length, bool loan)
+{
+    sw_parcel_label_t label;
+    if (header_length < sizeof label)
+        return;
+    memcpy(&label, header, sizeof label);
+    sw_incoming_t *link = sw_map_get(&ucx->incoming, label.link);
+    if (sw_unlikely(!link || link->broken)) {
+        if (!link && label.link != 0 && label.sequence == 0 && ucx->events.hello)
+            greet(ucx, label.link, data, length);
+        return;
+    }
+
+    sw_parcel_front_t copy;
+    const sw_parcel_front_t *front = loan || header_length > sizeof label ? &copy : NULL;
+    if (sw_unlikely(label.sequence != link->expected.sequence++))
+        sw_incoming_break(link, sw_fail(SW_ERR_PROTOCOL, "its messages arrived out of order"));
+    else if (front && !read_front(&copy, header, header_length, length, loan))
+        malformed(link);
+    else if (loan || ucx->holding || !sw_list_empty(&link->backlog))
+        sw_backlog_add(link, front, data, length, loan);
+    else
+        sw_incoming_deliver(link, front, data, length);
 }
 
 ucs_status_t sw_ucx_on_parcel(void *context, const void *header, size_t header_length, void *data,
                               size_t length, const ucp_am_recv_param_t *param)
 {
-    sw_ucx_t *ucx = context;
-    sw_parcel_label_t label;
-    if (header_length < sizeof label || (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
-        return UCS_OK;
-    memcpy(&label, header, sizeof label);
+    if (!(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
+        arrive(context, header, header_length, data, length, false);
+    return UCS_OK;
+}
 
-    incoming_t *link = sw_map_get(&ucx->incoming, label.link);
-    if (sw_unlikely(!link || link->broken)) {
-        if (!link && label.link != 0 && label.sequence == 0 && ucx->events.hello)
-            greet(ucx, label.link, data, length);
-        return UCS_OK;
-    }
-
-    void *owner = link->base.owner;
-    size_t front_length = header_length - sizeof label;
-    const char *fault = NULL;
-    if (label.sequence != link->expected.sequence++)
-        fault = "its messages arrived out of order";
-    else if (front_length ? !unpack_lent(ucx, owner, (const uint8_t *)header + sizeof label,
-                                         front_length, data, length)
-                          : !unpack(ucx, owner, data, length))
-        fault = "it sent a malformed frame";
-    if (sw_unlikely(fault)) {
-        link->broken = true;
-        ucx->events.lost(owner, sw_fail(SW_ERR_PROTOCOL, "%s", fault));
-    }
+ucs_status_t sw_ucx_on_loan(void *context, const void *header, size_t header_length, void *data,
+                            size_t length, const ucp_am_recv_param_t *param)
+{
+    if (!(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
+        arrive(context, header, header_length, data, length, true);
     return UCS_OK;
 }

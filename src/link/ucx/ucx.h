@@ -1,26 +1,45 @@
 /* Links between hosts: eager active messages on one UCX lane. What a pass of the engine commits to
- * a link travels as one message, a "parcel". */
+ * a link travels as one message, a "parcel".
+ *
+ * On an RDMA card a large frame travels as a "loan" instead: its head, and where its data lies. The
+ * receiver checks the head, reads the data straight into place, and only then delivers that frame
+ * and the ones behind it. So no peer ever writes to a region by itself, and keys, permissions,
+ * revocation and order hold just as they do for parcels. */
 #ifndef SW_LINK_UCX_UCX_H
 #define SW_LINK_UCX_UCX_H
 
+#include "base/error.h"
 #include "base/list.h"
 #include "base/map.h"
 #include "link/link.h"
 
 #include <ucp/api/ucp.h>
 
-#define SW_UCX_AM_ID 0
 #define SW_UCX_MAX_DATA (256 * 1024)
 
 /* A parcel must fit one TCP segment, and UCX 1.13 aborts on a segment larger than its own. So this
  * is part of the protocol, whose version is checked before anything connects. */
 #define SW_UCX_SEGMENT "272K"
 
-/* The active message's header. For lent data, the frame's header and head follow it. */
+/* The active messages. */
+enum {
+    SW_UCX_PARCEL, /* frames; or with a frame's header and head after the label, its data */
+    SW_UCX_LOAN,   /* likewise, with the data's address and a packed key in place of the data */
+    SW_UCX_RETURN  /* the label of a loan that has been read */
+};
+
+/* Begins every active message's header. */
 typedef struct {
     uint64_t link;     /* random, chosen by the sender */
     uint64_t sequence; /* zero is the hello */
 } sw_parcel_label_t;
+
+/* The header of a message that holds one frame, cut off after its head. */
+typedef struct {
+    sw_parcel_label_t label;
+    sw_frame_header_t frame;
+    uint8_t head[SW_MAX_FRAME_HEAD];
+} sw_parcel_front_t;
 
 typedef struct {
     sw_transport_t base;
@@ -33,6 +52,9 @@ typedef struct {
     sw_list_t failed;  /* wires to close once UCX's callback is over */
     sw_list_t flying, spare;
     unsigned spare_count;
+    sw_list_t pins;
+    sw_list_t delayed; /* incoming links with a backlog */
+    bool holding;      /* the engine is in the middle of something, and must get no frames */
 } sw_ucx_t;
 
 static inline sw_ucx_t *sw_ucx_of(const sw_transport_t *base)
@@ -40,7 +62,9 @@ static inline sw_ucx_t *sw_ucx_of(const sw_transport_t *base)
     return sw_container(base, sw_ucx_t, base);
 }
 
-/* log.c. Whatever UCX says during SW_HUSHED(call) is not printed, and sw_ucx_fail() quotes it. */
+/* ---- log.c -------------------------------------------------------------------------------- */
+
+/* Whatever UCX says during SW_HUSHED(call) is not printed, and sw_ucx_fail() quotes it. */
 extern _Thread_local unsigned sw_ucx_depth;
 #define SW_HUSHED(call)                                                                            \
     __extension__({                                                                                \
@@ -50,18 +74,94 @@ extern _Thread_local unsigned sw_ucx_depth;
         result_;                                                                                   \
     })
 void sw_ucx_hush(bool own_process);
+void sw_ucx_forgive(void); /* forgets what it said about a failure that has been worked around */
 sw_status_t sw_ucx_fail(sw_status_t status, const char *what, ucs_status_t cause);
 
-/* send.c */
+/* ---- wire.c ------------------------------------------------------------------------------- */
+
+/* All links to one worker share an endpoint, which stays open until it fails. UCX pairs the two
+ * sides' endpoints in order of creation and shares a socket between a pair, so closing one that a
+ * link had to itself could cut off another link's traffic from the other side. */
+typedef struct {
+    sw_ucx_t *ucx;
+    uint64_t key;
+    ucp_ep_h endpoint;
+    sw_link_kind_t kind; /* these two as UCX chose */
+    char name[SW_DEVICE_MAX];
+    sw_list_t links; /* of sw_strand_t */
+    sw_list_t node;  /* in the transport's `failed` */
+    ucs_status_t failure;
+} sw_wire_t;
+
+/* An outgoing link's hold on its wire. */
+typedef struct {
+    sw_link_t base;
+    sw_wire_t *wire; /* NULL once that has failed */
+    sw_list_t node;
+} sw_strand_t;
+
+sw_status_t sw_wire_find(sw_ucx_t *ucx, const void *address, size_t length, sw_wire_t **found);
+sw_wire_t *sw_wire_of(const sw_ucx_t *ucx, const void *owner); /* slow; NULL if it has none */
+void sw_wire_fail(sw_wire_t *wire, ucs_status_t status);
+void sw_wires_close_failed(sw_ucx_t *ucx);
+void sw_wires_close_all(sw_ucx_t *ucx);
+
+/* For a link that is closing: lets UCX work, briefly, until `*count` is zero. False if it is not.
+ */
+bool sw_ucx_drain(sw_ucx_t *ucx, const unsigned *count);
+
+/* ---- pin.c -------------------------------------------------------------------------------- */
+
+/* Memory that the card may reach. */
+typedef struct {
+    sw_list_t node;
+    const uint8_t *first, *rest, *end;
+    unsigned users;
+    ucp_mem_h handle;
+    void *key; /* packed, once it has been lent */
+    size_t key_length;
+} sw_pin_t;
+
+/* NULL if the card cannot have it: it is read-only, say, or past the limit on locked memory. */
+sw_pin_t *sw_pin_get(sw_ucx_t *ucx, const void *data, size_t length, bool with_key);
+void sw_pin_put(sw_ucx_t *ucx, sw_pin_t *pin);
+bool sw_pins_overlap(const sw_ucx_t *ucx, const void *data, size_t length);
+
+/* ---- send.c ------------------------------------------------------------------------------- */
+
 sw_status_t sw_ucx_connect(sw_transport_t *base, const void *address, size_t address_length,
                            const void *hello, size_t hello_length, void *owner, sw_link_t **out);
 bool sw_ucx_borrows(const sw_transport_t *base, const void *data, size_t length);
-void sw_ucx_close_failed(sw_ucx_t *ucx);
-void sw_ucx_close_all(sw_ucx_t *ucx);
+void sw_ucx_return(sw_wire_t *wire, sw_parcel_label_t loan);
+ucs_status_t sw_ucx_on_return(void *context, const void *header, size_t header_length, void *data,
+                              size_t length, const ucp_am_recv_param_t *param);
 void sw_ucx_free_parcels(sw_ucx_t *ucx);
 
-/* receive.c */
+/* ---- receive.c and backlog.c -------------------------------------------------------------- */
+
+typedef struct {
+    sw_link_t base;
+    sw_parcel_label_t expected;
+    bool broken;
+    sw_list_t backlog; /* a loan, and whatever came after it */
+    sw_list_t node;    /* in the transport's `delayed` */
+    uint64_t wire_key; /* of the wire that leads back, once that has been needed */
+    unsigned reading;
+} sw_incoming_t;
+
 ucs_status_t sw_ucx_on_parcel(void *context, const void *header, size_t header_length, void *data,
                               size_t length, const ucp_am_recv_param_t *param);
+ucs_status_t sw_ucx_on_loan(void *context, const void *header, size_t header_length, void *data,
+                            size_t length, const ucp_am_recv_param_t *param);
+
+/* `front` is NULL for a parcel of whole frames. */
+void sw_incoming_deliver(sw_incoming_t *link, const sw_parcel_front_t *front, const void *data,
+                         size_t length);
+void sw_incoming_break(sw_incoming_t *link, sw_status_t status);
+
+void sw_backlog_add(sw_incoming_t *link, const sw_parcel_front_t *front, const void *data,
+                    size_t length, bool loan);
+bool sw_backlogs_advance(sw_ucx_t *ucx); /* true if any moved */
+void sw_backlog_drop(sw_incoming_t *link);
 
 #endif
