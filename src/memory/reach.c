@@ -15,7 +15,7 @@ typedef struct {
     uint64_t address, length, to_program;
 } stage_request_t;
 
-static sw_status_t bad_memory(uint64_t address, size_t length, bool to_program)
+sw_status_t sw_reach_refusal(uint64_t address, size_t length, bool to_program)
 {
     return sw_fail(SW_ERR_RANGE,
                    "%zu bytes at 0x%" PRIx64 " are not %s memory of the program (GPU memory must "
@@ -56,7 +56,7 @@ static sw_status_t copy_by_stage(sw_reach_t *reach, uint64_t address, uint8_t *l
             sw_packet_receive(reach->stage_socket, &copied, 1, NULL, 0, &fd_count))
             return sw_fail(SW_ERR_SYSTEM, "the program stopped staging its memory");
         if (!copied)
-            return bad_memory(address, length, to_program);
+            return sw_reach_refusal(address, length, to_program);
         if (!to_program)
             memcpy(local + done, reach->stage.data, request.length);
     }
@@ -86,11 +86,28 @@ sw_status_t sw_reach_copy(sw_reach_t *reach, uint64_t address, void *local, size
         if (errno == 0)
             return SW_OK;
         if (errno == EFAULT || errno == EINVAL)
-            return bad_memory(address, length, to_program);
+            return sw_reach_refusal(address, length, to_program);
         /* A program can take the permission away at any time, by naming another ptracer. */
         reach->program = 0;
     }
     return copy_by_stage(reach, address, local, length, to_program);
+}
+
+sw_status_t sw_reach_move(sw_reach_t *reach, const sw_piece_t *piece, void *local, bool to_program)
+{
+    if (reach->distant)
+        return reach->distant(reach->context, piece, local, to_program);
+    return sw_reach_copy(reach, piece->address, local, piece->length, to_program);
+}
+
+bool sw_reach_own(int stage_file, uint64_t address, void *local, size_t length, bool to_program)
+{
+    int error = copy_by_kernel(getpid(), address, local, length, to_program);
+    if (error == 0 || error == EFAULT || error == EINVAL)
+        return error == 0;
+    void *memory = (void *)(uintptr_t)address;
+    return pwrite(stage_file, to_program ? local : memory, length, 0) == (ssize_t)length &&
+           pread(stage_file, to_program ? memory : local, length, 0) == (ssize_t)length;
 }
 
 sw_status_t sw_reach_serve(int stage_socket, int stage_file)
