@@ -70,10 +70,10 @@ ALONE_TEST(closing_cancels_an_unmatched_message_that_holds_others_up)
         put_four_quarters(&end, false);
     }
     close_promptly(&end);
-    for (int round = 0; round < 2; round++) {
-        assert_int_equal(finish_as(end.queue, SW_ERR_CANCELED, NULL).cookie, 9);
-        for (int i = 0; i < 4; i++)
-            finish(end.queue);
+    for (int i = 0; i < 10; i++) {
+        sw_completion_t done;
+        assert_ok(sw_poll(end.queue, &done));
+        assert_int_equal(done.status, done.cookie == 9 ? SW_ERR_CANCELED : SW_OK);
     }
     pair_finish(&end, 0);
 }

@@ -213,7 +213,8 @@ static void serve_one_client(const sw_worker_options_t *client, const end_t *ser
     pair_connect(&end, NULL);
     uint64_t whole = 1 + next_random(seed) % 2;
     for (uint64_t i = 0; i <= whole; i++) {
-        assert_ok(sw_recv(end.queue, end.peer, 1, SW_TAG_EXACT, server->ordinary, PAIR_BYTES, 0, 0));
+        assert_ok(
+            sw_recv(end.queue, end.peer, 1, SW_TAG_EXACT, server->ordinary, PAIR_BYTES, 0, 0));
         if (i < whole) {
             finish(end.queue);
             assert_true(has_pattern(server->ordinary, 4096, i));

@@ -120,7 +120,7 @@ ALONE_TEST(a_transfer_may_take_longer_than_the_timeout)
 
 /* ---- A buffer that came back with a failure is the program's again -------------------------- */
 
-/* Once, so that the other end has the sender's or the receiver's region mapped. */
+/* Each test moves one that succeeds first, so that the other end has this one's region mapped. */
 static void move_message(end_t *end, bool sending, uint8_t *bytes, sw_status_t status)
 {
     if (sending)
@@ -128,6 +128,13 @@ static void move_message(end_t *end, bool sending, uint8_t *bytes, sw_status_t s
     else
         assert_ok(sw_recv(end->queue, end->peer, 1, SW_TAG_EXACT, bytes, PAIR_BYTES, 0, 0));
     finish_as(end->queue, status, NULL);
+}
+
+/* While this end's regions are still good. */
+static void let_it_resume(const end_t *end)
+{
+    tell(end, 0);
+    assert_int_equal(reap(end->their_program), 0);
 }
 
 static void receive_too_late(end_t *end)
@@ -143,8 +150,8 @@ ALONE_TEST(a_send_that_timed_out_is_not_read_afterwards)
     end_t end = start_impatient(&mine, options, receive_too_late);
     move_message(&end, true, end.allocated, SW_OK);
     move_message(&end, true, end.allocated, SW_ERR_PEER_LOST);
-    tell(&end, 0);
-    pair_finish(&end, 0);
+    let_it_resume(&end);
+    sw_worker_destroy(end.worker);
 }
 
 ALONE_TEST(a_send_whose_worker_died_is_not_read_afterwards)
@@ -158,8 +165,7 @@ ALONE_TEST(a_send_whose_worker_died_is_not_read_afterwards)
     finish(end.queue);
     kill(worker_pid(end.worker), SIGKILL);
     finish_as(end.queue, SW_ERR_WORKER_LOST, NULL);
-    tell(&end, 0);
-    assert_int_equal(reap(end.their_program), 0);
+    let_it_resume(&end);
     sw_worker_destroy(end.worker);
 }
 
@@ -182,8 +188,7 @@ ALONE_TEST(a_receive_that_timed_out_is_not_written_afterwards)
     move_message(&end, false, end.allocated, SW_OK);
     hear(&end);
     move_message(&end, false, end.allocated, SW_ERR_PEER_LOST);
-    tell(&end, 0);
-    assert_int_equal(reap(end.their_program), 0);
+    let_it_resume(&end);
     assert_null(memchr(end.allocated, 1, PAIR_BYTES));
     sw_worker_destroy(end.worker);
 }

@@ -1,5 +1,6 @@
 /* A connection between a test and a child that it may stop or kill, which a domain's ranks may not
- * be. Beside it runs a socket, on which the two keep in step while an inline worker stands still. */
+ * be. Beside it runs a socket, on which the two keep in step while an inline worker stands still.
+ */
 #ifndef TESTS_PAIR_H
 #define TESTS_PAIR_H
 
