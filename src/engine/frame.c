@@ -156,7 +156,7 @@ sw_status_t sw_host_stream(sw_contact_t *contact, uint32_t kind, const void *hea
     return status;
 }
 
-void sw_host_nudge(sw_contact_t *contact)
+SW_HOT void sw_host_nudge(sw_contact_t *contact)
 {
     sw_node_t *node = sw_tie_of(contact)->node;
     if (node->out)

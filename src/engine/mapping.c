@@ -42,8 +42,8 @@ static sw_status_t ask(sw_node_t *node, uint64_t key)
     return SW_ERR_AGAIN;
 }
 
-sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t length, uint32_t access,
-                        void **pointer)
+SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_t length,
+                               uint32_t access, void **pointer)
 {
     sw_node_t *node = sw_tie_of(contact)->node;
     if (!contact->maps || !(place.key & SW_KEY_MAPPABLE))
@@ -63,6 +63,24 @@ sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t lengt
     sw_status_t status = sw_area_check(&import->area, place, length, access);
     if (sw_likely(status == SW_OK))
         *pointer = (uint8_t *)import->memory.data + place.offset;
+    return status;
+}
+
+SW_HOT sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t length,
+                               uint32_t access, void **pointer)
+{
+    const import_t *import = sw_map_get(&sw_tie_of(contact)->node->imports, place.key);
+    /* Relaxed, as in map_slowly(). */
+    if (sw_likely(import && (import->area.access & access) == access && import->revoked &&
+                  sw_within(place.offset, length, import->area.length) &&
+                  !atomic_load_explicit(import->revoked, memory_order_relaxed))) {
+        *pointer = (uint8_t *)import->memory.data + place.offset;
+        return SW_OK;
+    }
+    void *found = NULL; /* so that the common case can keep its own in a register */
+    sw_status_t status = map_slowly(contact, place, length, access, &found);
+    if (status == SW_OK)
+        *pointer = found;
     return status;
 }
 

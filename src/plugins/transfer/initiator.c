@@ -9,7 +9,7 @@ enum { SMALL = 4096 };
 
 /* Whether something posted earlier has to get further first. A large get's data may be read only
  * as it is sent, so a write must not reach the peer before that. */
-static bool must_wait(const sw_partner_t *partner, bool writes)
+SW_ALWAYS_INLINE bool must_wait(const sw_partner_t *partner, bool writes)
 {
     return partner->unrequested || (writes && partner->large_gets > 0) ||
            ((partner->contact->flags & SW_PEER_STRICT) && partner->sends_open > 0);
@@ -36,7 +36,8 @@ static sw_status_t map_word(sw_partner_t *partner, sw_remote_t place, uint32_t a
     return status == SW_OK ? sw_word_aligned((uintptr_t)*word) : status;
 }
 
-static sw_status_t await_answer(sw_partner_t *partner, sw_command_t *command, sw_stage_t stage)
+SW_ALWAYS_INLINE sw_status_t await_answer(sw_partner_t *partner, sw_command_t *command,
+                                          sw_stage_t stage)
 {
     sw_op_t *op = sw_op_of(command);
     sw_op_begin(op, stage, partner);
@@ -134,7 +135,7 @@ SW_ALWAYS_INLINE sw_status_t put_frames(sw_partner_t *partner, sw_command_t *com
     return SW_PENDING;
 }
 
-sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command)
+SW_RARE sw_status_t put_slowly(sw_partner_t *partner, sw_command_t *command)
 {
     size_t fixed = command->op == SW_OP_PUT          ? sizeof(sw_remote_t)
                    : command->op == SW_OP_PUT_SIGNAL ? sizeof(sw_put_signal_args_t)
@@ -169,6 +170,40 @@ sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command)
     sw_signal_head_t head = {
         .signal = args->signal, .value = args->value, .add = command->flags & SW_SIGNAL_ADD};
     return put_frames(partner, command, &data, SW_FRAME_PUT_SIGNAL, &head.chunk, sizeof head);
+}
+
+/* The common case: a small plain put from one buffer that the worker can read in place. */
+SW_HOT sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command)
+{
+    const sw_remote_t *target = command->args;
+    sw_contact_t *contact = partner->contact;
+    size_t length;
+    const void *data = command->op == SW_OP_PUT
+                           ? sw_data_in_place(partner, command, sizeof *target, &length)
+                           : NULL;
+    if (!data || length > SMALL || must_wait(partner, true))
+        return put_slowly(partner, command);
+
+    if (contact->maps && sw_list_empty(&partner->unanswered)) {
+        void *mapped;
+        sw_status_t status = sw_host_map(contact, *target, length, SW_ACCESS_WRITE, &mapped);
+        if (sw_likely(status == SW_OK)) {
+            sw_copy(mapped, data, length);
+            sw_host_nudge(contact);
+            return SW_OK;
+        }
+        if (status != SW_ERR_UNSUPPORTED)
+            return put_slowly(partner, command);
+    }
+
+    uint8_t *room = sw_host_reserve(contact, SW_FRAME_PUT, sizeof(sw_chunk_head_t), length, false);
+    if (sw_unlikely(!room))
+        return SW_ERR_AGAIN;
+    memcpy(room + offsetof(sw_chunk_head_t, place), target, sizeof *target);
+    memset(room + offsetof(sw_chunk_head_t, ahead), 0, sizeof(uint64_t));
+    sw_copy(room + sizeof(sw_chunk_head_t), data, length);
+    sw_host_commit(contact);
+    return await_answer(partner, command, SW_STAGE_PUT);
 }
 
 /* ---- Gets and atomics --------------------------------------------------------------------- */
@@ -294,8 +329,13 @@ sw_status_t sw_answer_frame(sw_partner_t *partner, const sw_frame_t *frame)
     uint64_t number;
     sw_refusal_head_t refusal;
     if (frame->kind == SW_FRAME_ACK && sw_head_read(frame, &number, sizeof number)) {
-        for (; number > 0 && op && op->stage == SW_STAGE_PUT; number--, op = oldest(partner))
-            finish(op, SW_OK, NULL);
+        for (; number > 0 && op && op->stage == SW_STAGE_PUT; number--, op = oldest(partner)) {
+            sw_list_unlink(&op->node);
+            if (sw_likely(op->status == SW_OK))
+                sw_host_complete(sw_op_command(op), SW_OK, NULL, NULL, 0);
+            else
+                sw_op_finish(op, SW_OK, NULL);
+        }
         return number == 0 ? SW_OK : sw_malformed();
     }
     if (!op)

@@ -139,6 +139,27 @@ static sw_status_t on_put(sw_partner_t *partner, const sw_frame_t *frame)
     return SW_OK;
 }
 
+/* The common case: a whole plain put that is allowed, to memory that the worker can touch. */
+SW_HOT bool sw_put_arrive(sw_partner_t *partner, const sw_frame_t *frame)
+{
+    sw_transfer_t *transfer = partner->transfer;
+    sw_chunk_head_t head;
+    uint64_t address = 0;
+    if (!sw_head_read(frame, &head, sizeof head) || head.ahead != 0 ||
+        partner->put_status != SW_OK ||
+        sw_host_check(transfer->host, head.place, frame->data_length, SW_ACCESS_WRITE, &address) !=
+            SW_OK)
+        return false;
+    void *target = sw_host_pointer(transfer->host, address, frame->data_length);
+    if (!target)
+        return false;
+    sw_copy(target, frame->data, frame->data_length);
+    transfer->written = true;
+    if (partner->acks++ == 0)
+        sw_list_enlist(&transfer->owing, &partner->owing);
+    return true;
+}
+
 bool sw_put_land(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *piece)
 {
     sw_host_t *host = partner->transfer->host;

@@ -161,6 +161,22 @@ static inline sw_status_t sw_expect(sw_transfer_t *transfer, sw_peer_t from)
     return status != SW_OK || sw_likely(contact->status == SW_OK) ? status : sw_fail_gone(contact);
 }
 
+/* A command's data, which follows `fixed` bytes of arguments, if it is one run of bytes that the
+ * worker can read in place; otherwise NULL. Arguments that are too short give a huge length. */
+SW_ALWAYS_INLINE const void *sw_data_in_place(const sw_partner_t *partner,
+                                              const sw_command_t *command, size_t fixed,
+                                              size_t *length)
+{
+    const sw_span_t *span = (const void *)((const uint8_t *)command->args + fixed);
+    *length = command->args_length - fixed;
+    if (command->flags & SW_CARRIED)
+        return span;
+    if (*length != sizeof *span)
+        return NULL;
+    *length = span->length;
+    return sw_host_pointer(partner->transfer->host, span->address, span->length);
+}
+
 /* Copies a frame's head, which must be exactly this long. */
 static inline bool sw_head_read(const sw_frame_t *frame, void *head, size_t length)
 {
@@ -210,6 +226,7 @@ void sw_unanswered_fail(sw_partner_t *partner);
 
 /* target.c: our peers'. */
 sw_status_t sw_request_frame(sw_partner_t *partner, const sw_frame_t *frame);
+bool sw_put_arrive(sw_partner_t *partner, const sw_frame_t *frame); /* false if it is unusual */
 void sw_acks_send(sw_partner_t *partner);
 bool sw_put_land(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *piece);
 
