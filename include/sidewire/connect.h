@@ -34,7 +34,8 @@ typedef struct sw_connect_options {
     /* For a caller: how long to keep trying while nobody listens; default 1 s. */
     uint32_t retry_ms;
     /* For a caller: how long to wait for the answer, and on a channel, for anything. By default a
-     * request waits for as long as the listener's worker lives, and a channel waits 60 s. */
+     * channel waits 60 s, and a request waits this worker's timeout for the listener's worker, and
+     * then for as long as the listener's program takes. */
     uint32_t timeout_ms;
 } sw_connect_options_t;
 

@@ -7,7 +7,7 @@
 
 #define MAGIC 0x6e6168635753u /* "SWchan" */
 
-enum { DEFAULT_RETRY_MS = 1000, DEFAULT_TIMEOUT_MS = 60000, CHUNK = SW_MESSAGE_MAX / 2 };
+enum { DEFAULT_TIMEOUT_MS = 60000, CHUNK = SW_MESSAGE_MAX / 2 };
 
 struct sw_channel {
     unsigned generation;
@@ -16,20 +16,6 @@ struct sw_channel {
     sw_stream_t *stream;
     sw_failure_t failure; /* after one, the two ends are out of step for good */
 };
-
-sw_status_t sw_connect_options_read(const sw_connect_options_t *given, uint64_t allowed,
-                                    sw_connect_options_t *options, sw_key_t *key)
-{
-    sw_status_t status = sw_options_read(options, sizeof *options, given, "sw_connect_options_t");
-    if (status != SW_OK)
-        return status;
-    if (options->flags & ~allowed)
-        return sw_fail(SW_ERR_INVALID, "0x%" PRIx64 " is not a valid set of flags for this call",
-                       options->flags);
-    if (!options->retry_ms)
-        options->retry_ms = DEFAULT_RETRY_MS;
-    return sw_key_load(options->key_file, key);
-}
 
 /* Takes over the gate or the stream. */
 static sw_status_t wrap(sw_gate_t *gate, sw_stream_t *stream, uint32_t timeout_ms,

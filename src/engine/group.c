@@ -142,6 +142,8 @@ static void forget_node(sw_node_t *node)
 {
     sw_engine_t *engine = node->engine;
     sw_node_sever(node);
+    if (node->handshake)
+        sw_handshake_forget(node->handshake);
     for (unsigned i = 0; node->ties && i < engine->host_count; i++) {
         sw_host_t *host = &engine->hosts[i];
         if (host->plugin.peer)

@@ -94,8 +94,11 @@ void sw_hello_receive(void *context, sw_link_t *incoming, const void *bytes, siz
     else if (admitted)
         admitted = sw_node_meet(node, card, card_length) == SW_OK && sw_node_open(node) == SW_OK;
 
-    if (admitted)
+    if (admitted) {
         adopt(node, incoming, &hello);
-    else if (!refusal)
+        node->heard = !refusal;
+        sw_node_announce(node);
+    } else if (!refusal) {
         refuse(engine, incoming, card, card_length, (uint32_t)called_rank, &hello);
+    }
 }

@@ -19,11 +19,25 @@ const char *sw_node_name(const sw_node_t *node)
     return node->name ? node->name : "an unconnected peer";
 }
 
+const char *sw_node_reason(const sw_node_t *node)
+{
+    return node->reason ? node->reason : "the peer is gone";
+}
+
+void sw_node_abandon(sw_node_t *node, sw_status_t status)
+{
+    if (node->status == SW_OK) {
+        node->status = sw_foreign_failure(status);
+        node->reason = strdup(sw_error());
+    }
+    sw_node_fail(node, status);
+}
+
 sw_status_t sw_node_raise(const sw_node_t *node)
 {
     if (node->state < SW_NODE_LEAVING)
         return SW_OK;
-    return sw_fail(node->status, "%s", node->reason ? node->reason : "the peer is gone");
+    return sw_fail(node->status, "%s", sw_node_reason(node));
 }
 
 /* Both ends must come to the same answer, so it rests only on what the two cards say. */

@@ -58,6 +58,8 @@ typedef struct sw_node {
     void *card_bytes;
     sw_card_t card;
     char *name;
+    struct sw_handshake *handshake; /* if it came from a listener or from dialing */
+    bool heard, established;        /* its hello has come; and the handshake is over too */
     sw_list_t watchers;
     sw_list_t node;      /* in the engine's `unopened` or `linked` */
     sw_list_t unsettled; /* in the engine's list of that name */
@@ -113,12 +115,21 @@ sw_status_t sw_node_use(sw_engine_t *engine, uint64_t peer, sw_node_t **node); /
 sw_status_t sw_node_address(sw_engine_t *engine, uint64_t peer, sw_node_t **node); /* an open one */
 sw_status_t sw_node_raise(const sw_node_t *node); /* its failure, once it is gone */
 const char *sw_node_name(const sw_node_t *node);
+const char *sw_node_reason(const sw_node_t *node);
+void sw_node_abandon(sw_node_t *node, sw_status_t status); /* it never connected; see sw_error() */
 void sw_node_query(const sw_node_t *node, sw_peer_info_t *info);
 void sw_witness_ensure(sw_engine_t *engine);
 
 /* hello.c */
 sw_status_t sw_hello_send(sw_node_t *node);
 void sw_hello_receive(void *engine, sw_link_t *incoming, const void *bytes, size_t length);
+
+/* listener.c: completes what awaits the peer, if it is established by now. */
+void sw_node_announce(sw_node_t *node);
+
+/* handshake.c. The first takes what has arrived, and says whether the request has its answer. */
+bool sw_handshake_poll(struct sw_handshake *shake);
+void sw_handshake_forget(struct sw_handshake *shake);
 
 /* frame.c */
 bool sw_frame_receive(void *owner, sw_frame_header_t header, const void *head, const void *data);

@@ -60,3 +60,34 @@ uint16_t reserve_port(int *fd)
     assert_int_equal(getsockname(*fd, (struct sockaddr *)&address, &length), 0);
     return ntohs(address.sin_port);
 }
+
+uint16_t share_port(rank_t *self, uint16_t port)
+{
+    uint16_t ports[2];
+    assert_ok(sw_domain_exchange(self->domain, &port, ports, sizeof port));
+    return ports[0];
+}
+
+void expect_strict_order(rank_t *self, sw_peer_t peer)
+{
+    buffer_t word = make_buffer(self, 8, true, 0);
+    sw_remote_t theirs = share(self, word.region);
+    sw_completion_t done;
+    if (self->rank == 0) {
+        assert_ok(sw_send(self->queue, peer, 0, "a", 1, 0, 1));
+        assert_ok(sw_put(self->queue, peer, theirs, "b", 1, 0, 2));
+        assert_fails(sw_wait(self->queue, 50, &done), SW_ERR_TIMEOUT, NULL);
+        barrier(self);
+        assert_int_equal(finish(self->queue).cookie, 1);
+        assert_int_equal(finish(self->queue).cookie, 2);
+        barrier(self);
+        return;
+    }
+    char byte = 0;
+    barrier(self);
+    assert_int_equal(word.bytes[0], 0);
+    assert_ok(sw_recv(self->queue, peer, 0, 0, &byte, 1, 0, 0));
+    finish(self->queue);
+    barrier(self);
+    assert_true(byte == 'a' && word.bytes[0] == 'b');
+}

@@ -1,4 +1,4 @@
-/* Keys and unwelcome callers, for tests of listeners. */
+/* What the tests of connections share. */
 #ifndef TESTS_CONNECT_SUPPORT_H
 #define TESTS_CONNECT_SUPPORT_H
 
@@ -23,6 +23,12 @@ void expect_hang_up(int fd);
 
 /* A port that is bound, so that nobody else takes it, but where nobody listens. */
 uint16_t reserve_port(int *fd);
+
+/* Collective, for up to two ranks: rank 0's port. */
+uint16_t share_port(rank_t *self, uint16_t port);
+
+/* Both ranks call it: a message that nobody has received holds up the put behind it. */
+void expect_strict_order(rank_t *self, sw_peer_t peer);
 
 #define CONNECT_OPTIONS(...) (&(sw_connect_options_t){sizeof(sw_connect_options_t), __VA_ARGS__})
 

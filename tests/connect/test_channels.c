@@ -6,13 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static uint16_t share_port(rank_t *self, uint16_t port)
-{
-    uint16_t ports[2];
-    assert_ok(sw_domain_exchange(self->domain, &port, ports, sizeof port));
-    return ports[0];
-}
-
 static sw_channel_t *open_pair(rank_t *self, const sw_connect_options_t *options)
 {
     sw_channel_t *listener = NULL;
