@@ -3,7 +3,6 @@
 #define SW_CLIENT_CONNECT_H
 
 #include "base/key.h"
-#include "base/system.h"
 #include "client/client.h"
 
 #include <sidewire/connect.h>
@@ -14,7 +13,7 @@ sw_status_t sw_connect_options_read(const sw_connect_options_t *given, uint64_t 
 
 static inline sw_end_t sw_worker_end(const sw_worker_t *worker)
 {
-    return (sw_end_t){sw_host_identity(), worker->config.link};
+    return (sw_end_t){worker->host, worker->config.link};
 }
 
 /* As sw_peer_create(), with the device already chosen. */

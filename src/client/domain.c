@@ -156,7 +156,7 @@ static sw_status_t join(sw_domain_t *domain, report_t *reports)
 {
     sw_worker_t *worker = domain->worker;
     sw_status_t status =
-        agree(domain, sw_worker_check(worker), sw_host_identity(), worker->config.link, reports);
+        agree(domain, sw_worker_check(worker), worker->host, worker->config.link, reports);
     if (status != SW_OK)
         return status;
 

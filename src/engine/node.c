@@ -201,4 +201,6 @@ void sw_node_query(const sw_node_t *node, sw_peer_info_t *info)
         info->link = node->transport->kind;
         snprintf(info->transport, sizeof info->transport, "%s", node->transport->name);
     }
+    if (node->out && node->out->ops->describe)
+        node->out->ops->describe(node->out, info);
 }

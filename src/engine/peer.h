@@ -48,8 +48,9 @@ typedef struct sw_node {
     sw_list_t parked;
     uint64_t frames_in;
 
-    sw_map_t imports, exports; /* mapped regions, by key */
-    uint64_t refused_keys[4];  /* the latest few, so that a waiting command need not ask again */
+    sw_map_t imports, exports;       /* mapped regions, by key */
+    struct sw_import *recent_import; /* the last one used, or NULL */
+    uint64_t refused_keys[4]; /* the latest few, so that a waiting command need not ask again */
     unsigned refusals, asking;
 
     struct sw_group *group;
