@@ -114,11 +114,12 @@ SW_ALWAYS_INLINE bool may_carry(sw_queue_t *queue, const void *buffer, size_t le
     /* Behind a fence, an earlier get may have yet to fill the buffer. */
     if (length > carry_limit(queue, buffer) || queue->fences > 0)
         return false;
-    /* Carried data never takes the room that the queue's depth promises to other commands. */
+    /* Carried data never takes the room that the queue's depth promises to other commands, nor that
+     * of commands which have completed in a turn whose slots the worker has yet to hand back. */
+    enum { TURN = 256 };
+    uint64_t kept = ((uint64_t)queue->depth + TURN) * SW_SLOTS_PER_COMMAND;
     return length <= SW_SLOT_BYTES ||
-           sw_ring_has_room(&queue->shared.commands,
-                            SW_RECORD_SLOTS(length) + 1 +
-                                (uint64_t)queue->free_count * SW_SLOTS_PER_COMMAND);
+           sw_ring_has_room(&queue->shared.commands, SW_RECORD_SLOTS(length) + 1 + kept);
 }
 
 SW_RARE sw_status_t post_list(sw_queue_t *queue, parts_t parts, size_t count, sw_slot_t slot)
