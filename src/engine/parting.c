@@ -45,7 +45,8 @@ void sw_node_bye(sw_node_t *node, const sw_frame_t *frame)
         node->status = SW_OK;
     }
     node->deaf = node->said_bye = node->answered = true;
-    if (status == SW_ERR_CLOSED)
+    /* A rank that leaves its domain says nothing to those it never talked to, until they call. */
+    if (status == SW_ERR_CLOSED || (status == SW_ERR_REFUSED && node->group->domain))
         mark(node, SW_ERR_CLOSED, "has closed its end", "");
     else
         mark(node, sw_foreign_failure(status), "dropped this end: ", why);
@@ -175,10 +176,21 @@ static bool has_lingered(sw_node_t *node, uint64_t now)
     return now >= node->deadline;
 }
 
+static bool awaited_by_fences(const sw_node_t *node)
+{
+    sw_list_each (port, &node->engine->ports, sw_port_t, node)
+        sw_list_each (request, &port->behind, sw_request_t, open)
+            if (request->peer == node->peer)
+                return true;
+    return false;
+}
+
 static void settle(sw_node_t *node, uint64_t now)
 {
     if (node->state == SW_NODE_CLOSING && node->status == SW_OK) {
-        if (sw_list_empty(&node->lane) && tell_plugins(node, SW_PEER_CLOSING) == SW_OK)
+        /* Plugins first: what they withdraw may be what the other commands are waiting for. */
+        if (tell_plugins(node, SW_PEER_CLOSING) == SW_OK && sw_list_empty(&node->lane) &&
+            !awaited_by_fences(node))
             mark(node, SW_ERR_CLOSED, "was closed by this program", "");
         else if (now >= node->deadline)
             sw_node_fail(node,
@@ -225,11 +237,11 @@ void sw_nodes_beat(sw_engine_t *engine)
             node->card.head.placement == SW_WORKER_INLINE && !engine->config.timeout_given;
         node->frames_at_beat = node->frames_in;
         node->silent_beats = heard || excused ? 0 : node->silent_beats + 1;
+        /* Even on a full link: whoever receives a long transfer has no other reason to speak. */
         if (node->silent_beats > SW_BEATS)
             sw_node_fail(node, sw_fail(SW_ERR_PEER_LOST, "it has been silent for %u ms",
                                        engine->config.timeout_ms));
-        else if (node->silent_beats > 0 &&
-                 sw_host_reserve(sw_node_contact(node), SW_FRAME_PING, 0, 0, false))
-            sw_host_commit(sw_node_contact(node));
+        else if (node->silent_beats > 0)
+            sw_host_send(sw_node_contact(node), SW_FRAME_PING, NULL, 0, NULL, 0);
     }
 }

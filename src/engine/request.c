@@ -197,7 +197,9 @@ void sw_request_start(sw_request_t *request)
     }
 
     sw_node_t *node = sw_map_get(&engine->nodes, request->peer);
-    if (sw_unlikely(!node || node->state != SW_NODE_OPEN)) {
+    /* One that owns its arguments has waited behind a fence, and a closing peer for it. */
+    if (sw_unlikely(!node || node->state != SW_NODE_OPEN) &&
+        !(node && node->state == SW_NODE_CLOSING && request->owns_args)) {
         sw_status_t status = sw_node_address(engine, request->peer, &node);
         if (status != SW_OK) {
             end(request, status);

@@ -34,6 +34,8 @@ static sw_status_t send_offer(sw_partner_t *partner, sw_command_t *command, sw_m
     if (status == SW_OK)
         status = sw_payload_send(host, partner->contact, SW_FRAME_MESSAGE, head, sizeof *head, data,
                                  0, data->length, data->length);
+    if (status == SW_OK && partner->closing)
+        sw_rendezvous_retract(op);
     if (status == SW_OK)
         return SW_PENDING;
     sw_rendezvous_abandon(op);

@@ -149,6 +149,8 @@ static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t e
         sw_receives_fail(state, from, contact);
         sw_waits_fail(state, from, contact);
     }
+    if (!partner && event == SW_PEER_CLOSING) /* commands behind a fence may yet come */
+        partner = sw_partner_create(state, contact);
     if (!partner)
         return SW_OK;
 
