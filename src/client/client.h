@@ -31,6 +31,7 @@ typedef struct sw_owned {
     int event;                               /* raised if the worker dies, or -1 */
     /* Optional: called then too, on any thread, for those who cannot wait on a descriptor. */
     void (*lose)(struct sw_owned *owned, sw_status_t status);
+    _Atomic uint32_t *revoked;               /* set if the worker dies, or NULL */
 } sw_owned_t;
 
 /* The least range that holds every region of some kind. It may hold other memory too, so it only

@@ -95,8 +95,10 @@ static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_re
         release(&region->owned);
         return status;
     }
-    if (region->segment.data)
+    if (region->segment.data) {
         widen(region->worker, &region->worker->mapped, region);
+        region->owned.revoked = sw_shared_revoked(region->segment.data, region->length);
+    }
     sw_worker_own(region->worker, &region->owned);
     *out = region;
     return SW_OK;

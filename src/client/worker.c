@@ -28,6 +28,13 @@ void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned)
 
 void sw_worker_lose(sw_worker_t *worker, sw_status_t status)
 {
+    /* Before any buffer goes back to the program, peers that mapped it must stop using it. */
+    pthread_mutex_lock(&worker->owned_lock);
+    sw_list_each (owned, &worker->owned, sw_owned_t, node)
+        if (owned->revoked)
+            atomic_store(owned->revoked, 1);
+    pthread_mutex_unlock(&worker->owned_lock);
+
     sw_failure_keep(&worker->failure, status);
     /* Pairs with sw_worker_check(): the text is whole before anyone looks for it. */
     atomic_store_explicit(&worker->status, status, memory_order_release);

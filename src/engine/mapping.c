@@ -55,7 +55,10 @@ SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_
                 return SW_ERR_UNSUPPORTED;
         return contact->status != SW_OK ? sw_node_raise(node) : ask(node, place.key);
     }
-    if (sw_unlikely(!import->memory.data))
+    /* A peer that has given up on us has handed its buffers back to its program. Relaxed, as below.
+     */
+    if (sw_unlikely(!import->memory.data || !node->out ||
+                    atomic_load_explicit(node->out->ended, memory_order_relaxed)))
         return SW_ERR_AGAIN;
 
     /* Relaxed: whoever learnt of the revocation from the owner has synchronized with it since. */

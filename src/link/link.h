@@ -29,6 +29,8 @@ typedef struct sw_link {
     const struct sw_link_ops *ops;
     sw_transport_t *transport;
     void *owner; /* the engine's, handed back with each event */
+    /* Within a host: set once the other side has closed it, which the `lost` event says later. */
+    const _Atomic uint32_t *ended;
 
     /* From a commit until the next reserve or flush, a link may offer room for more frames. The
      * engine then writes them there, each padded to 8 bytes, and moves the cursor without any call.

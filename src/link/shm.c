@@ -29,6 +29,7 @@ enum {
 typedef struct {
     alignas(SW_APART) sw_bell_t frames; /* the reader's */
     alignas(SW_APART) sw_bell_t room;   /* the writer's */
+    alignas(SW_APART) _Atomic uint32_t ended;
 } bells_t;
 
 typedef struct {
@@ -76,6 +77,7 @@ static size_t memory_bytes(void)
 static void attach(shm_link_t *link)
 {
     link->bells = link->memory.data;
+    link->base.ended = &link->bells->ended;
     link->ring = sw_ring_attach(link->bells + 1, SLOTS);
 }
 
@@ -207,6 +209,8 @@ static void shm_close(sw_link_t *base, bool dead)
     shm_link_t *link = link_of(base);
     sw_poller_t *poller = shm_of(base->transport)->poller;
     sw_list_remove(&link->node);
+    if (link->bells)
+        atomic_store(&link->bells->ended, 1); /* before any buffer goes back: see sw_host_map() */
     if (link->socket.fd >= 0)
         shutdown(link->socket.fd, SHUT_RDWR); /* for a forked child's copy too */
     sw_poller_drop(poller, &link->socket);

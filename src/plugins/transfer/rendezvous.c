@@ -6,6 +6,8 @@
  * buffer. */
 #include "plugins/transfer/transfer.h"
 
+#include <stdatomic.h>
+
 /* When both buffers are mapped, the sender copies the first half while the receiver copies the
  * second: two cores and two caches move more than one memcpy can. Below this size the extra frames
  * cost more. */
@@ -98,14 +100,20 @@ static uint64_t senders_part(const sw_op_t *op)
     return op->got & SHARED ? wanted(op) / 2 & ~(uint64_t)(SW_APART - 1) : wanted(op);
 }
 
+static sw_status_t map_theirs(const sw_op_t *op, void **mapped)
+{
+    sw_status_t status = sw_host_map(op->partner->contact, op->moving.place, wanted(op), 0, mapped);
+    return status == SW_OK || status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
+}
+
 /* One slice, between our buffer and the peer's mapped one. SW_ERR_UNSUPPORTED if there is none. */
 static sw_status_t copy_slice(sw_op_t *op)
 {
     uint64_t total = wanted(op);
     void *mapped = NULL;
-    sw_status_t status = sw_host_map(op->partner->contact, op->moving.place, total, 0, &mapped);
+    sw_status_t status = map_theirs(op, &mapped);
     if (status != SW_OK)
-        return status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
+        return status;
 
     sw_host_t *host = op->partner->transfer->host;
     uint64_t done = op->moving.done;
@@ -140,6 +148,12 @@ static void await_data(sw_op_t *op)
 static step_t pull(sw_op_t *op)
 {
     sw_status_t status = wanted(op) > 0 ? copy_slice(op) : SW_OK;
+    if (status == SW_OK && wanted(op) > 0) {
+        /* Had the send failed during the copy, its buffer could hold something else by now. Pairs
+         * with the stores in shm_close() and sw_worker_lose(). */
+        atomic_thread_fence(memory_order_acquire);
+        status = map_theirs(op, &(void *){NULL});
+    }
     if (status == SW_ERR_AGAIN)
         return STEP_BLOCKED;
     if (status == SW_OK && op->moving.done < wanted(op))
