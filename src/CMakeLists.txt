@@ -13,6 +13,8 @@ target_include_directories(sidewire
   PRIVATE .)
 # Built-in plugins call the same exported functions as users' do, and should not pay for that.
 target_compile_options(sidewire PRIVATE -fno-semantic-interposition -Wmissing-prototypes)
+# Joining two fields into one wide load stalls when they were stored one by one a moment before.
+target_compile_options(sidewire PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 target_link_options(sidewire PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/sidewire.map LINKER:-Bsymbolic-functions
   LINKER:--as-needed)

@@ -20,14 +20,20 @@ static inline void count_received(sw_queue_t *queue, const sw_slot_t *slot, uint
         queue->bytes_in += length;
 }
 
-static inline sw_completion_t success_of(const sw_slot_t *slot, uint64_t length)
+/* Field by field: a struct built on the stack and then copied stalls on every load. */
+static inline void succeed(sw_completion_t *completion, const sw_slot_t *slot, sw_peer_t peer,
+                           uint64_t length, uint64_t value)
 {
-    return (sw_completion_t){.cookie = slot->cookie,
-                             .peer = slot->peer,
-                             .length = length,
-                             .tag = slot->tag,
-                             .value = slot->tag,
-                             .message = ""};
+    completion->cookie = slot->cookie;
+    completion->status = SW_OK;
+    completion->peer = peer;
+    completion->length = length;
+    completion->tag = value;
+    completion->value = value;
+    completion->immediate = 0;
+    completion->flags = 0;
+    completion->message = "";
+    completion->reserved = 0;
 }
 
 static inline bool peek(const sw_queue_t *queue, sw_record_t *record)
@@ -53,15 +59,11 @@ static inline void fill(const sw_slot_t *slot, const sw_result_record_t *result,
                         sw_completion_t *completion)
 {
     const char *bytes = (const char *)(result + 1);
-    *completion = (sw_completion_t){.cookie = slot->cookie,
-                                    .status = (sw_status_t)result->status,
-                                    .peer = result->peer ? result->peer : slot->peer,
-                                    .length = result->length,
-                                    .tag = result->value,
-                                    .value = result->value,
-                                    .immediate = result->immediate,
-                                    .flags = result->id_flags >> SW_ID_BITS,
-                                    .message = ""};
+    succeed(completion, slot, result->peer ? result->peer : slot->peer, result->length,
+            result->value);
+    completion->status = (sw_status_t)result->status;
+    completion->immediate = result->immediate;
+    completion->flags = result->id_flags >> SW_ID_BITS;
     size_t room = slot->reply ? slot->length : 0;
     if (sw_likely(result->status == SW_OK)) {
         sw_copy(slot->reply, bytes, sw_min(extra, room));
@@ -89,7 +91,8 @@ SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
                 return true;
             count_received(queue, slot, slot->length);
             if (visible)
-                *completion = success_of(slot, slot->flags & SW_SLOT_CALL ? 0 : slot->length);
+                succeed(completion, slot, slot->peer, slot->flags & SW_SLOT_CALL ? 0 : slot->length,
+                        slot->tag);
             free_slot(queue, id);
             if (visible) {
                 queue->batch_next++;
@@ -167,7 +170,7 @@ SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completio
     sw_slot_t *slot = &queue->slots[id];
     queue->batch_next++;
     count_received(queue, slot, slot->length);
-    *completion = success_of(slot, slot->length);
+    succeed(completion, slot, slot->peer, slot->length, slot->tag);
     slot->flags = 0;
     queue->free_ids[queue->free_count++] = id;
     return true;

@@ -40,10 +40,14 @@ SW_ALWAYS_INLINE sw_status_t admit(sw_queue_t *queue, unsigned flags, unsigned a
 
 SW_ALWAYS_INLINE void write_args(uint8_t *to, const parts_t *parts)
 {
-    if (__builtin_constant_p(parts->args_length) && parts->args_length > 0)
-        memcpy(to, parts->args, parts->args_length);
-    else
+    if (__builtin_constant_p(parts->args_length) && parts->args_length % 8 == 0) {
+        /* By words, which the compiler then takes from registers rather than through the stack. */
+#pragma GCC unroll 8
+        for (size_t at = 0; at < parts->args_length; at += 8)
+            memcpy(to + at, (const uint8_t *)parts->args + at, 8);
+    } else {
         sw_copy(to, parts->args, parts->args_length);
+    }
     sw_copy(to + parts->args_length, parts->tail, parts->tail_length);
 }
 
@@ -51,16 +55,16 @@ SW_ALWAYS_INLINE uint32_t take_id(sw_queue_t *queue, const parts_t *parts, const
 {
     uint32_t id = queue->free_ids[--queue->free_count];
     uint32_t label = parts->label;
-    queue->slots[id] = (sw_slot_t){.cookie = slot->cookie,
-                                   .reply = slot->reply,
-                                   .length = slot->length,
-                                   .tag = slot->tag,
-                                   .peer = slot->peer,
-                                   .flags = slot->flags | SW_SLOT_BUSY |
-                                            (parts->flags & SW_QUIET ? SW_SLOT_QUIET : 0) |
-                                            label << SW_SLOT_LABEL_SHIFT,
-                                   .sequence = (uint32_t)queue->posted++,
-                                   .tick = atomic_load_explicit(&sw_tick, memory_order_relaxed)};
+    sw_slot_t *kept = &queue->slots[id];
+    kept->cookie = slot->cookie;
+    kept->reply = slot->reply;
+    kept->length = slot->length;
+    kept->tag = slot->tag;
+    kept->peer = slot->peer;
+    kept->flags = slot->flags | SW_SLOT_BUSY | (parts->flags & SW_QUIET ? SW_SLOT_QUIET : 0) |
+                  label << SW_SLOT_LABEL_SHIFT;
+    kept->sequence = (uint32_t)queue->posted++;
+    kept->tick = atomic_load_explicit(&sw_tick, memory_order_relaxed);
     if (label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_GET))
         queue->bytes_in += slot->length;
     else if (label < SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_GET) &&
@@ -122,17 +126,34 @@ SW_ALWAYS_INLINE bool may_carry(sw_queue_t *queue, const void *buffer, size_t le
            sw_ring_has_room(&queue->shared.commands, SW_RECORD_SLOTS(length) + 1 + kept);
 }
 
-SW_RARE sw_status_t post_list(sw_queue_t *queue, parts_t parts, size_t count, sw_slot_t slot)
+SW_ALWAYS_INLINE void describe(uint32_t op, sw_peer_t peer, const void *args, size_t args_length,
+                               unsigned flags, uint64_t cookie, parts_t *parts, sw_slot_t *slot)
 {
-    const struct iovec *list = parts.tail;
+    *slot = (sw_slot_t){.cookie = cookie, .peer = peer};
+    if (op == SW_OP_SEND || op == SW_OP_RECV)
+        memcpy(&slot->tag, args, sizeof slot->tag); /* both begin with it */
+    *parts = (parts_t){.label = SW_LABEL(SW_PLUGIN_TRANSFER, op),
+                       .peer = op == SW_OP_RECV ? SW_PEER_NONE : peer,
+                       .flags = flags,
+                       .args = args,
+                       .args_length = args_length};
+}
+
+SW_RARE sw_status_t post_list(sw_queue_t *queue, uint32_t op, sw_peer_t peer, const void *args,
+                              size_t args_length, const struct iovec *list, size_t count,
+                              unsigned flags, uint64_t cookie)
+{
+    parts_t parts;
+    sw_slot_t slot;
+    describe(op, peer, args, args_length, flags, cookie, &parts, &slot);
     if (count > SW_MAX_IOV)
         return sw_fail(SW_ERR_LIMIT, "a list holds at most %d buffers, not %zu", SW_MAX_IOV, count);
-    slot.length = 0;
     for (size_t i = 0; i < count; i++) {
         if (!list[i].iov_base && list[i].iov_len > 0)
             return sw_fail(SW_ERR_INVALID, "buffer %zu of the list is null", i);
         slot.length += list[i].iov_len;
     }
+    parts.tail = list;
     parts.tail_length = count * sizeof *list;
     return post(queue, &parts, &slot);
 }
@@ -156,25 +177,18 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
     if (queue->port && !inward)
         sw_port_anticipate(queue->port);
 
-    sw_span_t span = {(uintptr_t)buffer, length};
-    sw_slot_t slot = {.cookie = cookie, .length = length, .peer = peer};
-    parts_t parts = {.label = SW_LABEL(SW_PLUGIN_TRANSFER, op),
-                     .peer = op == SW_OP_RECV ? SW_PEER_NONE : peer,
-                     .flags = flags | own_flags,
-                     .args = args,
-                     .args_length = args_length,
-                     .tail = &span,
-                     .tail_length = sizeof span};
-    if (op == SW_OP_SEND || op == SW_OP_RECV)
-        memcpy(&slot.tag, args, sizeof slot.tag); /* both begin with it */
+    parts_t parts;
+    sw_slot_t slot;
+    describe(op, peer, args, args_length, flags | own_flags, cookie, &parts, &slot);
     if (sw_unlikely(flags & SW_IOV)) {
-        /* Copies, so that the common case can keep the originals in registers. */
-        uint64_t copy[sizeof(sw_put_signal_args_t) / 8];
-        parts_t listed = parts;
-        listed.args = memcpy(copy, args, args_length);
-        listed.tail = buffer;
-        return post_list(queue, listed, length, slot);
+        uint64_t words[sizeof(sw_put_signal_args_t) / 8];
+        write_args((uint8_t *)words, &parts);
+        return post_list(queue, op, peer, words, args_length, buffer, length, parts.flags, cookie);
     }
+    sw_span_t span = {(uintptr_t)buffer, length};
+    parts.tail = &span;
+    parts.tail_length = sizeof span;
+    slot.length = length;
     if (queue->port)
         return post(queue, &parts, &slot);
 

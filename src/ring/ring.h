@@ -14,6 +14,7 @@ typedef struct {
     uint64_t capacity;          /* in slots, a power of two */
     uint64_t position;          /* the next slot to write, or to read */
     uint64_t seen;              /* the last value read from, or written to, `released` */
+    uint64_t fetched;           /* how far the reader has prefetched in this burst */
 } sw_ring_t;
 
 typedef struct {
@@ -109,15 +110,18 @@ static inline void sw_ring_consume(sw_ring_t *ring, const sw_record_t *record)
 /* Hands consumed slots back to the writer. */
 static inline void sw_ring_release(sw_ring_t *ring)
 {
-    ring->seen = ring->position;
+    ring->seen = ring->fetched = ring->position;
     /* Pairs with sw_ring_has_room(). */
     atomic_store_explicit(ring->released, ring->position, memory_order_release);
 }
 
 /* For a reader in the middle of a burst: starts fetching records that are probably written. */
-static inline void sw_ring_prefetch(const sw_ring_t *ring)
+static inline void sw_ring_prefetch(sw_ring_t *ring)
 {
-    __builtin_prefetch(sw_ring_word(ring, ring->position + 8));
+    enum { AHEAD = 12 };
+    uint64_t slot = ring->fetched - ring->position <= AHEAD ? ring->fetched : ring->position;
+    for (ring->fetched = ring->position + AHEAD; slot != ring->fetched; slot++)
+        __builtin_prefetch(sw_ring_word(ring, slot));
 }
 
 #endif

@@ -365,7 +365,10 @@ SW_HOT sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *comma
 
     sw_op_t *op = sw_op_of(command);
     sw_op_begin(op, SW_STAGE_POSTED, NULL);
-    op->data = (sw_payload_t){.address = receive->span.address, .length = receive->span.length};
+    op->data.bytes = NULL;
+    op->data.address = receive->span.address;
+    op->data.length = receive->span.length;
+    op->data.carried = op->data.kept = false;
     op->key = (sw_key_t){receive->args.tag, (sw_peer_t)receive->args.from};
     op->posted.mask = SW_TAG_EXACT;
     op->posted.sequence = ++transfer->sequence;
