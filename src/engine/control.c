@@ -1,6 +1,7 @@
 /* The program's requests: everything that is not a command. See sw_ask_t for their fields. */
 #include "base/socket.h"
 #include "base/system.h"
+#include "engine/connect.h"
 #include "engine/peer.h"
 #include "engine/port.h"
 
@@ -200,6 +201,7 @@ void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *
         [SW_ASK_GROUP_ADD] = add_group,
         [SW_ASK_GROUP_MEET] = meet_group,
         [SW_ASK_GROUP_CLOSE] = close_group,
+        [SW_ASK_CONNECT] = sw_connect_answer,
         [SW_ASK_PEER_QUERY] = query_peer,
         [SW_ASK_STOP] = stop,
     };

@@ -1,5 +1,6 @@
 /* Creating and destroying an engine. */
 #include "base/system.h"
+#include "engine/connect.h"
 #include "engine/peer.h"
 #include "engine/port.h"
 
@@ -81,6 +82,7 @@ void sw_engine_destroy(sw_engine_t *engine)
         size_t cursor = 0;
         sw_group_free(sw_map_next(&engine->groups, &cursor));
     }
+    sw_connect_close(engine);
     sw_plugins_close(engine);
     sw_ports_free(engine);
     sw_carriers_close(engine);

@@ -1,4 +1,5 @@
 /* A command's life: to its plugin, through its peer's lane if it must wait, and to completion. */
+#include "engine/connect.h"
 #include "engine/peer.h"
 #include "engine/port.h"
 #include "plugins/transfer/entry.h"
@@ -175,6 +176,8 @@ static void start_own(sw_request_t *request)
         end(request, SW_OK);
     } else if (command->op == SW_OP_WATCH && has_subject) {
         watch_peer(request, args->subject);
+    } else if ((command->op == SW_OP_NEXT_REQUEST || command->op == SW_OP_AWAIT) && has_subject) {
+        sw_connect_start(&request->command, args->subject);
     } else {
         end(request, sw_fail(SW_ERR_INVALID, "the worker has no command %u", command->op));
     }
