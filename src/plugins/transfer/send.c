@@ -86,29 +86,21 @@ SW_RARE sw_status_t send_slowly(sw_partner_t *partner, sw_command_t *command)
 /* The common case: a small message from one buffer that the worker can read in place. */
 SW_HOT sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command)
 {
-    const struct {
-        sw_send_args_t args;
-        sw_span_t span;
-    } *send = command->args;
-    const void *data = &send->span;
-    size_t length = command->args_length - sizeof send->args;
-    if (!(command->flags & SW_CARRIED)) {
-        bool single = command->args_length == sizeof *send;
-        length = single ? send->span.length : 0;
-        data = single ? sw_host_pointer(partner->transfer->host, send->span.address, length) : NULL;
-    }
+    const sw_send_args_t *args = command->args;
+    size_t length;
+    const void *data = sw_data_in_place(partner, command, sizeof *args, &length);
     sw_contact_t *contact = partner->contact;
     if (!data || length > EAGER_MAPPED || (command->flags & SW_HAS_IMMEDIATE) ||
         (contact->flags & SW_PEER_STRICT) ||
         partner->credit < SW_MESSAGE_COST + EAGER_MAPPED + CREDIT_KEPT)
         return send_slowly(partner, command);
 
-    uint8_t *room = sw_host_reserve(contact, SW_FRAME_EAGER, sizeof send->args.tag, length, false);
+    uint8_t *room = sw_host_reserve(contact, SW_FRAME_EAGER, sizeof args->tag, length, false);
     if (sw_unlikely(!room))
         return SW_ERR_AGAIN;
     partner->credit -= SW_MESSAGE_COST + length;
-    memcpy(room, &send->args.tag, sizeof send->args.tag);
-    sw_copy(room + sizeof send->args.tag, data, length);
+    memcpy(room, &args->tag, sizeof args->tag);
+    sw_copy(room + sizeof args->tag, data, length);
     sw_host_commit(contact);
     return SW_OK;
 }

@@ -123,6 +123,8 @@ SW_HOT sw_status_t sw_transfer_frame(void *state, sw_contact_t *contact, const s
         return sw_fail_memory();
     if (frame->kind == SW_FRAME_EAGER && sw_head_read(frame, &tag, sizeof tag))
         return sw_eager_arrive(partner, tag, frame->data, frame->data_length);
+    if (frame->kind == SW_FRAME_PUT && sw_put_arrive(partner, frame))
+        return SW_OK;
     /* A copy, so that the common case need not keep the original in memory. */
     sw_frame_t copy = *frame;
     return on_other_frame(partner, &copy);
