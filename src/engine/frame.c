@@ -101,16 +101,20 @@ SW_RARE void commit_slowly(sw_contact_t *contact)
         node->draft = NULL;
     }
     node->engine->work += tie->plugin != SW_PLUGIN_ENGINE;
+    node->row->sent += tie->plugin != SW_PLUGIN_ENGINE ? node->reserved : 0;
     mark_written(node);
 }
 
 SW_HOT void sw_host_commit(sw_contact_t *contact)
 {
-    sw_link_t *out = sw_tie_of(contact)->node->out;
-    if (out->pending)
+    sw_node_t *node = sw_tie_of(contact)->node;
+    sw_link_t *out = node->out;
+    if (out->pending) {
+        node->row->sent += (size_t)(out->pending - out->cursor);
         out->cursor = out->pending;
-    else
+    } else {
         commit_slowly(contact);
+    }
 }
 
 void sw_host_send(sw_contact_t *contact, uint32_t kind, const void *head, size_t head_length,
@@ -142,6 +146,7 @@ sw_status_t sw_host_stream(sw_contact_t *contact, uint32_t kind, const void *hea
         bool whole = sw_space_pointer(space, data->address, data->length + data->ahead);
         sw_status_t status = out->ops->lend(out, header, head, source, whole ? data->ahead : 0);
         node->engine->work += status == SW_OK;
+        node->row->sent += status == SW_OK ? sw_frame_bytes(header) : 0;
         if (status == SW_OK || (status == SW_ERR_AGAIN && !always))
             return status;
     }
@@ -220,6 +225,7 @@ bool sw_frame_receive(void *owner, sw_frame_header_t header, const void *head, c
     if (sw_likely(number < engine->host_count && engine->hosts[number].plugin.frame)) {
         sw_host_t *host = &engine->hosts[number];
         engine->work++;
+        node->row->received += sw_frame_bytes(header);
         status = host->plugin.frame(host->state, &node->ties[number].contact, &frame);
     } else if (header.plugin == SW_PLUGIN_ENGINE) {
         status = receive_own(node, &frame);

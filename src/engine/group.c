@@ -25,6 +25,7 @@ static sw_status_t add_node(sw_engine_t *engine, sw_group_t *group, sw_node_t *n
                           &node->watchers, &node->node, &node->unsettled};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
+    node->row = sw_board_take(&engine->page->board, node->peer);
     group->size++;
     if (!sw_node_is_self(node)) {
         engine->live_others++;
@@ -152,6 +153,7 @@ static void forget_node(sw_node_t *node)
     if (engine->last_gone == node)
         engine->last_gone = NULL;
     sw_map_take(&engine->nodes, node->peer);
+    sw_board_give(&engine->page->board, node->row);
     free(node->ties);
     free(node->card_bytes);
     free(node->name);

@@ -47,6 +47,7 @@ typedef struct sw_node {
     struct sw_parked *draft; /* that frame, if the link had no room for it */
     sw_list_t parked;
     uint64_t frames_in;
+    sw_row_t *row; /* on the board */
 
     sw_map_t imports, exports;       /* mapped regions, by key */
     struct sw_import *recent_import; /* the last one used, or NULL */

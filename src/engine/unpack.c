@@ -11,6 +11,7 @@ size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *
 
     bool go_on = true;
     size_t at = 0;
+    size_t counted = 0;
     while (at < length && go_on) {
         sw_frame_header_t header;
         if (sw_unlikely(length - at < sizeof header))
@@ -29,7 +30,7 @@ size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *
         }
         /* The common case of sw_frame_receive(); that plugin has the same number everywhere. */
         sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
-        node->engine->work++;
+        counted += sw_frame_bytes(header);
         sw_status_t status = sw_transfer_frame(transfer, contact, &frame);
         go_on = status == SW_OK;
         if (sw_unlikely(status < SW_ERR_AGAIN)) {
@@ -37,6 +38,8 @@ size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *
             sw_node_fail(node, status);
         }
     }
+    node->engine->work += counted > 0;
+    node->row->received += counted;
     *more = go_on;
     return at;
 }
