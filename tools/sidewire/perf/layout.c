@@ -55,3 +55,8 @@ void layout_verify(perf_run_t *run, uint64_t count)
     for (uint32_t i = 0; i < run->source_count; i++)
         layout_expect(run, run->sources[i], count);
 }
+
+uint64_t layout_depth(const perf_run_t *run)
+{
+    return run->window;
+}

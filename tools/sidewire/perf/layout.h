@@ -27,6 +27,9 @@ void layout_expect(perf_run_t *run, uint32_t sender, uint64_t count);
 /* The same, for each rank that sends to this one. */
 void layout_verify(perf_run_t *run, uint64_t count);
 
+/* A queue as deep as the window. */
+uint64_t layout_depth(const perf_run_t *run);
+
 static inline size_t layout_slot(const layout_t *layout, uint64_t number)
 {
     return (number & layout->mask) * layout->stride;

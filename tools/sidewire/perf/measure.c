@@ -229,14 +229,19 @@ static void play_all(lane_t *lane)
     pthread_barrier_wait(&trial->together);
     play(lane, lane->count, true);
 
-    /* The last round must not disturb the timed one's samples. */
+    /* The last round must not disturb the timed one's samples and figures. */
     perf_run_t *run = &lane->run;
     uint64_t kept[PERF_BINS];
     mark_t start = lane->start;
     mark_t interval = lane->interval;
+    perf_figure_t figures[PERF_MAX_FIGURES];
+    memcpy(figures, run->figures, sizeof figures);
+    uint32_t figure_count = run->figure_count;
     memcpy(kept, run->bins, sizeof kept);
     play(lane, 1, false);
     memcpy(run->bins, kept, sizeof kept);
+    memcpy(run->figures, figures, sizeof figures);
+    run->figure_count = figure_count;
     lane->start = start;
     lane->interval = interval;
     pthread_barrier_wait(&trial->together);

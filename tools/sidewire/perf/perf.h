@@ -82,7 +82,8 @@ enum {
     PERF_SOLO = 4,       /* every rank runs it by itself, and --local starts one */
     PERF_GROUP = 8,      /* all ranks run it together, and the operations are counted once */
     PERF_WORD = 16,      /* the size must be 8 */
-    PERF_NO_GPU = 32     /* -m cuda is refused */
+    PERF_NO_GPU = 32,    /* -m cuda is refused */
+    PERF_NO_LINK = 64    /* nothing leaves the worker */
 };
 
 typedef struct perf_test {

@@ -57,7 +57,10 @@ static void add_path(json_t *result, const lane_t *lane)
     bool group = lane->trial->test->flags & PERF_GROUP;
     const char *link = NULL;
     char transports[256] = "";
-    for (uint32_t i = 0; i < (group ? run->ranks : run->target_count); i++) {
+    uint32_t peers = lane->trial->test->flags & PERF_NO_LINK ? 0
+                     : group                                 ? run->ranks
+                                                             : run->target_count;
+    for (uint32_t i = 0; i < peers; i++) {
         sw_peer_info_t peer = {.size = sizeof peer};
         if (sw_peer_query(run->worker, run->first_peer + (group ? i : run->targets[i]), &peer) !=
                 SW_OK ||

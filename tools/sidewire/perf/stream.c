@@ -121,16 +121,11 @@ static void round_put(perf_run_t *run, uint64_t count)
     perf_flush(run);
 }
 
-static uint64_t depth_put(const perf_run_t *run)
-{
-    return run->window;
-}
-
 static const perf_test_t put_bw = {.name = "ucp_put_bw",
                                    .summary = "puts, bandwidth and rate",
                                    .flags = PERF_STREAM,
                                    .window = DEFAULT_WINDOW,
-                                   .depth = depth_put,
+                                   .depth = layout_depth,
                                    .setup = setup,
                                    .prepare = layout_prepare,
                                    .round = round_put,
