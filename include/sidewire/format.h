@@ -123,4 +123,80 @@ typedef struct sw_result_record {
     uint64_t value;
 } sw_result_record_t;
 
+/* ---- Kernels' queues -----------------------------------------------------------------------
+ *
+ * The command ring is the same, in pinned memory, but has many writers: each takes its slots from a
+ * counter in GPU memory. A GPU cannot do atomics on host memory, so all else that they share among
+ * themselves is in GPU memory too, and each word in pinned memory is only loaded and stored.
+ */
+
+/* A fence to host memory costs a kernel half a round trip, so a record of one slot may go without.
+ * It then has this bit in its length, and its words may arrive in any order. The reader fills used
+ * slots with SW_BLANK, which no such record may contain, and so can tell when all have come. */
+#define SW_RECORD_LOOSE 0x8000u
+#define SW_BLANK 0xb1a9c0de5eed7e57u
+
+/* Instead of a completion ring there are mailboxes. The low bits of a command's id choose one, and
+ * the next tell its uses apart. */
+#define SW_MAILBOX_BITS 16
+#define SW_MAILBOX_USES 64
+
+/* A mailbox's word is written last: the id, these flags, the status, and the queue's fault. */
+enum { SW_MAIL_DONE = 1 << SW_ID_BITS, SW_MAIL_RESULT = 2 << SW_ID_BITS };
+#define SW_MAIL_WORD(id_flags, status, fault)                                                      \
+    ((id_flags) | (uint64_t)(uint16_t)(status) << 32 | (uint64_t)(uint16_t)(fault) << 48)
+
+typedef struct sw_mailbox {
+    uint64_t word;
+    uint64_t reply_length; /* of the bytes that follow the mailbox */
+    sw_result_record_t result;
+    uint64_t spare[2];
+} sw_mailbox_t;
+
+/* A kernel that has waited a while writes the peer's number into `asked`. If that peer is gone, the
+ * worker answers with the number and, above it, the status. Peers share entries, and take turns. */
+#define SW_INQUIRIES 64
+
+typedef struct sw_notices {
+    uint64_t stop; /* zero, or the status that ended the queue */
+    uint64_t apart[15];
+    uint64_t asked[SW_INQUIRIES], gone[SW_INQUIRIES];
+} sw_notices_t;
+
+/* A peer's region that kernels reach themselves. The table is open-addressed by key. */
+typedef struct sw_window {
+    uint64_t key; /* written last; zero if never used */
+    uint64_t address, length;
+    uint64_t peer_rights; /* the peer, and from bit 32 SW_ACCESS_ bits and SW_WINDOW_NATIVE */
+} sw_window_t;
+
+enum { SW_WINDOW_NATIVE = 16 }; /* the GPU's atomics work on it */
+
+#define SW_WINDOWS 4096
+#define SW_WINDOW_PROBES 16
+#define SW_WINDOW_AT(key, probe) ((((key) >> 8) + (probe)) % SW_WINDOWS)
+
+/* In GPU memory. Words that are written often have cache lines to themselves. */
+struct sw_dev_queue {
+    uint64_t state;   /* SW_FORMAT_VERSION, or the copy of `stop` */
+    uint64_t room;    /* the first position that may not be written yet */
+    uint64_t mapped;  /* nonzero once there is a window */
+    uint64_t flushed; /* a position up to which a flush has succeeded */
+    uint8_t *slots;
+    const uint64_t *released;
+    sw_notices_t *notices;
+    uint8_t *mailboxes;
+    uint64_t *uses; /* of each mailbox: odd while it is taken */
+    sw_window_t *windows;
+    uint32_t capacity, depth, reply_bytes, timeout_ms;
+    uint64_t apart1[4];
+    uint64_t head, apart2[15];
+    uint64_t next_mailbox, apart3[15];
+    uint64_t refreshing; /* a lock, so that one thread at a time reads `released` */
+    uint64_t next_look;  /* when one should next read `stop` */
+    uint64_t apart4[14];
+};
+
+#define SW_MAILBOX_BYTES(reply_bytes) (sizeof(sw_mailbox_t) + ((reply_bytes) + 63) / 64 * 64)
+
 #endif

@@ -17,7 +17,9 @@ struct sw_region {
     uint64_t key, length;
     uint32_t access;
     sw_memory_t memory;
-    sw_segment_t segment; /* if the library allocated it */
+    sw_segment_t segment; /* if the library allocated host memory */
+    sw_gpu_t *gpu;        /* if it allocated GPU memory, or pinned the segment */
+    sw_gpu_extent_t extent;
 };
 
 typedef struct {
@@ -33,6 +35,13 @@ _Static_assert(sizeof(descriptor_t) == sizeof(sw_region_desc_t), "the public siz
 static void release(sw_owned_t *owned)
 {
     sw_region_t *region = sw_container(owned, sw_region_t, owned);
+    if (region->gpu) {
+        sw_gpu_quiesce(region->gpu);
+        if (region->segment.data)
+            sw_gpu_unpin(region->gpu, region->address);
+        else
+            sw_gpu_free(region->gpu, region->address);
+    }
     sw_segment_unmap(&region->segment);
     free(region);
 }
@@ -46,7 +55,7 @@ static void widen(sw_worker_t *worker, sw_bounds_t *bounds, const sw_region_t *r
 }
 
 static sw_status_t begin(sw_worker_t *worker, size_t length, const sw_region_options_t *given,
-                         sw_region_t **out)
+                         sw_region_t **out, const char **gpu)
 {
     sw_region_options_t options;
     sw_status_t status = sw_options_read(&options, sizeof options, given, "sw_region_options_t");
@@ -55,8 +64,11 @@ static sw_status_t begin(sw_worker_t *worker, size_t length, const sw_region_opt
     if (options.access != SW_ACCESS_NONE && (options.access & ~(uint32_t)ALL_ACCESS))
         return sw_fail(SW_ERR_INVALID, "0x%x is not a valid set of SW_ACCESS_ bits",
                        options.access);
-    if (options.memory != SW_MEMORY_HOST)
-        return sw_fail(SW_ERR_UNSUPPORTED, "this build has no GPU support");
+    if ((unsigned)options.memory > SW_MEMORY_PINNED)
+        return sw_fail(SW_ERR_INVALID, "%d is not a kind of memory", options.memory);
+    if (worker->generation != sw_generation)
+        return sw_fail_forked();
+    *gpu = options.gpu;
     if (length == 0 || length > SW_MAX_REGION)
         return sw_fail(length ? SW_ERR_LIMIT : SW_ERR_INVALID,
                        "a region holds 1 byte to 64 TiB, not %zu", length);
@@ -88,6 +100,8 @@ static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_re
         sw_add_number(&request, region->access);
         if (fd >= 0)
             sw_add_fd(&request, fd);
+        if (region->memory == SW_MEMORY_GPU)
+            sw_add_bytes(&request, &region->extent, sizeof region->extent);
         status = sw_worker_ask(region->worker, &request, NULL);
     }
     sw_close(&fd);
@@ -95,7 +109,9 @@ static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_re
         release(&region->owned);
         return status;
     }
-    if (region->segment.data) {
+    if (region->memory == SW_MEMORY_GPU)
+        widen(region->worker, &region->worker->gpu, region);
+    if (region->key & SW_KEY_MAPPABLE) {
         widen(region->worker, &region->worker->mapped, region);
         region->owned.revoked = sw_shared_revoked(region->segment.data, region->length);
     }
@@ -104,20 +120,50 @@ static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_re
     return SW_OK;
 }
 
+static sw_status_t describe_gpu_memory(sw_region_t *region, sw_gpu_t *gpu)
+{
+    if (region->worker->remote)
+        return sw_fail(SW_ERR_UNSUPPORTED, "a remote worker cannot reach GPU memory");
+    return sw_gpu_export(gpu, region->address, region->length, &region->extent);
+}
+
+static sw_status_t allocate(sw_region_t *region, const char *gpu_name, int *fd)
+{
+    sw_gpu_t *gpu = NULL;
+    sw_status_t status = region->memory == SW_MEMORY_HOST ? SW_OK : sw_gpu_open(gpu_name, &gpu);
+    if (status != SW_OK)
+        return status;
+    if (region->memory == SW_MEMORY_GPU) {
+        status = sw_gpu_alloc(gpu, region->length, &region->address);
+        region->gpu = status == SW_OK ? gpu : NULL;
+        return status == SW_OK ? describe_gpu_memory(region, gpu) : status;
+    }
+
+    status =
+        sw_segment_create("sidewire-region", sw_shared_bytes(region->length), &region->segment, fd);
+    region->address = region->segment.data;
+    /* To a remote worker it is ordinary memory. */
+    if (region->worker->remote)
+        sw_close(fd);
+    else
+        region->key |= SW_KEY_MAPPABLE;
+    if (status == SW_OK && gpu)
+        status = sw_gpu_pin(gpu, region->address, region->length);
+    region->gpu = status == SW_OK ? gpu : NULL;
+    return status;
+}
+
 sw_status_t sw_region_alloc(sw_worker_t *worker, size_t length, const sw_region_options_t *options,
                             sw_region_t **out)
 {
     if (!worker || !out)
         return sw_fail_null(__func__);
     sw_region_t *region = NULL;
+    const char *gpu_name = NULL;
     int fd = -1;
-    sw_status_t status = begin(worker, length, options, &region);
-    if (status == SW_OK && region) {
-        status =
-            sw_segment_create("sidewire-region", sw_shared_bytes(length), &region->segment, &fd);
-        region->address = region->segment.data;
-        region->key |= SW_KEY_MAPPABLE;
-    }
+    sw_status_t status = begin(worker, length, options, &region, &gpu_name);
+    if (status == SW_OK && region)
+        status = allocate(region, gpu_name, &fd);
     return finish(region, status, fd, out);
 }
 
@@ -127,10 +173,14 @@ sw_status_t sw_region_register(sw_worker_t *worker, void *address, size_t length
     if (!worker || !address || !out)
         return sw_fail_null(__func__);
     sw_region_t *region = NULL;
-    sw_status_t status = begin(worker, length, options, &region);
+    const char *unused;
+    sw_gpu_t *gpu = NULL;
+    sw_status_t status = begin(worker, length, options, &region, &unused);
     if (status == SW_OK && region) {
         region->address = address;
-        status = sw_memory_mapped(address, length);
+        status = sw_gpu_classify(address, &region->memory, &gpu);
+        if (status == SW_OK)
+            status = gpu ? describe_gpu_memory(region, gpu) : sw_memory_mapped(address, length);
     }
     return finish(region, status, -1, out);
 }
@@ -200,4 +250,17 @@ sw_status_t sw_region_import(const sw_region_desc_t *desc, sw_region_info_t *inf
                              .access = descriptor.access ? descriptor.access : SW_ACCESS_NONE,
                              .memory = (sw_memory_t)descriptor.memory};
     return sw_info_write(info, &ours, sizeof ours, "sw_region_info_t");
+}
+
+sw_status_t sw_array_cut(const sw_region_desc_t *desc, size_t element_bytes, sw_array_t *array)
+{
+    sw_region_info_t info = {.size = sizeof info};
+    sw_status_t status = array ? sw_region_import(desc, &info) : sw_fail_null(__func__);
+    if (status != SW_OK)
+        return status;
+    if (element_bytes == 0 || element_bytes > info.length)
+        return sw_fail(SW_ERR_INVALID, "a region of %" PRIu64 " bytes has no elements of %zu",
+                       info.length, element_bytes);
+    *array = (sw_array_t){info.start, info.address, element_bytes, info.length / element_bytes};
+    return SW_OK;
 }

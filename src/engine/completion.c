@@ -44,6 +44,13 @@ void sw_completion_post(sw_port_t *port, uint32_t id, sw_status_t status, const 
 {
     port->engine->work++;
     sw_list_enlist(&port->engine->dirty_ports, &port->dirty);
+    if (sw_unlikely(status != SW_OK))
+        sw_space_settle(&port->engine->space);
+    if (sw_unlikely(port->kernel)) {
+        if (status != SW_OK || id != SW_ID_NONE)
+            sw_kernel_complete(port, id, status, result, reply, reply_length);
+        return;
+    }
     if (sw_unlikely(id == SW_ID_NONE || port->removed))
         return;
     if (status == SW_OK && !result && reply_length == 0) {
@@ -55,14 +62,7 @@ void sw_completion_post(sw_port_t *port, uint32_t id, sw_status_t status, const 
 
     if (port->done_count > 0)
         write_ids(port);
-    sw_result_record_t record = {.id_flags = id, .status = status, .length = reply_length};
-    if (result)
-        record = (sw_result_record_t){.id_flags = id | result->flags << SW_ID_BITS,
-                                      .status = status,
-                                      .peer = result->peer,
-                                      .immediate = result->immediate,
-                                      .length = result->length,
-                                      .value = result->value};
+    sw_result_record_t record = sw_result_record(id, status, result, reply_length);
     if (sw_unlikely(status != SW_OK)) {
         reply = sw_error();
         reply_length = strlen(reply);
@@ -79,6 +79,8 @@ static void forget(sw_port_t *port, waiting_t *waiting)
 bool sw_completions_flush(sw_port_t *port)
 {
     sw_ring_t *ring = &port->shared.completions;
+    if (sw_unlikely(port->kernel))
+        return true;
     if (port->done_count > 0)
         write_ids(port);
     sw_list_each (waiting, &port->overflow, waiting_t, node) {
@@ -106,7 +108,8 @@ bool sw_completions_flush(sw_port_t *port)
 
 void sw_completions_drop(sw_port_t *port)
 {
-    port->done_count = 0;
+    if (!port->kernel)
+        port->done_count = 0;
     sw_list_each (waiting, &port->overflow, waiting_t, node)
         forget(port, waiting);
 }

@@ -19,7 +19,8 @@ void sw_flush_start(sw_request_t *request)
 
 void sw_flush_note_failure(const sw_request_t *request, sw_status_t status)
 {
-    if (status == SW_ERR_CANCELED)
+    /* Kernels flush side by side, so their port remembers failures in a way of its own. */
+    if (status == SW_ERR_CANCELED || request->port->kernel)
         return;
     sw_fault_t *fault = &request->port->fault;
     sw_list_each (flush, &request->port->flushes, sw_request_t, open) {

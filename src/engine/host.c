@@ -27,13 +27,16 @@ sw_status_t sw_host_write(sw_host_t *host, const sw_piece_t *to, const void *fro
     return sw_space_write(&host->engine->space, to, from);
 }
 
-sw_status_t sw_host_check(sw_host_t *host, sw_remote_t place, uint64_t length, uint32_t access,
-                          uint64_t *address)
+SW_HOT sw_status_t sw_host_check(sw_host_t *host, sw_remote_t place, uint64_t length,
+                                 uint32_t access, uint64_t *address)
 {
     const sw_area_t *area = sw_map_get(&host->engine->space.areas, place.key);
     sw_status_t status = sw_area_check(area, place, length, access);
-    if (sw_likely(status == SW_OK && area))
+    if (sw_likely(status == SW_OK && area)) {
         *address = area->address + place.offset;
+        if (access & SW_ACCESS_READ)
+            host->engine->space.for_peer = area->on_gpu;
+    }
     return status;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/system.h"
 
-enum { COMMANDS_PER_TURN = 256 };
+enum { COMMANDS_PER_TURN = 256, FIRST_SLOT = SW_SLOT_BYTES - 8 };
 
 static void free_port(sw_port_t *port)
 {
@@ -15,6 +15,8 @@ static void free_port(sw_port_t *port)
         }
     }
     sw_completions_drop(port);
+    if (port->kernel)
+        sw_kernel_close(port);
     sw_list_remove(&port->node);
     sw_list_remove(&port->dirty);
     sw_segment_unmap(&port->memory);
@@ -37,13 +39,15 @@ sw_status_t sw_port_add(sw_engine_t *engine, sw_message_t *request, sw_message_t
     port->engine = engine;
     port->depth = sw_take_number(request);
     int memory = sw_take_fd(request);
-    port->event = sw_take_fd(request);
+    bool for_kernels = request->cursor < request->length;
+    port->event = for_kernels ? -1 : sw_take_fd(request);
 
     sw_status_t status = sw_message_check(request);
     if (status == SW_OK && (port->depth == 0 || port->depth > SW_MAX_DEPTH))
         status = sw_fail(SW_ERR_LIMIT, "a queue's depth is 1 to %u", SW_MAX_DEPTH);
     if (status == SW_OK)
-        status = sw_segment_map(memory, sw_queue_bytes(port->depth), &port->memory);
+        status = for_kernels ? sw_kernel_open(port, memory, request)
+                             : sw_segment_map(memory, sw_queue_bytes(port->depth), &port->memory);
     sw_close(&memory);
     if (status == SW_OK)
         status = sw_map_put(&engine->port_handles, ++engine->last_port, port);
@@ -51,7 +55,8 @@ sw_status_t sw_port_add(sw_engine_t *engine, sw_message_t *request, sw_message_t
         free_port(port);
         return status;
     }
-    port->shared = sw_queue_attach(port->memory.data, port->depth);
+    if (!for_kernels)
+        port->shared = sw_queue_attach(port->memory.data, port->depth);
     sw_list_append(&engine->ports, &port->node);
     sw_add_number(reply, engine->last_port);
     return SW_OK;
@@ -85,7 +90,21 @@ const uint64_t *sw_port_settled(const sw_port_t *port)
     return &port->settled;
 }
 
-bool sw_port_intake(sw_port_t *port)
+/* Copies a loose record's body. False if a word of it is still on its way. */
+static inline bool copy_loose(uint64_t *to, const sw_record_t *record)
+{
+    const _Atomic uint64_t *words = record->body;
+    unsigned blank = 0;
+#pragma GCC unroll 7
+    for (unsigned i = 0; i < FIRST_SLOT / 8; i++) {
+        /* Relaxed: each word vouches for itself, and the record names no other memory. */
+        to[i] = atomic_load_explicit(&words[i], memory_order_relaxed);
+        blank |= (unsigned)(to[i] == SW_BLANK) << i;
+    }
+    return (blank & ((1u << (record->length + 7) / 8) - 1)) == 0;
+}
+
+SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
 {
     sw_ring_t *ring = &port->shared.commands;
     sw_record_t record;
@@ -93,10 +112,15 @@ bool sw_port_intake(sw_port_t *port)
     /* Past its depth a queue waits in its ring: a kernel counts nothing and could post for ever. */
     while (count < COMMANDS_PER_TURN && sw_ring_peek(ring, &record) && !port->removed &&
            port->open_count <= port->depth) {
-        struct {
-            sw_command_header_t header;
-            uint64_t args[(SW_RECORD_MAX - sizeof(sw_command_header_t)) / 8];
+        union {
+            struct {
+                sw_command_header_t header;
+                uint64_t args[(SW_RECORD_MAX - sizeof(sw_command_header_t)) / 8];
+            };
+            uint64_t words[FIRST_SLOT / 8];
         } copy;
+        bool loose = from_kernels && record.length - SW_RECORD_LOOSE <= FIRST_SLOT;
+        record.length -= loose ? SW_RECORD_LOOSE : 0;
         if (sw_unlikely(record.length < sizeof copy.header || record.length > sizeof copy)) {
             /* Nothing after it can be trusted to be a record; a program that scribbles on its ring
              * learns of it from its worker's end. */
@@ -104,11 +128,14 @@ bool sw_port_intake(sw_port_t *port)
             break;
         }
         /* The producer could change the ring between a check and a use, but not this copy. */
-        enum { FIRST_SLOT = SW_SLOT_BYTES - 8 };
-        if (sw_likely(record.length <= FIRST_SLOT))
+        if (loose) {
+            if (!copy_loose(copy.words, &record))
+                break;
+        } else if (sw_likely(record.length <= FIRST_SLOT)) {
             memcpy(&copy, record.body, FIRST_SLOT);
-        else
+        } else {
             memcpy(&copy, record.body, record.length);
+        }
         sw_ring_consume(ring, &record);
         if (count++ > 0)
             sw_ring_prefetch(ring);
@@ -117,8 +144,33 @@ bool sw_port_intake(sw_port_t *port)
     }
     if (count == 0)
         return false;
+    if (from_kernels)
+        sw_kernel_blank(ring, ring->seen, ring->position);
     sw_ring_release(ring);
     return true;
+}
+
+SW_RARE bool intake_from_kernels(sw_port_t *port)
+{
+    return intake(port, true);
+}
+
+bool sw_port_intake(sw_port_t *port)
+{
+    if (sw_likely(!port->kernel))
+        return intake(port, false);
+    bool took = intake_from_kernels(port);
+    if (!port->removed)
+        sw_kernel_poll(port);
+    return took;
+}
+
+void sw_port_take_all(sw_port_t *port)
+{
+    const sw_ring_t *ring = &port->shared.commands;
+    for (uint64_t end = ring->position + ring->capacity;
+         intake_from_kernels(port) && ring->position < end;) {
+    }
 }
 
 /* At the end of a pass in which something completed. */

@@ -3,7 +3,7 @@
 #define SW_ENGINE_PORT_H
 
 #include "engine/internal.h"
-#include "ring/queue_memory.h"
+#include "ring/kernel_memory.h"
 
 enum { SW_IDS_PER_RECORD = (SW_SLOT_BYTES - 8) / 4 };
 
@@ -40,14 +40,15 @@ struct sw_port {
     sw_queue_memory_t shared;
     uint64_t depth, open_count, sequence;
     bool fenced;
+    struct sw_kernel *kernel; /* for a GPU queue, which has only the command ring of `shared` */
 
     /* Open commands, each list in the order posted. */
     sw_list_t addressed, local, flushes, behind;
     sw_fault_t fault; /* since the last flush was posted */
 
     uint32_t done_ids[SW_IDS_PER_RECORD];
-    unsigned done_count;
-    sw_list_t overflow; /* completions that found the ring full */
+    unsigned done_count; /* always full in a GPU queue, so that nothing joins */
+    sw_list_t overflow;  /* completions that found the ring full */
     uint64_t settled;
     sw_list_t dirty;
 
@@ -65,7 +66,8 @@ static inline sw_request_t *sw_request_of(sw_command_t *command)
 /* port.c: queues coming and going, and taking commands from their rings. */
 sw_status_t sw_port_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
 void sw_port_remove(sw_engine_t *engine, uint64_t handle);
-bool sw_port_intake(sw_port_t *port); /* true if it took any */
+bool sw_port_intake(sw_port_t *port);   /* true if it took any */
+void sw_port_take_all(sw_port_t *port); /* that kernels have posted so far */
 void sw_port_tend(sw_port_t *port);
 void sw_ports_free(sw_engine_t *engine);
 
@@ -87,5 +89,25 @@ void sw_completion_post(sw_port_t *port, uint32_t id, sw_status_t status, const 
                         const void *reply, size_t reply_length);
 bool sw_completions_flush(sw_port_t *port); /* false while some still wait for room */
 void sw_completions_drop(sw_port_t *port);
+
+static inline sw_result_record_t sw_result_record(uint32_t id, sw_status_t status,
+                                                  const sw_result_t *result, size_t reply_length)
+{
+    if (!result)
+        return (sw_result_record_t){.id_flags = id, .status = status, .length = reply_length};
+    return (sw_result_record_t){.id_flags = id | result->flags << SW_ID_BITS,
+                                .status = status,
+                                .peer = result->peer,
+                                .immediate = result->immediate,
+                                .length = result->length,
+                                .value = result->value};
+}
+
+/* kernel.c. The request goes on with the size of a reply, and the timeout of a stream's wait. */
+sw_status_t sw_kernel_open(sw_port_t *port, int memory, sw_message_t *request);
+void sw_kernel_close(sw_port_t *port);
+void sw_kernel_poll(sw_port_t *port);
+void sw_kernel_complete(sw_port_t *port, uint32_t id, sw_status_t status, const sw_result_t *result,
+                        const void *reply, size_t reply_length);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/segment.h"
 #include "base/util.h"
+#include "memory/gpu.h"
 
 #include <stdatomic.h>
 
@@ -23,5 +24,12 @@ static inline _Atomic uint32_t *sw_shared_revoked(void *data, uint64_t length)
 {
     return (_Atomic uint32_t *)((uint8_t *)data + sw_round_up(length, sw_page_size()));
 }
+
+/* What a program needs to map a peer's region for its kernels. Host memory's memfd goes with it. */
+typedef struct {
+    uint64_t length;
+    uint32_t access, on_gpu;
+    sw_gpu_extent_t extent;
+} sw_loan_terms_t;
 
 #endif

@@ -9,6 +9,16 @@
 void sw_space_init(sw_space_t *space, bool direct)
 {
     *space = (sw_space_t){.direct = direct, .reach.stage_socket = -1};
+    sw_list_init(&space->gpu_areas);
+    sw_list_init(&space->loans);
+}
+
+void sw_loan_free(sw_loan_t *loan)
+{
+    sw_list_remove(&loan->node);
+    sw_close(&loan->fd);
+    free(loan->reason);
+    free(loan);
 }
 
 static void free_area(sw_area_t *area)
@@ -18,11 +28,22 @@ static void free_area(sw_area_t *area)
         sw_close(&area->block->fd);
         free(area->block);
     }
+    if (area->on_gpu) {
+        sw_list_remove(&area->on_gpu->node);
+        sw_gpu_close(&area->on_gpu->view);
+        free(area->on_gpu);
+    }
     free(area);
 }
 
 void sw_space_free(sw_space_t *space)
 {
+    sw_ferry_t *ferry;
+    for (size_t cursor = 0; (ferry = sw_map_next(&space->ferries, &cursor));)
+        sw_ferry_destroy(ferry);
+    sw_map_free(&space->ferries);
+    sw_list_each (loan, &space->loans, sw_loan_t, node)
+        sw_loan_free(loan);
     sw_area_t *area;
     for (size_t cursor = 0; (area = sw_map_next(&space->areas, &cursor));) {
         sw_space_revoke(area);
@@ -87,6 +108,8 @@ sw_status_t sw_space_add(sw_space_t *space, sw_message_t *request)
         status = sw_fail(SW_ERR_INVALID, "a region's key or extent is impossible");
     if (status == SW_OK && (area->key & SW_KEY_MAPPABLE))
         status = add_block(space, area, request);
+    else if (status == SW_OK && request->cursor < request->length)
+        status = sw_space_add_gpu(space, area, request);
     if (status == SW_OK)
         status = sw_map_put(&space->areas, area->key, area);
     if (status != SW_OK) {
@@ -114,6 +137,11 @@ void sw_space_revoke(sw_area_t *area)
 
 void sw_space_remove(sw_space_t *space, sw_area_t *area)
 {
+    if (area->on_gpu)
+        sw_space_settle(space);
+    sw_list_each (loan, &space->loans, sw_loan_t, node)
+        if (loan->lent && loan->key == area->key)
+            sw_loan_free(loan);
     if (area->block) {
         size_t at = blocks_up_to(space, area->address) - 1;
         while (space->blocks[at] != area->block)
@@ -160,7 +188,10 @@ sw_status_t sw_area_refusal(const sw_area_t *area, sw_remote_t place, uint64_t l
 void *sw_space_pointer(sw_space_t *space, uint64_t address, uint64_t length)
 {
     if (space->direct)
-        return (void *)(uintptr_t)address;
+        return sw_likely(sw_list_empty(&space->gpu_areas)) ||
+                       !sw_space_gpu_area(space, address, length)
+                   ? (void *)(uintptr_t)address
+                   : NULL;
     const sw_block_t *block = sw_space_block(space, address, length);
     return block ? block->data + (address - block->address) : NULL;
 }
@@ -170,9 +201,12 @@ static sw_status_t copy_indirectly(sw_space_t *space, const sw_piece_t *piece, v
 {
     if (piece->length == 0)
         return SW_OK;
+    const sw_gpu_area_t *on_gpu = sw_space_gpu_area(space, piece->address, piece->length);
+    if (on_gpu)
+        return sw_space_copy_gpu(space, on_gpu, piece, local, to_program);
     if (space->direct)
         return sw_fail(SW_ERR_RANGE, "a buffer of %" PRIu64 " bytes is null", piece->length);
-    return sw_reach_copy(&space->reach, piece->address, local, piece->length, to_program);
+    return sw_reach_move(&space->reach, piece, local, to_program);
 }
 
 sw_status_t sw_space_read(sw_space_t *space, const sw_piece_t *from, void *to)
@@ -186,6 +220,9 @@ sw_status_t sw_space_read(sw_space_t *space, const sw_piece_t *from, void *to)
 
 sw_status_t sw_space_write(sw_space_t *space, const sw_piece_t *to, const void *from)
 {
+    if (sw_unlikely(space->writing) && to->ahead == 0 &&
+        !sw_space_gpu_area(space, to->address, to->length))
+        sw_space_settle(space);
     void *target = sw_space_pointer(space, to->address, to->length);
     if (sw_unlikely(!target))
         return copy_indirectly(space, to, (void *)from, true);
