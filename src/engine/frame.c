@@ -1,5 +1,5 @@
 /* Frames to and from peers. */
-#include "engine/peer.h"
+#include "engine/loan.h"
 
 /* A frame that had to be sent while its link was full. */
 typedef struct sw_parked {
@@ -203,6 +203,8 @@ static sw_status_t receive_own(sw_node_t *node, const sw_frame_t *frame)
         /* If the link is full, the frames in it will do for an answer. */
         if (sw_host_reserve(sw_node_contact(node), SW_FRAME_PONG, 0, 0, false))
             sw_host_commit(sw_node_contact(node));
+    } else if (frame->kind >= SW_FRAME_BORROW) {
+        return sw_loan_frame(node, frame);
     } else if (frame->kind != SW_FRAME_PONG) {
         return sw_mapping_frame(node, frame);
     }

@@ -220,6 +220,8 @@ sw_status_t sw_request_frame(sw_partner_t *partner, const sw_frame_t *frame)
     if (sw_likely(frame->kind <= SW_FRAME_PUT_IMM))
         return on_put(partner, frame);
     if (frame->kind == SW_FRAME_PUT_ABORT) {
+        /* Its last chunk promised more, so it may not have landed yet. */
+        sw_host_write(partner->transfer->host, &(sw_piece_t){0}, NULL);
         end_chunk(partner, SW_OK, true);
         return SW_OK;
     }
