@@ -372,7 +372,7 @@ SW_API void sw_queue_destroy(sw_queue_t *queue);
 SW_API sw_status_t sw_poll(sw_queue_t *queue, sw_completion_t *completion);
 
 /** As sw_poll(), but waits: SW_ERR_TIMEOUT after `timeout_ms`, or never if that is negative. After
- * a post was refused for lack of room, returns SW_ERR_AGAIN if quiet commands have made some. */
+ * a post was refused for lack of room, returns SW_ERR_AGAIN if some comes with no completion. */
 SW_API sw_status_t sw_wait(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion);
 
 /** A descriptor for poll or epoll, owned by the queue. Call sw_queue_arm() before each sleep. */

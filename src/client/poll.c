@@ -239,6 +239,22 @@ static inline uint64_t work_of(const sw_queue_t *queue)
     return queue->port ? sw_engine_work(queue->worker->engine) : 0;
 }
 
+/* True if a post that found the ring full would now go through. Nothing announces that. */
+static bool sleep_on(sw_queue_t *queue, sw_deadline_t deadline)
+{
+    if (sw_queue_arm(queue) != SW_OK)
+        return false;
+    bool cramped = queue->refused && queue->cramped;
+    bool woken = sw_fd_wait(sw_queue_fd(queue), POLLIN,
+                            cramped ? sw_min(deadline, sw_deadline_ms(1)) : deadline);
+    sw_bell_reset(queue->shared.bell, 0);
+    if (woken || !cramped ||
+        !sw_ring_has_room(&queue->shared.commands, SW_RECORD_SLOTS(SW_RECORD_MAX)))
+        return false;
+    queue->cramped = false;
+    return true;
+}
+
 SW_RARE sw_status_t wait_slowly(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion)
 {
     if (sw_unlikely(!queue || !completion))
@@ -265,10 +281,8 @@ SW_RARE sw_status_t wait_slowly(sw_queue_t *queue, int timeout_ms, sw_completion
         if (sw_now() >= deadline)
             return sw_fail(SW_ERR_TIMEOUT, "nothing completed in %d ms, with %u commands in flight",
                            timeout_ms, queue->depth - queue->free_count);
-        if (sleepy && sw_queue_arm(queue) == SW_OK) {
-            sw_fd_wait(sw_queue_fd(queue), POLLIN, deadline);
-            sw_bell_reset(queue->shared.bell, 0);
-        }
+        if (sleepy && sleep_on(queue, deadline))
+            return SW_ERR_AGAIN;
     }
 }
 

@@ -35,6 +35,7 @@ SW_ALWAYS_INLINE sw_status_t admit(sw_queue_t *queue, unsigned flags, unsigned a
         return status;
     sw_queue_reclaim(queue);
     queue->refused = queue->free_count == 0;
+    queue->cramped = false;
     return queue->refused ? SW_ERR_AGAIN : SW_OK;
 }
 
@@ -83,8 +84,10 @@ SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, const
     uint8_t *body =
         port ? (uint8_t *)queue->staging : sw_ring_reserve(ring, sizeof header + length);
     queue->refused = !port && !body;
-    if (sw_unlikely(!port && !body))
+    if (sw_unlikely(!port && !body)) {
+        queue->cramped = true;
         return SW_ERR_AGAIN;
+    }
     if (slot)
         header.id_flags = take_id(queue, parts, slot);
     header.id_flags |= parts->flags << SW_ID_BITS;

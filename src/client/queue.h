@@ -28,8 +28,9 @@ struct sw_queue {
     sw_slot_t *slots;
     uint32_t *free_ids;
     uint32_t free_count, depth;
-    uint32_t fences;                      /* in flight */
-    bool refused;                         /* a post, since the last that went through */
+    uint32_t fences; /* in flight */
+    bool refused;    /* a post, since the last that went through */
+    bool cramped;    /* and for lack of room in the ring, rather than of depth */
     uint64_t posted, bytes_out, bytes_in; /* for `sidewire ps` */
 
     uint32_t batch[SW_SLOT_BYTES / 4]; /* ids from one completion record */

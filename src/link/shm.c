@@ -40,6 +40,7 @@ typedef struct {
     uint64_t token; /* the address: it names the listener */
     sw_list_t strangers, incoming, starved;
     unsigned stranger_count;
+    bool backlog; /* a connection could not be accepted, and no new edge will announce it */
 } shm_t;
 
 typedef struct {
@@ -48,10 +49,11 @@ typedef struct {
     bells_t *bells;
     sw_list_t node; /* in one of the transport's lists, or none */
     bool broken;
-    bool idle;      /* at the last look */
-    bool bursting;  /* a frame has gone in this pass */
-    uint8_t *batch; /* the record that later ones are being packed into */
-    size_t offset;  /* of the next frame to read in the current record */
+    bool idle;        /* at the last look */
+    bool bursting;    /* a frame has gone in this pass */
+    uint8_t *batch;   /* the record that later ones are being packed into */
+    uint64_t offered; /* the position before which an abandoned frame may have left bytes */
+    size_t offset;    /* of the next frame to read in the current record */
     sw_watch_t socket;
     sw_watch_t process; /* since a forked child would keep the socket open */
     sw_segment_t memory;
@@ -126,6 +128,9 @@ static sw_status_t read_packet(shm_link_t *link)
 /* No room is on offer then, but the cursor still tells the engine which line it will need next. */
 static void publish(shm_link_t *link, size_t bytes)
 {
+    uint64_t next = link->ring.position + SW_RECORD_SLOTS(bytes);
+    if (next < link->offered)
+        sw_ring_spoil(&link->ring, next);
     sw_ring_publish(&link->ring, bytes, 0);
     link->base.cursor = link->base.limit =
         (uint8_t *)sw_ring_word(&link->ring, link->ring.position);
@@ -138,6 +143,14 @@ static void publish_batch(shm_link_t *link)
     link->batch = NULL;
 }
 
+static void *offer(shm_link_t *link, size_t bytes)
+{
+    void *room = sw_ring_reserve(&link->ring, bytes);
+    if (sw_likely(room))
+        link->offered = sw_max(link->offered, link->ring.position + SW_RECORD_SLOTS(bytes));
+    return room;
+}
+
 /* The first frame of a pass goes at once, for latency. Small ones after it share a record, which
  * fills its cache lines and tells the reader how many to fetch. */
 static void *shm_reserve(sw_link_t *base, size_t bytes)
@@ -145,11 +158,11 @@ static void *shm_reserve(sw_link_t *base, size_t bytes)
     shm_link_t *link = link_of(base);
     publish_batch(link);
     if (link->bursting && bytes <= BATCH_BYTES / 2) {
-        link->batch = sw_ring_reserve(&link->ring, BATCH_BYTES);
+        link->batch = offer(link, BATCH_BYTES);
         if (link->batch)
             return link->batch;
     }
-    void *room = sw_ring_reserve(&link->ring, bytes);
+    void *room = offer(link, bytes);
     if (sw_unlikely(!room))
         sw_list_enlist(&shm_of(base->transport)->starved, &link->node);
     return room;
@@ -325,7 +338,8 @@ static void on_hello(sw_watch_t *watch)
 static void on_connection(sw_watch_t *watch)
 {
     shm_t *shm = sw_container(watch, shm_t, listener);
-    for (int fd; sw_socket_accept(watch->fd, &fd) == SW_OK;) {
+    sw_status_t status;
+    for (int fd; (status = sw_socket_accept(watch->fd, &fd)) == SW_OK;) {
         if (shm->stranger_count == MAX_STRANGERS) {
             shm_close(&sw_list_first(&shm->strangers, shm_link_t, node)->base, true);
             shm->stranger_count--;
@@ -344,6 +358,7 @@ static void on_connection(sw_watch_t *watch)
         shm->stranger_count++;
         on_hello(&link->socket);
     }
+    shm->backlog = status != SW_ERR_AGAIN;
 }
 
 /* ---- Receiving and waiting ---------------------------------------------------------------- */
@@ -404,6 +419,10 @@ static bool shm_poll(sw_transport_t *base)
 {
     shm_t *shm = shm_of(base);
     bool any = false;
+    if (sw_unlikely(shm->backlog)) {
+        on_connection(&shm->listener);
+        any = !shm->backlog;
+    }
     sw_list_each (link, &shm->incoming, shm_link_t, node)
         any |= receive(shm, link);
     return any;

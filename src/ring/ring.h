@@ -41,6 +41,16 @@ static inline _Atomic uint64_t *sw_ring_word(const sw_ring_t *ring, uint64_t pos
     return (_Atomic uint64_t *)(ring->slots + (position & (ring->capacity - 1)) * SW_SLOT_BYTES);
 }
 
+/* Keeps old data from passing for a record at `position`. Relaxed, because the caller has the slot
+ * to itself until its next sw_ring_publish() or sw_ring_release(). */
+static inline void sw_ring_spoil(const sw_ring_t *ring, uint64_t position)
+{
+    _Atomic uint64_t *word = sw_ring_word(ring, position);
+    uint32_t stamp = SW_STAMP(position);
+    if (sw_unlikely((uint32_t)atomic_load_explicit(word, memory_order_relaxed) == stamp))
+        atomic_store_explicit(word, ~stamp, memory_order_relaxed);
+}
+
 /* ---- The writer --------------------------------------------------------------------------- */
 
 static inline bool sw_ring_has_room(sw_ring_t *ring, uint64_t slots)
@@ -96,14 +106,9 @@ static inline bool sw_ring_peek(const sw_ring_t *ring, sw_record_t *record)
 static inline void sw_ring_consume(sw_ring_t *ring, const sw_record_t *record)
 {
     uint64_t end = ring->position + SW_RECORD_SLOTS(record->length);
-    /* A long record leaves data where a later lap looks for a stamp. Spoil any that would pass for
-     * one. Relaxed, because these slots are the reader's until sw_ring_release(). */
-    for (uint64_t slot = ring->position + 1; slot != end; slot++) {
-        _Atomic uint64_t *word = sw_ring_word(ring, slot);
-        uint32_t future = SW_STAMP(slot + ring->capacity);
-        if (sw_unlikely((uint32_t)atomic_load_explicit(word, memory_order_relaxed) == future))
-            atomic_store_explicit(word, ~future, memory_order_relaxed);
-    }
+    /* A long record leaves data where a later lap looks for a stamp. */
+    for (uint64_t slot = ring->position + 1; slot != end; slot++)
+        sw_ring_spoil(ring, slot + ring->capacity);
     ring->position = end;
 }
 
