@@ -74,12 +74,14 @@ typedef struct sw_service sw_service_t;
 
 typedef struct sw_service_options {
     size_t size;
-    /* A running `sidewire serve`. Default: $SIDEWIRE_SERVICE, or else a private service. */
+    /* A running `sidewire serve`: its name on this host, or "HOST:PORT" or "tcp://HOST" for one on
+     * another, whose workers run there. Default: $SIDEWIRE_SERVICE, or else a private service. */
     const char *name;
-    /* The rest shape a private service; a shared one has its own settings. */
+    /* The next three shape a private service; a shared one has its own settings. */
     const char *cpus;        /* a list such as "0-3,8"; default: the CPUs this job may use */
     const char *plugin_path; /* directories joined by ':'; default: $SIDEWIRE_PLUGIN_PATH */
     uint64_t max_workers;    /* default 256 */
+    const char *key_file;    /* for a service on another host; default: $SIDEWIRE_KEY_FILE */
 } sw_service_options_t;
 
 typedef struct sw_plugin_info {
@@ -151,7 +153,7 @@ typedef struct sw_worker_info {
     sw_placement_t placement;
     uint32_t max_inflight;
     const char *cpus;
-    const char *memory_path;   /* to ordinary memory: "direct", "process_vm" or "staged" */
+    const char *memory_path; /* to ordinary memory: "direct", "process_vm", "staged" or "network" */
     const char *memory_reason; /* why that path was chosen */
 } sw_worker_info_t;
 

@@ -122,11 +122,6 @@ sw_status_t sw_peers_add(sw_worker_t *worker, uint32_t ranks, uint32_t rank, uin
 sw_status_t sw_peers_close(sw_worker_t *worker, sw_peer_t first, bool domain);
 
 /* service.c */
-sw_status_t sw_service_hold(sw_service_t *given,
-                            sw_service_t **service); /* NULL: the default one */
-sw_message_t sw_service_request(unsigned op);
-sw_status_t sw_service_ask(sw_service_t *service, sw_message_t *request, sw_message_t *reply);
-pid_t sw_service_pid(const sw_service_t *service);
 void sw_job_cpus(cpu_set_t *cpus);
 
 #endif

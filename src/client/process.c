@@ -3,7 +3,7 @@
  * system call to learn of either. */
 #include "base/socket.h"
 #include "base/system.h"
-#include "client/client.h"
+#include "client/service.h"
 #include "memory/reach.h"
 #include "service/protocol.h"
 
@@ -71,35 +71,36 @@ static void *run_watcher(void *worker)
     return NULL;
 }
 
-static sw_status_t launch(sw_worker_t *worker, const sw_worker_options_t *options)
+/* A remote worker is reached through `*stream`, and any other through two new sockets. */
+static sw_status_t launch(sw_worker_t *worker, const sw_worker_options_t *options,
+                          sw_stream_t **stream)
 {
-    int control[2];
-    int lifeline[2] = {-1, -1};
-    sw_status_t status = sw_socket_pair(control);
-    if (status == SW_OK)
-        status = sw_socket_pair(lifeline);
-    worker->control = control[0];
-    worker->lifeline = lifeline[0];
+    sw_message_t request = sw_service_request(worker->service, SW_SERVICE_START);
+    sw_add_number(&request, options->id);
+    sw_add_number(&request, options->group);
+    sw_add_string(&request, options->cpus);
+    sw_add_strings(&request, options->env);
+    sw_status_t status = SW_OK;
+    int *ends[] = {&worker->control, &worker->lifeline};
+    for (size_t i = 0; i < sw_count(ends) && !stream && status == SW_OK; i++) {
+        int sockets[2];
+        status = sw_socket_pair(sockets);
+        *ends[i] = sockets[0];
+        if (status == SW_OK)
+            sw_add_fd(&request, sockets[1]);
+        sw_close(&sockets[1]);
+    }
 
     sw_message_t reply = {0};
-    if (status == SW_OK) {
-        sw_message_t request = sw_service_request(SW_SERVICE_START);
-        sw_add_number(&request, options->id);
-        sw_add_number(&request, options->group);
-        sw_add_string(&request, options->cpus);
-        sw_add_strings(&request, options->env);
-        sw_add_fd(&request, control[1]);
-        sw_add_fd(&request, lifeline[1]);
-        status = sw_service_ask(worker->service, &request, &reply);
-    }
-    sw_close(&control[1]);
-    sw_close(&lifeline[1]);
+    if (status == SW_OK)
+        status = sw_service_ask(worker->service, &request, &reply, stream);
     if (status == SW_OK) {
         worker->config.id = sw_take_number(&reply);
         worker->pid = (pid_t)sw_take_number(&reply);
         snprintf(worker->cpus, sizeof worker->cpus, "%s", sw_take_string(&reply));
         status = sw_message_check(&reply);
     }
+    sw_message_free(&request);
     sw_message_free(&reply);
     return status;
 }
@@ -148,15 +149,13 @@ static sw_status_t choose_memory_path(sw_worker_t *worker)
     return sw_worker_check(worker);
 }
 
-sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options)
+static sw_status_t start_here(sw_worker_t *worker, const sw_worker_options_t *options)
 {
     sw_message_t create = {0};
     sw_message_t stage = sw_request(SW_ASK_STAGE);
-    sw_status_t status = sw_service_hold(options->service, &worker->service);
+    sw_status_t status = make_stage(worker, &stage);
     if (status == SW_OK)
-        status = make_stage(worker, &stage);
-    if (status == SW_OK)
-        status = launch(worker, options);
+        status = launch(worker, options, NULL);
     if (status == SW_OK)
         status = sw_engine_request(worker, options, &create);
     if (status == SW_OK)
@@ -169,4 +168,17 @@ sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *opt
     sw_message_free(&create);
     sw_message_free(&stage);
     return status == SW_OK ? choose_memory_path(worker) : status;
+}
+
+sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options)
+{
+    sw_status_t status = sw_service_hold(options->service, &worker->service);
+    if (status != SW_OK || !sw_service_is_remote(worker->service))
+        return status == SW_OK ? start_here(worker, options) : status;
+    sw_stream_t *stream = NULL;
+    status = launch(worker, options, &stream);
+    if (status == SW_OK)
+        return sw_relay_start(worker, options, stream);
+    sw_stream_close(stream);
+    return status;
 }

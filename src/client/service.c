@@ -1,8 +1,9 @@
 /* A program's connection to a service, and the private service that it may start. */
+#include "client/service.h"
+
 #include "base/process.h"
 #include "base/socket.h"
 #include "base/system.h"
-#include "client/client.h"
 #include "service/protocol.h"
 
 #include <inttypes.h>
@@ -13,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ANSWER_MS = 30000, EXIT_MS = 2000 };
+enum { ANSWER_MS = 30000, EXIT_MS = 2000, FATE_MS = 1000 };
 
 struct sw_service {
     unsigned generation;
@@ -21,7 +22,9 @@ struct sw_service {
     pthread_mutex_t lock;
     int socket;
     pid_t pid;
-    bool is_private;
+    bool is_private, is_remote;
+    char name[SW_HOST_MAX + 16];
+    sw_far_t far;
     uint64_t max_workers;
     char cpus[SW_CPU_LIST_MAX];
     sw_plugin_info_t *plugins; /* once asked for */
@@ -35,9 +38,21 @@ pid_t sw_service_pid(const sw_service_t *service)
     return service->pid;
 }
 
-sw_message_t sw_service_request(unsigned op)
+const char *sw_service_name(const sw_service_t *service)
+{
+    return service->name;
+}
+
+bool sw_service_is_remote(const sw_service_t *service)
+{
+    return service->is_remote;
+}
+
+sw_message_t sw_service_request(const sw_service_t *service, unsigned op)
 {
     sw_message_t request = {0};
+    if (service->is_remote)
+        sw_add_number(&request, SW_SERVICE_MAGIC);
     sw_add_number(&request, SW_PROTOCOL_VERSION);
     sw_add_number(&request, op);
     return request;
@@ -45,6 +60,12 @@ sw_message_t sw_service_request(unsigned op)
 
 static sw_status_t lost(const sw_service_t *service, sw_status_t status)
 {
+    /* Until it has answered once, the cause says more than "lost" would. */
+    bool gone = status == SW_ERR_NOT_FOUND || status == SW_ERR_CLOSED || status == SW_ERR_TIMEOUT ||
+                status == SW_ERR_PEER_LOST;
+    if (service->is_remote && status != SW_OK)
+        return sw_fail(gone && service->pid ? SW_ERR_SERVICE_LOST : status,
+                       "cannot use the service %s: %s", service->name, sw_error());
     if (status == SW_ERR_TIMEOUT)
         return sw_fail(SW_ERR_SERVICE_LOST, "the service (pid %d) did not answer in %d s",
                        service->pid, ANSWER_MS / 1000);
@@ -53,11 +74,14 @@ static sw_status_t lost(const sw_service_t *service, sw_status_t status)
     return status;
 }
 
-sw_status_t sw_service_ask(sw_service_t *service, sw_message_t *request, sw_message_t *reply)
+sw_status_t sw_service_ask(sw_service_t *service, sw_message_t *request, sw_message_t *reply,
+                           sw_stream_t **helper)
 {
     sw_status_t status = SW_ERR_FORKED;
-    if (service->generation == sw_generation) {
-        sw_deadline_t deadline = sw_deadline_ms(ANSWER_MS);
+    sw_deadline_t deadline = sw_deadline_ms(ANSWER_MS);
+    if (service->generation == sw_generation && service->is_remote) {
+        status = sw_far_ask(&service->far, request, reply, deadline, helper);
+    } else if (service->generation == sw_generation) {
         pthread_mutex_lock(&service->lock);
         status = sw_message_send(service->socket, request, deadline);
         /* Without an answer, the next one would be taken for the wrong request's. */
@@ -70,6 +94,26 @@ sw_status_t sw_service_ask(sw_service_t *service, sw_message_t *request, sw_mess
     if (status == SW_ERR_FORKED)
         return sw_fail_forked();
     return status == SW_OK ? sw_reply_open(reply) : lost(service, status);
+}
+
+sw_status_t sw_service_fate(const sw_service_t *service, uint64_t id, pid_t pid)
+{
+    sw_message_t request = sw_service_request(service, SW_SERVICE_FATE);
+    sw_message_t reply = {0};
+    sw_add_number(&request, id);
+    sw_add_number(&request, (uint64_t)pid);
+    sw_status_t status = sw_far_ask(&service->far, &request, &reply, sw_deadline_ms(FATE_MS), NULL);
+    if (status == SW_ERR_TIMEOUT)
+        status = SW_OK;
+    else if (status != SW_OK)
+        status = sw_fail(SW_ERR_SERVICE_LOST,
+                         "the service at %s has ended, and worker %" PRIu64 " with it",
+                         service->name, id);
+    else if (sw_reply_open(&reply) != SW_OK)
+        status = sw_fail(SW_ERR_WORKER_LOST, "at %s, %s", service->name, sw_error());
+    sw_message_free(&request);
+    sw_message_free(&reply);
+    return status;
 }
 
 void sw_job_cpus(cpu_set_t *cpus)
@@ -130,12 +174,14 @@ static sw_status_t connect_shared(sw_service_t *service, const char *name)
 
 static sw_status_t greet(sw_service_t *service)
 {
-    sw_message_t request = sw_service_request(SW_SERVICE_INFO);
+    sw_message_t request = sw_service_request(service, SW_SERVICE_INFO);
     sw_message_t reply = {0};
-    sw_status_t status = sw_service_ask(service, &request, &reply);
+    sw_status_t status = sw_service_ask(service, &request, &reply, NULL);
     if (status == SW_OK) {
         service->max_workers = sw_take_number(&reply);
         snprintf(service->cpus, sizeof service->cpus, "%s", sw_take_string(&reply));
+        pid_t pid = (pid_t)sw_take_number(&reply);
+        service->pid = service->is_remote ? pid : service->pid;
         status = sw_message_check(&reply);
     }
     sw_message_free(&reply);
@@ -156,6 +202,7 @@ static void destroy(sw_service_t *service)
     }
     sw_close(&service->socket);
     pthread_mutex_destroy(&service->lock);
+    explicit_bzero(&service->far.key, sizeof service->far.key);
     free(service->plugins);
     free(service);
 }
@@ -175,7 +222,12 @@ sw_status_t sw_service_open(const sw_service_options_t *given, sw_service_t **ou
     pthread_mutex_init(&service->lock, NULL);
 
     const char *name = options.name ? options.name : sw_env("SIDEWIRE_SERVICE");
-    status = name && *name ? connect_shared(service, name) : start_private(service, &options);
+    snprintf(service->name, sizeof service->name, "%s", name ? name : "");
+    service->is_remote = name && strchr(name, ':');
+    if (service->is_remote)
+        status = sw_far_parse(name, options.key_file, &service->far);
+    else
+        status = name && *name ? connect_shared(service, name) : start_private(service, &options);
     if (status == SW_OK)
         status = greet(service);
     if (status == SW_OK)
@@ -187,7 +239,7 @@ sw_status_t sw_service_open(const sw_service_options_t *given, sw_service_t **ou
 
 static bool has_ended(const sw_service_t *service)
 {
-    return sw_fd_wait(service->socket, POLLRDHUP, 0);
+    return !service->is_remote && sw_fd_wait(service->socket, POLLRDHUP, 0);
 }
 
 sw_status_t sw_service_hold(sw_service_t *given, sw_service_t **service)
@@ -251,22 +303,27 @@ static sw_status_t keep_plugins(sw_service_t *service, sw_message_t *list)
 
 static sw_status_t fetch_plugins(sw_service_t *service)
 {
-    int sockets[2];
-    sw_status_t status = sw_socket_pair(sockets);
+    int sockets[2] = {-1, -1};
+    sw_status_t status = service->is_remote ? SW_OK : sw_socket_pair(sockets);
     if (status != SW_OK)
         return status;
-    sw_message_t request = sw_service_request(SW_SERVICE_PLUGINS);
+    sw_message_t request = sw_service_request(service, SW_SERVICE_PLUGINS);
     sw_message_t reply = {0};
-    sw_add_fd(&request, sockets[1]);
+    sw_stream_t *helper = NULL;
+    if (!service->is_remote)
+        sw_add_fd(&request, sockets[1]);
     sw_close(&sockets[1]);
-    status = sw_service_ask(service, &request, &reply);
+    status = sw_service_ask(service, &request, &reply, &helper);
+    sw_deadline_t deadline = sw_deadline_ms(ANSWER_MS);
     if (status == SW_OK)
-        status = lost(service, sw_message_receive(sockets[0], &reply, sw_deadline_ms(ANSWER_MS)));
+        status = lost(service, helper ? sw_stream_receive(helper, &reply, deadline)
+                                      : sw_message_receive(sockets[0], &reply, deadline));
     if (status == SW_OK)
         status = sw_reply_open(&reply);
     if (status == SW_OK)
         status = keep_plugins(service, &reply);
     sw_message_free(&reply);
+    sw_stream_close(helper);
     sw_close(&sockets[0]);
     return status;
 }
@@ -296,10 +353,10 @@ sw_status_t sw_service_group(sw_service_t *service, uint64_t group, uint64_t *id
 {
     if (!service || !count || (capacity > 0 && !ids))
         return sw_fail_null(__func__);
-    sw_message_t request = sw_service_request(SW_SERVICE_GROUP);
+    sw_message_t request = sw_service_request(service, SW_SERVICE_GROUP);
     sw_message_t reply = {0};
     sw_add_number(&request, group);
-    sw_status_t status = sw_service_ask(service, &request, &reply);
+    sw_status_t status = sw_service_ask(service, &request, &reply, NULL);
     if (status == SW_OK) {
         *count = sw_take_number(&reply);
         for (size_t i = 0; i < sw_min(*count, capacity); i++)

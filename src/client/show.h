@@ -20,6 +20,10 @@ extern _Atomic uint32_t sw_tick __attribute__((visibility("hidden")));
 sw_status_t sw_ticker_hold(void);
 void sw_ticker_release(void);
 
+/* Fills in who the worker is, which makes readers list it. */
+void sw_board_post(sw_board_t *board, const sw_engine_config_t *config, pid_t pid,
+                   const char *cpus);
+
 /* A queue's file is its rings, and on pages that the worker does not map its slots and itself. */
 static inline size_t sw_queue_slots_at(uint64_t depth)
 {

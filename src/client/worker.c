@@ -1,5 +1,6 @@
 /* A worker's options, and what is the same for every placement. */
 #include "base/system.h"
+#include "client/service.h"
 #include "client/show.h"
 
 #include <stdio.h>
@@ -36,6 +37,8 @@ void sw_worker_lose(sw_worker_t *worker, sw_status_t status)
     pthread_mutex_unlock(&worker->owned_lock);
 
     sw_failure_keep(&worker->failure, status);
+    memcpy(worker->page->board.last_error, worker->failure.text, SW_ERROR_MAX);
+    worker->page->board.lost = status;
     /* Pairs with sw_worker_check(): the text is whole before anyone looks for it. */
     atomic_store_explicit(&worker->status, status, memory_order_release);
     shutdown(worker->control, SHUT_RDWR);
@@ -171,6 +174,11 @@ sw_status_t sw_worker_create(const sw_worker_options_t *given, sw_worker_t **out
         release(worker);
         return sw_failure_raise(&failure);
     }
+    sw_board_t *board = &worker->page->board;
+    board->handle = (uintptr_t)worker;
+    if (worker->service)
+        snprintf(board->service, sizeof board->service, "%s", sw_service_name(worker->service));
+    sw_board_post(board, &worker->config, worker->pid, worker->cpus);
     *out = worker;
     return SW_OK;
 }

@@ -31,7 +31,7 @@ typedef struct {
     alignas(SW_APART) _Atomic uint64_t layout; /* sw_board_layout(), once the rest is there */
     uint64_t handle; /* the address of the sw_worker_t, which its queues hold too */
     uint64_t id, group;
-    int64_t holder_pid, pid, program_pid, service_pid;
+    int64_t holder_pid, pid, program_pid;
     uint32_t placement;
     sw_status_t lost; /* and later, this one */
     char service[128];

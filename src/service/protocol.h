@@ -1,12 +1,16 @@
 /* What a program says to a service. A request is SW_PROTOCOL_VERSION, one of these, and the fields
- * before the arrow. */
+ * before the arrow.
+ *
+ * Over TCP, SW_SERVICE_MAGIC comes first and a connection carries one request. Where a local
+ * program passes sockets, the connection itself is handed over to the other process after the
+ * reply, and is the worker's lifeline too. */
 #ifndef SW_SERVICE_PROTOCOL_H
 #define SW_SERVICE_PROTOCOL_H
 
 #include "base/message.h"
 
 typedef enum {
-    /* -> worker limit, CPU list */
+    /* -> worker limit, CPU list, pid */
     SW_SERVICE_INFO = 1,
     /* a socket, on which another process then sends a reply of names and versions */
     SW_SERVICE_PLUGINS,
@@ -18,8 +22,13 @@ typedef enum {
      * program shuts it down to have the worker killed. */
     SW_SERVICE_START,
     /* group -> count, ids */
-    SW_SERVICE_GROUP
+    SW_SERVICE_GROUP,
+    /* a remote worker's id and pid -> how it ended, as a failure, if that was not long ago */
+    SW_SERVICE_FATE
 } sw_service_op_t;
+
+#define SW_SERVICE_MAGIC 0x767265735753u /* "SWserv" */
+#define SW_SERVICE_PORT 7457
 
 #define SW_DEFAULT_WORKERS 256
 #define SW_MAX_WORKERS 8192

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "base/socket.h"
 #include "base/system.h"
+#include "remote/handover.h"
 #include "service/service.h"
 
 #include <inttypes.h>
@@ -23,15 +24,25 @@ static void drop_program(sw_program_t *program)
     server->stopping |= !server->name;
 }
 
+sw_status_t sw_program_socket(const sw_program_t *program, sw_message_t *request, int *socket)
+{
+    *socket = program->stream ? -1 : sw_take_fd(request);
+    sw_status_t status = sw_message_check(request);
+    if (status != SW_OK || !program->stream)
+        return status;
+    return sw_handover_give(program->stream, &program->server->key, socket);
+}
+
 /* In another process, since loading a plugin runs its code, which may crash or hang. */
-static sw_status_t list_plugins(const sw_server_t *server, sw_message_t *request)
+static sw_status_t list_plugins(const sw_program_t *program, sw_message_t *request)
 {
     char parent[16];
     snprintf(parent, sizeof parent, "%d", getpid());
-    const char *argv[] = {SW_WORKER_PROGRAM, "list", parent, server->plugin_path, NULL};
-    int socket = sw_take_fd(request);
+    const char *argv[] = {SW_WORKER_PROGRAM, program->stream ? "list-remote" : "list", parent,
+                          program->server->plugin_path, NULL};
+    int socket;
     pid_t pid;
-    sw_status_t status = sw_message_check(request);
+    sw_status_t status = sw_program_socket(program, request, &socket);
     if (status == SW_OK)
         status = sw_helper_start(argv, environ, socket, &pid);
     sw_close(&socket);
@@ -57,17 +68,26 @@ static sw_status_t answer(sw_program_t *program, sw_message_t *request, sw_messa
         sw_cpus_format(&server->cpus, cpus);
         sw_add_number(reply, server->max_workers);
         sw_add_string(reply, cpus);
+        sw_add_number(reply, (uint64_t)getpid());
         return SW_OK;
     case SW_SERVICE_PLUGINS:
-        return list_plugins(server, request);
+        return list_plugins(program, request);
     case SW_SERVICE_START:
         return sw_workers_start(program, request, reply);
     case SW_SERVICE_GROUP:
         sw_workers_list(server, sw_take_number(request), reply);
         return SW_OK;
+    case SW_SERVICE_FATE:
+        return sw_workers_fate(server, request);
     default:
         return sw_fail(SW_ERR_PROTOCOL, "the service does not know request %" PRIu64, op);
     }
+}
+
+void sw_server_answer(sw_program_t *program, sw_message_t *request, sw_message_t *reply)
+{
+    sw_reply_begin(reply);
+    sw_reply_end(reply, answer(program, request, reply));
 }
 
 static void on_request(sw_watch_t *watch)
@@ -78,8 +98,7 @@ static void on_request(sw_watch_t *watch)
     sw_status_t status = sw_message_receive(watch->fd, &request, 0);
     bool keep = status == SW_ERR_TIMEOUT;
     if (status == SW_OK) {
-        sw_reply_begin(&reply);
-        sw_reply_end(&reply, answer(program, &request, &reply));
+        sw_server_answer(program, &request, &reply);
         /* A program that lets its replies pile up is dropped rather than waited for. */
         keep = sw_message_send(watch->fd, &reply, 0) == SW_OK;
     }
@@ -159,11 +178,17 @@ static sw_status_t open_to_programs(sw_server_t *server)
     /* By edge, or running out of descriptors would turn into a busy loop. */
     if (status == SW_OK)
         status = sw_poller_add(&server->poller, &server->listener, EPOLLIN | EPOLLET);
+    if (status == SW_OK && server->address)
+        status = sw_network_listen(server);
     if (status == SW_OK) {
         char cpus[SW_CPU_LIST_MAX];
         sw_cpus_format(&server->cpus, cpus);
         printf("serving on CPUs %s, up to %" PRIu64 " workers; programs use SIDEWIRE_SERVICE=%s\n",
                cpus, server->max_workers, server->name);
+        if (server->gate)
+            printf("listening on port %u; programs on other hosts use SIDEWIRE_SERVICE=HOST:%u and "
+                   "the key\n",
+                   sw_gate_port(server->gate), sw_gate_port(server->gate));
         fflush(stdout);
     }
     return status;
@@ -185,6 +210,7 @@ sw_status_t sw_server_run(sw_server_t *server)
         sw_poller_run(&server->poller, -1);
 
     sw_poller_drop(&server->poller, &server->listener);
+    sw_network_close(server);
     sw_workers_kill(server, NULL);
     sw_workers_reap(server, true);
     sw_list_each (program, &server->programs, sw_program_t, node)

@@ -14,7 +14,10 @@ static const char usage[] =
     "  --name NAME         what programs put in SIDEWIRE_SERVICE (default)\n"
     "  --cpus LIST         the CPUs that workers may use, such as 0-3,8 (all of this process's)\n"
     "  --max-workers N     how many workers may run at once (256)\n"
-    "  --plugin-path DIRS  where else to look for plugins, joined by ':' ($SIDEWIRE_PLUGIN_PATH)\n";
+    "  --plugin-path DIRS  where else to look for plugins, joined by ':' ($SIDEWIRE_PLUGIN_PATH)\n"
+    "  --listen ADDRESS    also serve other hosts, at HOST:PORT, HOST (port 7457) or :PORT\n"
+    "  --key-file FILE     the key that they must hold, from `sidewire key` ($SIDEWIRE_KEY_FILE)\n"
+    "  --allow-env NAMES   more variables that they may set for a worker, joined by ','\n";
 
 static sw_status_t take_cpus(sw_server_t *server, const char *list)
 {
@@ -36,10 +39,14 @@ static sw_status_t configure(sw_server_t *server, int argc, char **argv, bool *h
                                             {"cpus", required_argument, NULL, 'c'},
                                             {"max-workers", required_argument, NULL, 'm'},
                                             {"plugin-path", required_argument, NULL, 'p'},
+                                            {"listen", required_argument, NULL, 'l'},
+                                            {"key-file", required_argument, NULL, 'k'},
+                                            {"allow-env", required_argument, NULL, 'e'},
                                             {"private", no_argument, NULL, 'P'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     const char *cpus = NULL;
+    const char *key_file = NULL;
     const char *plugin_path = sw_env("SIDEWIRE_PLUGIN_PATH");
     sw_status_t status = SW_OK;
     opterr = 0;
@@ -54,6 +61,12 @@ static sw_status_t configure(sw_server_t *server, int argc, char **argv, bool *h
                 sw_parse_number("--max-workers", optarg, 1, SW_MAX_WORKERS, &server->max_workers);
         else if (option == 'p')
             plugin_path = optarg;
+        else if (option == 'l')
+            server->address = optarg;
+        else if (option == 'k')
+            key_file = optarg;
+        else if (option == 'e')
+            server->allowed_env = optarg;
         else if (option == 'P')
             server->name = NULL;
         else if (option == 'h')
@@ -64,6 +77,10 @@ static sw_status_t configure(sw_server_t *server, int argc, char **argv, bool *h
     }
     if (status == SW_OK && optind < argc)
         status = sw_fail(SW_ERR_INVALID, "unexpected argument %s (see --help)", argv[optind]);
+    if (status == SW_OK && !server->address && (key_file || server->allowed_env))
+        status = sw_fail(SW_ERR_INVALID, "--key-file and --allow-env go with --listen");
+    if (status == SW_OK && server->address)
+        status = sw_key_load(key_file, &server->key);
     if (status == SW_OK)
         status = take_cpus(server, cpus);
     return status == SW_OK ? sw_plugin_path(plugin_path, &server->plugin_path) : status;

@@ -1,7 +1,9 @@
 /* The worker program, which only a service starts:
  *
- *     sidewire-worker work SERVICE_PID PLUGIN_PATH CPUS
- *     sidewire-worker list SERVICE_PID PLUGIN_PATH
+ *     sidewire-worker work[-remote] SERVICE_PID PLUGIN_PATH CPUS ID
+ *     sidewire-worker list[-remote] SERVICE_PID PLUGIN_PATH
+ *
+ * With -remote, its socket holds a connection from a program on another host.
  */
 #include "base/error.h"
 #include "base/process.h"
@@ -9,6 +11,8 @@
 #include "base/socket.h"
 #include "base/system.h"
 #include "engine/engine.h"
+#include "remote/gateway.h"
+#include "remote/handover.h"
 #include "service/protocol.h"
 
 #include <dirent.h>
@@ -69,8 +73,11 @@ static void describe_directory(const char *directory, sw_message_t *list)
         free(files);
 }
 
-static int list_plugins(const char *plugin_path)
+static int list_plugins(const char *plugin_path, bool remote)
 {
+    sw_stream_t *stream = NULL;
+    if (remote && sw_handover_take(SW_HELPER_FD, &stream) != SW_OK)
+        return 1;
     sw_message_t list = {0};
     sw_reply_begin(&list);
     sw_describe_builtins(&list);
@@ -78,15 +85,18 @@ static int list_plugins(const char *plugin_path)
     for (const char *rest = plugin_path; sw_path_next(&rest, directory, sizeof directory);)
         describe_directory(directory, &list);
     sw_reply_end(&list, SW_OK);
-    sw_status_t status = sw_message_send(SW_HELPER_FD, &list, SW_NEVER);
+    sw_status_t status = remote
+                             ? sw_stream_send(stream, &list, sw_deadline_ms(SW_TUNNEL_STARTING_MS))
+                             : sw_message_send(SW_HELPER_FD, &list, SW_NEVER);
+    sw_stream_close(stream);
     sw_message_free(&list);
     return status == SW_OK ? 0 : 1;
 }
 
 int sw_private_worker_main(int argc, char **argv)
 {
-    bool working = argc == 5 && strcmp(argv[1], "work") == 0;
-    if (!working && (argc != 4 || strcmp(argv[1], "list") != 0)) {
+    bool working = argc == 6 && strncmp(argv[1], "work", 4) == 0;
+    if (!working && (argc != 4 || strncmp(argv[1], "list", 4) != 0)) {
         fputs("sidewire-worker is started by a Sidewire service, not by hand\n", stderr);
         return 2;
     }
@@ -97,7 +107,11 @@ int sw_private_worker_main(int argc, char **argv)
     fcntl(SW_HELPER_FD, F_SETFD, FD_CLOEXEC);
     signal(SIGPIPE, SIG_IGN);
     sw_raise_file_limit();
+    bool remote = strcmp(argv[1] + 4, "-remote") == 0;
     if (!working)
-        return list_plugins(argv[3]);
+        return list_plugins(argv[3], remote);
+    if (remote)
+        return sw_gateway_serve(SW_HELPER_FD, argv[3], argv[4], strtoull(argv[5], NULL, 10)) ? 0
+                                                                                             : 1;
     return sw_engine_serve(SW_HELPER_FD, argv[3], argv[4], SW_WORKER_PROCESS) ? 0 : 1;
 }

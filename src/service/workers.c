@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "service/service.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_VARIABLES = 1024 };
+enum { STARTING_MS = 60000 }; /* until a remote worker knows its timeout */
 
 typedef struct {
     sw_server_t *server;
@@ -19,61 +20,9 @@ typedef struct {
     sw_list_t node;
     uint64_t id, group;
     pid_t pid;
+    bool remote;
     sw_watch_t lifeline;
 } child_t;
-
-/* Such a variable would let a program run its own code in a shared service's worker. */
-static bool steers_a_loader(const char *setting)
-{
-    static const char *const prefixes[] = {"LD_",
-                                           "GLIBC_TUNABLES=",
-                                           "GCONV_PATH=",
-                                           "OPENSSL_",
-                                           "UCX_MODULE_DIR=",
-                                           "UCX_CONFIG_DIR=",
-                                           "IBV_DRIVERS=",
-                                           "RDMAV_DRIVERS=",
-                                           "CUDA_INJECTION",
-                                           "UROM_PLUGIN_PATH="};
-    for (size_t i = 0; i < sw_count(prefixes); i++)
-        if (strncmp(setting, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
-/* The service's environment with the request's settings on top. The strings are borrowed. */
-static sw_status_t build_environment(sw_message_t *request, const char ***out)
-{
-    uint64_t added = sw_take_number(request);
-    if (added > MAX_VARIABLES)
-        return sw_fail(SW_ERR_LIMIT, "a worker takes at most %d environment settings",
-                       MAX_VARIABLES);
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    const char **env = *out = calloc(count + added + 1, sizeof *env);
-    if (!env)
-        return sw_fail_memory();
-    memcpy(env, environ, count * sizeof *env);
-
-    for (; added > 0; added--) {
-        const char *setting = sw_take_string(request);
-        size_t name_length = strcspn(setting, "=");
-        if (name_length == 0 || !setting[name_length])
-            return sw_fail(SW_ERR_INVALID, "\"%s\" is not of the form NAME=value", setting);
-        if (steers_a_loader(setting))
-            return sw_fail(SW_ERR_REFUSED,
-                           "%.*s decides what code is loaded, so a worker takes it only from its "
-                           "service's environment",
-                           (int)name_length, setting);
-        size_t at = 0;
-        while (at < count && strncmp(env[at], setting, name_length + 1) != 0)
-            at++;
-        count += at == count;
-        env[at] = setting;
-    }
-    return SW_OK;
-}
 
 static sw_status_t choose_cpus(const sw_server_t *server, const char *asked,
                                char list[SW_CPU_LIST_MAX])
@@ -125,21 +74,44 @@ static void on_lifeline(sw_watch_t *watch)
     kill(child->pid, SIGKILL);
 }
 
+static sw_status_t hold_lifeline(child_t *child, sw_message_t *request)
+{
+    sw_poller_t *poller = &child->server->poller;
+    if (!child->remote) {
+        child->lifeline.fd = sw_take_fd(request);
+        sw_status_t status = sw_message_check(request);
+        return status == SW_OK ? sw_poller_add(poller, &child->lifeline, EPOLLIN) : status;
+    }
+    /* The bytes on the connection are the worker's, and only its end concerns us. */
+    const sw_pipe_t *pipe = sw_stream_pipe(child->program->stream);
+    sw_tcp_expire(pipe, STARTING_MS);
+    child->lifeline.fd = fcntl(pipe->fd, F_DUPFD_CLOEXEC, 0);
+    return child->lifeline.fd >= 0 ? sw_poller_add(poller, &child->lifeline, EPOLLRDHUP)
+                                   : sw_fail_errno("cannot keep the program's connection");
+}
+
 static sw_status_t launch(child_t *child, const char *cpus, sw_message_t *request)
 {
     const char **env = NULL;
-    sw_status_t status = build_environment(request, &env);
-    int control = sw_take_fd(request);
-    child->lifeline = (sw_watch_t){sw_take_fd(request), on_lifeline};
+    int control = -1;
+    child->lifeline = (sw_watch_t){-1, on_lifeline};
+    sw_status_t status = sw_environment_build(child->program, request, &env);
     if (status == SW_OK)
-        status = sw_message_check(request);
+        status = sw_program_socket(child->program, request, &control);
     if (status == SW_OK)
-        status = sw_poller_add(&child->server->poller, &child->lifeline, EPOLLIN);
+        status = hold_lifeline(child, request);
     if (status == SW_OK) {
         char parent[16];
+        char id[24];
         snprintf(parent, sizeof parent, "%d", getpid());
-        const char *argv[] = {SW_WORKER_PROGRAM,          "work", parent,
-                              child->server->plugin_path, cpus,   NULL};
+        snprintf(id, sizeof id, "%" PRIu64, child->id);
+        const char *argv[] = {SW_WORKER_PROGRAM,
+                              child->remote ? "work-remote" : "work",
+                              parent,
+                              child->server->plugin_path,
+                              cpus,
+                              id,
+                              NULL};
         status = sw_helper_start(argv, (char *const *)env, control, &child->pid);
     }
     if (status != SW_OK)
@@ -160,6 +132,7 @@ sw_status_t sw_workers_start(sw_program_t *program, sw_message_t *request, sw_me
         return sw_fail_memory();
     child->server = server;
     child->program = program;
+    child->remote = program->stream != NULL;
     child->id = sw_take_number(request);
     child->group = sw_take_number(request);
 
@@ -193,6 +166,16 @@ void sw_workers_list(const sw_server_t *server, uint64_t group, sw_message_t *re
             sw_add_number(reply, child->id);
 }
 
+sw_status_t sw_workers_fate(const sw_server_t *server, sw_message_t *request)
+{
+    uint64_t id = sw_take_number(request);
+    uint64_t pid = sw_take_number(request);
+    for (size_t i = 0; i < sw_count(server->fates); i++)
+        if (server->fates[i].id == id && server->fates[i].pid == pid)
+            return sw_failure_raise(&server->fates[i].failure);
+    return SW_OK;
+}
+
 void sw_workers_kill(sw_server_t *server, const sw_program_t *program)
 {
     sw_list_each (child, &server->workers, child_t, node) {
@@ -208,14 +191,22 @@ static void bury(child_t *child, int wait_status)
     sw_server_t *server = child->server;
     char how[128];
     sw_describe_exit(wait_status, how, sizeof how);
-    sw_message_t notice = {0};
-    sw_reply_end(&notice,
-                 server->stopping
-                     ? sw_fail(SW_ERR_SERVICE_LOST, "the service (pid %d) was stopped", getpid())
-                     : sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (pid %d) %s", child->id,
-                               child->pid, how));
-    sw_message_send(child->lifeline.fd, &notice, 0);
-    sw_message_free(&notice);
+    sw_status_t status =
+        server->stopping
+            ? sw_fail(SW_ERR_SERVICE_LOST, "the service (pid %d) was stopped", getpid())
+            : sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (pid %d) %s", child->id, child->pid,
+                      how);
+    if (child->remote) {
+        sw_fate_t *fate = &server->fates[server->fate_count++ % sw_count(server->fates)];
+        *fate = (sw_fate_t){.id = child->id, .pid = (uint64_t)child->pid};
+        sw_failure_keep(&fate->failure, status);
+        shutdown(child->lifeline.fd, SHUT_RDWR);
+    } else {
+        sw_message_t notice = {0};
+        sw_reply_end(&notice, status);
+        sw_message_send(child->lifeline.fd, &notice, 0);
+        sw_message_free(&notice);
+    }
     sw_poller_drop(&server->poller, &child->lifeline);
     sw_list_remove(&child->node);
     server->worker_count--;

@@ -1,0 +1,86 @@
+/* Looking at this user's workers on this host from outside, as `sidewire ps` does.
+ *
+ * A survey only reads shared memory. It needs no answer from a program or a worker and disturbs
+ * neither, so it also shows those that are stopped or never polled. Figures of a running job may
+ * be from slightly different moments.
+ *
+ * The library owns these structs, and later releases may lengthen them. Lists end with NULL, and
+ * strings are never NULL.
+ */
+#ifndef SIDEWIRE_SURVEY_H
+#define SIDEWIRE_SURVEY_H
+
+#include <sidewire/sidewire.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct sw_survey_command {
+    size_t size;
+    const char *operation; /* such as "recv", "allreduce", or "sum:0" for a plugin's command 0 */
+    const char *peer_name; /* as error messages call it; "any peer"; or "" */
+    sw_peer_t peer;
+    bool tagged;  /* `tag` is valid */
+    uint64_t tag; /* of a send or a receive; the value that a signal wait compares with */
+    uint64_t length;
+    uint64_t cookie;
+    uint64_t age_ms; /* to within 100 ms */
+} sw_survey_command_t;
+
+#define SW_SURVEY_COMMANDS 16
+
+typedef struct sw_survey_queue {
+    size_t size;
+    uint64_t depth;
+    uint64_t posted;                          /* commands, ever */
+    uint64_t pending;                         /* posted, and not finished by the worker */
+    uint64_t unclaimed;                       /* finished, and not yet polled by the program */
+    uint64_t bytes_out;                       /* of sends and puts */
+    uint64_t bytes_in;                        /* of receives and gets */
+    const sw_survey_command_t *const *oldest; /* up to SW_SURVEY_COMMANDS pending, in order */
+} sw_survey_queue_t;
+
+typedef struct sw_survey_peer {
+    size_t size;
+    sw_peer_t peer;
+    sw_status_t status; /* SW_OK, or why it is gone */
+    const char *name;
+    const char *transport;
+    uint64_t sent, received; /* bytes over its link, so without copies in mapped regions */
+} sw_survey_peer_t;
+
+typedef struct sw_survey_worker {
+    size_t size;
+    /* "running", "stopped", "lost"; or "unreadable" for one of another release, of which only the
+     * program is known. */
+    const char *state;
+    uint64_t id, group;
+    sw_placement_t placement;
+    int64_t pid, program_pid;
+    const char *program;      /* its command's name, if it is on this host */
+    const char *host;         /* the worker's, or "" for this one */
+    const char *program_host; /* likewise */
+    const char *service;      /* its name; "" for a private one, or none */
+    const char *cpus;
+    int64_t idle_ms; /* since an inline worker was polled; -1 if never, or for other placements */
+    uint64_t sent, received; /* as for a peer, with the closed ones included */
+    uint64_t errors;         /* failed commands, other than canceled ones */
+    const char *last_error;
+    const char *const *plugins;
+    const sw_survey_peer_t *const *peers;
+    const sw_survey_queue_t *const *queues; /* known on the program's host only */
+} sw_survey_worker_t;
+
+/** What it is given lasts until it returns. Any result but SW_OK ends the survey. */
+typedef sw_status_t (*sw_survey_fn)(void *context, const sw_survey_worker_t *worker);
+
+/** Calls `visit`, on this thread, for each worker that runs on this host or whose program does.
+ * Returns the first failure, its own or `visit`'s. */
+SW_API sw_status_t sw_survey(sw_survey_fn visit, void *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

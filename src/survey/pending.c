@@ -1,0 +1,133 @@
+/* A queue's pending commands: those in the program's slots, less those whose completions wait. */
+#include "survey/survey.h"
+
+#include <sidewire/collective.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void name_operation(const sw_board_t *board, uint32_t label, char *name, size_t capacity)
+{
+    static const struct {
+        uint32_t label;
+        const char *name;
+    } known[] = {{SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SEND), "send"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV), "recv"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT), "put"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT_SIGNAL), "put_signal"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT_IMM), "put_imm"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_GET), "get"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_ATOMIC), "atomic"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT), "signal_wait"},
+                 {SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_FLUSH), "flush"},
+                 {SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_FENCE), "fence"},
+                 {SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_WATCH), "peer_watch"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_BARRIER), "barrier"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_BROADCAST), "broadcast"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_REDUCE), "reduce"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLREDUCE), "allreduce"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_REDUCE_SCATTER), "reduce_scatter"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLGATHER), "allgather"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLTOALL), "alltoall"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLTOALLV), "alltoallv"}};
+    snprintf(name, capacity, "%.*s:%u", SW_NAME_MAX - 1,
+             board->plugins[(label >> 8) % SW_BOARD_PLUGINS], label & 0xff);
+    for (size_t i = 0; i < sw_count(known); i++)
+        if (known[i].label == label)
+            snprintf(name, capacity, "%s", known[i].name);
+}
+
+static void strike(sw_slot_t *slots, const sw_queue_t *queue, uint32_t id, sw_survey_queue_t *out)
+{
+    if (id < queue->depth && (slots[id].flags & SW_SLOT_BUSY)) {
+        slots[id].flags = 0;
+        out->unclaimed++;
+    }
+}
+
+/* Walks the completion ring as the program will, without consuming anything. */
+static void strike_finished(sw_slot_t *slots, const sw_queue_t *queue, void *memory,
+                            sw_survey_queue_t *out)
+{
+    for (size_t i = queue->batch_next; i < sw_min(queue->batch_count, sw_count(queue->batch)); i++)
+        strike(slots, queue, queue->batch[i], out);
+
+    sw_ring_t ring = sw_queue_attach(memory, queue->depth).completions;
+    ring.position = queue->shared.completions.position;
+    sw_record_t record;
+    for (uint64_t left = ring.capacity; left > 0 && sw_ring_peek(&ring, &record); left--) {
+        const uint32_t *ids = record.body;
+        size_t count = record.label == SW_DONE_IDS ? record.length / sizeof *ids : 1;
+        for (size_t i = 0; i < sw_min(count, sw_count(queue->batch)); i++)
+            strike(slots, queue, ids[i] & SW_ID_NONE, out);
+        ring.position += SW_RECORD_SLOTS(record.length);
+    }
+}
+
+/* Relative to the count of posts, since sequence numbers wrap. */
+static int by_age(const void *a, const void *b, void *posted)
+{
+    uint32_t first = *(const uint32_t *)posted - ((const sw_slot_t *)a)->sequence;
+    uint32_t second = *(const uint32_t *)posted - ((const sw_slot_t *)b)->sequence;
+    return (first < second) - (first > second);
+}
+
+static void describe(const sw_board_t *board, const sw_slot_t *slot, sw_queue_view_t *view,
+                     size_t place)
+{
+    uint32_t label = slot->flags >> SW_SLOT_LABEL_SHIFT;
+    int32_t ticks = (int32_t)((uint32_t)(sw_now() / SW_TICK_NS) - slot->tick);
+    name_operation(board, label, view->oldest[place].operation,
+                   sizeof view->oldest[place].operation);
+    view->oldest[place].command =
+        (sw_survey_command_t){.size = sizeof(sw_survey_command_t),
+                              .operation = view->oldest[place].operation,
+                              .peer = slot->peer,
+                              .tagged = label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SEND) ||
+                                        label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV) ||
+                                        label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT),
+                              .tag = slot->tag,
+                              .length = slot->flags & SW_SLOT_CALL ? 0 : slot->length,
+                              .cookie = slot->cookie,
+                              .age_ms = ticks < 0 ? 0 : (uint64_t)ticks * (SW_TICK_NS / SW_MS)};
+    view->list[place] = &view->oldest[place].command;
+}
+
+sw_status_t sw_queue_view(const sw_board_t *board, const sw_segment_t *file, sw_queue_view_t *view)
+{
+    sw_queue_t queue;
+    if (file->length < sizeof queue)
+        return SW_ERR_NOT_FOUND;
+    size_t at = file->length - sizeof queue;
+    const char *bytes = file->data;
+    memcpy(&queue, bytes + at, sizeof queue);
+    uint32_t depth = queue.depth;
+    if ((uintptr_t)queue.worker != board->handle || depth == 0 || depth > SW_MAX_DEPTH ||
+        sw_queue_itself_at(depth) != at)
+        return SW_ERR_NOT_FOUND;
+
+    /* Slots first, so that none is younger than the count of posts that dates them. */
+    sw_slot_t *slots = malloc(depth * sizeof *slots);
+    if (!slots)
+        return sw_fail_memory();
+    memcpy(slots, bytes + sw_queue_slots_at(depth), depth * sizeof *slots);
+    atomic_thread_fence(memory_order_acquire);
+    memcpy(&queue, bytes + at, sizeof queue);
+    queue.depth = depth;
+
+    *view = (sw_queue_view_t){.queue = {.size = sizeof view->queue,
+                                        .depth = depth,
+                                        .posted = queue.posted,
+                                        .bytes_out = queue.bytes_out,
+                                        .bytes_in = queue.bytes_in,
+                                        .oldest = view->list}};
+    strike_finished(slots, &queue, file->data, &view->queue);
+    for (uint32_t id = 0; id < depth; id++)
+        if (slots[id].flags & SW_SLOT_BUSY)
+            slots[view->queue.pending++] = slots[id];
+    uint32_t posted = (uint32_t)queue.posted;
+    qsort_r(slots, view->queue.pending, sizeof *slots, by_age, &posted);
+    for (size_t i = 0; i < sw_min(view->queue.pending, SW_SURVEY_COMMANDS); i++)
+        describe(board, &slots[i], view, i);
+    free(slots);
+    return SW_OK;
+}

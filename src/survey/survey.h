@@ -1,0 +1,40 @@
+/* The reading side of client/show.h. What it maps belongs to a running process, so every index
+ * and string from there is bounded before use. */
+#ifndef SW_SURVEY_SURVEY_H
+#define SW_SURVEY_SURVEY_H
+
+#include "client/show.h"
+
+#include <sidewire/survey.h>
+
+/* One of a process's memfds, mapped for reading. */
+typedef struct {
+    sw_segment_t memory;
+    bool is_board; /* otherwise a queue */
+} sw_sight_t;
+
+typedef struct {
+    pid_t pid, own_pid; /* as we see it, and as it sees itself */
+    char name[32];
+    sw_sight_t *sights;
+    size_t count;
+} sw_holder_t;
+
+/* holder.c. Leaves `count` zero for a process that is not this user's, or has nothing to show. */
+sw_status_t sw_holder_open(pid_t pid, sw_holder_t *holder);
+void sw_holder_close(sw_holder_t *holder);
+bool sw_process_stopped(pid_t pid);
+
+typedef struct {
+    sw_survey_queue_t queue;
+    const sw_survey_command_t *list[SW_SURVEY_COMMANDS + 1];
+    struct {
+        sw_survey_command_t command;
+        char operation[SW_NAME_MAX + 8];
+    } oldest[SW_SURVEY_COMMANDS];
+} sw_queue_view_t;
+
+/* pending.c. SW_ERR_NOT_FOUND if the file is not a queue of this board's worker. */
+sw_status_t sw_queue_view(const sw_board_t *board, const sw_segment_t *file, sw_queue_view_t *view);
+
+#endif
