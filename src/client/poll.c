@@ -20,20 +20,24 @@ static inline void count_received(sw_queue_t *queue, const sw_slot_t *slot, uint
         queue->bytes_in += length;
 }
 
-/* Field by field: a struct built on the stack and then copied stalls on every load. */
-static inline void succeed(sw_completion_t *completion, const sw_slot_t *slot, sw_peer_t peer,
-                           uint64_t length, uint64_t value)
+/* Written straight from registers, 16 bytes at a time. A load stalls unless one earlier store holds
+ * all of it, and compilers copy structs in pieces of that size. */
+static inline void write_completion(sw_completion_t *completion, uint64_t cookie,
+                                    sw_status_t status, sw_peer_t peer, uint64_t length,
+                                    uint64_t value, uint32_t immediate, uint32_t flags)
 {
-    completion->cookie = slot->cookie;
-    completion->status = SW_OK;
-    completion->peer = peer;
-    completion->length = length;
-    completion->tag = value;
-    completion->value = value;
-    completion->immediate = 0;
-    completion->flags = 0;
-    completion->message = "";
-    completion->reserved = 0;
+    typedef uint64_t pair_t __attribute__((vector_size(16), aligned(8), may_alias));
+    _Static_assert(sizeof *completion == 4 * sizeof(pair_t), "the pairs are the struct's fields");
+    pair_t *pairs = (pair_t *)completion;
+    pairs[0] = (pair_t){cookie, (uint32_t)status | (uint64_t)peer << 32};
+    pairs[1] = (pair_t){length, value};
+    pairs[2] = (pair_t){value, immediate | (uint64_t)flags << 32};
+    pairs[3] = (pair_t){(uintptr_t) "", 0};
+}
+
+static inline void succeed(sw_completion_t *completion, const sw_slot_t *slot, uint64_t length)
+{
+    write_completion(completion, slot->cookie, SW_OK, slot->peer, length, slot->tag, 0, 0);
 }
 
 static inline bool peek(const sw_queue_t *queue, sw_record_t *record)
@@ -59,11 +63,9 @@ static inline void fill(const sw_slot_t *slot, const sw_result_record_t *result,
                         sw_completion_t *completion)
 {
     const char *bytes = (const char *)(result + 1);
-    succeed(completion, slot, result->peer ? result->peer : slot->peer, result->length,
-            result->value);
-    completion->status = (sw_status_t)result->status;
-    completion->immediate = result->immediate;
-    completion->flags = result->id_flags >> SW_ID_BITS;
+    write_completion(completion, slot->cookie, (sw_status_t)result->status,
+                     result->peer ? result->peer : slot->peer, result->length, result->value,
+                     result->immediate, result->id_flags >> SW_ID_BITS);
     size_t room = slot->reply ? slot->length : 0;
     if (sw_likely(result->status == SW_OK)) {
         sw_copy(slot->reply, bytes, sw_min(extra, room));
@@ -77,11 +79,30 @@ static inline void fill(const sw_slot_t *slot, const sw_result_record_t *result,
     completion->message = sw_error();
 }
 
+/* Frees the quiet transfers at the front of the batch, which is all of it in a stream of them. */
+static inline void skip_quiet(sw_queue_t *queue)
+{
+    sw_slot_t *slots = queue->slots;
+    uint32_t *free_id = queue->free_ids + queue->free_count;
+    const uint32_t *next = queue->batch + queue->batch_next;
+    const uint32_t *end = queue->batch + queue->batch_count;
+    for (uint32_t depth = queue->depth; next != end && *next < depth; next++) {
+        uint32_t id = *next;
+        if ((uint16_t)slots[id].flags != (SW_SLOT_BUSY | SW_SLOT_QUIET))
+            break;
+        count_received(queue, &slots[id], slots[id].length);
+        slots[id].flags = 0;
+        *free_id++ = id;
+    }
+    queue->free_count = (uint32_t)(free_id - queue->free_ids);
+    queue->batch_next = (uint32_t)(next - queue->batch);
+}
+
 /* Finds the next completion that the program must see, and takes it unless `completion` is NULL. */
 SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
 {
     for (;;) {
-        for (; queue->batch_next < queue->batch_count; queue->batch_next++) {
+        for (skip_quiet(queue); queue->batch_next < queue->batch_count; queue->batch_next++) {
             uint32_t id = queue->batch[queue->batch_next];
             if (sw_unlikely(!in_flight(queue, id)))
                 continue;
@@ -91,8 +112,7 @@ SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
                 return true;
             count_received(queue, slot, slot->length);
             if (visible)
-                succeed(completion, slot, slot->peer, slot->flags & SW_SLOT_CALL ? 0 : slot->length,
-                        slot->tag);
+                succeed(completion, slot, slot->flags & SW_SLOT_CALL ? 0 : slot->length);
             free_slot(queue, id);
             if (visible) {
                 queue->batch_next++;
@@ -170,7 +190,7 @@ SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completio
     sw_slot_t *slot = &queue->slots[id];
     queue->batch_next++;
     count_received(queue, slot, slot->length);
-    succeed(completion, slot, slot->peer, slot->length, slot->tag);
+    succeed(completion, slot, slot->length);
     slot->flags = 0;
     queue->free_ids[queue->free_count++] = id;
     return true;
