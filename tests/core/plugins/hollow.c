@@ -1,0 +1,2 @@
+/* A shared library that is no plugin. */
+const int hollow = 1;

@@ -1,0 +1,204 @@
+/* Programs that fork, and hosts that deny things. */
+#include "support/pair.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void put_and_get_back(end_t *end, uint64_t seed)
+{
+    fill_pattern(end->ordinary, PAIR_BYTES, seed);
+    assert_ok(sw_put(end->queue, end->peer, end->their_ordinary, end->ordinary, PAIR_BYTES, 0, 0));
+    finish(end->queue);
+    memset(end->ordinary, 0, PAIR_BYTES);
+    assert_ok(sw_get(end->queue, end->peer, end->their_ordinary, end->ordinary, PAIR_BYTES, 0, 0));
+    finish(end->queue);
+    assert_true(has_pattern(end->ordinary, PAIR_BYTES, seed));
+}
+
+static void misuse_in_child(end_t *end, sw_domain_t *domain)
+{
+    sw_completion_t done;
+    sw_queue_t *queue;
+    sw_region_t *region;
+    sw_worker_info_t info = {.size = sizeof info};
+    assert_fails(sw_send(end->queue, end->peer, 0, NULL, 0, 0, 0), SW_ERR_FORKED, "forked");
+    assert_fails(sw_poll(end->queue, &done), SW_ERR_FORKED, NULL);
+    assert_fails(sw_wait(end->queue, -1, &done), SW_ERR_FORKED, NULL);
+    assert_fails(sw_queue_arm(end->queue), SW_ERR_FORKED, NULL);
+    assert_fails(sw_cancel(end->queue, 7), SW_ERR_FORKED, NULL);
+    assert_fails(sw_queue_create(end->worker, NULL, &queue), SW_ERR_FORKED, NULL);
+    assert_fails(sw_region_alloc(end->worker, 1, NULL, &region), SW_ERR_FORKED, NULL);
+    assert_fails(sw_region_revoke(end->regions[1]), SW_ERR_FORKED, NULL);
+    assert_fails(sw_peer_close(end->worker, end->peer), SW_ERR_FORKED, NULL);
+    assert_fails(sw_worker_query(end->worker, &info), SW_ERR_FORKED, NULL);
+    assert_fails(sw_domain_exchange(domain, NULL, NULL, 0), SW_ERR_FORKED, NULL);
+    sw_domain_leave(domain);
+    pair_release(end);
+    sw_worker_destroy(end->worker);
+}
+
+ALONE_TEST(a_forked_child_is_refused_and_harms_nothing)
+{
+    end_t end = pair_start(options, serve_until_closed);
+    sw_domain_t *domain;
+    assert_ok(sw_domain_join(end.worker, NULL, &domain));
+    assert_ok(sw_recv(end.queue, end.peer, 0, 0, NULL, 0, 0, 7));
+    pid_t child = fork_child();
+    if (child == 0) {
+        misuse_in_child(&end, domain);
+        /* A sanitizer would take what only the parent's other threads hold for leaks. */
+        (SANITIZED ? _exit : exit)(0);
+    }
+    assert_int_equal(reap(child), 0);
+    put_and_get_back(&end, 1);
+    assert_ok(sw_cancel(end.queue, 7));
+    finish_as(end.queue, SW_ERR_CANCELED, NULL);
+    pair_finish(&end, 0);
+}
+
+ALONE_TEST(a_forked_child_may_start_a_worker_of_its_own)
+{
+    sw_worker_t *worker;
+    assert_ok(sw_worker_create(options, &worker));
+    end_t end = pair_fork(options, 0, serve_until_closed);
+    end.worker = worker;
+    pair_connect(&end, NULL);
+    assert_int_not_equal(process_status(end.their_worker, "PPid"),
+                         process_status(worker_pid(worker), "PPid"));
+    put_and_get_back(&end, 1);
+    pair_finish(&end, 0);
+}
+
+/* As a container's default profile does. Every descendant inherits it. */
+static void deny_process_vm(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
+    struct sock_fprog filter = {sizeof steps / sizeof steps[0], steps};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+        skip_alone("this kernel has no seccomp filters");
+}
+
+static void expect_bad_buffers_to_fail_alone(end_t *end)
+{
+    uint8_t *bytes =
+        mmap(NULL, PAIR_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_int_equal(mprotect(bytes + PAIR_BYTES / 2, PAIR_BYTES / 2, PROT_NONE), 0);
+    for (int mapped = 0; mapped < 2; mapped++) {
+        sw_remote_t place = mapped ? end->their_allocated : end->their_ordinary;
+        assert_ok(sw_put(end->queue, end->peer, place, bytes, PAIR_BYTES, 0, 0));
+        finish_as(end->queue, SW_ERR_RANGE, "not readable memory");
+        assert_ok(sw_get(end->queue, end->peer, place, bytes, PAIR_BYTES, 0, 0));
+        finish_as(end->queue, SW_ERR_RANGE, "not writable memory");
+    }
+    put_and_get_back(end, 2);
+}
+
+ALONE_TEST(a_bad_buffer_fails_only_its_command)
+{
+    end_t end = pair_start(options, serve_until_closed);
+    expect_bad_buffers_to_fail_alone(&end);
+    pair_finish(&end, 0);
+}
+
+ALONE_TEST(data_is_staged_where_process_vm_readv_is_denied)
+{
+    deny_process_vm();
+    end_t end = pair_start(options, serve_until_closed);
+    sw_worker_info_t info = {.size = sizeof info};
+    assert_ok(sw_worker_query(end.worker, &info));
+    assert_string_equal(info.memory_path, "staged");
+    assert_non_null(strstr(info.memory_reason, "refuses process_vm_readv"));
+    put_and_get_back(&end, 1);
+
+    uint64_t word = 0;
+    assert_ok(sw_put_signal(end.queue, end.peer, end.their_ordinary, NULL, 0, end.their_ordinary,
+                            40, SW_QUIET, 0));
+    assert_ok(sw_atomic(end.queue, end.peer, end.their_ordinary, SW_ATOMIC_ADD, 2, 0, SW_QUIET, 0));
+    assert_ok(sw_get(end.queue, end.peer, end.their_ordinary, &word, sizeof word, 0, 0));
+    finish(end.queue);
+    assert_int_equal(word, 42);
+    expect_bad_buffers_to_fail_alone(&end);
+    pair_finish(&end, 0);
+}
+
+static void call_on_a_second_connection(end_t *end)
+{
+    assert_ok(sw_recv(end->queue, end->peer, 0, 0, NULL, 0, 0, 0));
+    finish(end->queue);
+    sw_peer_t second;
+    sw_peer_desc_t desc;
+    sw_peer_desc_t theirs;
+    assert_int_equal(read(end->socket, &theirs, sizeof theirs), sizeof theirs);
+    assert_ok(sw_peer_create(end->worker, NULL, &second, &desc));
+    assert_ok(sw_peer_connect(end->worker, second, &theirs));
+    assert_ok(sw_send(end->queue, second, 1, NULL, 0, 0, 0));
+    finish(end->queue);
+    tell(end, 0);
+    serve_until_closed(end);
+}
+
+ALONE_TEST(a_peer_that_called_while_descriptors_had_run_out_is_heard_later)
+{
+    end_t end = pair_start(options, call_on_a_second_connection);
+    sw_peer_t second;
+    sw_peer_desc_t desc;
+    assert_ok(sw_peer_create(end.worker, NULL, &second, &desc));
+    assert_ok(sw_recv(end.queue, second, 1, SW_TAG_EXACT, NULL, 0, 0, 0));
+    assert_ok(sw_send(end.queue, end.peer, 0, NULL, 0, 0, 0));
+    finish(end.queue);
+
+    struct rlimit usual;
+    sw_completion_t done;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, usual.rlim_max});
+    assert_int_equal(write(end.socket, &desc, sizeof desc), sizeof desc);
+    hear(&end);
+    assert_fails(sw_wait(end.queue, 20, &done), SW_ERR_TIMEOUT, NULL);
+    sw_queue_t *queue;
+    assert_fails(sw_queue_create(end.worker, NULL, &queue), SW_ERR_LIMIT, "ulimit -n");
+    setrlimit(RLIMIT_NOFILE, &usual);
+    assert_ok(sw_wait(end.queue, PATIENCE_MS / 4, &done));
+    assert_ok(done.status);
+    pair_finish(&end, 0);
+}
+
+ALONE_TEST(no_locked_memory_is_needed)
+{
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0});
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){256, 256});
+    end_t end = pair_start(options, serve_until_closed);
+    put_and_get_back(&end, 1);
+    assert_int_equal(process_status(worker_pid(end.worker), "VmLck"), 0);
+    assert_int_equal(process_status(worker_pid(end.worker), "VmPin"), 0);
+    pair_finish(&end, 0);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        EVERYWHERE(a_forked_child_is_refused_and_harms_nothing),
+        ON(a_forked_child_may_start_a_worker_of_its_own, PROCESS, SHM),
+        ON(a_bad_buffer_fails_only_its_command, PROCESS, SHM),
+        ON(a_bad_buffer_fails_only_its_command, PROCESS, TCP),
+        ON(data_is_staged_where_process_vm_readv_is_denied, PROCESS, SHM),
+        ON(data_is_staged_where_process_vm_readv_is_denied, PROCESS, TCP),
+        ON(a_peer_that_called_while_descriptors_had_run_out_is_heard_later, INLINE, SHM),
+        ON(no_locked_memory_is_needed, PROCESS, SHM),
+        ON(no_locked_memory_is_needed, PROCESS, TCP),
+    };
+    return RUN_TESTS(tests);
+}
