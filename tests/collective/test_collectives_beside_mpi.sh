@@ -16,5 +16,5 @@ export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 
 timeout 240 "$MPIEXEC" -n 8 "$program"
 if [[ -x $BUILD_DIR/examples/stencil ]]; then
-    timeout 50 "$MPIEXEC" -n 3 "$BUILD_DIR/examples/stencil" 50 20
+    timeout 50 "$MPIEXEC" -n 3 "$BUILD_DIR/examples/stencil" 50 80
 fi

@@ -54,9 +54,11 @@ sw_status_t sw_job_get(sw_crew_t *crew, uint64_t sequence, sw_job_t **out)
 
 void sw_job_fail(sw_job_t *job, sw_status_t status)
 {
-    if (job->status != SW_OK)
+    /* A rank that has left in good order may have done so because another died. */
+    if (job->status != SW_OK && !(job->status == SW_ERR_CLOSED && status == SW_ERR_PEER_LOST))
         return;
     job->status = status;
+    free(job->reason);
     job->reason = strdup(sw_error());
     sw_list_remove(&job->ready);
 }

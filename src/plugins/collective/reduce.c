@@ -158,6 +158,11 @@ SW_ALWAYS_INLINE void fold(sw_type_t type, sw_reduction_t reduction, sw_operands
         fold_by(type, SW_MAX, &operands);
 }
 
+static void fold_baseline(sw_type_t type, sw_reduction_t reduction, const sw_operands_t *operands)
+{
+    fold(type, reduction, *operands);
+}
+
 #ifdef __x86_64__
 static __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl"))) void
 fold_avx512(sw_type_t type, sw_reduction_t reduction, const sw_operands_t *operands)
@@ -191,5 +196,5 @@ void sw_reduce_operands(sw_type_t type, sw_reduction_t reduction, const sw_opera
         return;
     }
 #endif
-    fold(type, reduction, *operands);
+    fold_baseline(type, reduction, operands);
 }

@@ -1,0 +1,277 @@
+/* Whatever goes wrong on one rank must fail the collective on all, with the cause. */
+#include "support/processes.h"
+
+#include <sidewire/collective.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { SMALL = 10, BULK = 100000 };
+
+static float *make_floats(rank_t *self, bool allocated)
+{
+    return (float *)make_buffer(self, sizeof(float) * self->size * BULK, allocated, 0).bytes;
+}
+
+static sw_status_t add_up(rank_t *self, const float *send, float *recv, size_t count)
+{
+    return sw_allreduce(self->queue, sw_team_all(self->domain), send, recv, count, SW_FLOAT, SW_SUM,
+                        0, 0);
+}
+
+/* After the failure, the team's next collective must work. */
+static void expect_failure(rank_t *self, sw_status_t posted, sw_status_t status, const char *text)
+{
+    assert_ok(posted);
+    finish_as(self->queue, status, text);
+    float one = 1;
+    assert_ok(add_up(self, &one, &one, 1));
+    finish(self->queue);
+    assert_int_equal(one, self->size);
+}
+
+static void disagree(rank_t *self)
+{
+    sw_queue_t *queue = self->queue;
+    sw_team_t all = sw_team_all(self->domain);
+    float *data = make_floats(self, self->rank % 2);
+    bool odd = self->rank == 1;
+    for (size_t count = SMALL; count <= BULK; count += BULK - SMALL) {
+        char text[64];
+        snprintf(text, sizeof text, "rank 1 posted allreduce of %zu float by sum", count + 1);
+        expect_failure(self, add_up(self, data, data, count + odd), SW_ERR_INVALID, text);
+        expect_failure(self, add_up(self, data, data, odd ? SMALL + BULK - count : count),
+                       SW_ERR_INVALID, "allreduce of 100000 float");
+        expect_failure(
+            self,
+            sw_allreduce(queue, all, data, data, count, odd ? SW_INT32 : SW_FLOAT, SW_SUM, 0, 0),
+            SW_ERR_INVALID, "int32 by sum");
+        expect_failure(
+            self,
+            sw_allreduce(queue, all, data, data, count, SW_FLOAT, odd ? SW_MAX : SW_MIN, 0, 0),
+            SW_ERR_INVALID, "by max");
+        expect_failure(self, sw_broadcast(queue, all, data, count, SW_FLOAT, odd, 0, 0),
+                       SW_ERR_INVALID, "with root 1");
+        expect_failure(self,
+                       odd ? sw_barrier(queue, all, 0, 0)
+                           : sw_alltoall(queue, all, data, data, count, SW_FLOAT, 0, 0),
+                       SW_ERR_INVALID, "rank 1 posted barrier");
+    }
+
+    sw_blocks_t blocks[16] = {0};
+    blocks[2].send_count = odd ? 5 : 0;
+    expect_failure(self, sw_alltoallv(queue, all, data, NULL, blocks, SW_FLOAT, 0, 0),
+                   SW_ERR_INVALID, "rank 1 sends 20 bytes to rank 2, which expects 0");
+}
+
+RANKS_TEST(ranks_that_disagree, 3)
+{
+    disagree(self);
+}
+
+RANKS_TEST(many_ranks_that_disagree, 10)
+{
+    disagree(self);
+}
+
+RANKS_TEST(one_rank_with_a_bad_argument, 3)
+{
+    sw_queue_t *queue = self->queue;
+    sw_team_t all = sw_team_all(self->domain);
+    float *data = make_floats(self, true);
+    float *unmapped =
+        mmap(NULL, BULK * sizeof *data, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool odd = self->rank == 1;
+    for (size_t count = SMALL; count <= BULK; count += BULK - SMALL) {
+        expect_failure(self, add_up(self, odd ? NULL : data, data, count), SW_ERR_INVALID,
+                       "rank 1 of the team: the buffer to send from is null");
+        expect_failure(self, add_up(self, data, odd ? NULL : data, count), SW_ERR_INVALID,
+                       "into is null");
+        expect_failure(self, add_up(self, data, data + odd, count), SW_ERR_INVALID, "overlap");
+        expect_failure(self, add_up(self, odd ? unmapped : data, data, count), SW_ERR_RANGE,
+                       "rank 1 of the team");
+        expect_failure(self, add_up(self, data, data, odd ? SIZE_MAX / 2 : count), SW_ERR_LIMIT,
+                       "2^48");
+        expect_failure(
+            self,
+            sw_allreduce(queue, all, data, data, count, odd ? SW_BYTE : SW_FLOAT, SW_SUM, 0, 0),
+            SW_ERR_INVALID, "bytes cannot be reduced");
+        expect_failure(self, sw_broadcast(queue, all, data, count, odd ? 99 : SW_FLOAT, 0, 0, 0),
+                       SW_ERR_INVALID, "no type number 99");
+        expect_failure(self, sw_broadcast(queue, all, data, count, SW_FLOAT, odd ? 3 : 0, 0, 0),
+                       SW_ERR_INVALID, "root 3 is not among");
+    }
+    const sw_blocks_t blocks[3] = {0};
+    expect_failure(self, sw_alltoallv(queue, all, data, data, odd ? NULL : blocks, SW_FLOAT, 0, 0),
+                   SW_ERR_INVALID, "`blocks` is null");
+
+    /* The others may have their results by the time that this shows. */
+    assert_ok(add_up(self, data, odd ? unmapped : data, BULK));
+    sw_completion_t done;
+    assert_ok(sw_wait(queue, PATIENCE_MS, &done));
+    assert_true(done.status == SW_ERR_RANGE || (!odd && done.status == SW_OK));
+}
+
+RANKS_TEST(bad_teams_fail_only_here, 2)
+{
+    sw_team_t all = sw_team_all(self->domain);
+    assert_fails(sw_barrier(self->queue, all, SW_QUIET, 0), SW_ERR_INVALID, "no flags");
+    assert_fails(sw_barrier(NULL, all, 0, 0), SW_ERR_INVALID, "null");
+    const struct {
+        sw_team_t team;
+        const char *text;
+    } cases[] = {{sw_team_all(NULL), "no ranks"},
+                 {sw_team_slice(all, 1, 1, 2), "no ranks"},
+                 {sw_team_slice(all, 1, UINT32_MAX, 2), "no ranks"},
+                 {sw_team_slice(all, 1 - self->rank, 1, 1), "is not in the team"},
+                 {{all.first, 1, 3, 0}, "past the domain's 2 ranks"},
+                 {{all.first + 100, 1, 2, 0}, "not one of this worker's"}};
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
+        expect_failure(self, sw_barrier(self->queue, cases[i].team, 0, 0), SW_ERR_INVALID,
+                       cases[i].text);
+}
+
+RANKS_TEST(canceling_does_not_wait_for_a_rank_that_has_not_posted, 3)
+{
+    float *data = make_floats(self, true);
+    for (size_t count = SMALL; count <= BULK; count += BULK - SMALL) {
+        if (self->rank != 2)
+            assert_ok(add_up(self, data, data, count));
+        if (self->rank == 0)
+            assert_ok(sw_cancel(self->queue, 0));
+        if (self->rank != 2)
+            finish_as(self->queue, SW_ERR_CANCELED, "rank 0 of the team: it was canceled");
+        /* A message, to follow rank 0's frames on their link. */
+        sw_peer_t first = sw_domain_peer(self->domain, 0);
+        if (self->rank != 1) {
+            assert_ok(self->rank ? sw_recv(self->queue, first, 0, 0, NULL, 0, 0, 0)
+                                 : sw_send(self->queue, first + 2, 0, NULL, 0, 0, 0));
+            finish(self->queue);
+        }
+        if (self->rank == 2) {
+            assert_ok(add_up(self, data, data, count));
+            finish_as(self->queue, SW_ERR_CANCELED, "rank 0 of the team");
+        }
+    }
+}
+
+/* However far it has got, its buffer is the program's again at completion. */
+RANKS_TEST(nothing_is_written_after_a_canceled_collective, 3)
+{
+    size_t count = 3 * BULK;
+    float *data = make_floats(self, self->rank != 1);
+    for (uint32_t round = 0; round < 24; round++) {
+        assert_ok(add_up(self, data, data, count));
+        if (self->rank == round % 3) {
+            usleep(round * 40);
+            assert_ok(sw_cancel(self->queue, 0));
+        }
+        sw_completion_t done;
+        assert_ok(sw_wait(self->queue, PATIENCE_MS, &done));
+        assert_true(done.status == SW_OK || done.status == SW_ERR_CANCELED);
+        fill_pattern(data, count * sizeof *data, round);
+        barrier(self);
+        assert_true(has_pattern(data, count * sizeof *data, round));
+    }
+}
+
+/* The last rank's program ends without a word, with collectives in flight. */
+static void lose_last_rank(rank_t *self, size_t count, bool allocated)
+{
+    float *data = make_floats(self, allocated);
+    uint32_t last = self->size - 1;
+    sw_completion_t done = {0};
+    for (int round = 0; done.status == SW_OK; round++) {
+        assert_ok(add_up(self, data, data, count));
+        if (self->rank == last && round == 3)
+            _exit(0);
+        assert_ok(sw_wait(self->queue, PATIENCE_MS, &done));
+        assert_in_range(round, done.status == SW_OK ? 0 : 2, 4);
+    }
+    /* Its worker may have lived to report that the program's memory has gone. */
+    char name[32];
+    bool lost = done.status == SW_ERR_PEER_LOST;
+    snprintf(name, sizeof name, lost ? "peer rank %u (pid" : "rank %u of the team", last);
+    assert_fails(done.status, lost ? SW_ERR_PEER_LOST : SW_ERR_SYSTEM, name);
+    for (int more = 0; more < 3; more++) {
+        assert_ok(add_up(self, data, data, count));
+        assert_ok(sw_wait(self->queue, PATIENCE_MS, &done));
+    }
+    snprintf(name, sizeof name, "peer rank %u (pid", last);
+    assert_fails(done.status, SW_ERR_PEER_LOST, name);
+
+    assert_ok(sw_barrier(self->queue, sw_team_slice(sw_team_all(self->domain), 0, 1, last), 0, 0));
+    finish(self->queue);
+    self->domain = NULL;
+}
+
+RANKS_TEST(a_rank_dies_in_small_collectives, 4)
+{
+    lose_last_rank(self, SMALL, false);
+}
+
+RANKS_TEST(one_of_many_ranks_dies, 18)
+{
+    lose_last_rank(self, SMALL, false);
+}
+
+RANKS_TEST(a_rank_dies_with_its_buffers_mapped, 4)
+{
+    lose_last_rank(self, BULK, true);
+}
+
+RANKS_TEST(a_rank_dies_while_data_streams, 4)
+{
+    lose_last_rank(self, 4 * BULK, false);
+}
+
+RANKS_TEST(a_rank_leaves_instead_of_posting, 3)
+{
+    float *data = make_floats(self, true);
+    if (self->rank != 2)
+        assert_ok(add_up(self, data, data, BULK));
+    barrier(self);
+    if (self->rank != 2)
+        finish_as(self->queue, SW_ERR_CLOSED, "peer rank 2");
+    sw_domain_leave(self->domain);
+    self->domain = NULL;
+}
+
+RANKS_TEST(leaving_ends_a_collective_that_others_never_posted, 2)
+{
+    float *data = make_floats(self, true);
+    if (self->rank == 0) {
+        assert_ok(add_up(self, data, data, BULK));
+        sw_domain_leave(self->domain);
+        finish_as(self->queue, SW_ERR_CLOSED, "left the domain");
+    } else {
+        assert_ok(sw_peer_watch(self->queue, self->other, 0));
+        finish_as(self->queue, SW_ERR_CLOSED, NULL);
+    }
+    self->domain = NULL;
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        ON(ranks_that_disagree, PROCESS, SHM),
+        ON(ranks_that_disagree, INLINE, TCP),
+        ON(many_ranks_that_disagree, THREAD, SHM),
+        ON(one_rank_with_a_bad_argument, PROCESS, SHM),
+        ON(one_rank_with_a_bad_argument, PROCESS, TCP),
+        ON(bad_teams_fail_only_here, PROCESS, SHM),
+        ON(canceling_does_not_wait_for_a_rank_that_has_not_posted, PROCESS, SHM),
+        ON(nothing_is_written_after_a_canceled_collective, PROCESS, SHM),
+        ON(nothing_is_written_after_a_canceled_collective, THREAD, TCP),
+        EACH_PLACEMENT(a_rank_dies_in_small_collectives, SHM),
+        ON(a_rank_dies_in_small_collectives, PROCESS, TCP),
+        ON(one_of_many_ranks_dies, INLINE, SHM),
+        EACH_PLACEMENT(a_rank_dies_with_its_buffers_mapped, SHM),
+        ON(a_rank_dies_while_data_streams, PROCESS, SHM),
+        ON(a_rank_dies_while_data_streams, THREAD, TCP),
+        ON(a_rank_leaves_instead_of_posting, PROCESS, SHM),
+        ON(leaving_ends_a_collective_that_others_never_posted, PROCESS, SHM),
+        ON(leaving_ends_a_collective_that_others_never_posted, THREAD, TCP),
+    };
+    return RUN_TESTS(tests);
+}

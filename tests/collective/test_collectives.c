@@ -1,0 +1,201 @@
+/* What MPI cannot vouch for: exact bits, teams, many in flight, and large teams. */
+#include "support/processes.h"
+
+#include <math.h>
+#include <sidewire/collective.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Of very different magnitudes, so that any other order of addition would round differently. */
+static float awkward(uint32_t rank, size_t index)
+{
+    uint64_t seed = (uint64_t)rank << 32 | index;
+    uint64_t bits = next_random(&seed);
+    return ldexpf((float)(int32_t)bits, (int)(bits >> 60));
+}
+
+static void expect_rank_order(rank_t *self, size_t count, bool allocated)
+{
+    float *values = (float *)make_buffer(self, count * sizeof *values, allocated, 0).bytes;
+    for (size_t i = 0; i < count; i++)
+        values[i] = awkward(self->rank, i);
+    assert_ok(sw_allreduce(self->queue, sw_team_all(self->domain), values, values, count, SW_FLOAT,
+                           SW_SUM, 0, count));
+    assert_int_equal(finish(self->queue).cookie, count);
+    for (size_t i = 0; i < count; i++) {
+        float sum = awkward(0, i);
+        for (uint32_t rank = 1; rank < self->size; rank++)
+            sum += awkward(rank, i);
+        assert_memory_equal(&values[i], &sum, sizeof sum);
+    }
+}
+
+RANKS_TEST(sums_have_the_bits_of_rank_order, 5)
+{
+    /* Either side of the largest that rides in an announcement, and more than the slots hold. */
+    const size_t counts[] = {1, 1024, 1025, 400003};
+    for (size_t i = 0; i < 4; i++) {
+        expect_rank_order(self, counts[i], true);
+        expect_rank_order(self, counts[i], self->rank % 2);
+    }
+}
+
+RANKS_TEST(a_team_too_large_for_one_hop, 11)
+{
+    expect_rank_order(self, 7, false);
+    expect_rank_order(self, 5000, true);
+    uint32_t all[11];
+    assert_ok(
+        sw_allgather(self->queue, sw_team_all(self->domain), &self->rank, all, 1, SW_UINT32, 0, 0));
+    finish(self->queue);
+    for (uint32_t root = 0; root < self->size; root++) {
+        uint32_t word = self->rank;
+        assert_ok(
+            sw_broadcast(self->queue, sw_team_all(self->domain), &word, 4, SW_BYTE, root, 0, 0));
+        finish(self->queue);
+        assert_int_equal(word, root);
+        assert_int_equal(all[root], root);
+    }
+}
+
+RANKS_TEST(rows_and_columns_are_ordered_apart, 6)
+{
+    enum { COUNT = 9000 };
+    sw_team_t all = sw_team_all(self->domain);
+    uint32_t row = self->rank / 3;
+    uint32_t column = self->rank % 3;
+    sw_team_t teams[] = {sw_team_slice(all, 3 * row, 1, 3), sw_team_slice(all, column, 3, 2), all,
+                         all};
+    teams[3].channel = 1;
+    const uint32_t sums[] = {7u << 3 * row, 9u << column, 63, 63};
+    uint32_t(*values)[COUNT] = (void *)make_buffer(self, 4 * sizeof *values, true, 0).bytes;
+
+    /* Each rank posts the four in an order of its own. */
+    for (uint32_t turn = 0; turn < 4; turn++) {
+        uint32_t which = (turn + self->rank) % 4;
+        for (size_t i = 0; i < COUNT; i++)
+            values[which][i] = (which + 1) << self->rank;
+        assert_ok(sw_allreduce(self->queue, teams[which], values[which], values[which], COUNT,
+                               SW_UINT32, SW_SUM, 0, which));
+    }
+    for (int left = 4; left > 0; left--) {
+        uint64_t which = finish(self->queue).cookie;
+        for (size_t i = 0; i < COUNT; i++)
+            assert_int_equal(values[which][i], (which + 1) * sums[which]);
+    }
+}
+
+RANKS_TEST(a_full_queue_of_collectives, 3)
+{
+    enum { DEPTH = 1024, LARGE = 2100 };
+    uint64_t(*values)[LARGE] =
+        (void *)make_buffer(self, DEPTH * sizeof *values, self->rank, 0).bytes;
+    if (self->rank == 1)
+        nap_ms(30); /* so that the others' frames wait for it */
+    for (uint64_t i = 0; i < DEPTH; i++) {
+        size_t count = i % 8 ? 1 : LARGE;
+        values[i][count - 1] = i + self->rank;
+        assert_ok(sw_allreduce(self->queue, sw_team_all(self->domain), values[i], values[i], count,
+                               SW_UINT64, SW_SUM, 0, i));
+    }
+    for (int left = DEPTH; left > 0; left--) {
+        uint64_t i = finish(self->queue).cookie;
+        assert_int_equal(values[i][i % 8 ? 0 : LARGE - 1], 3 * i + 3);
+    }
+}
+
+RANKS_TEST(a_barrier_waits_for_the_last_rank, 3)
+{
+    sw_completion_t none;
+    if (self->rank != 2) {
+        assert_ok(sw_barrier(self->queue, sw_team_all(self->domain), 0, 0));
+        assert_fails(sw_wait(self->queue, 50, &none), SW_ERR_TIMEOUT, NULL);
+    }
+    barrier(self);
+    if (self->rank == 2)
+        assert_ok(sw_barrier(self->queue, sw_team_all(self->domain), 0, 0));
+    finish(self->queue);
+}
+
+RANKS_TEST(the_programs_take_no_part, 3)
+{
+    enum { COUNT = 300000 };
+    volatile int32_t *values = (int32_t *)make_buffer(self, COUNT * sizeof *values, false, 0).bytes;
+    values[0] = values[COUNT / 2] = values[COUNT - 1] = 1;
+    assert_ok(sw_allreduce(self->queue, sw_team_all(self->domain), (void *)values, (void *)values,
+                           COUNT, SW_INT32, SW_SUM, 0, 0));
+    assert_soon(values[0] == 3 && values[COUNT / 2] == 3 && values[COUNT - 1] == 3);
+    finish(self->queue);
+}
+
+RANKS_TEST(an_alltoall_may_be_in_place_on_some_ranks_only, 3)
+{
+    enum { BLOCK = 700001 };
+    uint8_t *send = make_buffer(self, 3 * BLOCK, self->rank != 1, 0).bytes;
+    uint8_t *recv = self->rank == 0 ? make_buffer(self, 3 * BLOCK, true, 0).bytes : send;
+    for (size_t to = 0; to < 3; to++)
+        fill_pattern(send + to * BLOCK, BLOCK, self->rank * 3 + to);
+    assert_ok(
+        sw_alltoall(self->queue, sw_team_all(self->domain), send, recv, BLOCK, SW_BYTE, 0, 0));
+    finish(self->queue);
+    for (size_t from = 0; from < 3; from++)
+        assert_true(has_pattern(recv + from * BLOCK, BLOCK, from * 3 + self->rank));
+}
+
+/* Only the pages that are touched exist. */
+RANKS_TEST(blocks_may_lie_beyond_four_gibibytes, 2)
+{
+    enum { BLOCK = 50000 };
+    const uint64_t far = 1ull << 32;
+    uint8_t *bytes = make_buffer(self, far + 4 * BLOCK, true, 0).bytes;
+    sw_blocks_t blocks[2] = {0};
+    blocks[1 - self->rank] = (sw_blocks_t){far + BLOCK, BLOCK, far + 2 * BLOCK, BLOCK};
+    fill_pattern(bytes + far + BLOCK, BLOCK, self->rank);
+    assert_ok(
+        sw_alltoallv(self->queue, sw_team_all(self->domain), bytes, bytes, blocks, SW_BYTE, 0, 0));
+    finish(self->queue);
+    assert_true(has_pattern(bytes + far + 2 * BLOCK, BLOCK, 1 - self->rank));
+}
+
+RANKS_TEST(a_rank_may_leave_as_soon_as_it_has_finished, 4)
+{
+    expect_rank_order(self, 100000, self->rank % 2);
+    expect_rank_order(self, 3, false);
+    sw_domain_leave(self->domain);
+    self->domain = NULL;
+}
+
+RANKS_TEST(nothing_needs_no_buffers, 2)
+{
+    sw_team_t all = sw_team_all(self->domain);
+    const sw_blocks_t blocks[2] = {0};
+    assert_ok(sw_broadcast(self->queue, all, NULL, 0, SW_BYTE, 1, 0, 0));
+    assert_ok(sw_allreduce(self->queue, all, NULL, NULL, 0, SW_HALF, SW_MAX, 0, 0));
+    assert_ok(sw_alltoall(self->queue, all, NULL, NULL, 0, SW_INT64, 0, 0));
+    assert_ok(sw_alltoallv(self->queue, all, NULL, NULL, blocks, SW_INT64, 0, 0));
+    for (int i = 0; i < 4; i++)
+        finish(self->queue);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        EACH_PLACEMENT(sums_have_the_bits_of_rank_order, SHM),
+        ON(sums_have_the_bits_of_rank_order, PROCESS, TCP),
+        ON(a_team_too_large_for_one_hop, THREAD, SHM),
+        ON(rows_and_columns_are_ordered_apart, PROCESS, SHM),
+        ON(a_full_queue_of_collectives, PROCESS, SHM),
+        ON(a_full_queue_of_collectives, INLINE, TCP),
+        ON(a_barrier_waits_for_the_last_rank, PROCESS, SHM),
+        ON(the_programs_take_no_part, PROCESS, SHM),
+        ON(the_programs_take_no_part, PROCESS, TCP),
+        ON(an_alltoall_may_be_in_place_on_some_ranks_only, PROCESS, SHM),
+        ON(an_alltoall_may_be_in_place_on_some_ranks_only, THREAD, TCP),
+        ON(blocks_may_lie_beyond_four_gibibytes, PROCESS, SHM),
+        ON(blocks_may_lie_beyond_four_gibibytes, PROCESS, TCP),
+        ON(a_rank_may_leave_as_soon_as_it_has_finished, PROCESS, SHM),
+        ON(a_rank_may_leave_as_soon_as_it_has_finished, INLINE, TCP),
+        ON(nothing_needs_no_buffers, PROCESS, SHM),
+    };
+    return RUN_TESTS(tests);
+}
