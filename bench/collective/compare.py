@@ -50,14 +50,23 @@ def launch(
     command = [getattr(options, who.mpi), "-n", str(ranks)]
     if who.mpi == "openmpi":
         command += ["--bind-to", "none", "--oversubscribe", "--allow-run-as-root"]
-    command += [str(program(options, who.mpi)), who.mode, str(options.runs), str(options.run_ms)]
+    command += [
+        str(program(options, who.mpi)),
+        who.mode,
+        str(options.runs),
+        str(options.run_ms),
+    ]
     command += ["touched" if options.touched else "still"]
     command += [f"{operation}:{size}:{us}" for (operation, size), us in compute.items()]
     environment = {**os.environ, "MPIR_CVAR_ASYNC_PROGRESS": str(int(who.thread))}
-    output = subprocess.check_output(command, env=environment, text=True, timeout=LAUNCH_SECONDS)
+    output = subprocess.check_output(
+        command, env=environment, text=True, timeout=LAUNCH_SECONDS
+    )
 
     results: Results = defaultdict(list)
-    for run in (json.loads(line) for line in output.splitlines() if line.startswith("{")):
+    for run in (
+        json.loads(line) for line in output.splitlines() if line.startswith("{")
+    ):
         results[run["operation"], run["bytes"]].append(run)
         if options.json:
             with open(options.json, "a", encoding="utf-8") as file:
@@ -103,7 +112,9 @@ def print_table(
             cells = [case[0], size_name(case[1]), str(ranks)]
             cells += [cell(row[who][case]) for who in contenders]
             if ratio_of:
-                best = min(median(row[who][case], ratio_of) for who in contenders if who.plain)
+                best = min(
+                    median(row[who][case], ratio_of) for who in contenders if who.plain
+                )
                 cells.append(f"{median(row[contenders[0]][case], ratio_of) / best:.2f}")
             print(f"| {' | '.join(cells)} |")
 
@@ -111,11 +122,19 @@ def print_table(
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", help="the build directory")
-    parser.add_argument("--ranks", type=int, nargs="+", help="default: 2, 4 and 8, if CPUs allow")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1 << 16, 1 << 20, 1 << 24])
+    parser.add_argument(
+        "--ranks", type=int, nargs="+", help="default: 2, 4 and 8, if CPUs allow"
+    )
+    parser.add_argument(
+        "--sizes", type=int, nargs="+", default=[1 << 16, 1 << 20, 1 << 24]
+    )
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--run-ms", type=float, default=20, help="communication in each run")
-    parser.add_argument("--touched", action="store_true", help="use the buffers between steps")
+    parser.add_argument(
+        "--run-ms", type=float, default=20, help="communication in each run"
+    )
+    parser.add_argument(
+        "--touched", action="store_true", help="use the buffers between steps"
+    )
     parser.add_argument("--openmpi", default="mpiexec.openmpi", help="its launcher")
     parser.add_argument("--mpich", default="mpiexec.mpich", help="its launcher")
     parser.add_argument("--json", help="a file to add every run to")
@@ -126,14 +145,20 @@ def main() -> None:
     options = parse()
     mpis = []
     for who in MPIS:
-        if program(options, who.mpi).exists() and shutil.which(getattr(options, who.mpi)):
+        if program(options, who.mpi).exists() and shutil.which(
+            getattr(options, who.mpi)
+        ):
             mpis.append(who)
         else:
-            print(f"{who.name} is skipped: it is not installed, or was not at build time")
+            print(
+                f"{who.name} is skipped: it is not installed, or was not at build time"
+            )
     cpus = len(os.sched_getaffinity(0))
     rank_counts = options.ranks or [ranks for ranks in (2, 4, 8) if 2 * ranks <= cpus]
     if not mpis or not rank_counts:
-        print("Nothing is measured: that needs an MPI, and two CPUs for each of two ranks")
+        print(
+            "Nothing is measured: that needs an MPI, and two CPUs for each of two ranks"
+        )
         return
     ours = [
         Contender("Sidewire", mpis[-1].mpi, "allocated"),
@@ -143,11 +168,20 @@ def main() -> None:
     cases = [(operation, size) for operation in OPERATIONS for size in options.sizes]
     results = {}
     for ranks in rank_counts:
-        trials = [launch(options, who, ranks, dict.fromkeys(cases, 0.0)) for who in mpis]
-        compute = {case: min(median(trial[case], "alone") for trial in trials) for case in cases}
-        results[ranks] = {who: launch(options, who, ranks, compute) for who in ours + mpis}
+        trials = [
+            launch(options, who, ranks, dict.fromkeys(cases, 0.0)) for who in mpis
+        ]
+        compute = {
+            case: min(median(trial[case], "alone") for trial in trials)
+            for case in cases
+        }
+        results[ranks] = {
+            who: launch(options, who, ranks, compute) for who in ours + mpis
+        }
 
-    print(f"{cpus} CPUs. Plain MPI uses one for each rank; Sidewire and MPICH's thread use two.")
+    print(
+        f"{cpus} CPUs. Plain MPI uses one for each rank; Sidewire and MPICH's thread use two."
+    )
     print_table("Alone, in µs", results, lambda runs: times(runs, "alone"), "alone")
     print_table("Overlap, in %", results, overlap, None)
     print_table("A step, in µs", results, lambda runs: times(runs, "step"), "step")
