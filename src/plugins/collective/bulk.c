@@ -103,7 +103,8 @@ static bool map_all(sw_job_t *job)
     return settled;
 }
 
-/* Where a range of a rank's buffer can be touched; NULL if it must be copied instead. */
+/* Where a range of a rank's buffer can be touched; NULL if it must be copied instead. SW_ERR_AGAIN:
+ * the rank is about to be reported gone, which fails the job with a better reason. */
 static sw_status_t view(const sw_job_t *job, uint32_t rank, bool recv, uint64_t offset,
                         uint64_t length, uint8_t **pointer)
 {
@@ -113,9 +114,12 @@ static sw_status_t view(const sw_job_t *job, uint32_t rank, bool recv, uint64_t 
         *pointer = sw_host_pointer(sw_job_host(job), address, length);
     } else if (recv ? job->members[rank].maps_recv : job->members[rank].maps_send) {
         const sw_loan_t *loan = sw_job_loan(job, rank);
-        if (map(job, rank, sw_remote_at(recv ? loan->recv : loan->send, offset), length, pointer))
-            return sw_fail(SW_ERR_KEY, "a buffer of rank %u was revoked or destroyed meanwhile",
-                           rank);
+        sw_status_t status =
+            map(job, rank, sw_remote_at(recv ? loan->recv : loan->send, offset), length, pointer);
+        if (status >= SW_ERR_AGAIN)
+            return status;
+        return sw_fail(status, "rank %u has lost its worker, or revoked or destroyed its buffer",
+                       rank);
     }
     return SW_OK;
 }
@@ -262,7 +266,7 @@ static sw_status_t combine(sw_job_t *job, slot_t *slot)
     }
     for (uint32_t index = 0; index < step->move_count && status == SW_OK; index++)
         status = deliver(job, slot, index, sources + index);
-    slot->combined = true;
+    slot->combined = status == SW_OK;
     return status;
 }
 
