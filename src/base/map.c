@@ -14,7 +14,9 @@ static size_t find(const sw_map_t *map, uint64_t key)
 
 static sw_status_t grow(sw_map_t *map)
 {
-    sw_map_t grown = {.capacity = map->capacity ? map->capacity * 2 : 16, .count = map->count};
+    sw_map_t grown = {.capacity = map->capacity ? map->capacity * 2 : 16,
+                      .count = map->count,
+                      .dense = map->dense};
     grown.entries = calloc(grown.capacity, sizeof *grown.entries);
     if (!grown.entries)
         return sw_fail_memory();

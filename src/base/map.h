@@ -13,11 +13,12 @@ typedef struct {
     sw_map_entry_t *entries;
     size_t capacity; /* a power of two, or zero */
     size_t count;
+    bool dense; /* the keys' low bits count up, so neighbours are best left side by side */
 } sw_map_t;
 
 static inline size_t sw_map_home(const sw_map_t *map, uint64_t key)
 {
-    return (size_t)((key * 0x9e3779b97f4a7c15u) >> 32) & (map->capacity - 1);
+    return (size_t)(map->dense ? key : (key * 0x9e3779b97f4a7c15u) >> 32) & (map->capacity - 1);
 }
 
 static inline void *sw_map_get(const sw_map_t *map, uint64_t key)

@@ -33,7 +33,8 @@ static inline void *sw_pool_get(sw_pool_t *pool, size_t length)
     void *block = pool->free[size_class];
     if (sw_unlikely(!block))
         return malloc(bytes);
-    pool->free[size_class] = *(void **)block;
+    void *next = pool->free[size_class] = *(void **)block;
+    sw_claim_line(next); /* a long list is out of the cache */
     pool->kept -= bytes;
     return block;
 }

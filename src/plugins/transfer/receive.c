@@ -48,6 +48,11 @@ static bool wants(const sw_op_t *op, uint64_t tag, sw_peer_t peer)
            (op->key.peer == peer || op->key.peer == SW_PEER_ANY);
 }
 
+static bool has_wildcard(const sw_op_t *op)
+{
+    return op->posted.mask != SW_TAG_EXACT || op->key.peer == SW_PEER_ANY;
+}
+
 static uint64_t cost_of(size_t stored)
 {
     return SW_MESSAGE_COST + stored;
@@ -119,12 +124,11 @@ SW_RARE void deliver(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t
 
 SW_ALWAYS_INLINE void unpost(sw_transfer_t *transfer, sw_op_t *op)
 {
-    if (sw_likely(op->posted.mask == SW_TAG_EXACT)) {
-        transfer->posted_any -= op->key.peer == SW_PEER_ANY;
+    transfer->posted_any -= has_wildcard(op);
+    if (op->posted.mask == SW_TAG_EXACT)
         sw_table_remove(&transfer->posted, &op->node);
-    } else {
+    else
         sw_list_remove(&op->node);
-    }
 }
 
 static sw_op_t *older(sw_op_t *op, sw_list_t *node)
@@ -273,41 +277,68 @@ sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *he
     return SW_OK;
 }
 
-/* The common case of a match: the message is just what the receive asked for, so the program's side
- * can fill the completion in by itself. False if it is not. */
-SW_ALWAYS_INLINE bool deliver_plainly(sw_op_t *op, sw_partner_t *partner, const void *data,
-                                      size_t length)
+/* Where a message goes if it is just what a receive without wildcards asked for, so that the
+ * program's side can fill the completion in by itself. Otherwise NULL. */
+SW_ALWAYS_INLINE void *plain_buffer(sw_transfer_t *transfer, sw_op_t *op, size_t length)
 {
-    sw_transfer_t *transfer = partner->transfer;
-    sw_command_t *command = sw_op_command(op);
     /* A lone message is seen sooner if it rides in its completion; in a burst that only costs. */
-    bool lone = !transfer->matched && (command->flags & SW_CARRY_BACK);
-    transfer->matched = true;
-    if (lone || op->data.length != length || op->data.bytes || op->key.peer == SW_PEER_ANY ||
-        op->posted.mask != SW_TAG_EXACT)
-        return false;
-    void *buffer = sw_host_pointer(transfer->host, op->data.address, length);
-    if (!buffer)
-        return false;
-    sw_copy(buffer, data, length);
-    sw_host_complete(command, SW_OK, NULL, NULL, 0);
-    sw_credit_return(partner, cost_of(length));
-    return true;
+    bool lone = !transfer->matched && (sw_op_command(op)->flags & SW_CARRY_BACK);
+    if (sw_unlikely(lone || op->data.length != length || op->data.bytes))
+        return NULL;
+    return sw_host_pointer(transfer->host, op->data.address, length);
 }
 
+SW_ALWAYS_INLINE void deliver_plainly(sw_op_t *op, sw_partner_t *partner, void *buffer,
+                                      const void *data, size_t length)
+{
+    sw_copy(buffer, data, length);
+    sw_host_complete(sw_op_command(op), SW_OK, NULL, NULL, 0);
+    sw_credit_return(partner, cost_of(length));
+}
+
+static void deliver_eager(sw_op_t *op, sw_partner_t *partner, uint64_t tag, const void *data,
+                          size_t length)
+{
+    void *buffer = has_wildcard(op) ? NULL : plain_buffer(partner->transfer, op, length);
+    partner->transfer->matched = true;
+    if (buffer)
+        deliver_plainly(op, partner, buffer, data, length);
+    else
+        deliver(op, partner,
+                &(sw_message_head_t){.tag = tag, .length = length, .flags = SW_MESSAGE_CHARGED},
+                data, length);
+}
+
+SW_RARE sw_status_t eager_slowly(sw_partner_t *partner, uint64_t tag, const void *data,
+                                 size_t length)
+{
+    sw_op_t *op = find_receive(partner->transfer, tag, partner->contact->peer);
+    if (!op)
+        return store(
+            partner,
+            &(sw_message_head_t){.tag = tag, .length = length, .flags = SW_MESSAGE_CHARGED}, data,
+            length);
+    unpost(partner->transfer, op);
+    deliver_eager(op, partner, tag, data, length);
+    return SW_OK;
+}
+
+/* The common case: no receive has a wildcard, and the one wanted is first in its bucket. */
 SW_HOT sw_status_t sw_eager_arrive(sw_partner_t *partner, uint64_t tag, const void *data,
                                    size_t length)
 {
-    sw_op_t *op = find_receive(partner->transfer, tag, partner->contact->peer);
-    if (sw_likely(op)) {
-        unpost(partner->transfer, op);
-        if (sw_likely(deliver_plainly(op, partner, data, length)))
-            return SW_OK;
-    }
-    sw_message_head_t head = {.tag = tag, .length = length, .flags = SW_MESSAGE_CHARGED};
-    if (!op)
-        return store(partner, &head, data, length);
-    deliver(op, partner, &head, data, length);
+    sw_transfer_t *transfer = partner->transfer;
+    sw_peer_t peer = partner->contact->peer;
+    sw_list_t *bucket = sw_table_bucket(&transfer->posted, tag, peer);
+    sw_op_t *op = sw_list_first(bucket, sw_op_t, node);
+    if (sw_unlikely(&op->node == bucket || transfer->posted_any > 0 || op->key.tag != tag ||
+                    op->key.peer != peer))
+        return eager_slowly(partner, tag, data, length);
+    void *buffer = plain_buffer(transfer, op, length);
+    if (sw_unlikely(!buffer))
+        return eager_slowly(partner, tag, data, length);
+    sw_table_remove(&transfer->posted, &op->node);
+    deliver_plainly(op, partner, buffer, data, length);
     return SW_OK;
 }
 
@@ -337,16 +368,18 @@ SW_RARE sw_status_t receive_slowly(sw_transfer_t *transfer, sw_command_t *comman
     if (arrival) {
         sw_message_head_t head = {arrival->key.tag, arrival->length, arrival->immediate,
                                   arrival->id, arrival->flags};
-        if (head.flags != SW_MESSAGE_CHARGED || head.id != 0 ||
-            !deliver_plainly(op, arrival->partner, arrival->data, arrival->stored))
+        if (head.flags == SW_MESSAGE_CHARGED && head.id == 0)
+            deliver_eager(op, arrival->partner, head.tag, arrival->data, arrival->stored);
+        else
             deliver(op, arrival->partner, &head, arrival->data, arrival->stored);
         discard(transfer, arrival);
-    } else if (sw_likely(args->mask == SW_TAG_EXACT)) {
-        transfer->posted_any += op->key.peer == SW_PEER_ANY;
-        sw_table_add(&transfer->posted, &op->node, op->key.tag, op->key.peer);
-    } else {
-        sw_list_append(&transfer->masked, &op->node);
+        return SW_PENDING;
     }
+    transfer->posted_any += has_wildcard(op);
+    if (args->mask == SW_TAG_EXACT)
+        sw_table_add(&transfer->posted, &op->node, op->key.tag, op->key.peer);
+    else
+        sw_list_append(&transfer->masked, &op->node);
     return SW_PENDING;
 }
 
