@@ -63,7 +63,9 @@ def measure(figures: list[Figure], runs: int, saved: Json) -> None:
                 continue
             try:
                 result = probe.run()
-                record["runs"].append({key: result[key] for key in sorted(wanted[probe])})
+                record["runs"].append(
+                    {key: result[key] for key in sorted(wanted[probe])}
+                )
             except KeyError as missing:
                 record["problem"] = f"FAILED: it printed no {missing}"
             except Failed as failure:
@@ -77,10 +79,14 @@ def saved_figure(figure: Figure | None) -> Json | None:
 
 
 def run_section(module: ModuleType, bench: Bench, runs: int, pattern: str) -> Json:
-    rows: list[Row] = [row for row in module.rows(bench) if re.search(pattern, row.label)]
+    rows: list[Row] = [
+        row for row in module.rows(bench) if re.search(pattern, row.label)
+    ]
     plots = module.plots(bench) if hasattr(module, "plots") and not pattern else []
     figures = [figure for row in rows for figure in (row.ours, row.theirs) if figure]
-    figures += [f for plot in plots for curve in plot.curves.values() for f in curve.values()]
+    figures += [
+        f for plot in plots for curve in plot.curves.values() for f in curve.values()
+    ]
     probes: Json = {}
     measure(figures, runs, probes)
     return {
@@ -88,14 +94,17 @@ def run_section(module: ModuleType, bench: Bench, runs: int, pattern: str) -> Js
         "method": " ".join((module.__doc__ or "").split()),
         "probes": probes,
         "rows": [
-            vars(row) | {"ours": saved_figure(row.ours), "theirs": saved_figure(row.theirs)}
+            vars(row)
+            | {"ours": saved_figure(row.ours), "theirs": saved_figure(row.theirs)}
             for row in rows
         ],
         "plots": [
             vars(plot)
             | {
                 "curves": {
-                    name: [(size, saved_figure(figure)) for size, figure in curve.items()]
+                    name: [
+                        (size, saved_figure(figure)) for size, figure in curve.items()
+                    ]
                     for name, curve in plot.curves.items()
                 }
             }
@@ -108,13 +117,17 @@ def show(section: Json, everything: bool) -> list[str]:
     """Prints a section's rows, and returns their verdicts."""
     probes = section["probes"]
     outcomes = [judge(probes, row) for row in section["rows"]]
-    table = [cells(o, probes) for o in (outcomes if everything else summarize(outcomes))]
+    table = [
+        cells(o, probes) for o in (outcomes if everything else summarize(outcomes))
+    ]
     widths = [max(map(len, column)) for column in zip(*table)]
     for line in table:
         print("  " + "  ".join(c.ljust(w) for c, w in zip(line, widths) if w).rstrip())
     problems = {p["problem"]: command for command, p in probes.items() if p["problem"]}
     for problem, command in problems.items():
-        print(f"  {problem}" + (f" ({command})" if problem.startswith("FAILED") else ""))
+        print(
+            f"  {problem}" + (f" ({command})" if problem.startswith("FAILED") else "")
+        )
     sys.stdout.flush()
     return [o.verdict for o in outcomes if o.row["target"] or o.verdict == "FAILED"]
 
@@ -124,12 +137,23 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("build", type=Path, help="the build directory: its bin, lib and bench are used")
     add("sections", nargs="*", help=f"default: all of {', '.join(section_names())}")
-    add("--quick", action="store_true", help="about a minute: 3 short runs, fewer sizes, no MPI")
+    add(
+        "--quick",
+        action="store_true",
+        help="about a minute: 3 short runs, fewer sizes, no MPI",
+    )
     add("--runs", type=int, help="of each command (5)")
     add("--seconds", type=float, help="of each measurement (0.3)")
     add("--rows", default="", metavar="REGEX", help="only the rows whose label matches")
-    add("--all", action="store_true", help="print every size of a sweep, not only the worst")
-    add("--cpus", help="two CPUs for the ranks, then two for their workers, such as 2,3,4,5")
+    add(
+        "--all",
+        action="store_true",
+        help="print every size of a sweep, not only the worst",
+    )
+    add(
+        "--cpus",
+        help="two CPUs for the ranks, then two for their workers, such as 2,3,4,5",
+    )
     add("--out", type=Path, help="where the raw results go (BUILD/bench/results.json)")
     add("--strict", action="store_true", help="fail unless every target is met")
     arguments = parser.parse_intermixed_args()
@@ -145,15 +169,24 @@ def parse() -> argparse.Namespace:
 def main() -> int:
     arguments = parse()
     quick = arguments.quick
-    cpus = list(map(int, arguments.cpus.split(","))) if arguments.cpus else distinct_cores()
+    cpus = (
+        list(map(int, arguments.cpus.split(",")))
+        if arguments.cpus
+        else distinct_cores()
+    )
     bench = Bench(
-        arguments.build.resolve(), cpus, arguments.seconds or (0.09 if quick else 0.3), quick
+        arguments.build.resolve(),
+        cpus,
+        arguments.seconds or (0.09 if quick else 0.3),
+        quick,
     )
     runs = arguments.runs or (3 if quick else 5)
     out = arguments.out or bench.build / "bench/results.json"
     results: Json = {"machine": describe_machine(bench), "runs": runs, "sections": {}}
     print("; ".join(f"{key}: {value}" for key, value in results["machine"].items()))
-    print(f"Medians of {runs} runs: Sidewire, its peer, the ratio, its range, the target.")
+    print(
+        f"Medians of {runs} runs: Sidewire, its peer, the ratio, its range, the target."
+    )
 
     verdicts: list[str] = []
     for name in arguments.sections or section_names():
@@ -169,11 +202,17 @@ def main() -> int:
             out.write_text(json.dumps(results) + "\n")
 
     counts = {
-        verdict: verdicts.count(verdict) for verdict in ("met", "MISSED", "skipped", "FAILED")
+        verdict: verdicts.count(verdict)
+        for verdict in ("met", "MISSED", "skipped", "FAILED")
     }
-    print("\nTargets: " + ", ".join(f"{n} {verdict.lower()}" for verdict, n in counts.items()))
+    print(
+        "\nTargets: "
+        + ", ".join(f"{n} {verdict.lower()}" for verdict, n in counts.items())
+    )
     print(f"Raw results: {out}")
-    return int(counts["FAILED"] > 0 or (arguments.strict and counts["met"] < len(verdicts)))
+    return int(
+        counts["FAILED"] > 0 or (arguments.strict and counts["met"] < len(verdicts))
+    )
 
 
 if __name__ == "__main__":

@@ -72,7 +72,11 @@ class Spread:
 
     @staticmethod
     def of(values: list[float]) -> "Spread | None":
-        return Spread(statistics.median(values), min(values), max(values)) if values else None
+        return (
+            Spread(statistics.median(values), min(values), max(values))
+            if values
+            else None
+        )
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,9 @@ class Outcome:
         """Above 1 where Sidewire is ahead."""
         if not self.ratio or self.ratio.median == 0:
             return 0
-        return 1 / self.ratio.median if self.row["lower_is_better"] else self.ratio.median
+        return (
+            1 / self.ratio.median if self.row["lower_is_better"] else self.ratio.median
+        )
 
 
 def values_of(probes: Json, figure: Json | None) -> list[float]:
@@ -119,7 +125,9 @@ def number(value: float) -> str:
         return f"{value / 1e6:.3g} M" if abs(value) < 1e9 else f"{value / 1e6:,.0f} M"
     if abs(value) >= 100:
         return f"{float(f'{value:.3g}'):,.0f}"
-    return f"{value:.3g}" if abs(value) >= 0.001 else "0" if value == 0 else f"{value:.4f}"
+    return (
+        f"{value:.3g}" if abs(value) >= 0.001 else "0" if value == 0 else f"{value:.4f}"
+    )
 
 
 def size_name(size: int) -> str:

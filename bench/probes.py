@@ -25,7 +25,9 @@ MPIS = {
 
 
 @contextlib.contextmanager
-def started(argv: Sequence[str], env: dict[str, str]) -> Iterator["subprocess.Popen[str]"]:
+def started(
+    argv: Sequence[str], env: dict[str, str]
+) -> Iterator["subprocess.Popen[str]"]:
     """A process in a group of its own, all of which ends with the block."""
     if not shutil.which(argv[0]):
         raise Unavailable(f"{argv[0]} is missing")
@@ -53,7 +55,9 @@ def output_of(argv: Sequence[str], env: dict[str, str] | None = None) -> str:
         except subprocess.TimeoutExpired:
             raise Failed(f"still running after {TIMEOUT_S} s") from None
     if process.returncode != 0:
-        raise Failed(f"status {process.returncode}: {' / '.join(output.splitlines()[-3:])}")
+        raise Failed(
+            f"status {process.returncode}: {' / '.join(output.splitlines()[-3:])}"
+        )
     return output
 
 
@@ -66,7 +70,9 @@ def json_figures(output: str) -> Figures:
             suffix = f"@{record['size']}" if "size" in record else ""
             for key, value in record.items():
                 if isinstance(value, (int, float)):
-                    figures[key + suffix] = figures[f"{record.get('test')}.{key}{suffix}"] = value
+                    figures[key + suffix] = figures[
+                        f"{record.get('test')}.{key}{suffix}"
+                    ] = value
     return figures
 
 
@@ -114,7 +120,9 @@ class Bench:
 
     def launcher(self, kind: str) -> str:
         _, variable, name = MPIS[kind]
-        return os.environ.get(variable, name if shutil.which(name) or kind == "mpich" else "mpirun")
+        return os.environ.get(
+            variable, name if shutil.which(name) or kind == "mpich" else "mpirun"
+        )
 
     def probe(
         self,
@@ -146,7 +154,16 @@ class Bench:
     def perf_argv(
         self, test: str, sizes: Sequence[int], link: str, worker: str, ranks: int = 2
     ) -> list[str]:
-        argv = [self.tool, "perf", "--local", "--json", "-t", test, "--sizes", cpu_list(sizes)]
+        argv = [
+            self.tool,
+            "perf",
+            "--local",
+            "--json",
+            "-t",
+            test,
+            "--sizes",
+            cpu_list(sizes),
+        ]
         argv += ["--link", link, "--worker", worker, "-c", cpu_list(self.cpus[:ranks])]
         if worker != "inline":
             argv += ["--worker-cpus", cpu_list(self.cpus[ranks : 2 * ranks])]
@@ -163,7 +180,9 @@ class Bench:
     ) -> Probe:
         argv = self.perf_argv(test, sizes, link, worker, ranks)
         argv += ["--time", f"{self.each(sizes):g}", "-w", self.warmup(sizes), *flags]
-        return self.probe("Sidewire", argv, cores=ranks if worker == "inline" else 2 * ranks)
+        return self.probe(
+            "Sidewire", argv, cores=ranks if worker == "inline" else 2 * ranks
+        )
 
     def each(self, sizes: Sequence[int]) -> float:
         return self.seconds / 3 if len(sizes) > 2 else self.seconds
@@ -200,10 +219,15 @@ class Bench:
                     figures[f"latency_us_p50@{size}"] = float(fields[2])
                     figures[f"latency_us_mean@{size}"] = float(fields[4])
                     # Of its two rounded figures, the larger has more digits.
-                    per_s = max((float(fields[8]), 1), (float(fields[6]) * 100, 2**20 / size / 100))
+                    per_s = max(
+                        (float(fields[8]), 1),
+                        (float(fields[6]) * 100, 2**20 / size / 100),
+                    )
                     figures[f"msg_per_s@{size}"] = per_s[0] * per_s[1]
                     figures[f"mb_per_s@{size}"] = per_s[0] * per_s[1] * size / 2**20
-                    pace[size] = (2 if test.endswith("_lat") else 1) / (per_s[0] * per_s[1])
+                    pace[size] = (2 if test.endswith("_lat") else 1) / (
+                        per_s[0] * per_s[1]
+                    )
             return figures
 
         def run() -> Figures:
@@ -215,7 +239,10 @@ class Bench:
 
         common = ["-f", "-v", "-t", test, "-w", self.warmup(sizes), *flags]
         shown = [self.perftest, "127.0.0.1", "-c", cpu_list(self.cpus[:1]), *common]
-        shown += ["-s", str(sizes[0]) if len(sizes) == 1 else f"EACH_OF_{sizes[0]}_TO_{sizes[-1]}"]
+        shown += [
+            "-s",
+            str(sizes[0]) if len(sizes) == 1 else f"EACH_OF_{sizes[0]}_TO_{sizes[-1]}",
+        ]
         return self.probe("UCX tuned" if tuned else "UCX", shown, env, cores=2, run=run)
 
     def perftest_pair(self, flags: list[str], env: dict[str, str]) -> str:
@@ -225,14 +252,26 @@ class Bench:
             while True:
                 time.sleep(0.03)
                 try:
-                    client = [self.perftest, "127.0.0.1", "-c", str(self.cpus[0]), *flags]
+                    client = [
+                        self.perftest,
+                        "127.0.0.1",
+                        "-c",
+                        str(self.cpus[0]),
+                        *flags,
+                    ]
                     return output_of(client, env)
                 except Failed as failure:
                     early = "refused" in str(failure) or "connect" in str(failure)
-                    if not early or server.poll() is not None or time.monotonic() > deadline:
+                    if (
+                        not early
+                        or server.poll() is not None
+                        or time.monotonic() > deadline
+                    ):
                         raise
 
-    def mpi(self, kind: str, argv: Sequence[str], thread: bool = False, ranks: int = 2) -> Probe:
+    def mpi(
+        self, kind: str, argv: Sequence[str], thread: bool = False, ranks: int = 2
+    ) -> Probe:
         """Runs `argv` on the ranks' CPUs. MPICH's progress thread also gets a worker's CPU."""
         name = MPIS[kind][0]
         command = [self.launcher(kind), "--bind-to", "none"]
@@ -241,15 +280,32 @@ class Bench:
             command += ["--allow-run-as-root"] if os.geteuid() == 0 else []
         for rank in range(ranks):
             cpus = self.cpus[rank : 2 * ranks : ranks][: 2 if thread else 1]
-            command += [":"] * (rank > 0) + ["-n", "1", "taskset", "-c", cpu_list(cpus), *argv]
-        env = {"UCX_NET_DEVICES": "lo"} | ({"MPIR_CVAR_ASYNC_PROGRESS": "1"} if thread else {})
+            command += [":"] * (rank > 0) + [
+                "-n",
+                "1",
+                "taskset",
+                "-c",
+                cpu_list(cpus),
+                *argv,
+            ]
+        env = {"UCX_NET_DEVICES": "lo"} | (
+            {"MPIR_CVAR_ASYNC_PROGRESS": "1"} if thread else {}
+        )
         name += " with its thread" if thread else ""
         return self.probe(name, command, env, cores=2 * ranks if thread else ranks)
 
     def floor(self, kind: str) -> Probe:
         argv = [self.program("bench-floors"), kind, f"{self.seconds:g}"]
-        return self.probe(f"{kind} round trip", argv + list(map(str, self.cpus[:2])), cores=2)
+        return self.probe(
+            f"{kind} round trip", argv + list(map(str, self.cpus[:2])), cores=2
+        )
 
     def memcpy(self, sizes: Sequence[int]) -> Probe:
-        argv = ["taskset", "-c", str(self.cpus[0]), self.program("bench-floors"), "memcpy"]
+        argv = [
+            "taskset",
+            "-c",
+            str(self.cpus[0]),
+            self.program("bench-floors"),
+            "memcpy",
+        ]
         return self.probe("memcpy", argv + [f"{self.each(sizes):g}", *map(str, sizes)])

@@ -12,7 +12,9 @@ TITLE = "The hot path"
 FEW, MANY = 1_000, 1_001_000
 
 
-def growth(bench: Bench, wrapper: list[str], test: str, worker: str, pattern: str) -> Probe:
+def growth(
+    bench: Bench, wrapper: list[str], test: str, worker: str, pattern: str
+) -> Probe:
     argv = [*wrapper, *bench.perf_argv(test, [8], "shm", worker), "-w", "0", "-n"]
 
     def count(messages: int) -> int:
@@ -33,7 +35,12 @@ def rows(bench: Bench) -> list[Row]:
     preload = ["env", f"LD_PRELOAD={bench.program('bench-allocations.so')}"]
     counters = (
         ("Allocations", preload, r"^allocations: (\d+)", "< 0.1"),
-        ("System calls", ["strace", "-f", "-c", "-U", "calls,name"], r"^ *(\d+) total", "< 1"),
+        (
+            "System calls",
+            ["strace", "-f", "-c", "-U", "calls,name"],
+            r"^ *(\d+) total",
+            "< 1",
+        ),
     )
     return [
         Row(
@@ -43,5 +50,9 @@ def rows(bench: Bench) -> list[Row]:
             target=target,
         )
         for what, wrapper, pattern, target in counters
-        for test, worker in (("tag_lat", "inline"), ("tag_bw", "inline"), ("tag_bw", "process"))
+        for test, worker in (
+            ("tag_lat", "inline"),
+            ("tag_bw", "inline"),
+            ("tag_bw", "process"),
+        )
     ]

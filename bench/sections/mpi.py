@@ -27,7 +27,11 @@ def rows(bench: Bench) -> list[Row]:
         for kind, thread in (("openmpi", False), ("mpich", False), ("mpich", True)):
             worker = "process" if thread or test == "overlap" else "inline"
             ours = bench.sidewire(test, [size], "shm", worker)[f"{key}@{size}"]
-            theirs = bench.mpi(kind, [bench.program(f"bench-mpi-{kind}"), *words], thread)
+            theirs = bench.mpi(
+                kind, [bench.program(f"bench-mpi-{kind}"), *words], thread
+            )
             figure = theirs[f"{test}.{key}@{size}"]
-            found.append(Row(f"{label}, {worker}", unit, ours, figure, "", unit == "us"))
+            found.append(
+                Row(f"{label}, {worker}", unit, ours, figure, "", unit == "us")
+            )
     return found

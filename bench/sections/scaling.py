@@ -16,7 +16,14 @@ def rows(bench: Bench) -> list[Row]:
         return replace(probe, name=f"among {entries}")["latency_us_p50@8"]
 
     return [
-        Row(f"100,000 {what}", "us", among(test, 100_000), among(test, 100), "<= 1.5", True)
+        Row(
+            f"100,000 {what}",
+            "us",
+            among(test, 100_000),
+            among(test, 100),
+            "<= 1.5",
+            True,
+        )
         for test, what in (
             ("scale_posted", "posted receives"),
             ("scale_unexpected", "unexpected messages"),

@@ -11,12 +11,16 @@ MIB = 1 << 20
 
 
 def rows(bench: Bench) -> list[Row]:
-    def row(label: str, test: str, size: int, worker: str, target: str = "", *flags: str) -> Row:
+    def row(
+        label: str, test: str, size: int, worker: str, target: str = "", *flags: str
+    ) -> Row:
         latency = test.endswith("_lat")
         key, unit = ("latency_us_p50", "us") if latency else ("msg_per_s", "msg/s")
         key, unit = ("mb_per_s", "MB/s") if size == MIB else (key, unit)
         ours = bench.sidewire(test, [size], "shm", worker, flags)[f"{key}@{size}"]
-        return Row(label, unit, ours, bench.ucx(test, [size])[f"{key}@{size}"], target, latency)
+        return Row(
+            label, unit, ours, bench.ucx(test, [size])[f"{key}@{size}"], target, latency
+        )
 
     targets = [
         row("8 B tag_lat, inline", "tag_lat", 8, "inline", "<= 1.0"),
@@ -27,14 +31,32 @@ def rows(bench: Bench) -> list[Row]:
         row("1 MiB tag_bw, process", "tag_bw", MIB, "process", ">= 1.5"),
     ]
     others = [
-        row("1 MiB tag_bw, inline, ordinary memory", "tag_bw", MIB, "inline", "", "-m", "ordinary"),
         row(
-            "1 MiB tag_bw, process, ordinary memory", "tag_bw", MIB, "process", "", "-m", "ordinary"
+            "1 MiB tag_bw, inline, ordinary memory",
+            "tag_bw",
+            MIB,
+            "inline",
+            "",
+            "-m",
+            "ordinary",
+        ),
+        row(
+            "1 MiB tag_bw, process, ordinary memory",
+            "tag_bw",
+            MIB,
+            "process",
+            "",
+            "-m",
+            "ordinary",
         ),
         row("8 B ucp_put_lat, inline", "ucp_put_lat", 8, "inline"),
         row("8 B ucp_put_bw, inline", "ucp_put_bw", 8, "inline"),
         row("1 MiB ucp_put_bw, inline", "ucp_put_bw", MIB, "inline"),
         row("8 B ucp_fadd, inline", "ucp_fadd", 8, "inline"),
-        Row("Floor: a cache line there and back", "us", bench.floor("cache-line")["round_trip_us"]),
+        Row(
+            "Floor: a cache line there and back",
+            "us",
+            bench.floor("cache-line")["round_trip_us"],
+        ),
     ]
     return targets if bench.quick else targets + others

@@ -32,8 +32,14 @@ def plots(bench: Bench) -> list[Plot]:
     sizes = sizes_of(bench)
 
     def plot(link: str, title: str, *others: Probe) -> Plot:
-        probes = [bench.sidewire("tag_bw", sizes, link), bench.ucx("tag_bw", sizes, link), *others]
-        curves = {p.name: {size: p[f"mb_per_s@{size}"] for size in sizes} for p in probes}
+        probes = [
+            bench.sidewire("tag_bw", sizes, link),
+            bench.ucx("tag_bw", sizes, link),
+            *others,
+        ]
+        curves = {
+            p.name: {size: p[f"mb_per_s@{size}"] for size in sizes} for p in probes
+        }
         return Plot(f"bandwidth-{link}", title, "MB/s", curves)
 
     if bench.quick:

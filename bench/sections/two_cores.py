@@ -10,7 +10,15 @@ QUICK = True
 
 
 def rows(bench: Bench) -> list[Row]:
-    argv = ["taskset", "-c", cpu_list(bench.cpus[:2]), bench.tool, "perf", "--local", "--json"]
+    argv = [
+        "taskset",
+        "-c",
+        cpu_list(bench.cpus[:2]),
+        bench.tool,
+        "perf",
+        "--local",
+        "--json",
+    ]
     argv += [
         "-t",
         "tag_lat",
@@ -23,9 +31,13 @@ def rows(bench: Bench) -> list[Row]:
     ]
     ours = bench.probe("Sidewire", argv, cores=2)["latency_us_p50@8"]
     futex = bench.floor("futex")["round_trip_us"]
-    idle = bench.probe("Sidewire", [bench.program("bench-idle"), "0.5" if bench.quick else "2"])
+    idle = bench.probe(
+        "Sidewire", [bench.program("bench-idle"), "0.5" if bench.quick else "2"]
+    )
     return [
         Row("8 B tag_lat on two cores, process", "us", ours, futex, "<= 5", True),
         Row("An idle worker's CPU", "%", idle["cpu_percent"], target="< 1"),
-        Row("An idle worker's resident memory", "MB", idle["resident_mb"], target="< 16"),
+        Row(
+            "An idle worker's resident memory", "MB", idle["resident_mb"], target="< 16"
+        ),
     ]

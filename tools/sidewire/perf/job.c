@@ -283,9 +283,10 @@ int job_run(job_t *job)
     if (!good && (job->rank == 0 || !job->options->local))
         fprintf(stderr, "sidewire perf: %s\n", complaint());
 
-    bool shown = (fflush(stdout) == 0 && !ferror(stdout)) || complain("cannot write the results");
-    if (job->options->report && json_array_size(job->results) > 0)
-        shown &= report_write(job->options, job->results);
+    bool shown = !job->options->report || json_array_size(job->results) == 0 ||
+                 report_write(job->options, job->results, good ? NULL : complaint());
+    if (fflush(stdout) != 0 || ferror(stdout))
+        shown = complain("cannot write the results");
     if (!shown)
         fprintf(stderr, "sidewire perf: %s\n", complaint());
     json_decref(job->results);

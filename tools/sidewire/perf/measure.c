@@ -141,7 +141,7 @@ void perf_progress(perf_run_t *run)
         output_progress(lane->trial, (double)run->ticked / (double)lane->count);
     } else if (run->ticked < lane->count) {
         json_t *result = result_so_far(lane);
-        output_result(lane->trial, result, false);
+        output_result(lane->trial, result);
         json_decref(result);
         lane->interval = (mark_t){run->last_tick, run->ticked};
     }
@@ -300,7 +300,7 @@ bool trial_measure(trial_t *trial, size_t size)
 
     json_t *result = good ? result_gather(trial) : NULL;
     if (result) {
-        output_result(trial, result, true);
+        output_result(trial, result);
         json_array_append_new(trial->job->results, result);
     }
     for (lane_t *lane = trial->lanes; lane < end; lane++) {

@@ -16,8 +16,7 @@ const char *const link_names[] = {"auto", "shm", "tcp", "rdma", NULL};
 
 static const char usage[] =
     "Usage: sidewire perf --local -t TEST [OPTION...]     every rank on this machine\n"
-    "       sidewire perf [-p PORT]                       a server, which runs what its client "
-    "asks\n"
+    "       sidewire perf [-p PORT]                       a server; its client picks the test\n"
     "       sidewire perf SERVER -t TEST [OPTION...]      its client\n"
     "       mpirun -n 2 sidewire perf -t TEST ...         or under sidewire run, srun or torchrun\n"
     "\nWhat to measure (the short flags are ucx_perftest's):\n"
@@ -43,6 +42,8 @@ static const char usage[] =
     "  --worker-cpus LIST  the same for their workers\n"
     "  --device NAME       the network device\n"
     "  -p PORT, -6         the server's port (13337); IPv6\n"
+    "  --key FILE          from `sidewire key`, for both ends ($SIDEWIRE_KEY_FILE)\n"
+    "  --open              serve other hosts without a key\n"
     "\nOutput:\n"
     "  -f                  final figures only\n"
     "  -R RANK             the percentile in the first latency column (50)\n"
@@ -61,6 +62,8 @@ enum {
     OPT_RANKS,
     OPT_WORKER_CPUS,
     OPT_DEVICE,
+    OPT_KEY,
+    OPT_OPEN,
     OPT_JSON,
     OPT_REPORT
 };
@@ -76,6 +79,8 @@ static const struct option long_options[] = {
     {"ranks", required_argument, NULL, OPT_RANKS},
     {"worker-cpus", required_argument, NULL, OPT_WORKER_CPUS},
     {"device", required_argument, NULL, OPT_DEVICE},
+    {"key", required_argument, NULL, OPT_KEY},
+    {"open", no_argument, NULL, OPT_OPEN},
     {"json", no_argument, NULL, OPT_JSON},
     {"report", required_argument, NULL, OPT_REPORT},
     {"help", no_argument, NULL, 'h'},
@@ -190,8 +195,7 @@ static bool choice(const char *flag, const char *text, size_t length, const char
         *value = i;
         if (strlen(names[i]) == length && strncmp(names[i], text, length) == 0)
             return true;
-        size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", names[i]);
+        append(known, sizeof known, "%s%s", i ? ", " : "", names[i]);
     }
     return complain("%s %.*s is not supported; it takes %s", flag, (int)length, text, known);
 }
@@ -273,6 +277,9 @@ static bool apply_to_job(options_t *options, int flag, const char *text)
     case OPT_DEVICE:
         options->device = text;
         return true;
+    case OPT_KEY:
+        options->key_file = text;
+        return true;
     case OPT_REPORT:
         options->report = text;
         return true;
@@ -286,6 +293,7 @@ static bool apply_to_job(options_t *options, int flag, const char *text)
     default:
         options->help |= flag == 'h';
         options->local |= flag == OPT_LOCAL;
+        options->open |= flag == OPT_OPEN;
         options->ipv6 |= flag == '6';
         options->final_only |= flag == 'f';
         return true;

@@ -1,6 +1,7 @@
 /* Results on standard output, and progress on a terminal. */
 #include "perf/tool.h"
 
+#include <stdarg.h>
 #include <unistd.h>
 
 static bool progress_shown;
@@ -30,19 +31,51 @@ static void print_field(const char *text)
     printf("%s,", quoted ? "\"" : "");
 }
 
-/* The path, in a line of words. */
-static void describe_path(const json_t *result, char *text, size_t capacity)
+void append(char *text, size_t capacity, const char *format, ...)
 {
-    const char *through = text_of(result, "memory_path");
-    snprintf(
-        text, capacity,
-        "%s: %s link, %s worker, %s memory%s%s, window %.0f, %.0f rank%s, %.0f thread%s each%s%s",
-        text_of(result, "test"), text_of(result, "transport"), text_of(result, "worker"),
-        text_of(result, "memory"), *through ? " by " : "", through, number_of(result, "window"),
-        number_of(result, "ranks"), number_of(result, "ranks") > 1 ? "s" : "",
-        number_of(result, "threads"), number_of(result, "threads") > 1 ? "s" : "",
-        strcmp(text_of(result, "pattern"), "pairs") ? ", " : "",
-        strcmp(text_of(result, "pattern"), "pairs") ? text_of(result, "pattern") : "");
+    size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, capacity - used, format, arguments);
+    va_end(arguments);
+}
+
+void output_describe(const json_t *result, char *text, size_t capacity)
+{
+    snprintf(text, capacity, "%s: ", text_of(result, "test"));
+    if (strcmp(text_of(result, "link"), "none") != 0)
+        append(text, capacity, "%s link, ", text_of(result, "transport"));
+    append(text, capacity, "%s worker, %s memory", text_of(result, "worker"),
+           text_of(result, "memory"));
+    if (*text_of(result, "memory_path"))
+        append(text, capacity, " (%s)", text_of(result, "memory_path"));
+    append(text, capacity, ", window %.0f", number_of(result, "window"));
+    if (number_of(result, "ranks") > 2)
+        append(text, capacity, ", %.0f ranks", number_of(result, "ranks"));
+    if (strcmp(text_of(result, "pattern"), pattern_names[PATTERN_PAIRS]) != 0)
+        append(text, capacity, ", %s", text_of(result, "pattern"));
+    if (number_of(result, "threads") > 1)
+        append(text, capacity, ", %.0f threads in each rank", number_of(result, "threads"));
+    if (strcmp(text_of(result, "wait"), wait_names[WAIT_ADAPTIVE]) != 0)
+        append(text, capacity, ", waits by %s", text_of(result, "wait"));
+}
+
+void output_notes(const json_t *result, char *text, size_t capacity)
+{
+    const json_t *verified = json_object_get(result, "verified");
+    snprintf(text, capacity, "%s",
+             !verified                ? "(so far)"
+             : json_is_true(verified) ? "verified"
+                                      : "unchecked");
+    const json_t *figures = json_object_get(result, "figures");
+    for (size_t i = 0; i < json_array_size(figures); i++) {
+        const char *name = json_string_value(json_array_get(figures, i));
+        append(text, capacity, "  %s=%.6g", name, number_of(result, name));
+    }
+    const json_t *labels = json_object_get(result, "batch");
+    for (size_t i = 0; i < json_array_size(labels); i++)
+        append(text, capacity, "%s%s", i ? "/" : "  ",
+               json_string_value(json_array_get(labels, i)));
 }
 
 /* True when the path is not the one that the last row had. */
@@ -50,7 +83,7 @@ static bool path_changed(const json_t *result, const char **path)
 {
     static char last[512];
     char now[sizeof last];
-    describe_path(result, now, sizeof now);
+    output_describe(result, now, sizeof now);
     bool changed = strcmp(now, last) != 0;
     *path = memcpy(last, now, sizeof last);
     return changed;
@@ -88,7 +121,7 @@ static void print_csv(const trial_t *trial, const json_t *result)
            bandwidth * recent, bandwidth, rate * recent, rate);
 }
 
-static void print_row(const trial_t *trial, const json_t *result, bool final)
+static void print_row(const trial_t *trial, const json_t *result)
 {
     static double last_percentile = -1;
     const char *path;
@@ -101,25 +134,16 @@ static void print_row(const trial_t *trial, const json_t *result, bool final)
                "mean us", "p99 us", "p99.9 us", "MB/s", "messages/s", "data");
         last_percentile = trial->what->percentile;
     }
-    printf("%10.0f %11.0f %10.3f %10.3f %10.3f %10.3f %11.2f %12.0f  %s", number_of(result, "size"),
-           number_of(result, "iterations"), number_of(result, "latency_us_percentile"),
-           number_of(result, "latency_us_mean"), number_of(result, "latency_us_p99"),
-           number_of(result, "latency_us_p999"), number_of(result, "mb_per_s"),
-           number_of(result, "msg_per_s"),
-           !final                                              ? "(so far)"
-           : json_is_true(json_object_get(result, "verified")) ? "verified"
-                                                               : "unchecked");
-    const json_t *figures = json_object_get(result, "figures");
-    for (size_t i = 0; i < json_array_size(figures); i++) {
-        const char *name = json_string_value(json_array_get(figures, i));
-        printf("  %s=%.6g", name, number_of(result, name));
-    }
-    for (size_t i = 0; i < trial->job->options->batch_count; i++)
-        printf("%s%s", i ? "/" : "  ", trial->what->labels[i]);
-    putchar('\n');
+    char notes[1024];
+    output_notes(result, notes, sizeof notes);
+    printf("%10.0f %11.0f %10.3f %10.3f %10.3f %10.3f %11.2f %12.0f  %s\n",
+           number_of(result, "size"), number_of(result, "iterations"),
+           number_of(result, "latency_us_percentile"), number_of(result, "latency_us_mean"),
+           number_of(result, "latency_us_p99"), number_of(result, "latency_us_p999"),
+           number_of(result, "mb_per_s"), number_of(result, "msg_per_s"), notes);
 }
 
-void output_result(const trial_t *trial, const json_t *result, bool final)
+void output_result(const trial_t *trial, const json_t *result)
 {
     if (progress_shown)
         fputs("\r\033[K", stderr);
@@ -130,7 +154,7 @@ void output_result(const trial_t *trial, const json_t *result, bool final)
     } else if (trial->job->options->format == FORMAT_CSV) {
         print_csv(trial, result);
     } else {
-        print_row(trial, result, final);
+        print_row(trial, result);
     }
     fflush(stdout);
 }

@@ -53,15 +53,27 @@ static int run_local(options_t *options)
     return launch_ranks("sidewire perf", ranks, run_as_rank, options);
 }
 
+static bool check_mode(const options_t *options)
+{
+    if (options->local && options->server)
+        return complain("--local takes no server, but \"%s\" was given", options->server);
+    return options->local || !options->ranks || complain("--ranks goes with --local");
+}
+
 static int dispatch(options_t *options)
 {
     if (options->help) {
         options_usage(stdout);
         return 0;
     }
-    if (!cases_collect(options))
+    bool launched =
+        !options->server && (getenv("WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK"));
+    bool serves = !options->local && !options->server && !launched;
+    if (!check_mode(options) || (!serves && !cases_collect(options)))
         return fail(EXIT_USAGE);
-    return options->local ? run_local(options) : run_as_rank(0, options);
+    return options->local ? run_local(options)
+           : launched     ? run_as_rank(0, options)
+                          : remote_run(options);
 }
 
 static int perf(int argc, char **argv)

@@ -36,9 +36,7 @@ void cpu_set_format(const cpu_set_t *set, char *text, size_t capacity)
         int first = cpu;
         while (cpu + 1 < CPU_SETSIZE && CPU_ISSET(cpu + 1, set))
             cpu++;
-        size_t used = strlen(text);
-        snprintf(text + used, capacity - used, first == cpu ? "%s%d" : "%s%d-%d", used ? "," : "",
-                 first, cpu);
+        append(text, capacity, first == cpu ? "%s%d" : "%s%d-%d", *text ? "," : "", first, cpu);
     }
 }
 

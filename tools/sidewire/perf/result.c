@@ -67,10 +67,9 @@ static void add_path(json_t *result, const lane_t *lane)
             peer.link == SW_LINK_AUTO || (group && i == run->rank && run->ranks > 1))
             continue;
         link = !link || link == link_names[peer.link] ? link_names[peer.link] : "mixed";
-        size_t used = strlen(transports);
+
         if (!strstr(transports, peer.transport))
-            snprintf(transports + used, sizeof transports - used, "%s%s", used ? "+" : "",
-                     peer.transport);
+            append(transports, sizeof transports, "%s%s", *transports ? "+" : "", peer.transport);
     }
     sw_worker_info_t worker = {.size = sizeof worker};
     perf_must(run, sw_worker_query(run->worker, &worker), "cannot query the worker");

@@ -52,9 +52,9 @@ typedef struct {
     const char *batches[MAX_BATCHES];
     char *batch_texts[MAX_BATCHES]; /* which the labels point into */
 
-    bool help, local, ipv6, final_only, unpinned;
+    bool help, local, ipv6, final_only, unpinned, open;
     uint64_t ranks, port;
-    const char *server, *report, *device;
+    const char *server, *report, *device, *key_file;
     cpu_list_t cpus, worker_cpus;
     format_t format;
     int argc;
@@ -79,7 +79,8 @@ void tests_load_modules(void);
 void tests_list(FILE *out);
 const perf_test_t *test_find(const char *name);
 
-/* ---- The ranks (job.c, place.c) ----------------------------------------------------------- */
+/* ---- The ranks (job.c, remote.c,
+ * place.c)--------------------------------------------------------- */
 
 typedef struct {
     const options_t *options;
@@ -96,6 +97,9 @@ typedef struct {
 
 /* Runs every case, and returns the exit status. */
 int job_run(job_t *job);
+
+/* The same for a server, or its client. */
+int remote_run(options_t *options);
 
 typedef struct {
     cpu_set_t program;
@@ -152,10 +156,15 @@ json_t *result_so_far(const lane_t *lane);
 
 /* ---- Showing (output.c, report.c) --------------------------------------------------------- */
 
-void output_result(const trial_t *trial, const json_t *result, bool final);
+void output_result(const trial_t *trial, const json_t *result);
 void output_progress(const trial_t *trial, double fraction);
 bool output_is_live(const options_t *options);
-bool report_write(const options_t *options, const json_t *results);
+/* In words: the test and its path; and whether it was verified, its own figures and its labels. */
+void output_describe(const json_t *result, char *text, size_t capacity);
+void output_notes(const json_t *result, char *text, size_t capacity);
+
+/* `failure` is NULL, or why there are no more results. */
+bool report_write(const options_t *options, const json_t *results, const char *failure);
 
 static inline double number_of(const json_t *object, const char *key)
 {
@@ -167,6 +176,9 @@ static inline const char *text_of(const json_t *object, const char *key)
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
 }
+
+/* Adds to the end of `text` as much as fits. */
+PERF_PRINTF(3) void append(char *text, size_t capacity, const char *format, ...);
 
 /* A JSON string of any bytes: those that are not UTF-8 become '?'. */
 json_t *json_text(const char *text);

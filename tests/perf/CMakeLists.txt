@@ -1,0 +1,20 @@
+# Preloaded into the tool, to make the library misbehave.
+add_library(test_perf_faults MODULE faults.c)
+target_link_libraries(test_perf_faults PRIVATE sidewire ${CMAKE_DL_LIBS})
+set_target_properties(test_perf_faults PROPERTIES
+  PREFIX "" OUTPUT_NAME faults LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(test_perf_module MODULE module.c)
+target_include_directories(test_perf_module PRIVATE ${PROJECT_SOURCE_DIR}/tools/sidewire)
+target_link_libraries(test_perf_module PRIVATE sidewire)
+set_target_properties(test_perf_module PROPERTIES
+  PREFIX "" OUTPUT_NAME module LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+find_package(Python3 COMPONENTS Interpreter)
+foreach(name test_perf test_bench)
+  if(Python3_FOUND)
+    sidewire_test(${name} ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}.py -v)
+  else()
+    sidewire_test(${name} sh -c "echo skipped: python3 is missing && exit 77")
+  endif()
+endforeach()
