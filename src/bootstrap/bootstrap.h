@@ -2,11 +2,14 @@
 #ifndef SW_BOOTSTRAP_BOOTSTRAP_H
 #define SW_BOOTSTRAP_BOOTSTRAP_H
 
-#include <sidewire/sidewire.h>
+#include "base/address.h"
+#include "base/key.h"
 
 typedef struct sw_bootstrap {
     uint32_t rank, ranks;
-    int64_t timeout_ms; /* for each all-gather; negative for none */
+    int64_t timeout_ms;  /* for each all-gather; negative for none */
+    uint32_t silence_ms; /* after which another host counts as lost, whatever that timeout */
+    sw_address_t proven; /* one of this host's that another has reached, or zeros */
     sw_status_t (*allgather)(struct sw_bootstrap *bootstrap, const void *mine, void *all,
                              size_t length);
     void (*close)(struct sw_bootstrap *bootstrap); /* may be NULL; due even if opening failed */
@@ -16,10 +19,18 @@ typedef struct sw_bootstrap {
 
 /* Chooses by the options and the environment. */
 sw_status_t sw_bootstrap_open(const sw_domain_options_t *options, uint32_t max_ranks,
-                              sw_bootstrap_t *bootstrap);
+                              uint32_t silence_ms, sw_bootstrap_t *bootstrap);
 
-/* Every rank connects to rank 0, at a place named by `job`. The rank and size are already set. */
-sw_status_t sw_star_open(const char *job, sw_bootstrap_t *bootstrap);
+/* Where the ranks find rank 0. On its own host that is a local socket named by `job`. */
+typedef struct {
+    const char *job;
+    const char *master; /* rank 0's host, if it is not this one */
+    uint16_t port;      /* for ranks on other hosts; zero if there are known to be none */
+    sw_key_t key;       /* without one, the port stays shut */
+} sw_meeting_t;
+
+/* The rank and size are already set. */
+sw_status_t sw_star_open(const sw_meeting_t *meeting, sw_bootstrap_t *bootstrap);
 
 /* The PMIx module's one entry point. It sets the rank and size. */
 typedef sw_status_t sw_pmix_open_fn(sw_bootstrap_t *bootstrap);

@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "bootstrap/bootstrap.h"
 
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -42,6 +43,55 @@ static sw_status_t read_rank(const char *rank_name, const char *size_name, uint3
     return status;
 }
 
+/* torchrun itself listens on MASTER_PORT. Ours lies below the ports that the kernel hands out. */
+static sw_status_t read_port(uint16_t *port)
+{
+    enum { TORCH_DEFAULT = 29500, SPAN = 10000 };
+    uint64_t theirs = TORCH_DEFAULT;
+    uint64_t ours = 0;
+    sw_status_t status = sw_env_number("SIDEWIRE_JOIN_PORT", 1, UINT16_MAX, &ours);
+    if (status == SW_OK && ours == 0) {
+        status = sw_env_number("MASTER_PORT", 0, UINT16_MAX, &theirs);
+        ours = theirs % SPAN + (theirs / SPAN == 1 ? 2 : 1) * (uint64_t)SPAN;
+    }
+    *port = (uint16_t)ours;
+    return status;
+}
+
+/* By the text alone: on many hosts their own name, which others can reach, stands for loopback. */
+static bool names_loopback(const char *host)
+{
+    struct in_addr v4;
+    return strcmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
+           (inet_pton(AF_INET, host, &v4) == 1 &&
+            ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
+}
+
+static sw_status_t find_master(const char *master, const sw_bootstrap_t *bootstrap,
+                               sw_meeting_t *meeting)
+{
+    uint64_t local = 0;
+    sw_status_t status = sw_env_number("LOCAL_WORLD_SIZE", 0, UINT32_MAX, &local);
+    if (status != SW_OK || local == bootstrap->ranks || names_loopback(master))
+        return status;
+    char device[SW_DEVICE_MAX] = "lo";
+    /* Rank 0 is the master by definition, even if that address is a container's outer one. */
+    if (bootstrap->rank != 0)
+        status = sw_route_toward(master, device);
+    if (status == SW_OK && strcmp(device, "lo") != 0)
+        meeting->master = master;
+    if (status == SW_OK)
+        status = read_port(&meeting->port);
+    if (status == SW_OK)
+        status = sw_key_load(NULL, &meeting->key);
+    if (status == SW_OK && meeting->master && !sw_key_is_set(&meeting->key))
+        return sw_fail(SW_ERR_REFUSED,
+                       "MASTER_ADDR %s is another host, and joining it needs a key: make one with "
+                       "`sidewire key` and name it in SIDEWIRE_KEY_FILE on every host",
+                       master);
+    return status;
+}
+
 static sw_status_t open_by_environment(uint32_t max_ranks, sw_bootstrap_t *bootstrap)
 {
     sw_status_t status = read_rank("RANK", "WORLD_SIZE", max_ranks, bootstrap);
@@ -50,13 +100,10 @@ static sw_status_t open_by_environment(uint32_t max_ranks, sw_bootstrap_t *boots
     const char *master = sw_env("MASTER_ADDR");
     if (!master)
         return sw_fail(SW_ERR_INVALID, "RANK and WORLD_SIZE are set, but MASTER_ADDR is not");
-    char device[SW_DEVICE_MAX];
-    status = sw_route_toward(master, device);
-    if (status == SW_OK && strcmp(device, "lo") != 0)
-        return sw_fail(SW_ERR_UNSUPPORTED, "MASTER_ADDR %s is another host: use PMIx or MPI",
-                       master);
     const char *job = sw_env("SIDEWIRE_JOB") ? sw_env("SIDEWIRE_JOB") : sw_env("MASTER_PORT");
-    return status == SW_OK ? sw_star_open(job ? job : "default", bootstrap) : status;
+    sw_meeting_t meeting = {.job = job ? job : "default"};
+    status = find_master(master, bootstrap, &meeting);
+    return status == SW_OK ? sw_star_open(&meeting, bootstrap) : status;
 }
 
 /* MPICH's launcher has no PMIx, but the ranks that it starts on one host share a parent. */
@@ -74,7 +121,7 @@ static sw_status_t open_by_hydra(uint32_t max_ranks, sw_bootstrap_t *bootstrap)
                        "with sw_domain_join_mpi(), or set RANK and WORLD_SIZE");
     char job[32];
     snprintf(job, sizeof job, "hydra-%d", getppid());
-    return sw_star_open(job, bootstrap);
+    return sw_star_open(&(sw_meeting_t){.job = job}, bootstrap);
 }
 
 static sw_status_t open_by_pmix(sw_bootstrap_t *bootstrap)
@@ -89,12 +136,14 @@ static sw_status_t open_by_pmix(sw_bootstrap_t *bootstrap)
 }
 
 sw_status_t sw_bootstrap_open(const sw_domain_options_t *options, uint32_t max_ranks,
-                              sw_bootstrap_t *bootstrap)
+                              uint32_t silence_ms, sw_bootstrap_t *bootstrap)
 {
     uint64_t timeout_ms = DEFAULT_TIMEOUT_MS;
     sw_status_t status = sw_env_number("SIDEWIRE_JOIN_TIMEOUT_MS", 1, INT32_MAX, &timeout_ms);
-    *bootstrap =
-        (sw_bootstrap_t){.ranks = 1, .timeout_ms = (int64_t)timeout_ms, .allgather = gather_alone};
+    *bootstrap = (sw_bootstrap_t){.ranks = 1,
+                                  .timeout_ms = (int64_t)timeout_ms,
+                                  .silence_ms = silence_ms,
+                                  .allgather = gather_alone};
     if (status != SW_OK)
         return status;
 

@@ -2,6 +2,7 @@
  * together. */
 #include "base/system.h"
 #include "bootstrap/bootstrap.h"
+#include "bootstrap/scout.h"
 #include "client/client.h"
 
 #include <poll.h>
@@ -92,27 +93,76 @@ static sw_status_t agree(sw_domain_t *domain, sw_status_t status, uint64_t first
 
 /* ---- Joining ------------------------------------------------------------------------------ */
 
-/* Leaves `device` empty if shared memory will do for every rank. */
-static sw_status_t choose_device(const sw_domain_t *domain, const report_t *reports,
-                                 char device[SW_DEVICE_MAX])
+/* A rank's first report is its worker's host, and its link with these. */
+enum { LINK_BITS = 0xff, HAS_DEVICE = 0x100, REMOTE = 0x200 };
+
+/* `anchor` offers its addresses, and `tries` says whether this rank tries them for its host. */
+static sw_status_t scout(sw_domain_t *domain, uint32_t anchor, bool tries, report_t *reports,
+                         char device[SW_DEVICE_MAX])
 {
     const sw_worker_t *worker = domain->worker;
+    const sw_bootstrap_t *bootstrap = &domain->bootstrap;
+    sw_offer_t mine = {0};
+    sw_pipe_t *target = NULL;
+    sw_offer_t *offers = calloc(bootstrap->ranks, sizeof *offers);
+    sw_status_t status = offers ? SW_OK : sw_fail_memory();
+    if (status == SW_OK && bootstrap->rank == anchor)
+        status = sw_scout_offer(worker->device, (sw_link_kind_t)worker->config.link,
+                                &bootstrap->proven, &mine, &target);
+    status = agree(domain, status, 0, 0, reports);
+    if (status == SW_OK)
+        status = gather(domain, &mine, offers, sizeof mine);
+
+    if (status == SW_OK && offers) {
+        const sw_offer_t *offer = &offers[anchor];
+        bool apart = worker->remote || !sw_scout_is_ours(offer);
+        status =
+            agree(domain, SW_OK, tries && apart ? sw_scout_try(offer) : UINT64_MAX, apart, reports);
+        uint64_t reached = UINT64_MAX;
+        for (uint32_t rank = 0; rank < bootstrap->ranks; rank++) {
+            reached &= reports[rank].values[0];
+            apart |= reports[rank].values[1] != 0;
+        }
+        /* Different users of one host count as different hosts, but loopback joins them. */
+        if (status == SW_OK)
+            status = agree(
+                domain, apart && !*worker->device ? sw_scout_choose(offer, reached, device) : SW_OK,
+                0, 0, reports);
+    }
+    if (target)
+        sw_tcp.close(target);
+    free(offers);
+    return status;
+}
+
+/* Collective. Leaves `device` empty if shared memory will do for every rank. */
+static sw_status_t choose_device(sw_domain_t *domain, report_t *reports, char device[SW_DEVICE_MAX])
+{
+    const sw_worker_t *worker = domain->worker;
+    uint32_t anchor = 0;
+    uint32_t local = UINT32_MAX; /* the first rank with a link of shm */
     bool spread = false;
     bool forced = false;
-    for (uint32_t rank = 0; rank < domain->bootstrap.ranks; rank++) {
-        spread |= reports[rank].values[0] != reports[0].values[0];
-        forced |= reports[rank].values[1] > SW_LINK_SHM;
+    bool undecided = false;
+    bool tries = !*worker->device;
+    for (uint32_t rank = domain->bootstrap.ranks; rank-- > 0;) {
+        uint64_t host = reports[rank].values[0];
+        uint64_t traits = reports[rank].values[1];
+        spread |= host != worker->host;
+        forced |= (traits & LINK_BITS) > SW_LINK_SHM;
+        undecided |= !(traits & HAS_DEVICE);
+        tries &= rank >= domain->bootstrap.rank || host != worker->host || (traits & HAS_DEVICE);
+        anchor = traits & REMOTE ? anchor : rank;
+        local = (traits & LINK_BITS) == SW_LINK_SHM ? rank : local;
     }
     device[0] = '\0';
     if (!spread && !forced)
         return SW_OK;
-    if (worker->config.link == SW_LINK_SHM)
-        return sw_fail(SW_ERR_UNSUPPORTED, "its link is shm, but %s",
+    if (local != UINT32_MAX)
+        return sw_fail(SW_ERR_UNSUPPORTED, "rank %u failed: its link is shm, but %s", local,
                        spread ? "the ranks are on several hosts" : "another rank's is a network");
     snprintf(device, SW_DEVICE_MAX, "%s", *worker->device ? worker->device : "lo");
-    if (spread && !*worker->device && !sw_route_default(device))
-        return sw_fail(SW_ERR_NOT_FOUND, "there is no default route: set SIDEWIRE_DEVICE");
-    return SW_OK;
+    return spread && undecided ? scout(domain, anchor, tries, reports, device) : SW_OK;
 }
 
 static sw_status_t meet(sw_domain_t *domain, const uint8_t *cards, size_t stride)
@@ -155,17 +205,18 @@ static sw_status_t exchange_cards(sw_domain_t *domain, const void *card, size_t 
 static sw_status_t join(sw_domain_t *domain, report_t *reports)
 {
     sw_worker_t *worker = domain->worker;
-    sw_status_t status =
-        agree(domain, sw_worker_check(worker), worker->host, worker->config.link, reports);
+    uint64_t traits =
+        worker->config.link | (*worker->device ? HAS_DEVICE : 0) | (worker->remote ? REMOTE : 0);
+    char device[SW_DEVICE_MAX];
+    sw_status_t status = agree(domain, sw_worker_check(worker), worker->host, traits, reports);
+    if (status == SW_OK)
+        status = choose_device(domain, reports, device);
     if (status != SW_OK)
         return status;
 
-    char device[SW_DEVICE_MAX];
     sw_message_t reply = {0};
-    status = choose_device(domain, reports, device);
-    if (status == SW_OK)
-        status = sw_peers_add(worker, domain->bootstrap.ranks, domain->bootstrap.rank, 0, device,
-                              &domain->first, &reply);
+    status = sw_peers_add(worker, domain->bootstrap.ranks, domain->bootstrap.rank, 0, device,
+                          &domain->first, &reply);
     size_t length = 0;
     const void *card = status == SW_OK ? sw_take_bytes(&reply, &length) : "";
     status = agree(domain, status, length, 0, reports);
@@ -200,7 +251,8 @@ sw_status_t sw_domain_join(sw_worker_t *worker, const sw_domain_options_t *given
     *domain = (sw_domain_t){.owned = {.release = release, .event = -1}, .worker = worker};
     sw_worker_own(worker, &domain->owned);
 
-    status = sw_bootstrap_open(&options, SW_MAX_RANKS, &domain->bootstrap);
+    status =
+        sw_bootstrap_open(&options, SW_MAX_RANKS, worker->config.timeout_ms, &domain->bootstrap);
     if (status == SW_OK) {
         domain->reports = calloc(domain->bootstrap.ranks, sizeof(report_t));
         status = domain->reports ? join(domain, domain->reports) : sw_fail_memory();
