@@ -54,7 +54,7 @@ RANK=0 WORLD_SIZE=2 ip netns exec h0 timeout 200 across_hosts exchange >root &
 refuses "joining it needs a key" as_rank_1 SIDEWIRE_KEY_FILE=
 refuses "it has another key" as_rank_1 SIDEWIRE_KEY_FILE=other
 refuses "another job" as_rank_1 SIDEWIRE_JOB=other
-as_rank_1 >leaf
+as_rank_1 SIDEWIRE_KEY_FILE=key >leaf
 wait $!
 says root tcp/net0
 
