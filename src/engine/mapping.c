@@ -73,9 +73,9 @@ SW_HOT sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_
                                uint32_t access, void **pointer)
 {
     const import_t *import = sw_map_get(&sw_tie_of(contact)->node->imports, place.key);
-    /* Relaxed, as in map_slowly(). */
-    if (sw_likely(import && (import->area.access & access) == access && import->revoked &&
-                  sw_within(place.offset, length, import->area.length) &&
+    /* Relaxed, as in map_slowly(), which alone knows whether a peer's buffer is still on offer. */
+    if (sw_likely(access != 0 && import && (import->area.access & access) == access &&
+                  import->revoked && sw_within(place.offset, length, import->area.length) &&
                   !atomic_load_explicit(import->revoked, memory_order_relaxed))) {
         *pointer = (uint8_t *)import->memory.data + place.offset;
         return SW_OK;
