@@ -2,7 +2,7 @@
 #include "base/socket.h"
 #include "base/system.h"
 #include "engine/connect.h"
-#include "engine/peer.h"
+#include "engine/loan.h"
 #include "engine/port.h"
 
 typedef sw_status_t handler_fn(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
@@ -61,6 +61,7 @@ static sw_status_t withdraw(sw_engine_t *engine, sw_area_t *area)
         return sw_fail(SW_ERR_KEY, "the worker does not know this region");
     if (!area->revoked) {
         sw_space_revoke(area);
+        sw_space_settle(&engine->space);
         if (area->key & SW_KEY_MAPPABLE)
             sw_mapping_recall(engine, area->key);
     }
@@ -75,7 +76,7 @@ static sw_status_t revoke_region(sw_engine_t *engine, sw_message_t *request, sw_
     (void)reply;
     uint64_t key = sw_take_number(request);
     sw_status_t status = withdraw(engine, sw_map_get(&engine->space.areas, key));
-    const sw_node_t *holder = sw_mapping_holder(engine, key);
+    const sw_node_t *holder = sw_mapping_holder(engine, key) ?: sw_loan_holder(engine, key);
     if (status == SW_OK && holder)
         return sw_fail(SW_ERR_AGAIN, "%s still has the region mapped", sw_node_name(holder));
     return status;
@@ -203,6 +204,8 @@ void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *
         [SW_ASK_GROUP_CLOSE] = close_group,
         [SW_ASK_CONNECT] = sw_connect_answer,
         [SW_ASK_PEER_QUERY] = query_peer,
+        [SW_ASK_BORROW] = sw_loan_borrow,
+        [SW_ASK_RETURN] = sw_loan_return,
         [SW_ASK_STOP] = stop,
     };
     uint64_t ask = sw_take_number(request);

@@ -79,8 +79,10 @@ SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_port_t *polled, sw_handover_t
         const sw_host_t *host = &engine->hosts[__builtin_ctz(others)];
         activity = (sw_activity_t)sw_max(activity, host->plugin.poll(host->state));
     }
-    if (sw_unlikely(!sw_list_empty(&engine->unsettled)))
+    if (sw_unlikely(!sw_list_empty(&engine->unsettled))) {
+        sw_space_settle(&engine->space); /* a failing peer may be part way through a put */
         sw_nodes_settle(engine);
+    }
 
     /* Links first: a program may exit the moment that it sees a completion. */
     flush_links(engine);
