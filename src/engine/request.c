@@ -45,8 +45,11 @@ SW_RARE void complete(sw_request_t *request, sw_status_t status, const sw_result
 /* The common case of sw_completion_post(): adds a plain success to those being gathered. */
 SW_ALWAYS_INLINE bool join_batch(sw_port_t *port, uint32_t id)
 {
-    if (id == SW_ID_NONE || port->done_count == SW_IDS_PER_RECORD)
-        return false;
+    if (sw_unlikely(port->done_count == SW_IDS_PER_RECORD || id == SW_ID_NONE)) {
+        if (id == SW_ID_NONE)
+            sw_list_enlist(&port->engine->dirty_ports, &port->dirty); /* a flush may now be due */
+        return id == SW_ID_NONE;
+    }
     if (port->done_count == 0) {
         if (port->removed)
             return false;
