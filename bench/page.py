@@ -70,7 +70,7 @@ def svg(plot: Json, probes: Json) -> str:
         return f'<text x="{at_x}" y="{at_y}" {style}>{html.escape(words)}</text>'
 
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}"',
         ' font-family="sans-serif" font-size="13" fill="#444">',
         '<rect width="100%" height="100%" fill="#fff"/>',
         text(LEFT, 24, f"{plot['title']}, {plot['unit']}", 'font-size="16"'),

@@ -19,6 +19,7 @@ def run(*argv, env=None):
         [str(word) for word in argv],
         env=os.environ | (env or {}),
         capture_output=True,
+        check=False,
         text=True,
         timeout=200,
     )

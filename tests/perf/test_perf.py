@@ -18,10 +18,17 @@ TOOL = str(BUILD / "bin/sidewire")
 HERE = BUILD / "tests/perf"
 SHORT = ["-n", "40", "-w", "2"]
 INLINE = ["--worker", "inline"]
-UCX_COLUMNS = "avg_lat,overall_lat,avg_bw,overall_bw,avg_mr,overall_mr".split(",")
+UCX_COLUMNS = ["avg_lat", "overall_lat", "avg_bw", "overall_bw", "avg_mr", "overall_mr"]
 STREAMS = ["tag_bw", "ucp_put_bw", "ucp_get"]
 WORDS = ["ucp_add", "ucp_fadd", "ucp_swap", "ucp_cswap"]
-COLLECTIVES = "broadcast reduce allreduce reduce_scatter allgather alltoall".split()
+COLLECTIVES = [
+    "broadcast",
+    "reduce",
+    "allreduce",
+    "reduce_scatter",
+    "allgather",
+    "alltoall",
+]
 
 
 def run(*argv, env=None):
@@ -30,6 +37,7 @@ def run(*argv, env=None):
         env=os.environ | (env or {}),
         stdin=subprocess.DEVNULL,
         capture_output=True,
+        check=False,
         text=True,
         errors="replace",
         timeout=120,

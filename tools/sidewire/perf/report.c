@@ -86,6 +86,13 @@ static double doublings(const json_t *result)
     return log2(fmax(number_of(result, "size"), 0.5));
 }
 
+/* In a window most posts return at once, so only the mean says what a message costs. */
+static double height_of(const json_t *result, const char *key)
+{
+    bool windowed = number_of(result, "window") > 1 && strstr(key, "latency");
+    return number_of(result, windowed ? "latency_us_mean" : key);
+}
+
 static double x_of(const frame_t *frame, double across)
 {
     return LEFT + (across - frame->left) / (frame->right - frame->left) * (WIDTH - LEFT - RIGHT);
@@ -103,9 +110,9 @@ static frame_t fit(const json_t *results, const char *low_key, const char *high_
         const json_t *result = json_array_get(results, i);
         frame.left = fmin(frame.left, floor(doublings(result)));
         frame.right = fmax(frame.right, ceil(doublings(result)));
-        if (number_of(result, low_key) > 0) {
-            frame.bottom = fmin(frame.bottom, floor(log10(number_of(result, low_key))));
-            frame.top = fmax(frame.top, floor(log10(number_of(result, high_key))) + 1);
+        if (height_of(result, low_key) > 0) {
+            frame.bottom = fmin(frame.bottom, floor(log10(height_of(result, low_key))));
+            frame.top = fmax(frame.top, floor(log10(height_of(result, high_key))) + 1);
         }
     }
     if (frame.left == frame.right)
@@ -142,19 +149,19 @@ static void put_curve(FILE *out, const frame_t *frame, const json_t *curve, cons
     fprintf(out, "<polyline%s points=\"", unit ? "" : " class=\"tail\"");
     for (size_t i = 0; i < json_array_size(curve); i++) {
         const json_t *result = json_array_get(curve, i);
-        if (number_of(result, key) > 0)
+        if (height_of(result, key) > 0)
             fprintf(out, "%.1f,%.1f ", x_of(frame, doublings(result)),
-                    y_of(frame, log10(number_of(result, key))));
+                    y_of(frame, log10(height_of(result, key))));
     }
     fputs("\"/>\n", out);
     for (size_t i = 0; unit && i < json_array_size(curve); i++) {
         const json_t *result = json_array_get(curve, i);
-        if (number_of(result, key) <= 0)
+        if (height_of(result, key) <= 0)
             continue;
         fprintf(out, "<circle r=\"3.5\" cx=\"%.1f\" cy=\"%.1f\"><title>",
-                x_of(frame, doublings(result)), y_of(frame, log10(number_of(result, key))));
+                x_of(frame, doublings(result)), y_of(frame, log10(height_of(result, key))));
         put_size(out, number_of(result, "size"));
-        fprintf(out, ": %.3f %s</title></circle>\n", number_of(result, key), unit);
+        fprintf(out, ": %.3f %s</title></circle>\n", height_of(result, key), unit);
     }
 }
 
@@ -278,9 +285,9 @@ bool report_write(const options_t *options, const json_t *results, const char *f
     put_chart(out, results, curves, "Bandwidth", "MB/s", "mb_per_s", NULL);
     fputs("</div>\n<ul>", out);
     put_names(out, curves, false);
-    fputs("</ul>\n<p>Solid lines are medians, and dashed ones the 99th percentile. A ping-pong's "
-          "latency is "
-          "half its round trip; a stream's is the time from one post to the next. "
+    fputs("</ul>\n<p>Solid lines are medians and dashed ones the 99th percentile, of half the "
+          "round trip for a "
+          "ping-pong. With a window above 1, the line is the mean time per message. "
           "A MB is 2<sup>20</sup> bytes.</p>\n",
           out);
     put_machine(out, options);
