@@ -78,8 +78,8 @@ sw_status_t sw_reach_probe(sw_reach_t *reach, pid_t program, uint64_t address, u
     return SW_OK;
 }
 
-sw_status_t sw_reach_copy(sw_reach_t *reach, uint64_t address, void *local, size_t length,
-                          bool to_program)
+static sw_status_t copy_nearby(sw_reach_t *reach, uint64_t address, void *local, size_t length,
+                               bool to_program)
 {
     if (reach->program != 0) {
         errno = copy_by_kernel(reach->program, address, local, length, to_program);
@@ -97,7 +97,7 @@ sw_status_t sw_reach_move(sw_reach_t *reach, const sw_piece_t *piece, void *loca
 {
     if (reach->distant)
         return reach->distant(reach->context, piece, local, to_program);
-    return sw_reach_copy(reach, piece->address, local, piece->length, to_program);
+    return copy_nearby(reach, piece->address, local, piece->length, to_program);
 }
 
 bool sw_reach_own(int stage_file, uint64_t address, void *local, size_t length, bool to_program)

@@ -23,9 +23,6 @@ typedef struct {
  * works. A failure's text is the reason for staging. */
 sw_status_t sw_reach_probe(sw_reach_t *reach, pid_t program, uint64_t address, uint64_t expected);
 
-sw_status_t sw_reach_copy(sw_reach_t *reach, uint64_t address, void *local, size_t length,
-                          bool to_program);
-
 /* As sw_host_read() and sw_host_write(). */
 sw_status_t sw_reach_move(sw_reach_t *reach, const sw_piece_t *piece, void *local, bool to_program);
 

@@ -17,9 +17,10 @@ static bool await(sw_gateway_t *gateway)
     return sw_tunnel_ok(tunnel);
 }
 
+/* Only peers get to hear this. */
 static sw_status_t lost(void)
 {
-    return sw_fail(SW_ERR_WORKER_LOST, "the remote worker has lost its program");
+    return sw_fail(SW_ERR_PEER_LOST, "its remote worker has lost the program");
 }
 
 /* A window that outlived its transfer could hand old bytes to a later one. A transfer ends early

@@ -152,7 +152,7 @@ static sw_status_t answer(sw_gateway_t *gateway, sw_message_t *request, sw_messa
         sw_tunnel_remove(&gateway->tunnel, sw_take_number(request));
         break;
     case SW_ASK_REGION_ADD:
-        if (request->length != PLAIN_REGION_BYTES)
+        if (request->length != PLAIN_REGION_BYTES || (sw_take_number(request) & SW_KEY_MAPPABLE))
             return sw_fail(SW_ERR_UNSUPPORTED, "a remote worker's regions are host memory only");
         break;
     case SW_ASK_REGION_REVOKE:

@@ -1,0 +1,13 @@
+add_library(services_support STATIC support.c)
+target_link_libraries(services_support PUBLIC connect_support PkgConfig::JANSSON)
+target_compile_definitions(services_support PUBLIC PLUGIN_DIR="${CMAKE_CURRENT_BINARY_DIR}/plugins")
+sidewire_tests_here(services_support)
+add_dependencies(test_remote test_plugin_errand)
+
+# This one speaks the tunnel's protocol itself, with the library's own private code.
+file(GLOB base_sources ${PROJECT_SOURCE_DIR}/src/base/*.c)
+list(FILTER base_sources EXCLUDE REGEX "/(device|route)\\.c$")
+target_sources(test_remote_input PRIVATE ${base_sources}
+  ${PROJECT_SOURCE_DIR}/src/remote/caller.c ${PROJECT_SOURCE_DIR}/src/remote/handover.c
+  ${PROJECT_SOURCE_DIR}/src/remote/tunnel.c)
+target_link_libraries(test_remote_input PRIVATE OpenSSL::SSL ${CMAKE_DL_LIBS})
