@@ -1,0 +1,237 @@
+/* What is particular to RDMA cards. RDMA_DEVICE names one, RDMA_INTERFACE its interface and
+ * RDMA_ADDRESS that one's address; scripts/test-rdma sets them in a guest with Soft-RoCE. */
+#include "support/harness.h"
+
+#include <sidewire/connect.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+enum { LARGE = 4 << 20, SEND_BYTES = 8192 /* the most that UCX puts in one RDMA send */ };
+
+static const char *device, *interface, *address;
+
+/* Two thread workers in this process, connected. */
+typedef struct {
+    sw_worker_t *worker;
+    sw_queue_t *queue;
+    sw_peer_t peer;
+} end_t;
+
+static end_t open_end(sw_link_kind_t link, const char *name)
+{
+    end_t end = {0};
+    sw_worker_options_t options = {
+        .size = sizeof options, .placement = SW_WORKER_THREAD, .link = link, .device = name};
+    assert_ok(sw_worker_create(&options, &end.worker));
+    assert_ok(sw_queue_create(end.worker, NULL, &end.queue));
+    return end;
+}
+
+static void assert_talks_over(const end_t *a, const end_t *b, sw_link_kind_t link)
+{
+    uint64_t word = 0;
+    assert_ok(sw_recv(b->queue, b->peer, 1, SW_TAG_EXACT, &word, sizeof word, 0, 0));
+    assert_ok(sw_send(a->queue, a->peer, 1, &(uint64_t){42}, sizeof word, 0, 0));
+    finish(a->queue);
+    finish(b->queue);
+    assert_int_equal(word, 42);
+    for (const end_t *end = a; end; end = end == a ? b : NULL) {
+        sw_peer_info_t info = {.size = sizeof info};
+        assert_ok(sw_peer_query(end->worker, end->peer, &info));
+        assert_int_equal(info.link, link);
+        assert_memory_equal(info.transport, link == SW_LINK_RDMA ? "rc_" : "tcp", 3);
+        assert_non_null(strstr(info.transport, link == SW_LINK_RDMA ? device : interface));
+    }
+}
+
+static void pair(end_t *a, end_t *b)
+{
+    sw_peer_desc_t desc;
+    assert_ok(sw_peer_create(a->worker, NULL, &a->peer, &desc));
+    assert_ok(sw_peer_create(b->worker, NULL, &b->peer, &desc));
+    assert_ok(sw_peer_connect(a->worker, a->peer, &desc));
+}
+
+static void close_ends(const end_t *a, const end_t *b)
+{
+    sw_worker_destroy(a->worker);
+    sw_worker_destroy(b->worker);
+}
+
+/* Soft-RoCE counts sends and not reads; -1 on a card that does not. */
+static long sends_so_far(void)
+{
+    char text[256];
+    snprintf(text, sizeof text, "/sys/class/infiniband/%s/ports/1/hw_counters/rdma_recvs", device);
+    nanosleep(&(struct timespec){0, 30000000}, NULL); /* the kernel caches it for 12 ms */
+    FILE *file = fopen(text, "re");
+    long count = file && fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : -1;
+    if (file)
+        fclose(file);
+    return count;
+}
+
+RANKS_TEST(bulk_data_goes_by_rdma_reads, 2)
+{
+    buffer_t region = make_buffer(self, LARGE, true, 0);
+    uint8_t *local = make_buffer(self, LARGE, true, 0).bytes;
+    sw_remote_t there = share(self, region.region);
+    long before = sends_so_far();
+    barrier(self);
+    if (self->rank == 0) {
+        fill_pattern(local, LARGE, 1);
+        assert_ok(sw_put(self->queue, self->other, there, local, LARGE, 0, 0));
+        finish(self->queue);
+        assert_ok(sw_get(self->queue, self->other, there, region.bytes, LARGE, 0, 0));
+        finish(self->queue);
+        assert_ok(sw_send(self->queue, self->other, 0, local, LARGE, 0, 0));
+    } else {
+        assert_ok(sw_recv(self->queue, self->other, 0, 0, local, LARGE, 0, 0));
+    }
+    finish(self->queue);
+    assert_true(has_pattern(local, LARGE, 1) && has_pattern(region.bytes, LARGE, 1));
+    /* Any one of the three would take more sends than this, were it copied through UCX's buffers.
+     */
+    if (before >= 0)
+        assert_in_range(sends_so_far() - before, 1, LARGE / SEND_BYTES / 2);
+}
+
+RANKS_TEST(read_only_and_remapped_buffers_are_sent_right, 2)
+{
+    enum { LENGTH = 300000 };
+    buffer_t region = make_buffer(self, LENGTH, false, 0);
+    sw_remote_t there = share(self, region.region);
+    void *source = NULL;
+    for (uint64_t turn = 0; turn < 3; turn++) {
+        source = mmap(source, LENGTH, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        fill_pattern(source, LENGTH, turn);
+        if (turn == 2)
+            assert_int_equal(mprotect(source, LENGTH, PROT_READ), 0);
+        assert_ok(sw_put(self->queue, self->other, there, source, LENGTH, 0, 0));
+        finish(self->queue);
+        munmap(source, LENGTH);
+        barrier(self);
+        assert_true(has_pattern(region.bytes, LENGTH, turn));
+        barrier(self);
+    }
+}
+
+RANKS_TEST(nothing_lands_after_revocation, 2)
+{
+    buffer_t region = make_buffer(self, LARGE, true, 0);
+    sw_remote_t there = share(self, region.region);
+    if (self->rank == 0) {
+        memset(region.bytes, 1, LARGE);
+        sw_completion_t done = {0};
+        while (done.status == SW_OK) {
+            assert_ok(sw_put(self->queue, self->other, there, region.bytes, LARGE, 0, 0));
+            assert_ok(sw_wait(self->queue, PATIENCE_MS, &done));
+        }
+        assert_int_equal(done.status, SW_ERR_KEY);
+        barrier(self);
+        return;
+    }
+    assert_ok(
+        sw_signal_wait(self->queue, self->other, (uint64_t *)region.bytes, SW_CMP_NE, 0, 0, 0));
+    finish(self->queue);
+    assert_ok(sw_region_revoke(region.region));
+    fill_pattern(region.bytes, LARGE, 2);
+    barrier(self);
+    assert_true(has_pattern(region.bytes, LARGE, 2));
+}
+
+static void a_device_is_chosen_by_any_name(void **state)
+{
+    (void)state;
+    char with_gid[128];
+    snprintf(with_gid, sizeof with_gid, "%s:1@1", device);
+    end_t a = open_end(SW_LINK_RDMA, with_gid);
+    end_t b = open_end(SW_LINK_AUTO, interface);
+    pair(&a, &b);
+    assert_talks_over(&a, &b, SW_LINK_RDMA);
+    close_ends(&a, &b);
+}
+
+static void a_card_falls_back_to_tcp_for_a_peer_without_one(void **state)
+{
+    (void)state;
+    end_t a = open_end(SW_LINK_AUTO, device);
+    end_t b = open_end(SW_LINK_TCP, interface);
+    pair(&a, &b);
+    assert_talks_over(&a, &b, SW_LINK_TCP);
+    close_ends(&a, &b);
+}
+
+static void connections_go_through_rdma_cm(void **state)
+{
+    (void)state;
+    end_t server = open_end(SW_LINK_RDMA, NULL);
+    end_t client = open_end(SW_LINK_RDMA, NULL);
+    sw_connect_options_t options = {.size = sizeof options,
+                                    .key_file = "",
+                                    .flags = SW_CONNECT_OPEN | SW_CONNECT_RDMA_CM,
+                                    .retry_ms = 1};
+    sw_listener_t *listener;
+    sw_listener_t *second;
+    assert_ok(sw_listener_create(server.worker, NULL, 0, &options, &listener));
+    uint16_t port = sw_listener_port(listener);
+    assert_fails(sw_listener_create(server.worker, address, port, &options, &second), SW_ERR_EXISTS,
+                 "RDMA CM");
+
+    uint8_t data[SW_MAX_PRIVATE_DATA];
+    fill_pattern(data, sizeof data, 3);
+    for (int accept = 0; accept < 2; accept++) {
+        sw_connection_info_t info = {.size = sizeof info};
+        assert_ok(
+            sw_peer_dial(client.worker, address, port, data, sizeof data, &options, &client.peer));
+        assert_ok(sw_peer_await(client.queue, client.peer, 0));
+        assert_ok(sw_listener_next(server.queue, listener, 0));
+        server.peer = finish(server.queue).peer;
+        assert_ok(sw_connection_query(server.worker, server.peer, &info));
+        assert_string_equal(info.address, address);
+        assert_true(info.data_length == sizeof data && has_pattern(info.data, sizeof data, 3));
+
+        assert_ok((accept ? sw_peer_accept : sw_peer_reject)(server.worker, server.peer, "why", 4));
+        finish_as(client.queue, accept ? SW_OK : SW_ERR_REFUSED, NULL);
+        assert_ok(sw_connection_query(client.worker, client.peer, &info));
+        assert_string_equal(info.data, "why");
+    }
+    assert_talks_over(&client, &server, SW_LINK_RDMA);
+    assert_ok(sw_peer_watch(server.queue, server.peer, 0));
+    assert_ok(sw_peer_close(client.worker, client.peer));
+    finish_as(server.queue, SW_ERR_CLOSED, NULL);
+
+    /* The port is RDMA CM's alone, and free again once the listener has gone. */
+    for (int by_tcp = 1; by_tcp >= 0; by_tcp--) {
+        options.flags = by_tcp ? 0 : SW_CONNECT_RDMA_CM;
+        if (!by_tcp)
+            sw_listener_destroy(listener);
+        assert_ok(sw_peer_dial(client.worker, address, port, NULL, 0, &options, &client.peer));
+        assert_ok(sw_peer_await(client.queue, client.peer, 0));
+        finish_as(client.queue, SW_ERR_NOT_FOUND, NULL);
+    }
+    close_ends(&client, &server);
+}
+
+int main(int argc, char **argv)
+{
+    device = getenv("RDMA_DEVICE");
+    interface = getenv("RDMA_INTERFACE");
+    address = getenv("RDMA_ADDRESS");
+    if (!device || !interface || !address) {
+        puts("skipped: no RDMA device is named; `make test-rdma` runs this on Soft-RoCE");
+        return 77;
+    }
+    const struct CMUnitTest tests[] = {
+        ON(bulk_data_goes_by_rdma_reads, PROCESS, RDMA),
+        ON(read_only_and_remapped_buffers_are_sent_right, THREAD, RDMA),
+        ON(nothing_lands_after_revocation, THREAD, RDMA),
+        cmocka_unit_test(a_device_is_chosen_by_any_name),
+        cmocka_unit_test(a_card_falls_back_to_tcp_for_a_peer_without_one),
+        cmocka_unit_test(connections_go_through_rdma_cm),
+    };
+    return RUN_TESTS(tests);
+}
