@@ -10,7 +10,7 @@ typedef struct {
     uint64_t access;
 } map_head_t;
 
-typedef struct {
+typedef struct sw_import {
     sw_area_t area;
     sw_segment_t memory; /* none while the question is open */
     _Atomic uint32_t *revoked;
@@ -21,8 +21,9 @@ static void tell(sw_node_t *node, uint32_t kind, map_head_t head)
     sw_host_send(sw_node_contact(node), kind, &head, sizeof head, NULL, 0);
 }
 
-static void free_import(import_t *import)
+static void free_import(sw_node_t *node, import_t *import)
 {
+    node->recent_import = NULL;
     if (import)
         sw_segment_unmap(&import->memory);
     free(import);
@@ -61,6 +62,7 @@ SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_
                     atomic_load_explicit(node->out->ended, memory_order_relaxed)))
         return SW_ERR_AGAIN;
 
+    node->recent_import = import;
     /* Relaxed: whoever learnt of the revocation from the owner has synchronized with it since. */
     import->area.revoked = atomic_load_explicit(import->revoked, memory_order_relaxed);
     sw_status_t status = sw_area_check(&import->area, place, length, access);
@@ -72,10 +74,11 @@ SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_
 SW_HOT sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t length,
                                uint32_t access, void **pointer)
 {
-    const import_t *import = sw_map_get(&sw_tie_of(contact)->node->imports, place.key);
+    const import_t *import = sw_tie_of(contact)->node->recent_import;
     /* Relaxed, as in map_slowly(), which alone knows whether a peer's buffer is still on offer. */
-    if (sw_likely(access != 0 && import && (import->area.access & access) == access &&
-                  import->revoked && sw_within(place.offset, length, import->area.length) &&
+    if (sw_likely(access != 0 && import && import->area.key == place.key &&
+                  (import->area.access & access) == access &&
+                  sw_within(place.offset, length, import->area.length) &&
                   !atomic_load_explicit(import->revoked, memory_order_relaxed))) {
         *pointer = (uint8_t *)import->memory.data + place.offset;
         return SW_OK;
@@ -111,12 +114,13 @@ static sw_status_t take(sw_node_t *node, map_head_t head)
 
     int fd = head.length ? node->in->ops->take_fd(node->in) : -1;
     if (fd >= 0 && sw_segment_map(fd, sw_shared_bytes(head.length), &import->memory) == SW_OK) {
-        import->area = (sw_area_t){.length = head.length, .access = (uint32_t)head.access};
+        import->area =
+            (sw_area_t){.key = head.key, .length = head.length, .access = (uint32_t)head.access};
         import->revoked = sw_shared_revoked(import->memory.data, head.length);
     } else {
         /* Frames will do instead, and the owner then says what is wrong with the key, if anything.
          */
-        free_import(sw_map_take(&node->imports, head.key));
+        free_import(node, sw_map_take(&node->imports, head.key));
         node->refused_keys[node->refusals++ % sw_count(node->refused_keys)] = head.key;
     }
     sw_close(&fd);
@@ -139,7 +143,7 @@ sw_status_t sw_mapping_frame(sw_node_t *node, const sw_frame_t *frame)
     case SW_FRAME_UNMAP: {
         const import_t *import = sw_map_get(&node->imports, head.key);
         if (import && import->memory.data)
-            free_import(sw_map_take(&node->imports, head.key));
+            free_import(node, sw_map_take(&node->imports, head.key));
         tell(node, SW_FRAME_UNMAPPED, head);
         return SW_OK;
     }
@@ -170,7 +174,7 @@ void sw_mappings_drop(sw_node_t *node)
 {
     import_t *import;
     for (size_t cursor = 0; (import = sw_map_next(&node->imports, &cursor));)
-        free_import(import);
+        free_import(node, import);
     sw_map_free(&node->imports);
     sw_map_free(&node->exports);
 }

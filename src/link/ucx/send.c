@@ -9,7 +9,7 @@
 enum {
     PARCEL_BYTES = SW_UCX_MAX_DATA + 256,
     /* Enough to hide the system call, and few enough for both ends to overlap. */
-    FRAMES_PER_PARCEL = 256,
+    FRAMES_PER_PARCEL = 512,
     MAX_FLYING = 4, /* parcels of one link that UCX has not sent yet */
     MAX_LOANS = 16,
     MAX_SPARE = 64

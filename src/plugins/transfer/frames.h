@@ -16,7 +16,7 @@ enum {
     SW_FRAME_FINISH,  /* sw_step_head_t with whether it was retracted */
 
     /* One-sided requests. The target answers each operation in order, and keeps no queue. */
-    SW_FRAME_PUT,        /* sw_chunk_head_t, and the data */
+    SW_FRAME_PUT,        /* sw_chunk_head_t, or just the place if it is whole; and the data */
     SW_FRAME_PUT_SIGNAL, /* sw_signal_head_t, and the data */
     SW_FRAME_PUT_IMM,    /* sw_notice_head_t, and the data */
     SW_FRAME_PUT_ABORT,  /* ends a put early */

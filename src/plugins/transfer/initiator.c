@@ -196,12 +196,11 @@ SW_HOT sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command)
             return put_slowly(partner, command);
     }
 
-    uint8_t *room = sw_host_reserve(contact, SW_FRAME_PUT, sizeof(sw_chunk_head_t), length, false);
+    uint8_t *room = sw_host_reserve(contact, SW_FRAME_PUT, sizeof *target, length, false);
     if (sw_unlikely(!room))
         return SW_ERR_AGAIN;
-    memcpy(room + offsetof(sw_chunk_head_t, place), target, sizeof *target);
-    memset(room + offsetof(sw_chunk_head_t, ahead), 0, sizeof(uint64_t));
-    sw_copy(room + sizeof(sw_chunk_head_t), data, length);
+    memcpy(room, target, sizeof *target);
+    sw_copy(room + sizeof *target, data, length);
     sw_host_commit(contact);
     return await_answer(partner, command, SW_STAGE_PUT);
 }

@@ -116,8 +116,10 @@ static sw_status_t on_put(sw_partner_t *partner, const sw_frame_t *frame)
     sw_host_t *host = partner->transfer->host;
     sw_status_t status = partner->put_status;
     put_head_t head;
+    head.chunk.ahead = 0;
 
-    if (frame->kind == SW_FRAME_PUT && sw_head_read(frame, &head, sizeof head.chunk)) {
+    if (frame->kind == SW_FRAME_PUT && (sw_head_read(frame, &head, sizeof head.chunk) ||
+                                        sw_head_read(frame, &head, sizeof head.chunk.place))) {
         if (sw_likely(status == SW_OK))
             status = write_chunk(host, &head.chunk, frame);
         end_chunk(partner, status, head.chunk.ahead == 0);
@@ -143,11 +145,10 @@ static sw_status_t on_put(sw_partner_t *partner, const sw_frame_t *frame)
 SW_HOT bool sw_put_arrive(sw_partner_t *partner, const sw_frame_t *frame)
 {
     sw_transfer_t *transfer = partner->transfer;
-    sw_chunk_head_t head;
+    sw_remote_t place;
     uint64_t address = 0;
-    if (!sw_head_read(frame, &head, sizeof head) || head.ahead != 0 ||
-        partner->put_status != SW_OK ||
-        sw_host_check(transfer->host, head.place, frame->data_length, SW_ACCESS_WRITE, &address) !=
+    if (!sw_head_read(frame, &place, sizeof place) || partner->put_status != SW_OK ||
+        sw_host_check(transfer->host, place, frame->data_length, SW_ACCESS_WRITE, &address) !=
             SW_OK)
         return false;
     void *target = sw_host_pointer(transfer->host, address, frame->data_length);
