@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { LARGE = 4 << 20, SEND_BYTES = 8192 /* the most that UCX puts in one RDMA send */ };
+enum { LARGE = 2 << 20, SEND_BYTES = 8192 /* the most that UCX puts in one RDMA send */ };
 
 static const char *device, *interface, *address;
 
