@@ -119,6 +119,12 @@ def print_table(
             print(f"| {' | '.join(cells)} |")
 
 
+def print_tables(results: dict[int, dict[Contender, Results]]) -> None:
+    print_table("Alone, in µs", results, lambda runs: times(runs, "alone"), "alone")
+    print_table("Overlap, in %", results, overlap, None)
+    print_table("A step, in µs", results, lambda runs: times(runs, "step"), "step")
+
+
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", help="the build directory")
@@ -167,9 +173,12 @@ def main() -> None:
 
     cases = [(operation, size) for operation in OPERATIONS for size in options.sizes]
     results = {}
+    print(f"{cpus} CPUs. Plain MPI uses one a rank; Sidewire and MPICH's thread, two.")
     for ranks in rank_counts:
         trials = [
-            launch(options, who, ranks, dict.fromkeys(cases, 0.0)) for who in mpis
+            launch(options, who, ranks, dict.fromkeys(cases, 0.0))
+            for who in mpis
+            if who.plain
         ]
         compute = {
             case: min(median(trial[case], "alone") for trial in trials)
@@ -178,13 +187,7 @@ def main() -> None:
         results[ranks] = {
             who: launch(options, who, ranks, compute) for who in ours + mpis
         }
-
-    print(
-        f"{cpus} CPUs. Plain MPI uses one for each rank; Sidewire and MPICH's thread use two."
-    )
-    print_table("Alone, in µs", results, lambda runs: times(runs, "alone"), "alone")
-    print_table("Overlap, in %", results, overlap, None)
-    print_table("A step, in µs", results, lambda runs: times(runs, "step"), "step")
+    print_tables(results)
 
 
 if __name__ == "__main__":

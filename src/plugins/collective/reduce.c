@@ -9,6 +9,19 @@ enum { BLOCK_BYTES = 256 }; /* of accumulator */
 
 #define SAME(value) (value)
 
+/* With two streams for each rank, most in other cores' caches, the CPU's own prefetcher lags. */
+SW_ALWAYS_INLINE void prefetch(const void *block, size_t bytes, bool to_write)
+{
+    enum { AHEAD = 1024, LINE = 64 };
+#pragma GCC unroll 4
+    for (size_t at = AHEAD; at < AHEAD + bytes; at += LINE) {
+        if (to_write)
+            __builtin_prefetch((const void *)((uintptr_t)block + at), 1);
+        else
+            __builtin_prefetch((const void *)((uintptr_t)block + at), 0);
+    }
+}
+
 SW_ALWAYS_INLINE uint32_t bits_of(float value)
 {
     uint32_t bits;
@@ -78,10 +91,12 @@ SW_ALWAYS_INLINE uint16_t narrow_half(float value)
         wide total[BLOCK_BYTES / sizeof(wide)];                                                    \
         stored result[BLOCK_BYTES / sizeof(wide)];                                                 \
         const name##_loose_t *source = (const name##_loose_t *)operands->sources[0] + at;          \
+        prefetch(source, sizeof result, false);                                                    \
         for (size_t i = 0; i < count; i++)                                                         \
             total[i] = widen(source[i]);                                                           \
         for (uint32_t next = 1; next < operands->source_count; next++) {                           \
             source = (const name##_loose_t *)operands->sources[next] + at;                         \
+            prefetch(source, sizeof result, false);                                                \
             for (size_t i = 0; i < count; i++) {                                                   \
                 wide a = total[i];                                                                 \
                 wide b = widen(source[i]);                                                         \
@@ -96,6 +111,7 @@ SW_ALWAYS_INLINE uint16_t narrow_half(float value)
             result[i] = narrow(total[i]);                                                          \
         for (uint32_t next = 0; next < operands->target_count; next++) {                           \
             name##_loose_t *target = (name##_loose_t *)operands->targets[next] + at;               \
+            prefetch(target, sizeof result, true);                                                 \
             for (size_t i = 0; i < count; i++)                                                     \
                 target[i] = result[i];                                                             \
         }                                                                                          \
@@ -164,7 +180,7 @@ static void fold_baseline(sw_type_t type, sw_reduction_t reduction, const sw_ope
 }
 
 #ifdef __x86_64__
-static __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl"))) void
+static __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,prfchw"))) void
 fold_avx512(sw_type_t type, sw_reduction_t reduction, const sw_operands_t *operands)
 {
     fold(type, reduction, *operands);
