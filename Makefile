@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-sanitize test-gpu test-rdma bench lint format install clean
+.PHONY: all demo test test-sanitize test-gpu test-rdma test-packaging package bench lint format install clean
 
 all:
 	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS) --log-level=WARNING >/dev/null
@@ -30,6 +30,14 @@ test-gpu: all
 
 test-rdma: all
 	@scripts/test-rdma $(BUILD)
+
+test-packaging: all
+	@scripts/abi $(BUILD)
+	@scripts/test-packaging $(BUILD)
+
+package: all
+	@scripts/packages packaging
+	@cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
 bench: all
 	@bench/run $(BUILD)
