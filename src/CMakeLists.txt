@@ -1,6 +1,6 @@
 # The library is every C file here but the modules' and the helper programs'.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(link/ucx|bootstrap/pmix|programs)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(link/ucx|link/rdmacm|bootstrap/pmix|programs)/[^/]*$")
 
 add_library(sidewire SHARED ${sources})
 add_library(sidewire::sidewire ALIAS sidewire)
@@ -32,6 +32,12 @@ if(UCX_FOUND)
   sidewire_private(link-ucx)
   target_link_libraries(link-ucx PRIVATE PkgConfig::UCX)
   set_target_properties(link-ucx PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+
+if(RDMACM_FOUND)
+  add_library(pipe-rdmacm MODULE link/rdmacm/pipe.c base/address.c base/settings.c)
+  sidewire_private(pipe-rdmacm)
+  target_link_libraries(pipe-rdmacm PRIVATE PkgConfig::RDMACM)
 endif()
 
 if(PMIX_FOUND)
