@@ -5,7 +5,8 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-sanitize test-gpu test-rdma test-packaging package bench lint format install clean
+.PHONY: all demo test test-sanitize test-gpu test-rdma test-packaging package bench soak \
+	lint format install clean
 
 all:
 	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS) --log-level=WARNING >/dev/null
@@ -41,6 +42,9 @@ package: all
 
 bench: all
 	@bench/run $(BUILD)
+
+soak: all
+	@scripts/soak $(BUILD)
 
 lint: all
 	@scripts/lint $(BUILD)

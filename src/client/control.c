@@ -1,6 +1,8 @@
 /* Requests to a worker: over its socket, or straight to the engine if it is inline. */
 #include "client/client.h"
 
+#include <sys/socket.h>
+
 sw_message_t sw_request(sw_ask_t ask)
 {
     sw_message_t request = {0};
@@ -39,7 +41,11 @@ static sw_status_t exchange(sw_worker_t *worker, sw_message_t *request, sw_messa
     status = sw_message_send(worker->control, request, SW_NEVER);
     if (status == SW_OK) {
         atomic_fetch_add_explicit(&worker->page->requests, 1, memory_order_relaxed);
-        status = sw_message_receive(worker->control, reply, SW_NEVER);
+        /* Without this answer, what the worker did is unknown and later answers are out of step. */
+        if (sw_message_receive(worker->control, reply, SW_NEVER) != SW_OK) {
+            shutdown(worker->control, SHUT_RDWR);
+            status = SW_ERR_CLOSED;
+        }
     }
     pthread_mutex_unlock(&worker->control_lock);
     if (status == SW_ERR_CLOSED)

@@ -18,10 +18,9 @@ static void *run_thread(void *argument)
 {
     launch_t *launch = argument;
     sw_worker_t *worker = launch->worker;
-    if (sw_engine_serve(launch->control, launch->plugin_path, worker->cpus, SW_WORKER_THREAD))
-        sw_worker_lose(worker,
-                       sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (a thread) has ended",
-                               worker->config.id));
+    sw_engine_serve(launch->control, launch->plugin_path, worker->cpus, SW_WORKER_THREAD);
+    sw_worker_lose(worker, sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (a thread) has ended",
+                                   worker->config.id));
     sw_close(&launch->control);
     free(launch->plugin_path);
     free(launch);

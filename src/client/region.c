@@ -201,8 +201,9 @@ void sw_region_destroy(sw_region_t *region)
 {
     if (!region || region->worker->generation != sw_generation)
         return;
-    /* If a link never lets go, the memory stays until the worker is destroyed. */
-    if (end(region, SW_ASK_REGION_REMOVE, SW_CLOSE_TIMEOUTS) == SW_ERR_TIMEOUT)
+    /* If a living worker has not let go, the memory stays until the worker is destroyed. */
+    if (end(region, SW_ASK_REGION_REMOVE, SW_CLOSE_TIMEOUTS) != SW_OK &&
+        sw_worker_check(region->worker) == SW_OK)
         return;
     sw_worker_disown(region->worker, &region->owned);
     release(&region->owned);

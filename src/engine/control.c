@@ -213,7 +213,10 @@ void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *
     if (status == SW_OK && (ask >= sw_count(handlers) || !handlers[ask]))
         status = sw_fail(SW_ERR_PROTOCOL, "the worker does not know this request");
 
+    /* Room for the answer first: a request that was carried out must not be reported as failed. */
     sw_reply_begin(reply);
+    if (status == SW_OK)
+        status = sw_message_check(reply);
     if (status == SW_OK) {
         if (ask >= SW_ASK_QUEUE_REMOVE && ask != SW_ASK_REGION_ADD)
             catch_up(engine, ask);

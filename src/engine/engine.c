@@ -123,11 +123,12 @@ bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
 
     sw_reply_begin(&message);
     sw_reply_end(&message, status);
-    sw_message_send(control, &message, SW_NEVER);
+    status = sw_message_send(control, &message, SW_NEVER);
     sw_message_free(&message);
     if (!engine)
         return false;
-    sw_engine_run(engine, control);
+    if (status == SW_OK)
+        sw_engine_run(engine, control);
     sw_engine_destroy(engine);
     return true;
 }
