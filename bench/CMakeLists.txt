@@ -4,6 +4,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 add_executable(bench-floors floors.c)
 add_executable(bench-idle idle.c)
 target_link_libraries(bench-idle PRIVATE sidewire)
+add_executable(bench-peers-memory peers_memory.c)
+target_link_libraries(bench-peers-memory PRIVATE sidewire)
 add_library(bench-allocations MODULE allocations.c)
 set_target_properties(bench-allocations PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

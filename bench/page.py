@@ -19,8 +19,8 @@ COLOURS = ["#2f7ed8", "#e8710a", "#1a9e6e", "#c74fa0", "#8b6fe0"]
 HEADINGS = ["", "Sidewire", "Beside", "Its figure", "Ratio", "Range", "Target", ""]
 
 INTRODUCTION = """\
-`make bench` measures all of this on your machine, and `bench/page.py build/bench/results.json`
-rewrites this page from the results. `bench/run --help` shows how to choose sections and peers.
+`make bench` measures all of this on your machine and rewrites this page, by `bench/run` and then
+`bench/page.py`. `bench/run --help` shows how to choose sections and peers.
 
 Sidewire and its peers run alternately on the same cores, {runs} times each. A figure is the median
 of those runs. The ratio is Sidewire's figure over the other's, taken run by run; the range is the

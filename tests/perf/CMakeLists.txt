@@ -10,6 +10,8 @@ target_link_libraries(test_perf_module PRIVATE sidewire)
 set_target_properties(test_perf_module PROPERTIES
   PREFIX "" OUTPUT_NAME module LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+sidewire_tests_here()
+
 find_package(Python3 COMPONENTS Interpreter)
 foreach(name test_perf test_bench)
   if(Python3_FOUND)

@@ -76,11 +76,12 @@ sw_status_t sw_atomic(sw_queue_t *queue, sw_peer_t peer, sw_remote_t target, sw_
     return REAL(sw_atomic)(queue, peer, target, op, operand, compare, flags, cookie);
 }
 
-/* A receiver that is slow to take its one message, which its sender has long since let go of. */
+/* A receiver that is slow to take the timed round's one message, long after it was sent. */
 sw_status_t sw_recv(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask, void *buffer,
                     size_t length, unsigned flags, uint64_t cookie)
 {
-    if (is("slow-receiver") && tag >> 63 == 0)
-        usleep(50000);
+    static unsigned rounds;
+    if (is("slow-receiver") && tag >> 63 == 0 && ++rounds == 2)
+        usleep(500000);
     return REAL(sw_recv)(queue, peer, tag, mask, buffer, length, flags, cookie);
 }

@@ -184,7 +184,7 @@ class Honesty(Case):
     def test_the_clock_waits_for_the_receiver(self):
         flags = ["-t", "tag_bw", "-n", 1, "-w", 0, *INLINE]
         (result,) = self.measure(*flags, env=self.faulty("slow-receiver"))
-        self.assertGreater(result["seconds"], 0.02)
+        self.assertGreater(result["seconds"], 0.1)
 
     def test_a_rank_that_dies_fails_the_run(self):
         done = local("-t", "tag_bw", "-n", 1000, env=self.faulty("die"))
