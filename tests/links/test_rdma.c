@@ -1,8 +1,9 @@
 /* What is particular to RDMA cards. RDMA_DEVICE names one, RDMA_INTERFACE its interface and
  * RDMA_ADDRESS that one's address; scripts/test-rdma sets them in a guest with Soft-RoCE. */
-#include "support/harness.h"
+#include "support/pair.h"
 
 #include <sidewire/connect.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,11 +19,11 @@ typedef struct {
     sw_worker_t *worker;
     sw_queue_t *queue;
     sw_peer_t peer;
-} end_t;
+} side_t;
 
-static end_t open_end(sw_link_kind_t link, const char *name)
+static side_t open_side(sw_link_kind_t link, const char *name)
 {
-    end_t end = {0};
+    side_t end = {0};
     sw_worker_options_t options = {
         .size = sizeof options, .placement = SW_WORKER_THREAD, .link = link, .device = name};
     assert_ok(sw_worker_create(&options, &end.worker));
@@ -30,7 +31,7 @@ static end_t open_end(sw_link_kind_t link, const char *name)
     return end;
 }
 
-static void assert_talks_over(const end_t *a, const end_t *b, sw_link_kind_t link)
+static void assert_talks_over(const side_t *a, const side_t *b, sw_link_kind_t link)
 {
     uint64_t word = 0;
     assert_ok(sw_recv(b->queue, b->peer, 1, SW_TAG_EXACT, &word, sizeof word, 0, 0));
@@ -38,7 +39,7 @@ static void assert_talks_over(const end_t *a, const end_t *b, sw_link_kind_t lin
     finish(a->queue);
     finish(b->queue);
     assert_int_equal(word, 42);
-    for (const end_t *end = a; end; end = end == a ? b : NULL) {
+    for (const side_t *end = a; end; end = end == a ? b : NULL) {
         sw_peer_info_t info = {.size = sizeof info};
         assert_ok(sw_peer_query(end->worker, end->peer, &info));
         assert_int_equal(info.link, link);
@@ -47,7 +48,7 @@ static void assert_talks_over(const end_t *a, const end_t *b, sw_link_kind_t lin
     }
 }
 
-static void pair(end_t *a, end_t *b)
+static void join(side_t *a, side_t *b)
 {
     sw_peer_desc_t desc;
     assert_ok(sw_peer_create(a->worker, NULL, &a->peer, &desc));
@@ -55,7 +56,7 @@ static void pair(end_t *a, end_t *b)
     assert_ok(sw_peer_connect(a->worker, a->peer, &desc));
 }
 
-static void close_ends(const end_t *a, const end_t *b)
+static void close_sides(const side_t *a, const side_t *b)
 {
     sw_worker_destroy(a->worker);
     sw_worker_destroy(b->worker);
@@ -143,33 +144,59 @@ RANKS_TEST(nothing_lands_after_revocation, 2)
     assert_true(has_pattern(region.bytes, LARGE, 2));
 }
 
+static void put_for_ever(end_t *end)
+{
+    memset(end->allocated, 1, PAIR_BYTES);
+    for (;;)
+        if (sw_put(end->queue, end->peer, end->their_allocated, end->allocated, PAIR_BYTES, 0, 0) !=
+            SW_OK)
+            finish(end->queue);
+}
+
+/* With memory lent both ways, all of which must come back. */
+ALONE_TEST(a_peer_dies_in_mid_transfer)
+{
+    setenv("UCX_RC_TIMEOUT", "100ms", 1);
+    setenv("SIDEWIRE_TIMEOUT_MS", "8000", 1);
+    end_t end = pair_start(options, put_for_ever);
+    assert_ok(sw_signal_wait(end.queue, end.peer, (uint64_t *)end.allocated, SW_CMP_NE, 0, 0, 0));
+    finish(end.queue);
+    stop_process(end.their_program);
+    assert_ok(sw_put(end.queue, end.peer, end.their_ordinary, end.ordinary, PAIR_BYTES, 0, 0));
+    kill(end.their_program, SIGKILL);
+    finish_as(end.queue, SW_ERR_PEER_LOST, NULL);
+    assert_ok(sw_region_revoke(end.regions[0]));
+    assert_ok(sw_region_revoke(end.regions[1]));
+    pair_finish(&end, 128 + SIGKILL);
+}
+
 static void a_device_is_chosen_by_any_name(void **state)
 {
     (void)state;
     char with_gid[128];
     snprintf(with_gid, sizeof with_gid, "%s:1@1", device);
-    end_t a = open_end(SW_LINK_RDMA, with_gid);
-    end_t b = open_end(SW_LINK_AUTO, interface);
-    pair(&a, &b);
+    side_t a = open_side(SW_LINK_RDMA, with_gid);
+    side_t b = open_side(SW_LINK_AUTO, interface);
+    join(&a, &b);
     assert_talks_over(&a, &b, SW_LINK_RDMA);
-    close_ends(&a, &b);
+    close_sides(&a, &b);
 }
 
 static void a_card_falls_back_to_tcp_for_a_peer_without_one(void **state)
 {
     (void)state;
-    end_t a = open_end(SW_LINK_AUTO, device);
-    end_t b = open_end(SW_LINK_TCP, interface);
-    pair(&a, &b);
+    side_t a = open_side(SW_LINK_AUTO, device);
+    side_t b = open_side(SW_LINK_TCP, interface);
+    join(&a, &b);
     assert_talks_over(&a, &b, SW_LINK_TCP);
-    close_ends(&a, &b);
+    close_sides(&a, &b);
 }
 
 static void connections_go_through_rdma_cm(void **state)
 {
     (void)state;
-    end_t server = open_end(SW_LINK_RDMA, NULL);
-    end_t client = open_end(SW_LINK_RDMA, NULL);
+    side_t server = open_side(SW_LINK_RDMA, NULL);
+    side_t client = open_side(SW_LINK_RDMA, NULL);
     sw_connect_options_t options = {.size = sizeof options,
                                     .key_file = "",
                                     .flags = SW_CONNECT_OPEN | SW_CONNECT_RDMA_CM,
@@ -213,7 +240,7 @@ static void connections_go_through_rdma_cm(void **state)
         assert_ok(sw_peer_await(client.queue, client.peer, 0));
         finish_as(client.queue, SW_ERR_NOT_FOUND, NULL);
     }
-    close_ends(&client, &server);
+    close_sides(&client, &server);
 }
 
 int main(int argc, char **argv)
@@ -229,6 +256,7 @@ int main(int argc, char **argv)
         ON(bulk_data_goes_by_rdma_reads, PROCESS, RDMA),
         ON(read_only_and_remapped_buffers_are_sent_right, THREAD, RDMA),
         ON(nothing_lands_after_revocation, THREAD, RDMA),
+        ON(a_peer_dies_in_mid_transfer, THREAD, RDMA),
         cmocka_unit_test(a_device_is_chosen_by_any_name),
         cmocka_unit_test(a_card_falls_back_to_tcp_for_a_peer_without_one),
         cmocka_unit_test(connections_go_through_rdma_cm),
