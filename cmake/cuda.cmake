@@ -30,4 +30,14 @@ if(CMAKE_CUDA_COMPILER)
   if(SIDEWIRE_WERROR)
     add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings;-Xcompiler=-Werror>")
   endif()
+
+  # The tests of `sidewire perf` that have kernels. The tool itself provides the calls of perf.h.
+  add_library(perf-gpu MODULE tools/sidewire/perf/gpu.cu)
+  set_target_properties(perf-gpu PROPERTIES
+    PREFIX "" OUTPUT_NAME gpu
+    LIBRARY_OUTPUT_DIRECTORY ${SIDEWIRE_PRIVATE_DIR}/perf
+    INSTALL_RPATH "$ORIGIN/../..")
+  target_include_directories(perf-gpu PRIVATE tools/sidewire)
+  target_link_libraries(perf-gpu PRIVATE sidewire)
+  install(TARGETS perf-gpu DESTINATION lib/sidewire/perf)
 endif()

@@ -142,16 +142,9 @@ SW_DEVICE sw_status_t sw_dev_atomic(sw_dev_queue_t *queue, sw_peer_t peer, sw_re
         group_share<scope>(old);
         return done_directly(ticket, peer, sizeof old, old);
     }
-    return post<scope>(queue,
-                       {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_ATOMIC),
-                        0,
-                        peer,
-                        5,
-                        {target.key, target.offset, operand, compare, op},
-                        nullptr,
-                        0,
-                        false},
-                       sizeof operand, ticket);
+    command c = bare(SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_ATOMIC), peer,
+                     {target.key, target.offset, operand, compare, (uint64_t)op});
+    return post<scope>(queue, c, sizeof operand, ticket);
 }
 
 /* ---- Messages and plugins ----------------------------------------------------------------- */
@@ -210,10 +203,13 @@ SW_DEVICE sw_status_t sw_dev_call(sw_dev_queue_t *queue, sw_peer_t peer, uint32_
     if (args_length > SW_MAX_CALL)
         return SW_ERR_LIMIT;
     size_t room = reply_capacity < queue->reply_bytes ? reply_capacity : queue->reply_bytes;
-    /* The arguments may well point at memory. */
-    return sw_detail::post<scope>(
-        queue, {SW_LABEL(plugin, op), 0, peer, 0, {}, args, (uint32_t)args_length, true},
-        {0, peer, 0, reply, room}, ticket);
+    sw_detail::command c = {};
+    c.label = SW_LABEL(plugin, op);
+    c.peer = peer;
+    c.tail = args;
+    c.tail_length = (uint32_t)args_length;
+    c.names_memory = true; /* for all we know */
+    return sw_detail::post<scope>(queue, c, sw_dev_ticket_t{0, peer, 0, reply, room}, ticket);
 }
 
 /* ---- Waiting ------------------------------------------------------------------------------ */
@@ -255,7 +251,7 @@ SW_DEVICE sw_status_t sw_dev_cancel(sw_dev_queue_t *queue, const sw_dev_ticket_t
     using namespace sw_detail;
     if (ticket.id == SW_ID_NONE)
         return SW_OK;
-    return post<scope>(queue, engine_command(SW_OP_CANCEL, 1, ticket.id), 0, nullptr);
+    return post<scope>(queue, engine_command(SW_OP_CANCEL, ticket.id), 0, nullptr);
 }
 
 /** Waits, without the worker, until the word compares true; `seen` gets its value. The word is in

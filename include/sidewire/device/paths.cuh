@@ -108,11 +108,9 @@ template <uint32_t count>
 SW_DEVICE command transfer(uint32_t op, sw_peer_t peer, uint32_t flags,
                            const uint64_t (&args)[count], const void *buffer, size_t length)
 {
-    command c = {
-        SW_LABEL((uint32_t)SW_PLUGIN_TRANSFER, op), flags, peer, count, {}, buffer, 0, false};
-    SW_UNROLL
-    for (uint32_t i = 0; i < count; i++)
-        c.args[i] = args[i];
+    command c = bare(SW_LABEL((uint32_t)SW_PLUGIN_TRANSFER, op), peer, args);
+    c.flags = flags;
+    c.tail = buffer;
     if (op != SW_OP_GET && op != SW_OP_RECV && length <= SW_DEV_INLINE) {
         c.flags |= SW_CARRIED;
         c.tail_length = (uint32_t)length;

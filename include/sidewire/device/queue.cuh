@@ -35,6 +35,17 @@ struct command {
     bool names_memory; /* which the worker will read or write */
 };
 
+/* A command that has arguments only. */
+template <uint32_t count>
+SW_DEVICE command bare(uint32_t label, sw_peer_t peer, const uint64_t (&args)[count])
+{
+    command c = {label, 0, peer, count, {}, nullptr, 0, false};
+    SW_UNROLL
+    for (uint32_t i = 0; i < count; i++)
+        c.args[i] = args[i];
+    return c;
+}
+
 SW_DEVICE sw_status_t status_of(uint64_t state)
 {
     return state == SW_FORMAT_VERSION ? SW_OK
@@ -327,16 +338,9 @@ SW_DEVICE sw_status_t collect(sw_dev_queue_t *queue, const sw_dev_ticket_t &tick
     return SW_OK;
 }
 
-SW_DEVICE command engine_command(uint32_t op, uint32_t arg_count, uint64_t subject)
+SW_DEVICE command engine_command(uint32_t op, uint64_t subject)
 {
-    return {SW_LABEL((uint32_t)SW_PLUGIN_ENGINE, op),
-            0,
-            SW_PEER_NONE,
-            arg_count,
-            {subject},
-            nullptr,
-            0,
-            false};
+    return bare(SW_LABEL((uint32_t)SW_PLUGIN_ENGINE, op), SW_PEER_NONE, {subject});
 }
 
 SW_DEVICE_COLD sw_status_t flush(sw_dev_queue_t *queue)
@@ -351,7 +355,7 @@ SW_DEVICE_COLD sw_status_t flush(sw_dev_queue_t *queue)
     uint64_t position, word;
     sw_status_t status = take_mailbox(queue, id);
     if (status == SW_OK)
-        status = write(queue, engine_command(SW_OP_FLUSH, 0, 0), id, position);
+        status = write(queue, engine_command(SW_OP_FLUSH, 0), id, position);
     if (status == SW_OK)
         status = await_mail(queue, id, SW_DEV_TIMEOUT, word);
     if (status != SW_OK)

@@ -1,0 +1,25 @@
+# Each file of kernels becomes test_gpu_NAME, which needs a GPU, and test_cpu_threads_NAME.
+add_library(stand_in_driver SHARED stand_in_driver.c)
+set_target_properties(stand_in_driver PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/driver)
+target_include_directories(stand_in_driver PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(stand_in_driver PRIVATE Threads::Threads)
+
+foreach(name calls hangs)
+  if(CMAKE_CXX_COMPILER)
+    file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu\"\n")
+    add_executable(test_cpu_threads_${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+    target_link_libraries(test_cpu_threads_${name} PRIVATE test_support stand_in_driver)
+    sidewire_test(test_cpu_threads_${name} test_cpu_threads_${name})
+  endif()
+  if(CMAKE_CUDA_COMPILER)
+    add_executable(test_gpu_${name} ${name}.cu)
+    target_compile_options(test_gpu_${name} PRIVATE --extended-lambda)
+    target_link_libraries(test_gpu_${name} PRIVATE test_support)
+    sidewire_test(test_gpu_${name} test_gpu_${name})
+  else()
+    sidewire_test(test_gpu_${name} sh -c "echo 'skipped: built without a CUDA compiler' && exit 77")
+  endif()
+endforeach()
+
+sidewire_tests_here()
