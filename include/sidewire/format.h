@@ -174,7 +174,7 @@ enum { SW_WINDOW_NATIVE = 16 }; /* the GPU's atomics work on it */
 
 #define SW_WINDOWS 4096
 #define SW_WINDOW_PROBES 16
-#define SW_WINDOW_AT(key, probe) ((((key) >> 8) + (probe)) % SW_WINDOWS)
+#define SW_WINDOW_AT(key, probe) ((((key) >> 32) + (probe)) % SW_WINDOWS)
 
 /* In GPU memory. Words that are written often have cache lines to themselves. */
 struct sw_dev_queue {

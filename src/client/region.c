@@ -82,8 +82,11 @@ static sw_status_t begin(sw_worker_t *worker, size_t length, const sw_region_opt
                             .access = options.access ? options.access & ALL_ACCESS : ALL_ACCESS,
                             .memory = options.memory};
     status = sw_random(&region->key, sizeof region->key);
-    /* Never zero, which is nobody's key. */
-    region->key = (region->key | 2) & ~(uint64_t)SW_KEY_MAPPABLE;
+    /* The low bits count, which keeps a worker's table of many regions in the order of their
+     * making; the other 44 cannot be guessed. Never zero, which is nobody's key. */
+    enum { COUNTED = (1 << 19) - 2 };
+    static _Atomic uint64_t made;
+    region->key = (region->key << 20) | 1u << 19 | (2 * made++ & COUNTED);
     return status;
 }
 

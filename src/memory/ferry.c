@@ -94,10 +94,8 @@ static sw_status_t write_words(sw_ferry_t *ferry, const load_t *load)
     for (uint64_t at = 0, width; at < load->length && status == SW_OK; at += width) {
         uint64_t address = load->address + at;
         width = address % 8 == 0 && load->length - at >= 8 ? 8 : 4;
-        /* The wait for the stream orders all of them before whatever comes next. */
         steps[count] = (sw_gpu_step_t){.kind = width == 8 ? SW_GPU_WRITE_64 : SW_GPU_WRITE_32,
-                                       .address = address,
-                                       .flags = SW_GPU_UNFENCED};
+                                       .address = address};
         memcpy(&steps[count++].value, load->bytes + at, width);
         if (count == SW_GPU_MAX_STEPS || at + width == load->length) {
             status = sw_gpu_steps(ferry->gpu, ferry->in.stream, steps, count);

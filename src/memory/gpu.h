@@ -30,7 +30,6 @@ typedef struct {
 } sw_gpu_step_t;
 
 enum { SW_GPU_WRITE_32 = 2, SW_GPU_WAIT_64 = 4 /* until at least the value */, SW_GPU_WRITE_64 };
-enum { SW_GPU_UNFENCED = 1 }; /* a write that need not wait for those before it */
 enum { SW_GPU_MAX_STEPS = 255 };
 
 /* `name` is as for sw_gpu_select(). */

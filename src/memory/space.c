@@ -8,7 +8,7 @@
 
 void sw_space_init(sw_space_t *space, bool direct)
 {
-    *space = (sw_space_t){.direct = direct, .reach.stage_socket = -1};
+    *space = (sw_space_t){.direct = direct, .areas.dense = true, .reach.stage_socket = -1};
     sw_list_init(&space->gpu_areas);
     sw_list_init(&space->loans);
 }

@@ -9,33 +9,36 @@ template <sw_scope_t scope> void a_signal_implies_its_data(const world &w)
     /* One thread would take seconds over the largest. */
     unsigned rounds = scope == SW_THREAD ? 11 : 14;
     bool word_on_gpu = scope == SW_WARP;
-    launch<scope>(1, KERNEL(unsigned) {
-        const size_t sizes[] = {0,   1,    7,    8,     9,     255,    256,
-                                257, 4096, 4099, 20004, 65536, 300001, (2 << 20) + 12};
-        sw_remote_t signal = word_on_gpu ? w.their_gpu : w.their_pinned;
-        uint64_t *word = (uint64_t *)(word_on_gpu ? w.gpu : w.pinned);
-        REQUIRE(sw_dev_path(w.queue, w.peer, w.their_gpu) ==
-                (w.direct ? SW_PATH_DIRECT : SW_PATH_WORKER));
-        for (size_t i = 0, at = 64; i < rounds; at += (sizes[i++] + 79) / 64 * 64) {
-            uint8_t *source = w.gpu + HALF + at + i % 3 * 4;
-            paint<scope>(source, sizes[i], w.rank + 2 * i);
-            REQUIRE(sw_dev_put_signal<scope>(
-                        w.queue, w.peer, sw_remote_at(w.their_gpu, at + (i % 2 ? 0 : i % 5)), source,
-                        sizes[i], signal, i % 2 ? 1 : i + 1, i % 2 ? SW_SIGNAL_ADD : 0) == SW_OK);
-            /* An adding signal in host memory takes the worker path, and the next one may not. */
-            if (w.direct)
-                REQUIRE(sw_dev_flush<scope>(w.queue) == SW_OK);
-        }
-        for (size_t i = 0, at = 64; i < rounds; at += (sizes[i++] + 79) / 64 * 64) {
-            uint64_t seen = 0;
-            REQUIRE(sw_dev_signal_wait<scope>(w.queue, w.peer, word, SW_CMP_GE, i + 1,
-                                              SW_DEV_TIMEOUT, &seen) == SW_OK);
-            const uint8_t *target = w.gpu + at + (i % 2 ? 0 : i % 5);
-            EXPECT(seen > i && painted<scope>(target, sizes[i], 1 - w.rank + 2 * i));
-            EXPECT(target[-1] == 0 && target[sizes[i]] == 0);
-        }
-        REQUIRE(sw_dev_flush<scope>(w.queue) == SW_OK);
-    });
+    launch<scope>(
+        1, KERNEL(unsigned) {
+            const size_t sizes[] = {0,   1,    7,    8,     9,     255,    256,
+                                    257, 4096, 4099, 20004, 65536, 300001, (2 << 20) + 12};
+            sw_remote_t signal = word_on_gpu ? w.their_gpu : w.their_pinned;
+            uint64_t *word = (uint64_t *)(word_on_gpu ? w.gpu : w.pinned);
+            REQUIRE(sw_dev_path(w.queue, w.peer, w.their_gpu) ==
+                    (w.direct ? SW_PATH_DIRECT : SW_PATH_WORKER));
+            for (size_t i = 0, at = 64; i < rounds; at += (sizes[i++] + 79) / 64 * 64) {
+                uint8_t *source = w.gpu + HALF + at + i % 3 * 4;
+                paint<scope>(source, sizes[i], w.rank + 2 * i);
+                REQUIRE(sw_dev_put_signal<scope>(
+                            w.queue, w.peer, sw_remote_at(w.their_gpu, at + (i % 2 ? 0 : i % 5)),
+                            source, sizes[i], signal, i % 2 ? 1 : i + 1,
+                            i % 2 ? SW_SIGNAL_ADD : 0) == SW_OK);
+                /* An adding signal in host memory takes the worker path, and the next one may not.
+                 */
+                if (w.direct)
+                    REQUIRE(sw_dev_flush<scope>(w.queue) == SW_OK);
+            }
+            for (size_t i = 0, at = 64; i < rounds; at += (sizes[i++] + 79) / 64 * 64) {
+                uint64_t seen = 0;
+                REQUIRE(sw_dev_signal_wait<scope>(w.queue, w.peer, word, SW_CMP_GE, i + 1,
+                                                  SW_DEV_TIMEOUT, &seen) == SW_OK);
+                const uint8_t *target = w.gpu + at + (i % 2 ? 0 : i % 5);
+                EXPECT(seen > i && painted<scope>(target, sizes[i], 1 - w.rank + 2 * i));
+                EXPECT(target[-1] == 0 && target[sizes[i]] == 0);
+            }
+            REQUIRE(sw_dev_flush<scope>(w.queue) == SW_OK);
+        });
 }
 
 /* Some are the word that marks an empty slot, which must arrive like any other. */
@@ -49,19 +52,23 @@ void two_kernels_post_many_laps_at_once(const world &w)
     const unsigned puts = 16384;
     void *streams[] = {stream_create(), stream_create()};
     for (unsigned kernel = 0; kernel < 2; kernel++)
-        launch(CROWD, KERNEL(unsigned thread) {
-            for (uint64_t i = kernel * puts + thread; i < (kernel + 1) * puts; i += CROWD) {
-                /* Records of one slot and of two, so that some pass the end of the ring. */
-                uint64_t words[8] = {value_of(w.rank, i)};
-                sw_remote_t target = sw_remote_at(w.their_pinned, 64 * i);
-                REQUIRE((i % 5 ? sw_dev_put_value(w.queue, w.peer, target, words[0])
-                               : sw_dev_put(w.queue, w.peer, target, words, 64)) == SW_OK);
-            }
-            if (w.direct || thread % 64 == 0)
-                REQUIRE(sw_dev_flush(w.queue) == SW_OK);
-        }, streams[kernel]);
+        launch(
+            CROWD,
+            KERNEL(unsigned thread) {
+                for (uint64_t i = kernel * puts + thread; i < (kernel + 1) * puts; i += CROWD) {
+                    /* Records of one slot and of two, so that some pass the end of the ring. */
+                    uint64_t words[8] = {value_of(w.rank, i)};
+                    sw_remote_t target = sw_remote_at(w.their_pinned, 64 * i);
+                    REQUIRE((i % 5 ? sw_dev_put_value(w.queue, w.peer, target, words[0])
+                                   : sw_dev_put(w.queue, w.peer, target, words, 64)) == SW_OK);
+                }
+                if (w.direct || thread % 64 == 0)
+                    REQUIRE(sw_dev_flush(w.queue) == SW_OK);
+            },
+            streams[kernel]);
     join(w);
-    launch(1, KERNEL(unsigned) { REQUIRE(sw_dev_flush(w.queue) == SW_OK); });
+    launch(
+        1, KERNEL(unsigned) { REQUIRE(sw_dev_flush(w.queue) == SW_OK); });
     join(w);
     barrier(w.self);
     for (uint64_t i = 0; i < 2 * puts; i++)
@@ -72,29 +79,32 @@ void two_kernels_post_many_laps_at_once(const world &w)
 
 void a_batch_commits_in_order(const world &w)
 {
-    launch(1, KERNEL(unsigned) {
-        const size_t pieces = 2 * SW_DEV_BATCH + 3, piece = 300;
-        uint8_t *source = w.gpu + HALF;
-        paint<SW_THREAD>(source, pieces * piece, w.rank);
-        sw_dev_batch_t batch(w.queue);
-        for (size_t at = 0; at < pieces * piece; at += piece) {
-            sw_remote_t target = sw_remote_at(w.their_pinned, 8 + at);
-            REQUIRE(sw_dev_batch_put(&batch, w.peer, target, source + at, 3) == SW_OK);
-            REQUIRE(sw_dev_batch_put(&batch, w.peer, sw_remote_at(target, 3), source + at + 3,
-                                     piece - 3) == SW_OK);
-        }
-        REQUIRE(sw_dev_batch_send(&batch, w.peer, 5, source, 16) == SW_OK);
-        REQUIRE(sw_dev_batch_put_signal(&batch, w.peer, {}, nullptr, 0, w.their_pinned, 1) == SW_OK);
-        REQUIRE(sw_dev_commit(&batch) == SW_OK && sw_dev_commit(&batch) == SW_OK);
+    launch(
+        1, KERNEL(unsigned) {
+            const size_t pieces = 2 * SW_DEV_BATCH + 3, piece = 300;
+            uint8_t *source = w.gpu + HALF;
+            paint<SW_THREAD>(source, pieces * piece, w.rank);
+            sw_dev_batch_t batch(w.queue);
+            for (size_t at = 0; at < pieces * piece; at += piece) {
+                sw_remote_t target = sw_remote_at(w.their_pinned, 8 + at);
+                REQUIRE(sw_dev_batch_put(&batch, w.peer, target, source + at, 3) == SW_OK);
+                REQUIRE(sw_dev_batch_put(&batch, w.peer, sw_remote_at(target, 3), source + at + 3,
+                                         piece - 3) == SW_OK);
+            }
+            REQUIRE(sw_dev_batch_send(&batch, w.peer, 5, source, 16) == SW_OK);
+            REQUIRE(sw_dev_batch_put_signal(&batch, w.peer, {}, nullptr, 0, w.their_pinned, 1) ==
+                    SW_OK);
+            REQUIRE(sw_dev_commit(&batch) == SW_OK && sw_dev_commit(&batch) == SW_OK);
 
-        sw_dev_ticket_t ticket;
-        sw_completion_t done;
-        REQUIRE(sw_dev_signal_wait(w.queue, w.peer, (uint64_t *)w.pinned, SW_CMP_NE, 0) == SW_OK);
-        REQUIRE(painted<SW_THREAD>(w.pinned + 8, pieces * piece, 1 - w.rank));
-        REQUIRE(sw_dev_recv(w.queue, w.peer, 5, SW_TAG_EXACT, w.gpu, 16, &ticket) == SW_OK);
-        REQUIRE(outcome(w, ticket, done) == SW_OK && painted<SW_THREAD>(w.gpu, 16, 1 - w.rank));
-        REQUIRE(sw_dev_flush(w.queue) == SW_OK);
-    });
+            sw_dev_ticket_t ticket;
+            sw_completion_t done;
+            REQUIRE(sw_dev_signal_wait(w.queue, w.peer, (uint64_t *)w.pinned, SW_CMP_NE, 0) ==
+                    SW_OK);
+            REQUIRE(painted<SW_THREAD>(w.pinned + 8, pieces * piece, 1 - w.rank));
+            REQUIRE(sw_dev_recv(w.queue, w.peer, 5, SW_TAG_EXACT, w.gpu, 16, &ticket) == SW_OK);
+            REQUIRE(outcome(w, ticket, done) == SW_OK && painted<SW_THREAD>(w.gpu, 16, 1 - w.rank));
+            REQUIRE(sw_dev_flush(w.queue) == SW_OK);
+        });
 }
 
 void blocks_get_the_elements_of_an_array(const world &w)
@@ -111,18 +121,19 @@ void blocks_get_the_elements_of_an_array(const world &w)
         assert_ok(sw_array_cut(&descs[rank], element, &arrays[rank]));
     sw_array_t mine = arrays[w.rank], theirs = arrays[1 - w.rank];
 
-    launch<SW_BLOCK>(count, KERNEL(unsigned block) {
-        sw_dev_ticket_t ticket;
-        sw_completion_t done;
-        REQUIRE(sw_dev_get<SW_BLOCK>(w.queue, w.peer, sw_array_remote(theirs, block),
-                                     sw_array_local(mine, count + block), element,
-                                     &ticket) == SW_OK);
-        REQUIRE(outcome<SW_BLOCK>(w, ticket, done) == SW_OK && done.length == element);
-        REQUIRE(!sw_array_local(mine, mine.count));
-        REQUIRE(sw_dev_get<SW_BLOCK>(w.queue, w.peer, sw_array_remote(theirs, theirs.count), w.gpu,
-                                     1, &ticket) == SW_OK);
-        REQUIRE(outcome<SW_BLOCK>(w, ticket, done) == SW_ERR_RANGE);
-    });
+    launch<SW_BLOCK>(
+        count, KERNEL(unsigned block) {
+            sw_dev_ticket_t ticket;
+            sw_completion_t done;
+            REQUIRE(sw_dev_get<SW_BLOCK>(w.queue, w.peer, sw_array_remote(theirs, block),
+                                         sw_array_local(mine, count + block), element,
+                                         &ticket) == SW_OK);
+            REQUIRE(outcome<SW_BLOCK>(w, ticket, done) == SW_OK && done.length == element);
+            REQUIRE(!sw_array_local(mine, mine.count));
+            REQUIRE(sw_dev_get<SW_BLOCK>(w.queue, w.peer, sw_array_remote(theirs, theirs.count),
+                                         w.gpu, 1, &ticket) == SW_OK);
+            REQUIRE(outcome<SW_BLOCK>(w, ticket, done) == SW_ERR_RANGE);
+        });
     join(w);
     assert_true(gpu_has_pattern(w.gpu + count * element, count * element, 1 - w.rank));
     assert_fails(sw_gpu_queue_check(w.host_queue), SW_ERR_RANGE, "outside the region");
@@ -132,24 +143,26 @@ void atomics_return_each_value_once(const world &w)
 {
     const unsigned threads = on_gpu ? 200 : 4;
     uint8_t *seen = w.pinned + HALF;
-    launch(2 * threads, KERNEL(unsigned thread) {
-        sw_remote_t word = thread % 2 ? w.their_gpu : w.their_pinned;
-        sw_dev_ticket_t ticket;
-        sw_completion_t done;
-        REQUIRE(sw_dev_atomic(w.queue, w.peer, word, SW_ATOMIC_ADD, 1, 0, &ticket) == SW_OK);
-        REQUIRE(outcome(w, ticket, done) == SW_OK && done.value < threads);
-        seen[2 * done.value + thread % 2] = 1;
-        /* Compare, swap, swap if equal, add: the old value after each. */
-        const uint64_t steps[][4] = {{SW_ATOMIC_CSWAP, 9, 1, 0},
-                                     {SW_ATOMIC_SWAP, 5, 0, 0},
-                                     {SW_ATOMIC_CSWAP, 7, 5, 5},
-                                     {SW_ATOMIC_ADD, 0, 0, 7}};
-        for (unsigned i = 0; i < 4 && thread < 2; i++) {
-            REQUIRE(sw_dev_atomic(w.queue, w.peer, sw_remote_at(word, 8), (sw_atomic_op_t)steps[i][0],
-                                  steps[i][1], steps[i][2], &ticket) == SW_OK);
-            REQUIRE(outcome(w, ticket, done) == SW_OK && done.value == steps[i][3]);
-        }
-    });
+    launch(
+        2 * threads, KERNEL(unsigned thread) {
+            sw_remote_t word = thread % 2 ? w.their_gpu : w.their_pinned;
+            sw_dev_ticket_t ticket;
+            sw_completion_t done;
+            REQUIRE(sw_dev_atomic(w.queue, w.peer, word, SW_ATOMIC_ADD, 1, 0, &ticket) == SW_OK);
+            REQUIRE(outcome(w, ticket, done) == SW_OK && done.value < threads);
+            seen[2 * done.value + thread % 2] = 1;
+            /* Compare, swap, swap if equal, add: the old value after each. */
+            const uint64_t steps[][4] = {{SW_ATOMIC_CSWAP, 9, 1, 0},
+                                         {SW_ATOMIC_SWAP, 5, 0, 0},
+                                         {SW_ATOMIC_CSWAP, 7, 5, 5},
+                                         {SW_ATOMIC_ADD, 0, 0, 7}};
+            for (unsigned i = 0; i < 4 && thread < 2; i++) {
+                REQUIRE(sw_dev_atomic(w.queue, w.peer, sw_remote_at(word, 8),
+                                      (sw_atomic_op_t)steps[i][0], steps[i][1], steps[i][2],
+                                      &ticket) == SW_OK);
+                REQUIRE(outcome(w, ticket, done) == SW_OK && done.value == steps[i][3]);
+            }
+        });
     join(w);
     for (unsigned i = 0; i < 2 * threads; i++)
         assert_int_equal(seen[i], 1);
@@ -157,38 +170,45 @@ void atomics_return_each_value_once(const world &w)
 
 void messages_report_their_source_and_immediate(const world &w)
 {
-    launch<SW_WARP>(1, KERNEL(unsigned) {
-        constexpr sw_scope_t warp = SW_WARP;
-        const size_t sizes[] = {0, 44, REPLY_BYTES, 5000, 700000};
-        uint8_t *source = w.gpu + HALF;
-        sw_dev_ticket_t ticket, sent;
-        sw_completion_t done;
-        REQUIRE(sw_dev_recv<warp>(w.queue, w.peer, 99, SW_TAG_EXACT, nullptr, 0, &ticket) == SW_OK);
-        REQUIRE(sw_dev_test<warp>(w.queue, ticket, &done) == SW_ERR_AGAIN);
-        REQUIRE(sw_dev_wait<warp>(w.queue, ticket, &done, 2) == SW_ERR_TIMEOUT);
-        REQUIRE(sw_dev_cancel<warp>(w.queue, ticket) == SW_OK);
-        REQUIRE(outcome<warp>(w, ticket, done) == SW_ERR_CANCELED);
-
-        for (uint32_t i = 0; i < 5; i++) {
-            paint<warp>(source, sizes[i], w.rank + 2 * i);
-            REQUIRE(sw_dev_recv<warp>(w.queue, SW_PEER_ANY, 0, 0, w.gpu, sizes[i], &ticket) == SW_OK);
-            REQUIRE(sw_dev_send_imm<warp>(w.queue, w.peer, i, 70 + i, source, sizes[i], &sent) ==
+    launch<SW_WARP>(
+        1, KERNEL(unsigned) {
+            constexpr sw_scope_t warp = SW_WARP;
+            const size_t sizes[] = {0, 44, REPLY_BYTES, 5000, 700000};
+            uint8_t *source = w.gpu + HALF;
+            sw_dev_ticket_t ticket, sent;
+            sw_completion_t done;
+            REQUIRE(sw_dev_recv<warp>(w.queue, w.peer, 99, SW_TAG_EXACT, nullptr, 0, &ticket) ==
                     SW_OK);
-            REQUIRE(outcome<warp>(w, sent, done) == SW_OK && outcome<warp>(w, ticket, done) == SW_OK);
-            EXPECT(done.peer == w.peer && done.tag == i && done.length == sizes[i]);
-            EXPECT(done.immediate == 70 + i && done.flags == SW_GOT_IMMEDIATE);
-            EXPECT(painted<warp>(w.gpu, sizes[i], 1 - w.rank + 2 * i));
-        }
+            REQUIRE(sw_dev_test<warp>(w.queue, ticket, &done) == SW_ERR_AGAIN);
+            REQUIRE(sw_dev_wait<warp>(w.queue, ticket, &done, 2) == SW_ERR_TIMEOUT);
+            REQUIRE(sw_dev_cancel<warp>(w.queue, ticket) == SW_OK);
+            REQUIRE(outcome<warp>(w, ticket, done) == SW_ERR_CANCELED);
 
-        REQUIRE(sw_dev_put_imm<warp>(w.queue, w.peer, w.their_pinned, source, 999, 7, 8) == SW_OK);
-        REQUIRE(sw_dev_send<warp>(w.queue, w.peer, 7, source, 16) == SW_OK);
-        REQUIRE(sw_dev_recv<warp>(w.queue, w.peer, 7, SW_TAG_EXACT, nullptr, 0, &ticket) == SW_OK);
-        REQUIRE(outcome<warp>(w, ticket, done) == SW_OK && (done.flags & SW_GOT_PUT));
-        EXPECT(done.immediate == 8 && painted<warp>(w.pinned, 999, 1 - w.rank + 8));
-        REQUIRE(sw_dev_recv<warp>(w.queue, w.peer, 7, SW_TAG_EXACT, w.gpu, 8, &ticket) == SW_OK);
-        REQUIRE(outcome<warp>(w, ticket, done) == SW_ERR_TRUNCATED && done.length == 16);
-        REQUIRE(sw_dev_flush<warp>(w.queue) == SW_OK);
-    });
+            for (uint32_t i = 0; i < 5; i++) {
+                paint<warp>(source, sizes[i], w.rank + 2 * i);
+                REQUIRE(sw_dev_recv<warp>(w.queue, SW_PEER_ANY, 0, 0, w.gpu, sizes[i], &ticket) ==
+                        SW_OK);
+                REQUIRE(sw_dev_send_imm<warp>(w.queue, w.peer, i, 70 + i, source, sizes[i],
+                                              &sent) == SW_OK);
+                REQUIRE(outcome<warp>(w, sent, done) == SW_OK &&
+                        outcome<warp>(w, ticket, done) == SW_OK);
+                EXPECT(done.peer == w.peer && done.tag == i && done.length == sizes[i]);
+                EXPECT(done.immediate == 70 + i && done.flags == SW_GOT_IMMEDIATE);
+                EXPECT(painted<warp>(w.gpu, sizes[i], 1 - w.rank + 2 * i));
+            }
+
+            REQUIRE(sw_dev_put_imm<warp>(w.queue, w.peer, w.their_pinned, source, 999, 7, 8) ==
+                    SW_OK);
+            REQUIRE(sw_dev_send<warp>(w.queue, w.peer, 7, source, 16) == SW_OK);
+            REQUIRE(sw_dev_recv<warp>(w.queue, w.peer, 7, SW_TAG_EXACT, nullptr, 0, &ticket) ==
+                    SW_OK);
+            REQUIRE(outcome<warp>(w, ticket, done) == SW_OK && (done.flags & SW_GOT_PUT));
+            EXPECT(done.immediate == 8 && painted<warp>(w.pinned, 999, 1 - w.rank + 8));
+            REQUIRE(sw_dev_recv<warp>(w.queue, w.peer, 7, SW_TAG_EXACT, w.gpu, 8, &ticket) ==
+                    SW_OK);
+            REQUIRE(outcome<warp>(w, ticket, done) == SW_ERR_TRUNCATED && done.length == 16);
+            REQUIRE(sw_dev_flush<warp>(w.queue) == SW_OK);
+        });
     join(w);
     assert_fails(sw_gpu_queue_check(w.host_queue), SW_ERR_TRUNCATED, nullptr);
 }
@@ -197,24 +217,26 @@ void more_threads_than_tickets_call_a_plugin(const world &w)
 {
     uint32_t loopback;
     assert_ok(sw_worker_plugin(w.self->worker, "loopback", &loopback));
-    launch(DEPTH + 6, KERNEL(unsigned thread) {
-        uint8_t args[REPLY_BYTES + 1], reply[REPLY_BYTES + 1];
-        sw_dev_ticket_t ticket;
-        sw_completion_t done;
-        for (unsigned round = 0; round < 3; round++) {
-            size_t length = thread == 0 ? sizeof args : (thread * 131 + round) % sizeof args;
-            paint<SW_THREAD>(args, length, thread + round);
-            REQUIRE(sw_dev_call(w.queue, SW_PEER_NONE, loopback, 0, args, length, reply,
-                                sizeof reply, &ticket) == SW_OK);
-            REQUIRE(outcome(w, ticket, done) == (thread == 0 ? SW_ERR_TRUNCATED : SW_OK));
-            REQUIRE(done.length == length);
-            REQUIRE(painted<SW_THREAD>(reply, length - (thread == 0), thread + round));
-        }
-        REQUIRE(sw_dev_call(w.queue, SW_PEER_NONE, 31, 0, nullptr, 0, nullptr, 0, &ticket) == SW_OK);
-        REQUIRE(outcome(w, ticket, done) == SW_ERR_NOT_FOUND);
-        REQUIRE(sw_dev_call(w.queue, SW_PEER_NONE, loopback, 0, w.gpu, SW_MAX_CALL + 1, nullptr, 0) ==
-                SW_ERR_LIMIT);
-    });
+    launch(
+        DEPTH + 6, KERNEL(unsigned thread) {
+            uint8_t args[REPLY_BYTES + 1], reply[REPLY_BYTES + 1];
+            sw_dev_ticket_t ticket;
+            sw_completion_t done;
+            for (unsigned round = 0; round < 3; round++) {
+                size_t length = thread == 0 ? sizeof args : (thread * 131 + round) % sizeof args;
+                paint<SW_THREAD>(args, length, thread + round);
+                REQUIRE(sw_dev_call(w.queue, SW_PEER_NONE, loopback, 0, args, length, reply,
+                                    sizeof reply, &ticket) == SW_OK);
+                REQUIRE(outcome(w, ticket, done) == (thread == 0 ? SW_ERR_TRUNCATED : SW_OK));
+                REQUIRE(done.length == length);
+                REQUIRE(painted<SW_THREAD>(reply, length - (thread == 0), thread + round));
+            }
+            REQUIRE(sw_dev_call(w.queue, SW_PEER_NONE, 31, 0, nullptr, 0, nullptr, 0, &ticket) ==
+                    SW_OK);
+            REQUIRE(outcome(w, ticket, done) == SW_ERR_NOT_FOUND);
+            REQUIRE(sw_dev_call(w.queue, SW_PEER_NONE, loopback, 0, w.gpu, SW_MAX_CALL + 1, nullptr,
+                                0) == SW_ERR_LIMIT);
+        });
     join(w);
     assert_fails(sw_gpu_queue_check(w.host_queue), SW_ERR_NOT_FOUND, "no plugin number 31");
 }
@@ -230,17 +252,18 @@ void a_refused_put_fails_every_flush_until_the_host_has_looked(const world &w)
         sw_status_t status;
         const char *text;
     } cases[] = {{sw_remote_at(w.their_gpu, BYTES - 4), SW_ERR_RANGE, "outside the region"},
-                 {{w.their_gpu.key + 4, 0}, SW_ERR_KEY, "stale or unknown"},
+                 {{w.their_gpu.key ^ 1ull << 50, 0}, SW_ERR_KEY, "stale or unknown"},
                  {theirs, SW_ERR_ACCESS, "does not permit writes"}};
     for (const auto &bad : cases) {
         sw_remote_t target = bad.target;
         sw_status_t status = bad.status;
-        launch(1, KERNEL(unsigned) {
-            REQUIRE(sw_dev_put(w.queue, w.peer, target, nullptr, 8) == SW_ERR_INVALID);
-            REQUIRE(sw_dev_flush(w.queue) == SW_OK);
-            REQUIRE(sw_dev_put_value(w.queue, w.peer, target, ~0ull) == SW_OK);
-            REQUIRE(sw_dev_flush(w.queue) == status && sw_dev_flush(w.queue) == status);
-        });
+        launch(
+            1, KERNEL(unsigned) {
+                REQUIRE(sw_dev_put(w.queue, w.peer, target, nullptr, 8) == SW_ERR_INVALID);
+                REQUIRE(sw_dev_flush(w.queue) == SW_OK);
+                REQUIRE(sw_dev_put_value(w.queue, w.peer, target, ~0ull) == SW_OK);
+                REQUIRE(sw_dev_flush(w.queue) == status && sw_dev_flush(w.queue) == status);
+            });
         join(w);
         assert_fails(sw_gpu_queue_check(w.host_queue), status, bad.text);
     }
@@ -308,7 +331,10 @@ void cpu_threads_use_a_slice_of_the_users_allocation(const world &w)
     device_free(whole);
 }
 
-#define SCENE(name) {#name, name}
+#define SCENE(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
 
 static void play(const world &w)
 {

@@ -15,52 +15,55 @@ static pid_t worker_pid(const rank_t *self)
 void launch_waiters(const world &w, sw_peer_t from, sw_status_t status)
 {
     w.notes[STARTED] = 0;
-    launch(3, KERNEL(unsigned thread) {
-        sw_dev_ticket_t ticket;
-        sw_completion_t done;
-        sw_status_t got = SW_OK;
-        if (thread == 0) {
-            got = sw_dev_signal_wait(w.queue, from, (uint64_t *)w.gpu, SW_CMP_EQ, 99, -1);
-        } else if (thread == 1) {
-            got = sw_dev_recv(w.queue, from, 99, SW_TAG_EXACT, nullptr, 0, &ticket);
-            sw_detail::store(&w.notes[STARTED], 1);
-            if (got == SW_OK && (got = sw_dev_wait(w.queue, ticket, &done, -1)) == SW_OK)
-                got = done.status;
-        } else {
-            while (got == SW_OK && (got = sw_dev_put_value(w.queue, from, w.their_pinned, 1)) == SW_OK)
-                got = sw_dev_flush(w.queue);
-        }
-        REQUIRE(got == status);
-    });
+    launch(
+        3, KERNEL(unsigned thread) {
+            sw_dev_ticket_t ticket;
+            sw_completion_t done;
+            sw_status_t got = SW_OK;
+            if (thread == 0) {
+                got = sw_dev_signal_wait(w.queue, from, (uint64_t *)w.gpu, SW_CMP_EQ, 99, -1);
+            } else if (thread == 1) {
+                got = sw_dev_recv(w.queue, from, 99, SW_TAG_EXACT, nullptr, 0, &ticket);
+                sw_detail::store(&w.notes[STARTED], 1);
+                if (got == SW_OK && (got = sw_dev_wait(w.queue, ticket, &done, -1)) == SW_OK)
+                    got = done.status;
+            } else {
+                while (got == SW_OK &&
+                       (got = sw_dev_put_value(w.queue, from, w.their_pinned, 1)) == SW_OK)
+                    got = sw_dev_flush(w.queue);
+            }
+            REQUIRE(got == status);
+        });
     await_note(w, STARTED);
 }
 
 void deadlines_end_waits(world w)
 {
     open_queue(w, 50);
-    launch(1, KERNEL(unsigned) {
-        const uint64_t *word = (uint64_t *)w.gpu;
-        REQUIRE(sw_dev_signal_wait(w.queue, w.peer, word, SW_CMP_GE, 1, 0) == SW_ERR_TIMEOUT);
-        REQUIRE(sw_dev_signal_wait(w.queue, w.peer, word, SW_CMP_GE, 1) == SW_ERR_TIMEOUT);
-        REQUIRE(sw_dev_signal_wait(w.queue, 12345, word, SW_CMP_GE, 1, -1) == SW_ERR_INVALID);
-        REQUIRE(sw_dev_status(w.queue) == SW_OK);
-    });
+    launch(
+        1, KERNEL(unsigned) {
+            const uint64_t *word = (uint64_t *)w.gpu;
+            REQUIRE(sw_dev_signal_wait(w.queue, w.peer, word, SW_CMP_GE, 1, 0) == SW_ERR_TIMEOUT);
+            REQUIRE(sw_dev_signal_wait(w.queue, w.peer, word, SW_CMP_GE, 1) == SW_ERR_TIMEOUT);
+            REQUIRE(sw_dev_signal_wait(w.queue, 12345, word, SW_CMP_GE, 1, -1) == SW_ERR_INVALID);
+            REQUIRE(sw_dev_status(w.queue) == SW_OK);
+        });
     join(w);
     assert_fails(sw_gpu_queue_check(w.host_queue), SW_ERR_INVALID, "12345");
     void *stream = stream_create();
-    assert_ok(
-        sw_stream_signal_wait(w.host_queue, stream, w.peer, (uint64_t *)w.gpu, SW_CMP_GE, 1));
+    assert_ok(sw_stream_signal_wait(w.host_queue, stream, w.peer, (uint64_t *)w.gpu, SW_CMP_GE, 1));
     stream_finish(stream);
     assert_fails(sw_gpu_queue_check(w.host_queue), SW_ERR_TIMEOUT, "a stream waited 50 ms");
 
     /* A stopped worker leaves the ring full. */
     assert_int_equal(kill(worker_pid(w.self), SIGSTOP), 0);
-    launch(on_gpu ? 1024 : 2, KERNEL(unsigned) {
-        sw_status_t status = SW_OK;
-        while (status == SW_OK)
-            status = sw_dev_put_value(w.queue, w.peer, w.their_pinned, 1);
-        REQUIRE(status == SW_ERR_TIMEOUT);
-    });
+    launch(
+        on_gpu ? 1024 : 2, KERNEL(unsigned) {
+            sw_status_t status = SW_OK;
+            while (status == SW_OK)
+                status = sw_dev_put_value(w.queue, w.peer, w.their_pinned, 1);
+            REQUIRE(status == SW_ERR_TIMEOUT);
+        });
     await_kernels();
     assert_int_equal(kill(worker_pid(w.self), SIGCONT), 0);
     join(w);
@@ -73,8 +76,7 @@ void the_host_stops_kernels_and_streams(world w)
     open_queue(w);
     void *stream = stream_create();
     launch_waiters(w, w.peer, SW_ERR_CANCELED);
-    assert_ok(
-        sw_stream_signal_wait(w.host_queue, stream, w.peer, (uint64_t *)w.gpu, SW_CMP_GE, 1));
+    assert_ok(sw_stream_signal_wait(w.host_queue, stream, w.peer, (uint64_t *)w.gpu, SW_CMP_GE, 1));
     sw_gpu_queue_stop(w.host_queue);
     stream_finish(stream);
     join(w);
@@ -99,16 +101,19 @@ void traffic_goes_on_while_the_host_is_stuck_in_cuda(const world &w)
     assert_cuda(cudaMallocHost(&doomed_host, 1 << 20));
 #endif
     for (int call = 0; call < (on_gpu ? 3 : 1); call++) {
-        launch(1, KERNEL(unsigned) {
-            for (uint64_t end = sw_detail::now_ns() + 50000000; sw_detail::now_ns() < end;) {
-                REQUIRE(sw_dev_put(w.queue, self, sw_remote_at(own, HALF), w.gpu, 1 << 17) == SW_OK);
-                REQUIRE(sw_dev_flush(w.queue) == SW_OK);
-            }
-        });
+        launch(
+            1, KERNEL(unsigned) {
+                for (uint64_t end = sw_detail::now_ns() + 50000000; sw_detail::now_ns() < end;) {
+                    REQUIRE(sw_dev_put(w.queue, self, sw_remote_at(own, HALF), w.gpu, 1 << 17) ==
+                            SW_OK);
+                    REQUIRE(sw_dev_flush(w.queue) == SW_OK);
+                }
+            });
         if (call == 0)
             device_free(doomed);
         if (call == 1) /* a kernel that is not loaded yet */
-            launch(1, KERNEL(unsigned) { w.notes[NOTE] = 0; }, stream);
+            launch(
+                1, KERNEL(unsigned) { w.notes[NOTE] = 0; }, stream);
 #ifdef __CUDACC__
         if (call == 2)
             assert_cuda(cudaFreeHost(doomed_host));
@@ -140,15 +145,17 @@ void things_are_added_while_a_kernel_runs(rank_t *self)
     world w = make_world(self);
     news *added = (news *)w.pinned;
     bool local = self->options->link == SW_LINK_SHM;
-    launch(1, KERNEL(unsigned) {
-        sw_detail::store(&w.notes[STARTED], 1);
-        REQUIRE(sw_dev_signal_wait(w.queue, SW_PEER_NONE, &w.notes[NOTE], SW_CMP_EQ, 1) == SW_OK);
-        news n = *added;
-        REQUIRE((sw_dev_path(w.queue, n.peer, n.mapped) == SW_PATH_DIRECT) == local);
-        REQUIRE(sw_dev_put_value(w.queue, n.peer, n.mapped, 10ull + w.rank) == SW_OK);
-        REQUIRE(sw_dev_put_value(n.queue, n.peer, n.unmapped, 20ull + w.rank) == SW_OK);
-        REQUIRE(sw_dev_flush(w.queue) == SW_OK && sw_dev_flush(n.queue) == SW_OK);
-    });
+    launch(
+        1, KERNEL(unsigned) {
+            sw_detail::store(&w.notes[STARTED], 1);
+            REQUIRE(sw_dev_signal_wait(w.queue, SW_PEER_NONE, &w.notes[NOTE], SW_CMP_EQ, 1) ==
+                    SW_OK);
+            news n = *added;
+            REQUIRE((sw_dev_path(w.queue, n.peer, n.mapped) == SW_PATH_DIRECT) == local);
+            REQUIRE(sw_dev_put_value(w.queue, n.peer, n.mapped, 10ull + w.rank) == SW_OK);
+            REQUIRE(sw_dev_put_value(n.queue, n.peer, n.unmapped, 20ull + w.rank) == SW_OK);
+            REQUIRE(sw_dev_flush(w.queue) == SW_OK && sw_dev_flush(n.queue) == SW_OK);
+        });
     await_note(w, STARTED);
 
     world second = w;
@@ -157,7 +164,8 @@ void things_are_added_while_a_kernel_runs(rank_t *self)
     assert_ok(sw_peer_create(self->worker, nullptr, &added->peer, &mine));
     assert_ok(sw_domain_exchange(self->domain, &mine, descs, sizeof mine));
     assert_ok(sw_peer_connect(self->worker, added->peer, &descs[1 - w.rank]));
-    sw_region_t *regions[] = {allocate(self, SW_MEMORY_GPU, 8), allocate(self, SW_MEMORY_PINNED, 8)};
+    sw_region_t *regions[] = {allocate(self, SW_MEMORY_GPU, 8),
+                              allocate(self, SW_MEMORY_PINNED, 8)};
     added->queue = second.queue;
     added->mapped = share(self, regions[0]);
     added->unmapped = share(self, regions[1]);
@@ -183,8 +191,8 @@ void things_are_added_while_a_kernel_runs(rank_t *self)
     }
     barrier(self);
     if (w.rank == 0 && local)
-        assert_fails(sw_gpu_queue_map(w.host_queue, added->peer, added->mapped, nullptr), SW_ERR_KEY,
-                     "did not lend");
+        assert_fails(sw_gpu_queue_map(w.host_queue, added->peer, added->mapped, nullptr),
+                     SW_ERR_KEY, "did not lend");
 }
 
 /* To rank 1 that is its worker, and to rank 0 its peer. */
@@ -214,11 +222,12 @@ void destroying_the_worker_ends_its_kernels(rank_t *self)
     w.notes = (uint64_t *)sw_region_address(allocate(self, SW_MEMORY_PINNED, NOTES * 8));
     w.gpu = (uint8_t *)sw_region_address(allocate(&other, SW_MEMORY_GPU, 8));
     open_queue(w);
-    launch(1, KERNEL(unsigned) {
-        sw_detail::store(&w.notes[STARTED], 1);
-        REQUIRE(sw_dev_signal_wait(w.queue, SW_PEER_NONE, (uint64_t *)w.gpu, SW_CMP_NE, 0, -1) ==
-                SW_ERR_WORKER_LOST);
-    });
+    launch(
+        1, KERNEL(unsigned) {
+            sw_detail::store(&w.notes[STARTED], 1);
+            REQUIRE(sw_dev_signal_wait(w.queue, SW_PEER_NONE, (uint64_t *)w.gpu, SW_CMP_NE, 0,
+                                       -1) == SW_ERR_WORKER_LOST);
+        });
     await_note(w, STARTED);
     sw_worker_destroy(other.worker);
     await_kernels();
@@ -246,7 +255,10 @@ static void bad_requests_are_named(rank_t *self)
 
 int main(int argc, char **argv)
 {
-#define SETTING(test, where, how) {#test " (" #where ", " #how ")", test, SW_WORKER_##where, SW_LINK_##how}
+#define SETTING(test, where, how)                                                                  \
+    {                                                                                              \
+#test " (" #where ", " #how ")", test, SW_WORKER_##where, SW_LINK_##how                    \
+    }
     static const setting settings[] = {
         SETTING(waits_end, PROCESS, SHM),
         SETTING(things_are_added_while_a_kernel_runs, PROCESS, SHM),

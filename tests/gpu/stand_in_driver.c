@@ -129,7 +129,8 @@ int cuCtxSynchronize(void)
 int cuPointerGetAttributes(unsigned count, int *asked, void **answers, uint64_t address)
 {
     for (unsigned i = 0; i < count; i++)
-        *(int *)answers[i] = asked[i] == CU_POINTER_MEMORY_TYPE ? swap_range(address, NULL).kind : 0;
+        *(int *)answers[i] =
+            asked[i] == CU_POINTER_MEMORY_TYPE ? swap_range(address, NULL).kind : 0;
     return 0;
 }
 

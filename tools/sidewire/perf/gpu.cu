@@ -84,8 +84,15 @@ static job_t job_of(const perf_run_t *run, uint32_t rank, uint64_t count)
 {
     const gpu_test_t *state = state_of(run);
     *state->report = {};
-    return {sw_gpu_queue_device(state->queue), run->first_peer + rank, state->in->starts[rank],
-            state->out->address, state->in->address, run->size, count, base_of(run), state->report,
+    return {sw_gpu_queue_device(state->queue),
+            run->first_peer + rank,
+            state->in->starts[rank],
+            state->out->address,
+            state->in->address,
+            run->size,
+            count,
+            base_of(run),
+            state->report,
             state->samples};
 }
 
@@ -205,8 +212,9 @@ static void round_latency(perf_run_t *run, uint64_t count)
     for (uint64_t number = base_of(run) + 1; number <= base_of(run) + count; number++) {
         await_number(run, state->in->address + SIGNAL, number, peer);
         *reply = *(const uint64_t *)state->in->address;
-        while (perf_refused(run, sw_put_signal(run->queue, peer, target, reply, sizeof *reply,
-                                               sw_remote_at(target, SIGNAL), number, SW_QUIET, 0))) {
+        while (
+            perf_refused(run, sw_put_signal(run->queue, peer, target, reply, sizeof *reply,
+                                            sw_remote_at(target, SIGNAL), number, SW_QUIET, 0))) {
         }
         if (*reply != ~number)
             perf_fail(run, "wrong data: a message does not bear its number");
@@ -240,9 +248,9 @@ static void map_target(perf_run_t *run, uint32_t rank)
 {
     gpu_test_t *state = state_of(run);
     sw_path_t path = SW_PATH_WORKER;
-    perf_must(run,
-              sw_gpu_queue_map(state->queue, run->first_peer + rank, state->in->starts[rank], &path),
-              "cannot map the target");
+    perf_must(
+        run, sw_gpu_queue_map(state->queue, run->first_peer + rank, state->in->starts[rank], &path),
+        "cannot map the target");
     state->direct = path == SW_PATH_DIRECT;
     perf_figure(run, "direct", state->direct);
 }
@@ -436,7 +444,8 @@ static void time_copy_engine(perf_run_t *run, uint64_t count)
     for (uint64_t copies : {(uint64_t)1, count}) {
         start = perf_ticks();
         for (uint64_t i = 0; i < copies; i++)
-            must(run, cudaMemcpyAsync(to, state_of(run)->out->address, run->size, cudaMemcpyDefault));
+            must(run,
+                 cudaMemcpyAsync(to, state_of(run)->out->address, run->size, cudaMemcpyDefault));
         must(run, cudaDeviceSynchronize());
     }
     perf_figure(run, "cuda_memcpy_mb_per_s",
