@@ -40,8 +40,12 @@ package: all
 	@scripts/packages packaging
 	@cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
-bench: all
+bench:
+	@scripts/packages build bench
+	@$(MAKE) all
 	@bench/run $(BUILD)
+	@bench/page.py $(BUILD)/bench/results.json
+	@python3 -B bench/collective/compare.py $(BUILD)
 
 soak: all
 	@scripts/soak $(BUILD)
