@@ -62,11 +62,16 @@ static void finish_send(sw_op_t *op, sw_status_t status)
     sw_op_finish(op, status, NULL);
 }
 
+static void ask_for_the_rest(sw_partner_t *partner);
+
 static void finish_receive(sw_op_t *op, sw_status_t status)
 {
     sw_partner_t *partner = op->partner;
-    if (partner->contact->status == SW_OK)
+    if (partner->contact->status == SW_OK) {
         tell(op, SW_FRAME_FINISH, op->moving.their_id, false, NULL);
+        if (!partner->contact->maps)
+            ask_for_the_rest(partner);
+    }
     sw_receive_finish(partner->transfer, op, status,
                       &(sw_result_t){.peer = partner->contact->peer,
                                      .immediate = op->moving.immediate,
@@ -143,6 +148,28 @@ static void await_data(sw_op_t *op)
 {
     op->stage = SW_STAGE_RECEIVING;
     sw_list_remove(&op->node);
+}
+
+static void ask_for_the_rest(sw_partner_t *partner)
+{
+    sw_list_each (op, &partner->uncleared, sw_op_t, node) {
+        sw_list_remove(&op->node);
+        ask_for_data(op);
+    }
+    /* For the rest of this pass, which now ends with a send to this peer in any case. */
+    sw_list_enlist(&partner->transfer->owing, &partner->owing);
+}
+
+/* On a network a lone frame costs a system call. So while enough messages are already on their way,
+ * the request waits to leave with the next FINISH. */
+static void ask_in_good_time(sw_op_t *op)
+{
+    enum { ENOUGH = 4 };
+    sw_partner_t *partner = op->partner;
+    sw_list_append(&partner->uncleared, &op->node);
+    if (partner->contact->maps || partner->open_count - partner->sends_open <= ENOUGH ||
+        !sw_list_empty(&partner->owing))
+        ask_for_the_rest(partner);
 }
 
 static step_t pull(sw_op_t *op)
@@ -272,8 +299,8 @@ void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_h
         return;
     }
     if (source.key == 0 && wanted(op) > 0) {
-        ask_for_data(op);
         await_data(op);
+        ask_in_good_time(op);
         return;
     }
 
@@ -374,6 +401,8 @@ void sw_rendezvous_close(sw_partner_t *partner)
 
 void sw_rendezvous_fail(sw_partner_t *partner)
 {
+    sw_list_each (waiting, &partner->uncleared, sw_op_t, node)
+        sw_list_remove(&waiting->node);
     /* Gathered first, since ending them changes the map. */
     sw_op_t *op;
     for (size_t cursor = 0;

@@ -46,6 +46,7 @@ sw_partner_t *sw_partner_create(sw_transfer_t *transfer, sw_contact_t *contact)
                               .get_window = 4 * (uint64_t)contact->max_data};
     sw_list_init(&partner->copies);
     sw_list_init(&partner->copying);
+    sw_list_init(&partner->uncleared);
     sw_list_init(&partner->unanswered);
     sw_list_init(&partner->owing);
     return contact->state = partner;

@@ -57,6 +57,7 @@ typedef struct {
     uint64_t open_count; /* our commands in `by_id` */
     uint64_t sends_open; /* those of them that send */
     sw_list_t copies, copying;
+    sw_list_t uncleared; /* matched receives whose CLEAR waits for company */
     bool closing;
 
     sw_list_t unanswered;      /* one-sided operations that went as frames, oldest first */
