@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 
 install(DIRECTORY include/sidewire DESTINATION include)
 install(DIRECTORY DESTINATION lib/sidewire/plugins)
+install(FILES systemd/sidewire.service DESTINATION lib/systemd/system)
 install(EXPORT sidewire NAMESPACE sidewire:: FILE sidewire-config.cmake DESTINATION lib/cmake/sidewire)
 write_basic_package_version_file(sidewire-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/sidewire-config-version.cmake DESTINATION lib/cmake/sidewire)

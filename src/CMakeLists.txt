@@ -1,6 +1,6 @@
 # The library is every C file here but the modules' and the helper programs'.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(link/ucx|link/rdmacm|bootstrap/pmix|programs)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(link/ucx|link/rdmacm|bootstrap/pmix|place/hwloc|programs)/[^/]*$")
 
 add_library(sidewire SHARED ${sources})
 add_library(sidewire::sidewire ALIAS sidewire)
@@ -45,4 +45,11 @@ if(PMIX_FOUND)
   sidewire_private(bootstrap-pmix)
   target_link_libraries(bootstrap-pmix PRIVATE PkgConfig::PMIX)
   set_target_properties(bootstrap-pmix PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+
+if(HWLOC_FOUND)
+  add_library(place-hwloc MODULE place/hwloc/near.c)
+  sidewire_private(place-hwloc)
+  target_link_libraries(place-hwloc PRIVATE PkgConfig::HWLOC)
+  set_target_properties(place-hwloc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()

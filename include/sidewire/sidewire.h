@@ -136,7 +136,7 @@ typedef struct sw_worker_options {
     sw_service_t *service;      /* process workers; default: one shared by this program */
     uint64_t id;                /* unique in the service; default: the service chooses */
     uint64_t group;             /* any number; see sw_service_group() */
-    const char *cpus;           /* a list such as "2,3"; default: all of the service's */
+    const char *cpus;           /* such as "2,3", "near" or "near:eth0"; default: the service's */
     const char *const *env;     /* process workers: "NAME=value" strings, ended by NULL */
     const char *const *plugins; /* names to load beside the built-in ones, ended by NULL */
     const char *device;         /* for network links; default: $SIDEWIRE_DEVICE, or by route */

@@ -32,6 +32,10 @@ typedef struct sw_survey_command {
 
 typedef struct sw_survey_queue {
     size_t size;
+    /* For a GPU queue, only what the worker has taken is counted, without bytes. Its one oldest
+     * command has an operation, the peer that it is addressed to, and its age since it became that.
+     */
+    bool gpu;
     uint64_t depth;
     uint64_t posted;                          /* commands, ever */
     uint64_t pending;                         /* posted, and not finished by the worker */

@@ -2,6 +2,7 @@
 #include "base/socket.h"
 #include "base/system.h"
 #include "client/client.h"
+#include "place/place.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -47,6 +48,20 @@ static sw_status_t start_thread(sw_worker_t *worker, char *plugin_path)
     return status;
 }
 
+static sw_status_t choose_cpus(sw_worker_t *worker, const char *asked)
+{
+    cpu_set_t jobs;
+    if (worker->config.placement == SW_WORKER_INLINE)
+        sched_getaffinity(0, sizeof jobs, &jobs);
+    else
+        sw_job_cpus(&jobs);
+    char room[SW_CPU_LIST_MAX + sizeof SW_NEAR];
+    cpu_set_t cpus = jobs;
+    sw_status_t status = asked ? sw_place(sw_place_here(asked, room), &jobs, &cpus) : SW_OK;
+    sw_cpus_format(&cpus, worker->cpus);
+    return status;
+}
+
 sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *options)
 {
     bool is_inline = worker->config.placement == SW_WORKER_INLINE;
@@ -56,14 +71,9 @@ sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *optio
         return sw_fail(SW_ERR_INVALID,
                        "an inline worker runs on its caller's CPU, so takes no `cpus`");
 
-    cpu_set_t cpus;
-    if (is_inline)
-        sched_getaffinity(0, sizeof cpus, &cpus);
-    else if (!options->cpus)
-        sw_job_cpus(&cpus);
-    else if (sw_cpus_parse(options->cpus, &cpus) != SW_OK)
-        return SW_ERR_INVALID;
-    sw_cpus_format(&cpus, worker->cpus);
+    sw_status_t status = choose_cpus(worker, options->cpus);
+    if (status != SW_OK)
+        return status;
     worker->pid = getpid();
     worker->memory_path = "direct";
     snprintf(worker->memory_reason, sizeof worker->memory_reason,
@@ -71,7 +81,7 @@ sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *optio
 
     char *plugin_path = NULL;
     sw_message_t request = {0};
-    sw_status_t status = sw_engine_request(worker, options, &request);
+    status = sw_engine_request(worker, options, &request);
     if (status == SW_OK)
         status = sw_plugin_path(sw_env("SIDEWIRE_PLUGIN_PATH"), &plugin_path);
     if (status == SW_OK && is_inline) {

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "client/service.h"
 #include "memory/reach.h"
+#include "place/place.h"
 #include "service/protocol.h"
 
 #include <inttypes.h>
@@ -75,10 +76,14 @@ static void *run_watcher(void *worker)
 static sw_status_t launch(sw_worker_t *worker, const sw_worker_options_t *options,
                           sw_stream_t **stream)
 {
+    char room[SW_CPU_LIST_MAX + sizeof SW_NEAR];
+    const char *cpus = sw_place_here(options->cpus, room);
+    if (stream && cpus == room)
+        return sw_fail(SW_ERR_INVALID, "a worker on another host cannot be near its program");
     sw_message_t request = sw_service_request(worker->service, SW_SERVICE_START);
     sw_add_number(&request, options->id);
     sw_add_number(&request, options->group);
-    sw_add_string(&request, options->cpus);
+    sw_add_string(&request, cpus);
     sw_add_strings(&request, options->env);
     sw_status_t status = SW_OK;
     int *ends[] = {&worker->control, &worker->lifeline};

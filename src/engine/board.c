@@ -1,6 +1,7 @@
 #include "engine/board.h"
 
 #include "engine/peer.h"
+#include "engine/port.h"
 
 #include <stdio.h>
 
@@ -56,4 +57,40 @@ void sw_board_describe(sw_engine_t *engine)
         memcpy(row->transport, info.transport, sizeof row->transport);
         memcpy(row->name, info.name, sizeof row->name - 1);
     }
+}
+
+static const sw_request_t *oldest_of(const sw_port_t *port)
+{
+    const sw_list_t *lists[] = {&port->addressed, &port->local, &port->flushes, &port->behind};
+    const sw_request_t *oldest = NULL;
+    for (size_t i = 0; i < sw_count(lists); i++) {
+        if (sw_list_empty(lists[i]))
+            continue;
+        const sw_request_t *first = sw_list_first(lists[i], sw_request_t, open);
+        if (!oldest || first->sequence < oldest->sequence)
+            oldest = first;
+    }
+    return oldest;
+}
+
+void sw_board_note_kernels(sw_engine_t *engine, uint64_t now)
+{
+    sw_board_t *board = &engine->page->board;
+    uint32_t count = 0;
+    sw_list_each (port, &engine->ports, sw_port_t, node) {
+        if (!port->kernel || count == SW_BOARD_KERNELS)
+            continue;
+        sw_kernel_row_t *row = &board->kernels[count++];
+        const sw_request_t *oldest = oldest_of(port);
+        if (oldest && (oldest->sequence != row->sequence || row->pending == 0))
+            *row =
+                (sw_kernel_row_t){.sequence = oldest->sequence,
+                                  .since = now,
+                                  .label = SW_LABEL((uint32_t)oldest->plugin, oldest->command.op),
+                                  .peer = oldest->peer};
+        row->depth = port->depth;
+        row->posted = port->sequence;
+        row->pending = port->open_count;
+    }
+    board->kernel_count = count;
 }

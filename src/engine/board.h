@@ -14,7 +14,7 @@
 #define SW_BOARD_FILE "sidewire-worker" /* the memfd's name, by which readers find it */
 
 /* Untouched rows cost no memory. Row 0 sums up closed peers, and those that found no row. */
-enum { SW_BOARD_ROWS = 8192, SW_BOARD_PLUGINS = 32 };
+enum { SW_BOARD_ROWS = 8192, SW_BOARD_PLUGINS = 32, SW_BOARD_KERNELS = 16 };
 
 typedef struct {
     uint64_t sent, received; /* bytes of frames */
@@ -25,6 +25,14 @@ typedef struct {
     char transport[64];
     char name[96];
 } sw_row_t;
+
+/* A GPU queue, whose program keeps no record of its commands. */
+typedef struct {
+    uint64_t depth, posted, pending;
+    uint64_t sequence, since; /* of the oldest, and when it was first seen to be that */
+    uint32_t label;
+    sw_peer_t peer;
+} sw_kernel_row_t;
 
 typedef struct {
     /* Written once by the process that holds the page's descriptor. */
@@ -42,6 +50,8 @@ typedef struct {
     uint64_t errors;
     char last_error[SW_ERROR_MAX];
     char plugins[SW_BOARD_PLUGINS][SW_NAME_MAX];
+    uint32_t kernel_count;
+    sw_kernel_row_t kernels[SW_BOARD_KERNELS];
     uint32_t rows_used, first_free; /* both leave out row 0 */
     alignas(SW_APART) sw_row_t rows[SW_BOARD_ROWS];
 } sw_board_t;
@@ -56,5 +66,8 @@ void sw_board_fail(sw_board_t *board, sw_status_t status) __attribute__((cold));
 /* Brings the names of plugins and the state of peers up to date. */
 struct sw_engine;
 void sw_board_describe(struct sw_engine *engine);
+
+/* Once per tick while there are GPU queues, and once after the last. */
+void sw_board_note_kernels(struct sw_engine *engine, uint64_t now);
 
 #endif

@@ -24,6 +24,8 @@ static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
         engine->next_beat = now + sw_engine_timeout(engine) / SW_BEATS;
         sw_nodes_beat(engine);
     }
+    if (engine->kernel_ports || engine->page->board.kernel_count)
+        sw_board_note_kernels(engine, now);
     if (engine->crowd_changed)
         sw_crowd_update(engine);
 }

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "place/place.h"
 #include "service/service.h"
 
 #include <fcntl.h>
@@ -32,8 +33,9 @@ static sw_status_t choose_cpus(const sw_server_t *server, const char *asked,
         return SW_OK;
     cpu_set_t set;
     cpu_set_t allowed;
-    if (sw_cpus_parse(asked, &set) != SW_OK)
-        return SW_ERR_INVALID;
+    sw_status_t status = sw_place(asked, &server->cpus, &set);
+    if (status != SW_OK)
+        return status;
     CPU_AND(&allowed, &set, &server->cpus);
     if (!CPU_EQUAL(&allowed, &set))
         return sw_fail(SW_ERR_INVALID, "CPUs %s are not all among the service's, %s", asked, list);

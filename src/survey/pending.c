@@ -131,3 +131,19 @@ sw_status_t sw_queue_view(const sw_board_t *board, const sw_segment_t *file, sw_
     free(slots);
     return SW_OK;
 }
+
+void sw_kernel_view(const sw_board_t *board, const sw_kernel_row_t *row, sw_queue_view_t *view)
+{
+    *view = (sw_queue_view_t){.queue = {.size = sizeof view->queue,
+                                        .gpu = true,
+                                        .depth = row->depth,
+                                        .posted = row->posted,
+                                        .pending = row->pending,
+                                        .oldest = view->list}};
+    sw_slot_t slot = {.peer = row->peer,
+                      .flags = row->label << SW_SLOT_LABEL_SHIFT,
+                      .tick = (uint32_t)(row->since / SW_TICK_NS)};
+    if (row->pending > 0)
+        describe(board, &slot, view, 0);
+    view->oldest[0].command.tagged = false;
+}

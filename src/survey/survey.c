@@ -12,8 +12,8 @@ typedef struct {
     const char *plugins[SW_BOARD_PLUGINS + 1];
     sw_survey_peer_t peers[SW_BOARD_ROWS];
     const sw_survey_peer_t *peer_list[SW_BOARD_ROWS];
-    sw_queue_view_t queues[SW_MAX_QUEUES];
-    const sw_survey_queue_t *queue_list[SW_MAX_QUEUES + 1];
+    sw_queue_view_t queues[SW_MAX_QUEUES + SW_BOARD_KERNELS];
+    const sw_survey_queue_t *queue_list[SW_MAX_QUEUES + SW_BOARD_KERNELS + 1];
 } view_t;
 
 static void copy_board(sw_board_t *copy, const sw_board_t *board)
@@ -70,15 +70,20 @@ static sw_status_t list_queues(view_t *view, const sw_holder_t *holder)
     for (size_t i = 0; i < holder->count && count < SW_MAX_QUEUES; i++) {
         if (holder->sights[i].is_board)
             continue;
-        sw_queue_view_t *queue = &view->queues[count];
-        sw_status_t status = sw_queue_view(&view->board, &holder->sights[i].memory, queue);
-        if (status == SW_ERR_NOT_FOUND)
-            continue;
-        if (status != SW_OK)
+        sw_status_t status =
+            sw_queue_view(&view->board, &holder->sights[i].memory, &view->queues[count]);
+        if (status != SW_OK && status != SW_ERR_NOT_FOUND)
             return status;
+        count += status == SW_OK;
+    }
+    for (size_t i = 0; i < sw_min(view->board.kernel_count, SW_BOARD_KERNELS); i++)
+        sw_kernel_view(&view->board, &view->board.kernels[i], &view->queues[count++]);
+
+    for (size_t i = 0; i < count; i++) {
+        sw_queue_view_t *queue = &view->queues[i];
         for (size_t k = 0; queue->list[k]; k++)
             queue->oldest[k].command.peer_name = name_of(view, queue->list[k]->peer);
-        view->queue_list[count++] = &queue->queue;
+        view->queue_list[i] = &queue->queue;
     }
     view->queue_list[count] = NULL;
     return SW_OK;

@@ -36,5 +36,6 @@ typedef struct {
 
 /* pending.c. SW_ERR_NOT_FOUND if the file is not a queue of this board's worker. */
 sw_status_t sw_queue_view(const sw_board_t *board, const sw_segment_t *file, sw_queue_view_t *view);
+void sw_kernel_view(const sw_board_t *board, const sw_kernel_row_t *row, sw_queue_view_t *view);
 
 #endif

@@ -2,7 +2,9 @@ add_library(services_support STATIC support.c)
 target_link_libraries(services_support PUBLIC connect_support PkgConfig::JANSSON)
 target_compile_definitions(services_support PUBLIC PLUGIN_DIR="${CMAKE_CURRENT_BINARY_DIR}/plugins")
 sidewire_tests_here(services_support)
-add_dependencies(test_remote test_plugin_errand)
+foreach(test test_remote test_ps)
+  add_dependencies(${test} test_plugin_errand)
+endforeach()
 
 # This one speaks the tunnel's protocol itself, with the library's own private code.
 file(GLOB base_sources ${PROJECT_SOURCE_DIR}/src/base/*.c)

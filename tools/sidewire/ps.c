@@ -67,7 +67,7 @@ static words_t as_time(uint64_t ms)
     return words;
 }
 
-static void print_command(const sw_survey_command_t *command)
+static void print_command(const sw_survey_command_t *command, bool gpu)
 {
     printf("    waiting %s: ", as_time(command->age_ms).text);
     print_text("", command->operation);
@@ -80,17 +80,21 @@ static void print_command(const sw_survey_command_t *command)
                command->tag);
     if (command->length > 0)
         printf(", %s", as_bytes(command->length).text);
-    printf(", cookie %" PRIu64 "\n", command->cookie);
+    if (!gpu)
+        printf(", cookie %" PRIu64, command->cookie);
+    putchar('\n');
 }
 
 static void print_queue(const listing_t *listing, const sw_survey_queue_t *queue)
 {
-    printf("  queue of %" PRIu64 ": %" PRIu64 " pending, %" PRIu64 " unclaimed, %" PRIu64
-           " posted, %s out, %s in\n",
-           queue->depth, queue->pending, queue->unclaimed, queue->posted,
-           as_bytes(queue->bytes_out).text, as_bytes(queue->bytes_in).text);
+    printf("  %squeue of %" PRIu64 ": %" PRIu64 " pending, %" PRIu64 " posted",
+           queue->gpu ? "GPU " : "", queue->depth, queue->pending, queue->posted);
+    if (!queue->gpu)
+        printf(", %" PRIu64 " unclaimed, %s out, %s in", queue->unclaimed,
+               as_bytes(queue->bytes_out).text, as_bytes(queue->bytes_in).text);
+    putchar('\n');
     for (size_t i = 0; queue->oldest[i] && (listing->all || i < BRIEF_COMMANDS); i++)
-        print_command(queue->oldest[i]);
+        print_command(queue->oldest[i], queue->gpu);
 }
 
 static void print_peers(const listing_t *listing, const sw_survey_peer_t *const *peers)
@@ -184,10 +188,11 @@ static json_t *queue_json(const sw_survey_queue_t *queue)
     json_t *commands = json_array();
     for (size_t i = 0; queue->oldest[i]; i++)
         json_array_append_new(commands, command_json(queue->oldest[i]));
-    return json_pack("{so so so so so so so}", "depth", number_of(queue->depth), "posted",
-                     number_of(queue->posted), "pending", number_of(queue->pending), "unclaimed",
-                     number_of(queue->unclaimed), "bytes_out", number_of(queue->bytes_out),
-                     "bytes_in", number_of(queue->bytes_in), "commands", commands);
+    return json_pack("{sb so so so so so so so}", "gpu", queue->gpu, "depth",
+                     number_of(queue->depth), "posted", number_of(queue->posted), "pending",
+                     number_of(queue->pending), "unclaimed", number_of(queue->unclaimed),
+                     "bytes_out", number_of(queue->bytes_out), "bytes_in",
+                     number_of(queue->bytes_in), "commands", commands);
 }
 
 static json_t *peer_json(const sw_survey_peer_t *peer)
