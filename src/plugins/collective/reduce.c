@@ -7,6 +7,13 @@
 
 enum { BLOCK_BYTES = 256 }; /* of accumulator */
 
+/* A copy for every case is what makes it fast, but would take a sanitizer a minute to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SPECIALIZED static __attribute__((noinline, noclone))
+#else
+#define SPECIALIZED SW_ALWAYS_INLINE
+#endif
+
 #define SAME(value) (value)
 
 /* With two streams for each rank, most in other cores' caches, the CPU's own prefetcher lags. */
@@ -85,8 +92,8 @@ SW_ALWAYS_INLINE uint16_t narrow_half(float value)
 #define DEFINE_FOLD(name, stored, wide, widen, narrow)                                             \
     typedef stored __attribute__((may_alias, aligned(1))) name##_loose_t;                          \
                                                                                                    \
-    SW_ALWAYS_INLINE void block_##name(const sw_operands_t *operands, sw_reduction_t reduction,    \
-                                       size_t at, size_t count)                                    \
+    SPECIALIZED void block_##name(const sw_operands_t *operands, sw_reduction_t reduction,         \
+                                  size_t at, size_t count)                                         \
     {                                                                                              \
         wide total[BLOCK_BYTES / sizeof(wide)];                                                    \
         stored result[BLOCK_BYTES / sizeof(wide)];                                                 \
