@@ -9,7 +9,7 @@
 #ifdef __SANITIZE_ADDRESS__
 #define SW_POOL_KEEP 0 /* reuse would hide a use after free */
 #else
-#define SW_POOL_KEEP (32u << 20)
+#define SW_POOL_KEEP (256u << 20)
 #endif
 
 enum { SW_POOL_SMALLEST = 64, SW_POOL_CLASSES = 14 };

@@ -4,9 +4,10 @@
 #include "engine/port.h"
 #include "plugins/transfer/entry.h"
 
+#include <malloc.h>
 #include <sys/timerfd.h>
 
-enum { SHORTEST_NAP_MS = 1, LONGEST_NAP_MS = 4 };
+enum { SHORTEST_NAP_MS = 1, LONGEST_NAP_MS = 4, POOL_KEPT_IDLE = 1 << 20 };
 
 /* Once per tick of the coarse clock, so that a busy worker still notices connections and deaths. */
 static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
@@ -23,6 +24,11 @@ static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
     if (now >= engine->next_beat) {
         engine->next_beat = now + sw_engine_timeout(engine) / SW_BEATS;
         sw_nodes_beat(engine);
+        /* What a burst left on the free lists goes back once the burst is long over. */
+        if (engine->pool.kept > POOL_KEPT_IDLE && now - engine->work_time > 1000 * SW_MS) {
+            sw_pool_empty(&engine->pool);
+            malloc_trim(0);
+        }
     }
     if (engine->kernel_ports || engine->page->board.kernel_count)
         sw_board_note_kernels(engine, now);

@@ -215,7 +215,8 @@ SW_RARE sw_status_t store(sw_partner_t *partner, const sw_message_head_t *head, 
     sw_list_append(&transfer->arrivals, &arrival->in_order);
     sw_table_add(&transfer->arrivals_by_source, &arrival->by_source, head->tag, arrival->key.peer);
     sw_table_add(&transfer->arrivals_by_tag, &arrival->by_tag, head->tag, SW_PEER_NONE);
-    return SW_ERR_AGAIN;
+    /* If receives have just run out, the program is about to post more: let it. */
+    return transfer->matched ? SW_ERR_AGAIN : SW_OK;
 }
 
 static arrival_t *find_arrival(sw_transfer_t *transfer, const sw_op_t *op)
