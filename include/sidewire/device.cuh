@@ -35,8 +35,8 @@ template <sw_scope_t scope = SW_THREAD> SW_DEVICE sw_status_t sw_dev_status(sw_d
 /** The path that a put to `place` takes. */
 SW_DEVICE sw_path_t sw_dev_path(sw_dev_queue_t *queue, sw_peer_t peer, sw_remote_t place)
 {
-    return sw_detail::window<SW_THREAD>(queue, peer, place, 0, SW_ACCESS_WRITE) ? SW_PATH_DIRECT
-                                                                                : SW_PATH_WORKER;
+    bool mapped = sw_detail::look_up<SW_THREAD>(queue, peer, place, 0, SW_ACCESS_WRITE).data;
+    return mapped ? SW_PATH_DIRECT : SW_PATH_WORKER;
 }
 
 /* ---- One-sided operations ----------------------------------------------------------------- */
@@ -107,11 +107,9 @@ SW_DEVICE sw_status_t sw_dev_get(sw_dev_queue_t *queue, sw_peer_t peer, sw_remot
     using namespace sw_detail;
     if (!is_sound(peer, buffer, length))
         return SW_ERR_INVALID;
-    group_sync<scope>();
-    if (const uint8_t *from = window<scope>(queue, peer, source, length, SW_ACCESS_READ)) {
+    if (const uint8_t *from = look_up<scope>(queue, peer, source, length, SW_ACCESS_READ).data) {
         fence(); /* or the cache could answer with what an earlier get saw */
-        group_copy<scope>(buffer, from, length);
-        group_sync<scope>();
+        copy_directly<scope>(buffer, from, length);
         return done_directly(ticket, peer, length);
     }
     return post<scope>(queue,
@@ -129,9 +127,8 @@ SW_DEVICE sw_status_t sw_dev_atomic(sw_dev_queue_t *queue, sw_peer_t peer, sw_re
     using namespace sw_detail;
     if (peer == SW_PEER_NONE || (unsigned)op > SW_ATOMIC_CSWAP)
         return SW_ERR_INVALID;
-    group_sync<scope>();
-    if (uint64_t *word = word_window<scope>(queue, peer, target,
-                                            (uint64_t)SW_ACCESS_ATOMIC | SW_WINDOW_NATIVE)) {
+    uint64_t rights = (uint64_t)SW_ACCESS_ATOMIC | SW_WINDOW_NATIVE;
+    if (uint64_t *word = look_up<scope>(queue, peer, {}, 0, 0, target, rights).word) {
         uint64_t old = 0;
         if (group_rank<scope>() == 0) {
             fence(); /* after the puts before it, as through the worker */

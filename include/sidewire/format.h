@@ -176,7 +176,7 @@ enum { SW_WINDOW_NATIVE = 16 }; /* the GPU's atomics work on it */
 #define SW_WINDOW_PROBES 16
 #define SW_WINDOW_AT(key, probe) ((((key) >> 32) + (probe)) % SW_WINDOWS)
 
-/* In GPU memory. Words that are written often have cache lines to themselves. */
+/* In GPU memory, with the windows after it. Busy words have cache lines to themselves. */
 struct sw_dev_queue {
     uint64_t state;   /* SW_FORMAT_VERSION, or the copy of `stop` */
     uint64_t room;    /* the first position that may not be written yet */
@@ -187,9 +187,8 @@ struct sw_dev_queue {
     sw_notices_t *notices;
     uint8_t *mailboxes;
     uint64_t *uses; /* of each mailbox: odd while it is taken */
-    sw_window_t *windows;
     uint32_t capacity, depth, reply_bytes, timeout_ms;
-    uint64_t apart1[4];
+    uint64_t apart1[5];
     uint64_t head, apart2[15];
     uint64_t next_mailbox, apart3[15];
     uint64_t refreshing; /* a lock, so that one thread at a time reads `released` */

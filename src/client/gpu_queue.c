@@ -73,7 +73,6 @@ static sw_status_t prepare_device(sw_gpu_queue_t *queue, const sw_gpu_queue_opti
                             .notices = &queue->shared.header->notices,
                             .mailboxes = queue->shared.mailboxes,
                             .uses = (uint64_t *)(queue->device_windows + SW_WINDOWS),
-                            .windows = queue->device_windows,
                             .capacity = (uint32_t)ring->capacity,
                             .depth = (uint32_t)options->depth,
                             .reply_bytes = options->reply_bytes,

@@ -139,8 +139,12 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
         sw_ring_consume(ring, &record);
         if (count++ > 0)
             sw_ring_prefetch(ring);
+        uint64_t open_count = port->open_count;
         sw_port_submit(port, record.label, copy.header, copy.args,
                        record.length - sizeof copy.header);
+        if (loose && port->open_count == open_count &&
+            record.label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT))
+            count += sw_kernel_repeat(port, &record, copy.words, COMMANDS_PER_TURN - count);
     }
     if (count == 0)
         return false;

@@ -9,9 +9,16 @@ typedef struct {
     uint8_t bytes[64];
 } sw_ipc_handle_t;
 
+typedef struct {
+    struct {
+        uint64_t x, y, memory, host, address, array, pitch;
+    } from, to;
+    uint64_t width, height;
+} sw_rows_t;
+
 enum { CU_OUT_OF_MEMORY = 2, CU_PEER_ALREADY_ENABLED = 704 };
 enum { CU_POINTER_MEMORY_TYPE = 2, CU_POINTER_DEVICE = 9 };
-enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
+enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2, CU_MEMORY_ANY = 4 };
 enum { CU_PIN_PORTABLE = 1, CU_PIN_MAPPED = 2 };
 enum { CU_STREAM_INDEPENDENT = 1, CU_IPC_ENABLE_PEER = 1, CU_PEER_NATIVE_ATOMICS = 3 };
 
@@ -46,6 +53,7 @@ enum { CU_STREAM_INDEPENDENT = 1, CU_IPC_ENABLE_PEER = 1, CU_PEER_NATIVE_ATOMICS
     X(cuStreamSynchronize, void *)                                                                 \
     X(cuStreamBatchMemOp_v2, void *, unsigned, sw_gpu_step_t *, unsigned)                          \
     X(cuMemsetD8Async, uint64_t, unsigned char, size_t, void *)                                    \
+    X(cuMemcpy2DAsync_v2, const sw_rows_t *, void *)                                               \
     X(cuMemcpyAsync, uint64_t, uint64_t, size_t, void *)
 
 typedef struct {

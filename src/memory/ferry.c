@@ -9,9 +9,8 @@
 
 enum {
     LOAD_BYTES = 512 * 1024,
-    /* The driver gives a smaller copy into GPU memory to the compute engine, where another process
-     * waits milliseconds for its turn if a kernel is running. A stream's own writes do not. */
-    LEAST_COPY = 64 * 1024
+    LOADS = 2 + 10,        /* in, and out: the more of those, the more a link can borrow */
+    LEAST_COPY = 64 * 1024 /* see start_small() */
 };
 
 typedef struct {
@@ -23,6 +22,7 @@ typedef struct {
 typedef struct {
     void *stream;
     load_t held, moving;
+    uint8_t *spare; /* to use next, if a link may be borrowing the held one */
 } way_t;
 
 struct sw_ferry {
@@ -42,7 +42,7 @@ sw_status_t sw_ferry_create(sw_gpu_t *gpu, sw_ferry_t **out)
     load_t *loads[] = {&ferry->in.held, &ferry->in.moving, &ferry->out.held, &ferry->out.moving};
     int fd = -1;
     sw_status_t status =
-        sw_segment_create("sidewire-ferry", sw_count(loads) * LOAD_BYTES, &ferry->memory, &fd);
+        sw_segment_create("sidewire-ferry", (size_t)LOADS * LOAD_BYTES, &ferry->memory, &fd);
     sw_close(&fd);
     if (status == SW_OK)
         status = sw_gpu_pin(gpu, ferry->memory.data, ferry->memory.length);
@@ -63,7 +63,8 @@ sw_status_t sw_ferry_create(sw_gpu_t *gpu, sw_ferry_t **out)
 
 void sw_ferry_destroy(sw_ferry_t *ferry)
 {
-    sw_ferry_settle(ferry);
+    sw_ferry_land(ferry);
+    sw_ferry_forget(ferry);
     if (ferry->in.stream)
         sw_gpu_stream_destroy(ferry->gpu, ferry->in.stream);
     if (ferry->out.stream)
@@ -78,7 +79,8 @@ void sw_ferry_destroy(sw_ferry_t *ferry)
 static sw_status_t turn(sw_ferry_t *ferry, way_t *way)
 {
     sw_status_t status = way->moving.length ? sw_gpu_finish(ferry->gpu, way->stream) : SW_OK;
-    uint8_t *spare = way->held.bytes;
+    uint8_t *spare = way->spare ?: way->held.bytes;
+    way->spare = NULL;
     way->held = way->moving;
     way->moving = (load_t){.bytes = spare};
     return status;
@@ -86,23 +88,27 @@ static sw_status_t turn(sw_ferry_t *ferry, way_t *way)
 
 /* ---- Into the GPU ------------------------------------------------------------------------- */
 
-static sw_status_t write_words(sw_ferry_t *ferry, const load_t *load)
+/* The driver gives a small copy into GPU memory to the compute engine, where a worker process waits
+ * milliseconds for its turn if the program has a kernel running. But the copy engine gets any copy
+ * of two rows with a gap between them, and a stream writes a word by itself, all at once. */
+static sw_status_t start_small(sw_ferry_t *ferry, const load_t *load)
 {
-    sw_gpu_step_t steps[SW_GPU_MAX_STEPS];
-    unsigned count = 0;
-    sw_status_t status = SW_OK;
-    for (uint64_t at = 0, width; at < load->length && status == SW_OK; at += width) {
-        uint64_t address = load->address + at;
-        width = address % 8 == 0 && load->length - at >= 8 ? 8 : 4;
-        steps[count] = (sw_gpu_step_t){.kind = width == 8 ? SW_GPU_WRITE_64 : SW_GPU_WRITE_32,
-                                       .address = address};
-        memcpy(&steps[count++].value, load->bytes + at, width);
-        if (count == SW_GPU_MAX_STEPS || at + width == load->length) {
-            status = sw_gpu_steps(ferry->gpu, ferry->in.stream, steps, count);
-            count = 0;
-        }
+    void *stream = ferry->in.stream;
+    if (load->length == sizeof(uint64_t) && load->address % sizeof(uint64_t) == 0) {
+        sw_gpu_step_t step = {.kind = SW_GPU_WRITE_64, .address = load->address};
+        memcpy(&step.value, load->bytes, sizeof step.value);
+        return sw_gpu_steps(ferry->gpu, stream, &step, 1);
     }
-    return status;
+    size_t half = load->length / 2;
+    size_t odd = load->length % 2;
+    memcpy(load->bytes + LEAST_COPY, load->bytes + half, half + odd);
+    sw_status_t status = sw_gpu_copy_rows(ferry->gpu, stream, load->address, (uintptr_t)load->bytes,
+                                          half, LEAST_COPY);
+    if (status != SW_OK || !odd)
+        return status;
+    /* The last two bytes once more: one where it was, the other in the second row. */
+    return sw_gpu_copy_rows(ferry->gpu, stream, load->address + load->length - 2,
+                            (uintptr_t)load->bytes + load->length - 2, 1, LEAST_COPY - half + 1);
 }
 
 /* Starts the held load on its way, and leaves an empty one held. */
@@ -115,8 +121,8 @@ static sw_status_t dispatch(sw_ferry_t *ferry)
     if (status != SW_OK || load.length == 0)
         return status;
     way->moving = load;
-    if (load.length < LEAST_COPY && (load.address | load.length) % 4 == 0)
-        return write_words(ferry, &load);
+    if (load.length < LEAST_COPY && load.length > 1)
+        return start_small(ferry, &load);
     return sw_gpu_copy(ferry->gpu, way->stream, load.address, (uintptr_t)load.bytes, load.length);
 }
 
@@ -165,43 +171,79 @@ static sw_status_t fetch(sw_ferry_t *ferry, uint64_t address, uint64_t most)
                        load->length);
 }
 
-static sw_status_t forget(sw_ferry_t *ferry)
+void sw_ferry_forget(sw_ferry_t *ferry)
 {
-    sw_status_t status = turn(ferry, &ferry->out);
+    turn(ferry, &ferry->out);
     ferry->out.held.length = ferry->end = 0;
-    return status;
+}
+
+static bool overlaps(const load_t *load, uint64_t start, uint64_t end)
+{
+    return load->length > 0 && load->address < end && start < load->address + load->length;
+}
+
+/* Makes `next` the piece's start, and has the held load begin at or before it. */
+static sw_status_t seek(sw_ferry_t *ferry, sw_piece_t from)
+{
+    uint64_t end = from.address + from.length + from.ahead;
+    if (from.address == ferry->next && end == ferry->end)
+        return SW_OK;
+    sw_ferry_forget(ferry);
+    sw_status_t status = SW_OK;
+    if (overlaps(&ferry->in.held, from.address, end) ||
+        overlaps(&ferry->in.moving, from.address, end))
+        status = sw_ferry_land(ferry);
+    ferry->out.held.address = ferry->next = from.address;
+    ferry->end = end;
+    return status == SW_OK ? fetch(ferry, from.address, sw_min(from.length, LOAD_BYTES)) : status;
+}
+
+/* Has the held load hold the byte at `next`. */
+static sw_status_t refill(sw_ferry_t *ferry)
+{
+    const load_t *load = &ferry->out.held;
+    if (ferry->next < load->address + load->length)
+        return SW_OK;
+    sw_status_t status = turn(ferry, &ferry->out);
+    return status == SW_OK ? fetch(ferry, load->address + load->length, LOAD_BYTES) : status;
 }
 
 sw_status_t sw_ferry_read(sw_ferry_t *ferry, sw_piece_t from, void *to)
 {
-    load_t *load = &ferry->out.held;
-    uint64_t stop = from.address + from.length;
-    sw_status_t status = SW_OK;
-    if (from.address != ferry->next || stop + from.ahead != ferry->end) {
-        status = sw_ferry_settle(ferry);
-        ferry->end = stop + from.ahead;
-        load->address = from.address;
-        if (status == SW_OK)
-            status = fetch(ferry, from.address, sw_min(from.length, LOAD_BYTES));
+    const load_t *load = &ferry->out.held;
+    sw_status_t status = seek(ferry, from);
+    for (uint64_t done = 0; done < from.length && status == SW_OK;) {
+        status = refill(ferry);
+        uint64_t offset = ferry->next - load->address;
+        uint64_t length = sw_min(from.length - done, load->length - offset);
+        memcpy((uint8_t *)to + done, load->bytes + offset, length);
+        ferry->next += length;
+        done += length;
     }
-    for (uint64_t at = from.address; at < stop && status == SW_OK;) {
-        if (at == load->address + load->length) {
-            status = turn(ferry, &ferry->out);
-            if (status == SW_OK)
-                status = fetch(ferry, load->address + load->length, LOAD_BYTES);
-        }
-        uint64_t length = sw_min(stop, load->address + load->length) - at;
-        memcpy((uint8_t *)to + (at - from.address), load->bytes + (at - load->address), length);
-        at += length;
-    }
-    ferry->next = stop;
     if (status != SW_OK)
         ferry->end = 0;
     return status;
 }
 
-sw_status_t sw_ferry_settle(sw_ferry_t *ferry)
+const void *sw_ferry_stage(sw_ferry_t *ferry, sw_piece_t from, sw_borrows_fn *borrows,
+                           const struct sw_engine *engine)
 {
-    sw_status_t status = forget(ferry);
-    return status == SW_OK ? sw_ferry_land(ferry) : status;
+    way_t *way = &ferry->out;
+    if (seek(ferry, from) != SW_OK || refill(ferry) != SW_OK) {
+        ferry->end = 0;
+        return NULL;
+    }
+    for (size_t i = 2; i < LOADS && !way->spare; i++) {
+        uint8_t *bytes = (uint8_t *)ferry->memory.data + i * LOAD_BYTES;
+        if (bytes != way->held.bytes && bytes != way->moving.bytes &&
+            !borrows(engine, bytes, LOAD_BYTES))
+            way->spare = bytes;
+    }
+    uint64_t offset = from.address - way->held.address;
+    return way->spare && from.length <= way->held.length - offset ? way->held.bytes + offset : NULL;
+}
+
+void sw_ferry_advance(sw_ferry_t *ferry, uint64_t length)
+{
+    ferry->next += length;
 }

@@ -193,6 +193,16 @@ sw_status_t sw_gpu_copy(sw_gpu_t *gpu, void *stream, uint64_t to, uint64_t from,
     return sw_driver_status(ON(gpu, cuMemcpyAsync(to, from, length, stream)), "copy GPU memory");
 }
 
+sw_status_t sw_gpu_copy_rows(sw_gpu_t *gpu, void *stream, uint64_t to, uint64_t from, size_t width,
+                             size_t pitch)
+{
+    sw_rows_t rows = {.from = {.memory = CU_MEMORY_ANY, .address = from, .pitch = pitch},
+                      .to = {.memory = CU_MEMORY_ANY, .address = to, .pitch = width},
+                      .width = width,
+                      .height = 2};
+    return sw_driver_status(ON(gpu, cuMemcpy2DAsync_v2(&rows, stream)), "copy into GPU memory");
+}
+
 sw_status_t sw_gpu_steps(sw_gpu_t *gpu, void *stream, sw_gpu_step_t *steps, unsigned count)
 {
     return sw_driver_status(ON(gpu, cuStreamBatchMemOp_v2(stream, count, steps, 0)),

@@ -29,8 +29,7 @@ typedef struct {
     uint64_t kind, address, value, flags, unused[2];
 } sw_gpu_step_t;
 
-enum { SW_GPU_WRITE_32 = 2, SW_GPU_WAIT_64 = 4 /* until at least the value */, SW_GPU_WRITE_64 };
-enum { SW_GPU_MAX_STEPS = 255 };
+enum { SW_GPU_WAIT_64 = 4 /* until at least the value */, SW_GPU_WRITE_64 };
 
 /* `name` is as for sw_gpu_select(). */
 sw_status_t sw_gpu_open(const char *name, sw_gpu_t **gpu);
@@ -64,6 +63,9 @@ sw_status_t sw_gpu_stream_create(sw_gpu_t *gpu, void **stream);
 void sw_gpu_stream_destroy(sw_gpu_t *gpu, void *stream);
 sw_status_t sw_gpu_stream_live(sw_gpu_t *gpu, void *stream); /* fails while it is being captured */
 sw_status_t sw_gpu_copy(sw_gpu_t *gpu, void *stream, uint64_t to, uint64_t from, size_t length);
+/* Joins two rows of `width` bytes that begin `pitch` apart. */
+sw_status_t sw_gpu_copy_rows(sw_gpu_t *gpu, void *stream, uint64_t to, uint64_t from, size_t width,
+                             size_t pitch);
 sw_status_t sw_gpu_steps(sw_gpu_t *gpu, void *stream, sw_gpu_step_t *steps, unsigned count);
 sw_status_t sw_gpu_finish(sw_gpu_t *gpu, void *stream);
 

@@ -201,7 +201,8 @@ static sw_status_t copy_indirectly(sw_space_t *space, const sw_piece_t *piece, v
 {
     if (piece->length == 0)
         return SW_OK;
-    const sw_gpu_area_t *on_gpu = sw_space_gpu_area(space, piece->address, piece->length);
+    const sw_gpu_area_t *on_gpu =
+        sw_space_gpu_area(space, piece->address, piece->length + piece->ahead);
     if (on_gpu)
         return sw_space_copy_gpu(space, on_gpu, piece, local, to_program);
     if (space->direct)

@@ -108,6 +108,10 @@ const sw_gpu_area_t *sw_space_gpu_area(const sw_space_t *space, uint64_t address
 sw_status_t sw_space_copy_gpu(sw_space_t *space, const sw_gpu_area_t *area, const sw_piece_t *piece,
                               void *local, bool to_program);
 
+/* As sw_ferry_stage(), for `space->ferry`; NULL also if it is not GPU memory. */
+const void *sw_space_stage(sw_space_t *space, const sw_piece_t *from, sw_borrows_fn *borrows,
+                           const struct sw_engine *engine);
+
 /* For when a transfer may have broken off: lands its writes, and drops what was read ahead. */
 sw_status_t sw_space_settle(sw_space_t *space);
 

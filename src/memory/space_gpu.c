@@ -54,8 +54,9 @@ const sw_gpu_area_t *sw_space_gpu_area(const sw_space_t *space, uint64_t address
     return touched;
 }
 
-sw_status_t sw_space_copy_gpu(sw_space_t *space, const sw_gpu_area_t *area, const sw_piece_t *piece,
-                              void *local, bool to_program)
+/* Makes the area's ferry the space's, and finds the piece as this process sees it. */
+static sw_status_t board(sw_space_t *space, const sw_gpu_area_t *area, const sw_piece_t *piece,
+                         sw_piece_t *seen)
 {
     uint64_t offset = piece->address - area->extent.address;
     if (!sw_within(offset, piece->length, area->length) ||
@@ -63,23 +64,40 @@ sw_status_t sw_space_copy_gpu(sw_space_t *space, const sw_gpu_area_t *area, cons
         return sw_fail(SW_ERR_RANGE,
                        "%" PRIu64 " bytes at 0x%" PRIx64 " lie only partly in a GPU region",
                        piece->length + piece->ahead, piece->address);
-
+    *seen = (sw_piece_t){area->view.address + offset, piece->length, piece->ahead};
     /* One ferry at a time has work in hand, so that there is one to settle. */
     sw_status_t status = space->ferry == area->ferry ? SW_OK : sw_space_settle(space);
+    space->ferry = area->ferry;
+    return status;
+}
+
+sw_status_t sw_space_copy_gpu(sw_space_t *space, const sw_gpu_area_t *area, const sw_piece_t *piece,
+                              void *local, bool to_program)
+{
+    sw_piece_t seen = {0};
+    sw_status_t status = board(space, area, piece, &seen);
     if (status != SW_OK)
         return status;
-    space->ferry = area->ferry;
-    sw_piece_t seen = {area->view.address + offset, piece->length, piece->ahead};
     if (to_program) {
         space->writing = piece->ahead > 0;
         return sw_ferry_write(area->ferry, seen, local);
     }
-    if (space->for_peer)
+    if (space->for_peer) {
+        space->for_peer = false;
         seen.ahead = 0;
-    if (space->for_peer || space->writing)
-        status = space->for_peer ? sw_ferry_settle(area->ferry) : sw_ferry_land(area->ferry);
-    space->for_peer = space->writing = false;
-    return status == SW_OK ? sw_ferry_read(area->ferry, seen, local) : status;
+        sw_ferry_forget(area->ferry);
+    }
+    return sw_ferry_read(area->ferry, seen, local);
+}
+
+const void *sw_space_stage(sw_space_t *space, const sw_piece_t *from, sw_borrows_fn *borrows,
+                           const struct sw_engine *engine)
+{
+    const sw_gpu_area_t *area = sw_space_gpu_area(space, from->address, from->length + from->ahead);
+    sw_piece_t seen = {0};
+    if (!area || space->for_peer || board(space, area, from, &seen) != SW_OK)
+        return NULL;
+    return sw_ferry_stage(area->ferry, seen, borrows, engine);
 }
 
 sw_status_t sw_space_settle(sw_space_t *space)
@@ -87,5 +105,8 @@ sw_status_t sw_space_settle(sw_space_t *space)
     sw_ferry_t *ferry = space->ferry;
     space->ferry = NULL;
     space->writing = false;
-    return ferry ? sw_ferry_settle(ferry) : SW_OK;
+    if (!ferry)
+        return SW_OK;
+    sw_ferry_forget(ferry);
+    return sw_ferry_land(ferry);
 }

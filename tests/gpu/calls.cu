@@ -77,6 +77,30 @@ void two_kernels_post_many_laps_at_once(const world &w)
     stream_finish(streams[1]);
 }
 
+/* The worker has a short cut for a run of these, which must stop at one that is out of bounds. */
+void a_run_of_inline_puts_is_checked_throughout(const world &w)
+{
+    const unsigned puts = 3000, bad = 2000;
+    launch(
+        1, KERNEL(unsigned) {
+            for (uint64_t i = 0; i < puts; i++) {
+                uint64_t words[3] = {i % 1000 == 999 ? SW_BLANK : i, ~i, ~0ull};
+                sw_remote_t target = sw_remote_at(w.their_pinned, i == bad ? BYTES - 8 : 24 * i);
+                REQUIRE(sw_dev_put(w.queue, w.peer, target, words, 20) == SW_OK);
+            }
+            REQUIRE(sw_dev_flush(w.queue) == SW_ERR_RANGE);
+        });
+    join(w);
+    assert_fails(sw_gpu_queue_check(w.host_queue), SW_ERR_RANGE, "outside the region");
+    barrier(w.self);
+    const uint64_t *words = (uint64_t *)w.pinned;
+    for (uint64_t i = 0; i < puts; i++) {
+        uint64_t wanted[3] = {i % 1000 == 999 ? SW_BLANK : i, ~i, UINT32_MAX}, none[3] = {};
+        assert_memory_equal(words + 3 * i, i == bad ? none : wanted, sizeof wanted);
+    }
+    assert_int_equal(words[BYTES / 8 - 1], 0);
+}
+
 void a_batch_commits_in_order(const world &w)
 {
     launch(
@@ -345,6 +369,7 @@ static void play(const world &w)
                   SCENE(a_signal_implies_its_data<SW_WARP>),
                   SCENE(a_signal_implies_its_data<SW_BLOCK>),
                   SCENE(two_kernels_post_many_laps_at_once),
+                  SCENE(a_run_of_inline_puts_is_checked_throughout),
                   SCENE(a_batch_commits_in_order),
                   SCENE(blocks_get_the_elements_of_an_array),
                   SCENE(atomics_return_each_value_once),

@@ -216,6 +216,14 @@ int cuMemcpyAsync(uint64_t to, uint64_t from, size_t length, void *stream)
     return cuStreamBatchMemOp_v2(stream, 1, &(sw_gpu_step_t){COPY, to, from, length, {0}}, 0);
 }
 
+int cuMemcpy2DAsync_v2(const sw_rows_t *rows, void *stream)
+{
+    for (uint64_t y = 0; y < rows->height; y++)
+        cuMemcpyAsync(rows->to.address + y * rows->to.pitch,
+                      rows->from.address + y * rows->from.pitch, rows->width, stream);
+    return 0;
+}
+
 static void take_step(sw_gpu_step_t step)
 {
     void *address = (void *)step.address;
@@ -223,8 +231,6 @@ static void take_step(sw_gpu_step_t step)
         memcpy(address, (void *)step.value, step.flags);
     else if (step.kind == CLEAR)
         memset(address, (int)step.value, step.flags);
-    else if (step.kind == SW_GPU_WRITE_32)
-        *(_Atomic uint32_t *)address = (uint32_t)step.value;
     else if (step.kind == SW_GPU_WRITE_64)
         *(_Atomic uint64_t *)address = step.value;
     else

@@ -64,7 +64,7 @@ SW_DEVICE uint64_t compare_swap(uint64_t *word, uint64_t expected, uint64_t valu
 
 SW_DEVICE void fence()
 {
-    __threadfence_system();
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
 }
 
 SW_DEVICE uint64_t now_ns()
@@ -98,7 +98,7 @@ template <sw_scope_t scope> SW_DEVICE void group_sync()
         __syncthreads();
 }
 
-/* Gives everyone the first thread's value, and orders their memory accesses after its own. */
+/* Gives everyone the first thread's value, and synchronizes as group_sync() does. */
 template <sw_scope_t scope, typename T> SW_DEVICE void group_share(T &value)
 {
     uint32_t words[sizeof(T) / 4];

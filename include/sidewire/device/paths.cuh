@@ -7,92 +7,96 @@
 namespace sw_detail
 {
 
-/* Where this GPU sees the range, or null. A range that the region would refuse is left to the
- * worker too, which has words for that. */
-SW_DEVICE_COLD uint8_t *search_windows(const sw_dev_queue_t *queue, sw_peer_t peer,
-                                       sw_remote_t place, uint64_t length, uint64_t rights)
+SW_DEVICE sw_window_t read_window(const sw_dev_queue_t *queue, uint64_t key, unsigned probe)
 {
-    for (unsigned probe = 0; probe < SW_WINDOW_PROBES; probe++) {
-        const sw_window_t *window = &queue->windows[SW_WINDOW_AT(place.key, probe)];
-        /* All at once: nobody names a region while it is being mapped. */
-        uint64_t key = load(&window->key), address = load(&window->address);
-        uint64_t limit = load(&window->length), peer_rights = load(&window->peer_rights);
-        if (key == 0)
-            break;
-        if (key != place.key || (sw_peer_t)peer_rights != peer)
-            continue;
-        bool fits = place.offset <= limit && length <= limit - place.offset;
-        bool allowed = (peer_rights >> 32 & rights) == rights;
-        return fits && allowed ? (uint8_t *)(uintptr_t)(address + place.offset) : nullptr;
-    }
-    return nullptr;
+    const sw_window_t *window = (const sw_window_t *)(queue + 1) + SW_WINDOW_AT(key, probe);
+    /* In no order: nobody names a region while it is being mapped. */
+    return {load(&window->key), load(&window->address), load(&window->length),
+            load(&window->peer_rights)};
 }
 
-/* One thread decides, so that the whole group takes the same path whatever the host is doing. */
-template <sw_scope_t scope>
-SW_DEVICE uint8_t *window(const sw_dev_queue_t *queue, sw_peer_t peer, sw_remote_t place,
-                          uint64_t length, uint64_t rights)
+/* Where this GPU sees the range, or null. A range that the region would refuse is left to the
+ * worker too, which has words for that. `window` is the first to look at. */
+SW_DEVICE uint8_t *search_windows(const sw_dev_queue_t *queue, sw_window_t window, sw_peer_t peer,
+                                  sw_remote_t place, uint64_t length, uint64_t rights)
 {
-    uint8_t *found = nullptr;
-    if (group_rank<scope>() == 0) {
-        uint64_t mapped = load(&queue->mapped), state = load(&queue->state);
-        if (mapped && state == SW_FORMAT_VERSION)
-            found = search_windows(queue, peer, place, length, rights);
+    for (unsigned probe = 1; window.key != place.key || (sw_peer_t)window.peer_rights != peer;) {
+        if (window.key == 0 || probe == SW_WINDOW_PROBES)
+            return nullptr;
+        window = read_window(queue, place.key, probe++);
     }
-    group_share<scope>(found);
+    bool fits = place.offset <= window.length && length <= window.length - place.offset;
+    bool allowed = (window.peer_rights >> 32 & rights) == rights;
+    return fits && allowed ? (uint8_t *)(uintptr_t)(window.address + place.offset) : nullptr;
+}
+
+struct mapped {
+    uint8_t *data;
+    uint64_t *word;
+};
+
+/* Looks for a range and for an aligned word; one whose rights are zero is not wanted. The loads go
+ * out together, since each takes as long as the rest of a small put. One thread decides, so that
+ * the whole group takes the same path whatever the host is doing. */
+template <sw_scope_t scope>
+SW_DEVICE mapped look_up(const sw_dev_queue_t *queue, sw_peer_t peer, sw_remote_t data,
+                         uint64_t length, uint64_t data_rights, sw_remote_t word = {},
+                         uint64_t word_rights = 0)
+{
+    mapped found = {nullptr, nullptr};
+    if (group_rank<scope>() == 0) {
+        sw_window_t first = data_rights ? read_window(queue, data.key, 0) : sw_window_t{};
+        sw_window_t second = word_rights ? read_window(queue, word.key, 0) : sw_window_t{};
+        bool running = load(&queue->state) == SW_FORMAT_VERSION;
+        if (running && data_rights)
+            found.data = search_windows(queue, first, peer, data, length, data_rights);
+        if (running && word_rights)
+            found.word = (uint64_t *)search_windows(queue, second, peer, word, 8, word_rights);
+        if ((uintptr_t)found.word % 8 != 0)
+            found = {nullptr, nullptr};
+    }
+    group_share<scope>(found); /* and what the group wrote before is there to be copied */
     return found;
 }
 
-template <sw_scope_t scope>
-SW_DEVICE uint64_t *word_window(const sw_dev_queue_t *queue, sw_peer_t peer, sw_remote_t place,
-                                uint64_t rights)
+template <sw_scope_t scope> SW_DEVICE void copy_directly(void *to, const void *from, size_t length)
 {
-    uint8_t *found = window<scope>(queue, peer, place, sizeof(uint64_t), rights);
-    return (uintptr_t)found % sizeof(uint64_t) == 0 ? (uint64_t *)found : nullptr;
+    group_copy<scope>(to, from, length);
+    group_sync<scope>();
 }
 
-/* These are true if they did the work. */
+/* These two are true if they did the work. */
 template <sw_scope_t scope>
 SW_DEVICE bool put_directly(const sw_dev_queue_t *queue, sw_peer_t peer, sw_remote_t target,
                             const void *buffer, size_t length)
 {
-    group_sync<scope>();
-    uint8_t *to = buffer ? window<scope>(queue, peer, target, length, SW_ACCESS_WRITE) : nullptr;
-    if (to) {
-        group_copy<scope>(to, buffer, length);
-        group_sync<scope>();
-    }
+    uint8_t *to = look_up<scope>(queue, peer, target, length, SW_ACCESS_WRITE).data;
+    if (to)
+        copy_directly<scope>(to, buffer, length);
     return to;
 }
 
-template <sw_scope_t scope>
-SW_DEVICE bool signal_directly(const sw_dev_queue_t *queue, sw_peer_t peer, sw_remote_t signal,
-                               uint64_t value, bool add)
-{
-    uint64_t *word = word_window<scope>(queue, peer, signal,
-                                        (uint64_t)SW_ACCESS_WRITE | (add ? SW_WINDOW_NATIVE : 0));
-    if (word && group_rank<scope>() == 0) {
-        fence(); /* pairs with the acquire of whoever reads the signal: the data is visible first */
-        if (add)
-            fetch_add(word, value);
-        else
-            store(word, value);
-    }
-    return word;
-}
-
-/* Does what it can of a put with signal. If it has moved only the data, `length` becomes zero. */
+/* If it has moved only the data, `length` becomes zero. */
 template <sw_scope_t scope>
 SW_DEVICE bool put_signal_directly(const sw_dev_queue_t *queue, sw_peer_t peer, sw_remote_t target,
                                    const void *buffer, size_t &length, sw_remote_t signal,
                                    uint64_t value, unsigned flags)
 {
-    if (length == 0)
-        group_sync<scope>();
-    else if (!put_directly<scope>(queue, peer, target, buffer, length))
+    bool add = flags & SW_SIGNAL_ADD;
+    mapped to = look_up<scope>(queue, peer, target, length, SW_ACCESS_WRITE, signal,
+                               (uint64_t)SW_ACCESS_WRITE | (add ? SW_WINDOW_NATIVE : 0));
+    if (length > 0 && !to.data)
         return false;
+    copy_directly<scope>(to.data, buffer, length);
     length = 0;
-    return signal_directly<scope>(queue, peer, signal, value, flags & SW_SIGNAL_ADD);
+    if (to.word && group_rank<scope>() == 0) {
+        fence(); /* pairs with the acquire of whoever reads the signal: the data is visible first */
+        if (add)
+            fetch_add(to.word, value);
+        else
+            store(to.word, value);
+    }
+    return to.word;
 }
 
 SW_DEVICE sw_status_t done_directly(sw_dev_ticket_t *ticket, sw_peer_t peer, uint64_t length,

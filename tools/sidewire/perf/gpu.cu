@@ -104,8 +104,6 @@ static void finish(perf_run_t *run)
     perf_must(run, sw_gpu_queue_check(state->queue), "a kernel's command failed");
     if (state->report->status != SW_OK)
         perf_fail(run, "a kernel's call gave %s", sw_status_name(state->report->status));
-    if (state->report->wrong)
-        perf_fail(run, "wrong data: a kernel received the wrong number");
 }
 
 static double seconds_since(uint64_t ticks)
@@ -168,6 +166,13 @@ static __global__ void ping(job_t job)
     });
     /* Only the last reply's data, since reading host memory would take half a round trip more. */
     job.report->wrong = *(const uint64_t *)job.in != ~(job.base + job.count);
+}
+
+static void verify_latency(perf_run_t *run, uint64_t)
+{
+    const report_t *report = state_of(run)->report;
+    if (report && report->wrong)
+        perf_fail(run, "wrong data: a kernel received the wrong number");
 }
 
 static void await_number(perf_run_t *run, const uint8_t *word, uint64_t number, sw_peer_t from)
@@ -475,10 +480,10 @@ static uint64_t depth_of_window(const perf_run_t *run)
 static const perf_test_t
     latency = {"gpu_put_lat", "a kernel's put with signal by the worker, and a CPU's reply",
                PERF_ROUND_TRIP | PERF_WORD, 1, 0, nullptr,
-               setup_latency, nullptr, nullptr, round_latency, nullptr, teardown},
+               setup_latency, nullptr, nullptr, round_latency, verify_latency, teardown},
     direct = {"gpu_direct_lat", "put with signal between two blocks, on the direct path",
               PERF_ROUND_TRIP | PERF_WORD | PERF_SOLO, 1, 0, nullptr,
-              setup_solo, connect_direct, nullptr, round_direct, nullptr, teardown},
+              setup_solo, connect_direct, nullptr, round_direct, verify_latency, teardown},
     bare = {"gpu_floor_lat", "a bare word from a kernel to a CPU and back",
             PERF_ROUND_TRIP | PERF_WORD | PERF_SOLO, 1, 0, nullptr,
             setup_solo, nullptr, nullptr, round_floor, verify_floor, teardown},
