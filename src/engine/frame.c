@@ -86,6 +86,8 @@ SW_HOT void *sw_host_reserve(sw_contact_t *contact, uint32_t kind, size_t head_l
         return reserve_slowly(contact, kind, head_length, data_length, always);
     uint8_t *room = out->cursor;
     out->pending = room + bytes;
+    if (data_length % 8 != 0)
+        memset(room + bytes - 8, 0, 8); /* padding must not carry old memory off the host */
     memcpy(room, &header, sizeof header);
     return room + sizeof header;
 }

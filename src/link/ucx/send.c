@@ -32,7 +32,7 @@ typedef struct parcel {
     const uint8_t *lent; /* what UCX sends from instead of `frames` */
     size_t lent_length;
     sw_parcel_front_t front;
-    alignas(16) uint8_t frames[PARCEL_BYTES];
+    alignas(8) uint8_t frames[PARCEL_BYTES];
 } parcel_t;
 
 static outgoing_t *outgoing_of(const sw_link_t *base)
@@ -180,7 +180,11 @@ static void *ucx_reserve(sw_link_t *base, size_t bytes)
     if (!link->open)
         link->open = take_parcel(link);
     base->limit = base->cursor; /* the frame may be abandoned, and so may the offer of more room */
-    return link->open ? link->open->frames + used(link) : NULL;
+    if (!link->open)
+        return NULL;
+    uint8_t *room = link->open->frames + used(link);
+    memset(room + padded - 8, 0, 8); /* padding must not carry old memory off the host */
+    return room;
 }
 
 static void ucx_commit(sw_link_t *base, size_t bytes)
