@@ -139,14 +139,20 @@ sw_status_t sw_host_stream(sw_contact_t *contact, uint32_t kind, const void *hea
     sw_link_t *out = node->out;
 
     const void *source = NULL;
+    const void *staged = NULL; /* GPU memory, in the pinned buffer that it came down to */
     if (out && data->length >= out->transport->lend_from && sw_list_empty(&node->parked) &&
-        fits(tie, kind, head_length, data->length))
+        fits(tie, kind, head_length, data->length)) {
         source = sw_space_pointer(space, data->address, data->length);
+        if (!source)
+            source = staged = sw_space_stage(space, data, sw_carriers_borrow, node->engine);
+    }
     if (source) {
         sw_frame_header_t header = {tie->plugin, (uint8_t)kind, (uint16_t)head_length,
                                     (uint32_t)data->length};
         bool whole = sw_space_pointer(space, data->address, data->length + data->ahead);
         sw_status_t status = out->ops->lend(out, header, head, source, whole ? data->ahead : 0);
+        if (staged && status == SW_OK)
+            sw_ferry_advance(space->ferry, data->length);
         node->engine->work += status == SW_OK;
         node->row->sent += status == SW_OK ? sw_frame_bytes(header) : 0;
         if (status == SW_OK || (status == SW_ERR_AGAIN && !always))
