@@ -1,7 +1,12 @@
 /* The side channel, and through it the authentication that every listener shares. */
 #include "support.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -120,6 +125,74 @@ RANKS_TEST(only_the_key_gets_through, 2)
     sw_channel_close(listener);
 }
 
+typedef struct {
+    int listener;
+    uint16_t onward;
+    _Atomic bool tampers;
+    char seen[16384]; /* of what went by */
+    size_t length;
+} relay_t;
+
+/* Passes one connection on, a byte at a time. */
+static void *relay(void *argument)
+{
+    relay_t *job = argument;
+    struct pollfd ends[] = {{accept(job->listener, NULL, NULL), POLLIN, 0},
+                            {call_port(job->onward), POLLIN, 0}};
+    for (int i = 0; i < 2; i++)
+        setsockopt(ends[i].fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    for (char byte; poll(ends, 2, PATIENCE_MS) > 0 && job->length < sizeof job->seen;) {
+        int from = !ends[0].revents;
+        if (read(ends[from].fd, &byte, 1) != 1)
+            break;
+        job->seen[job->length++] = byte;
+        if (job->tampers && from == 0 && byte != 0)
+            byte--;
+        send(ends[!from].fd, &byte, 1, MSG_NOSIGNAL);
+    }
+    close(ends[0].fd);
+    close(ends[1].fd);
+    return NULL;
+}
+
+RANKS_TEST(a_relay_can_slow_it_but_not_read_or_change_it, 2)
+{
+    static const char secret[] = "a region's key";
+    char theirs[sizeof secret];
+    file_t key = make_key(1);
+    const sw_connect_options_t *options = CONNECT_OPTIONS(.key_file = key.path);
+    sw_channel_t *listener = NULL;
+    sw_channel_t *channel;
+    static relay_t job;
+    pthread_t thread;
+    if (self->rank == 0)
+        assert_ok(sw_channel_listen("127.0.0.1", 0, options, &listener));
+    job.onward = share_port(self, sw_channel_port(listener));
+    if (listener) {
+        assert_ok(sw_channel_accept(listener, &channel));
+    } else {
+        uint16_t port = reserve_port(&job.listener);
+        assert_int_equal(listen(job.listener, 1), 0);
+        assert_int_equal(pthread_create(&thread, NULL, relay, &job), 0);
+        assert_ok(sw_channel_connect("127.0.0.1", port, options, &channel));
+    }
+    assert_ok(sw_channel_exchange(channel, secret, theirs, sizeof secret));
+    assert_string_equal(theirs, secret);
+    barrier(self);
+
+    job.tampers = true;
+    sw_status_t status = sw_channel_exchange(channel, secret, theirs, sizeof secret);
+    if (listener)
+        assert_fails(status, SW_ERR_PROTOCOL, "TLS");
+    barrier(self);
+    sw_channel_close(channel);
+    sw_channel_close(listener);
+    if (self->rank == 1) {
+        pthread_join(thread, NULL);
+        assert_null(memmem(job.seen, job.length, secret, sizeof secret));
+    }
+}
+
 static void bad_key_files_are_named(void **state)
 {
     (void)state;
@@ -174,6 +247,7 @@ int main(int argc, char **argv)
         ON(makes_a_peer, PROCESS, SHM),
         ON(makes_a_peer, INLINE, TCP),
         ON(only_the_key_gets_through, INLINE, SHM),
+        ON(a_relay_can_slow_it_but_not_read_or_change_it, INLINE, SHM),
         cmocka_unit_test(bad_key_files_are_named),
         cmocka_unit_test(listening_and_calling_fail_clearly),
     };

@@ -259,6 +259,25 @@ RANKS_TEST(many_callers_at_once, 2)
     }
 }
 
+RANKS_TEST(requests_past_the_backlog_are_refused, 1)
+{
+    enum { CALLERS = 1025 };
+    sw_worker_options_t options = *self->options;
+    options.max_inflight = CALLERS;
+    rank_t caller = {0};
+    assert_ok(sw_worker_create(&options, &caller.worker));
+    assert_ok(sw_queue_create(caller.worker, NULL, &caller.queue));
+    sw_listener_t *listener;
+    uint16_t port = listen_at(self, HERE, NULL, &listener);
+    for (int i = 0; i < CALLERS; i++)
+        dial(&caller, port, CONNECT_OPTIONS(.retry_ms = PATIENCE_MS));
+    finish_as(caller.queue, SW_ERR_LIMIT, "1024 requests");
+    sw_listener_destroy(listener);
+    for (int i = 1; i < CALLERS; i++)
+        finish_as(caller.queue, SW_ERR_REFUSED, "stopped listening");
+    sw_worker_destroy(caller.worker);
+}
+
 RANKS_TEST(reconnecting_under_traffic, 2)
 {
     enum { ROUNDS = 8, LENGTH = 1 << 19 };
@@ -340,6 +359,7 @@ int main(int argc, char **argv)
         ON(strangers_never_reach_the_program, PROCESS, SHM),
         ON(many_callers_at_once, PROCESS, SHM),
         ON(many_callers_at_once, PROCESS, TCP),
+        ON(requests_past_the_backlog_are_refused, PROCESS, SHM),
         EVERYWHERE(reconnecting_under_traffic),
         ON(strict_when_asked, PROCESS, SHM),
         EACH_PLACEMENT(misuse_is_named, SHM),
