@@ -54,3 +54,8 @@ if(UCX_FOUND)
   target_link_libraries(doca-urom PRIVATE sidewire-doca)
   install(TARGETS doca-urom DESTINATION lib/sidewire/plugins)
 endif()
+
+add_executable(bench-doca-write bench/write.c)
+set_target_properties(bench-doca-write PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+target_include_directories(bench-doca-write PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(bench-doca-write PRIVATE sidewire-doca)
