@@ -4,3 +4,13 @@ if(MPI_C_FOUND)
   add_executable(join_mpi join_mpi.c)
   target_link_libraries(join_mpi PRIVATE test_support MPI::MPI_C)
 endif()
+
+add_executable(soak soak.c soak_member.c)
+target_link_libraries(soak PRIVATE test_support)
+
+# It runs before a sanitizer has started.
+add_library(inject MODULE inject.c)
+set_target_properties(inject PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(inject PRIVATE -fno-sanitize=all)
+target_link_libraries(inject PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(test_injection inject)

@@ -16,10 +16,13 @@ enum { SKIPPED = 77 };
 pid_t fork_child(void)
 {
     fflush(NULL);
+    pid_t parent = getpid();
     pid_t child = fork();
     assert_true(child >= 0);
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent)
+            _exit(1);
         harness_in_child();
     }
     return child;
@@ -41,17 +44,26 @@ static bool no_child_is_left(void)
     return pid < 0;
 }
 
+void adopt_orphans(void)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void assert_no_child_is_left(void)
+{
+    assert_soon(no_child_is_left());
+}
+
 void run_alone(const sw_worker_options_t *options, void (*body)(const sw_worker_options_t *))
 {
-    /* Orphans then fall to us, however deep they were. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    adopt_orphans();
     pid_t child = fork_child();
     if (child == 0) {
         body(options);
         exit(0);
     }
     int status = reap(child);
-    assert_soon(no_child_is_left());
+    assert_no_child_is_left();
     if (status == SKIPPED)
         skip();
     assert_int_equal(status, 0);

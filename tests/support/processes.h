@@ -25,6 +25,10 @@ _Noreturn void skip_alone(const char *reason);
 /* As fork(), for a child that dies with its parent and in which a failed assertion is fatal. */
 pid_t fork_child(void);
 
+/* Makes every descendant that loses its parent a child of this process. */
+void adopt_orphans(void);
+void assert_no_child_is_left(void);
+
 /* Waits for a child, and gives its status as a shell would. */
 int reap(pid_t child);
 
