@@ -177,7 +177,9 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
     if (sw_unlikely(status != SW_OK))
         return status;
 
-    if (queue->port && !inward)
+    if (!queue->port)
+        sw_claim_line(sw_ring_word(&queue->shared.commands, queue->shared.commands.position));
+    else if (!inward)
         sw_port_anticipate(queue->port);
 
     parts_t parts;

@@ -15,6 +15,11 @@ static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
     engine->upkeep_time = now;
     if (!polled)
         sw_poller_run(&engine->poller, 0);
+    /* A watched socket makes every packet climb through nested epolls, on the sender's time. That
+     * is wasted on a worker that has stopped sleeping. */
+    while (!engine->slept && engine->unwatched < engine->carrier_count)
+        sw_poller_remove(&engine->poller, &engine->carriers[engine->unwatched++].watch);
+    engine->slept = false;
     /* Relaxed: it orders nothing, and only has to move. */
     atomic_store_explicit(&engine->page->pulse, now, memory_order_relaxed);
     if (engine->work != engine->work_seen) {
@@ -119,7 +124,10 @@ static bool arm(sw_engine_t *engine)
 {
     sw_activity_t activity = engine->activity;
     bool quiet = activity != SW_BUSY;
-    engine->armed = true;
+    engine->armed = engine->slept = true;
+    for (; engine->unwatched > 0 && quiet; engine->unwatched -= quiet)
+        quiet = sw_poller_add(&engine->poller, &engine->carriers[engine->unwatched - 1].watch,
+                              EPOLLIN) == SW_OK;
     for (unsigned i = 0; i < engine->carrier_count && quiet; i++) {
         sw_transport_t *transport = engine->carriers[i].transport;
         quiet = transport->ops->arm(transport, activity == SW_WATCHING);

@@ -240,6 +240,8 @@ SW_HOT void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t 
 {
     sw_engine_t *engine = port->engine;
     unsigned plugin = (uint8_t)(label >> 8);
+    if (header.peer != SW_PEER_NONE && engine->config.placement != SW_WORKER_INLINE)
+        sw_port_anticipate(port);
     engine->work++;
     sw_request_t *request = sw_pool_get(&engine->pool, sizeof *request);
     if (sw_unlikely(!request)) {

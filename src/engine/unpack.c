@@ -1,5 +1,6 @@
 /* Taking a run of packed frames apart. */
 #include "engine/peer.h"
+#include "engine/port.h"
 #include "plugins/transfer/entry.h"
 
 size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *more)
@@ -8,6 +9,12 @@ size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *
     void *transfer = node->engine->hosts[SW_PLUGIN_TRANSFER].state;
     sw_contact_t *contact = &node->ties[SW_PLUGIN_TRANSFER].contact;
     node->frames_in++;
+    /* A completion is likely to follow, and most workers have one queue. */
+    if (!sw_list_empty(&node->engine->ports)) {
+        const sw_ring_t *ring =
+            &sw_list_first(&node->engine->ports, sw_port_t, node)->shared.completions;
+        sw_claim_line(sw_ring_word(ring, ring->position));
+    }
 
     bool go_on = true;
     size_t at = 0;
