@@ -5,8 +5,8 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-sanitize test-gpu test-rdma test-packaging package bench soak \
-	lint format install clean
+.PHONY: all demo test test-sanitize test-gpu test-rdma test-arm64 test-packaging \
+	package bench soak lint format install clean
 
 all:
 	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS) --log-level=WARNING >/dev/null
@@ -31,6 +31,9 @@ test-gpu: all
 
 test-rdma: all
 	@scripts/test-rdma $(BUILD)
+
+test-arm64:
+	@scripts/test-arm64 $(BUILD)-arm64
 
 test-packaging: all
 	@scripts/abi $(BUILD)
@@ -60,4 +63,4 @@ install: all
 	@cmake --install $(BUILD) --prefix $(abspath $(PREFIX))
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-*
