@@ -164,7 +164,7 @@ RANKS_TEST(a_relay_can_slow_it_but_not_read_or_change_it, 2)
     sw_channel_t *listener = NULL;
     sw_channel_t *channel;
     static relay_t job;
-    pthread_t thread;
+    pthread_t thread = {0};
     if (self->rank == 0)
         assert_ok(sw_channel_listen("127.0.0.1", 0, options, &listener));
     job.onward = share_port(self, sw_channel_port(listener));
