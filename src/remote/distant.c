@@ -9,9 +9,9 @@ enum { FIRST_WINDOW = 64 * 1024, GROWTH = 4 };
 static bool await(sw_gateway_t *gateway)
 {
     sw_tunnel_t *tunnel = &gateway->tunnel;
+    bool congested = sw_tunnel_congested(tunnel); /* its end may be what the caller waits for */
     sw_tunnel_beat(tunnel);
     sw_tunnel_flush(tunnel);
-    bool congested = sw_tunnel_congested(tunnel);
     if (!sw_tunnel_receive(tunnel) && congested == sw_tunnel_congested(tunnel))
         sw_tunnel_sleep(tunnel, -1, -1);
     return sw_tunnel_ok(tunnel);

@@ -6,6 +6,7 @@
 #include "client/show.h"
 #include "engine/internal.h"
 #include "remote/handover.h"
+#include "service/protocol.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -265,12 +266,12 @@ static void live(sw_gateway_t *gateway, const char *plugin_path, const char *cpu
     }
 }
 
-bool sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uint64_t id)
+int sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uint64_t id)
 {
     sw_gateway_t *gateway = calloc(1, sizeof *gateway);
     if (!gateway || sw_handover_take(socket, &gateway->tunnel.stream) != SW_OK) {
         free(gateway);
-        return false;
+        return 1;
     }
     gateway->page_file = -1;
     gateway->tunnel.take = take;
@@ -282,6 +283,7 @@ bool sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uin
     sw_close(&pipe.fd);
     const sw_failure_t *failure = &gateway->tunnel.failure;
     bool orderly = failure->status == SW_ERR_CLOSED;
+    int exit_status = failure->status == SW_ERR_TIMEOUT ? SW_EXIT_ABANDONED : !orderly;
     if (!orderly && failure->status != SW_OK) {
         char program[SW_ADDRESS_TEXT];
         fprintf(stderr, "sidewire serve: worker %" PRIu64 " gives up on the program at %s: %s\n",
@@ -292,5 +294,5 @@ bool sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uin
     sw_segment_unmap(&gateway->page);
     sw_close(&gateway->page_file);
     free(gateway);
-    return orderly;
+    return exit_status;
 }

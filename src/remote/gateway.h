@@ -30,8 +30,9 @@ typedef struct {
     bool writing, unwritable;
 } sw_gateway_t;
 
-/* The whole life of a remote worker, whose service has left the connection on `socket`. */
-bool sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uint64_t id);
+/* The whole life of a remote worker, whose service has left the connection on `socket`. Returns its
+ * exit status. */
+int sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uint64_t id);
 
 /* distant.c: the engine's way to the program's memory, and the items that answer it. */
 void sw_distant_attach(sw_gateway_t *gateway);

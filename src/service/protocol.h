@@ -30,6 +30,9 @@ typedef enum {
 #define SW_SERVICE_MAGIC 0x767265735753u /* "SWserv" */
 #define SW_SERVICE_PORT 7457
 
+/* A remote worker's exit status when its program has fallen silent. */
+#define SW_EXIT_ABANDONED 113
+
 #define SW_DEFAULT_WORKERS 256
 #define SW_MAX_WORKERS 8192
 

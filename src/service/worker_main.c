@@ -111,7 +111,6 @@ int sw_private_worker_main(int argc, char **argv)
     if (!working)
         return list_plugins(argv[3], remote);
     if (remote)
-        return sw_gateway_serve(SW_HELPER_FD, argv[3], argv[4], strtoull(argv[5], NULL, 10)) ? 0
-                                                                                             : 1;
+        return sw_gateway_serve(SW_HELPER_FD, argv[3], argv[4], strtoull(argv[5], NULL, 10));
     return sw_engine_serve(SW_HELPER_FD, argv[3], argv[4], SW_WORKER_PROCESS) ? 0 : 1;
 }

@@ -193,6 +193,9 @@ static void bury(child_t *child, int wait_status)
     sw_server_t *server = child->server;
     char how[128];
     sw_describe_exit(wait_status, how, sizeof how);
+    if (child->remote && WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == SW_EXIT_ABANDONED)
+        snprintf(how, sizeof how,
+                 "gave up because this program was silent (see SIDEWIRE_TIMEOUT_MS)");
     sw_status_t status =
         server->stopping
             ? sw_fail(SW_ERR_SERVICE_LOST, "the service (pid %d) was stopped", getpid())

@@ -13,3 +13,5 @@ target_sources(test_remote_input PRIVATE ${base_sources}
   ${PROJECT_SOURCE_DIR}/src/remote/caller.c ${PROJECT_SOURCE_DIR}/src/remote/handover.c
   ${PROJECT_SOURCE_DIR}/src/remote/tunnel.c)
 target_link_libraries(test_remote_input PRIVATE OpenSSL::SSL ${CMAKE_DL_LIBS})
+
+target_link_libraries(test_ps_gpu PRIVATE -Wl,--push-state,--no-as-needed stand_in_driver -Wl,--pop-state)

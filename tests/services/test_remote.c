@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MiB = 1 << 20, SHORT_MS = 400 };
@@ -298,6 +299,13 @@ static void hang_the_worker(end_t *end)
     pause();
 }
 
+static void sleep_through_it(end_t *end)
+{
+    assert_ok(sw_peer_watch(end->queue, end->peer, 0));
+    raise(SIGSTOP);
+    finish_as(end->queue, SW_ERR_WORKER_LOST, "this program was silent");
+}
+
 ALONE_TEST(a_dead_or_silent_program_leaves_no_worker)
 {
     server_t server = serve(NULL);
@@ -312,16 +320,16 @@ ALONE_TEST(a_dead_or_silent_program_leaves_no_worker)
 
     /* Its worker is then waiting for the program's memory, too. */
     end = pair_fork(WORKER_OPTIONS(.timeout_ms = (uint32_t)allowing_for_load(SHORT_MS)), 0,
-                    serve_until_closed);
+                    sleep_through_it);
     pair_connect(&end, NULL);
-    stop_process(end.their_program);
+    assert_int_equal(waitpid(end.their_program, NULL, WUNTRACED), end.their_program);
     assert_ok(sw_get(end.queue, end.peer, end.their_ordinary, end.ordinary, PAIR_BYTES, 0, 0));
     sw_completion_t done;
     assert_ok(sw_wait(end.queue, PATIENCE_MS, &done));
     assert_int_equal(done.status, SW_ERR_PEER_LOST);
     await_end(end.their_worker);
-    kill(end.their_program, SIGKILL);
-    pair_finish(&end, 128 + SIGKILL);
+    kill(end.their_program, SIGCONT);
+    pair_finish(&end, 0);
     assert_soon(count_descriptors(server.pid) == descriptors);
     server_stop(&server);
 }

@@ -123,6 +123,33 @@ ALONE_TEST(a_domain_mixes_remote_and_local_workers)
     server_stop(&server);
 }
 
+ALONE_TEST(a_remote_worker_listens_on_its_own_host)
+{
+    server_t server = serve_afar("10.77.0.2");
+    sw_worker_t *workers[] = {worker_at(server.address, 0), NULL};
+    sw_queue_t *queues[2];
+    sw_peer_t peers[2];
+    sw_listener_t *listener;
+    assert_ok(sw_worker_create(NULL, &workers[1]));
+    for (int i = 0; i < 2; i++)
+        assert_ok(sw_queue_create(workers[i], NULL, &queues[i]));
+    assert_ok(sw_listener_create(workers[0], NULL, 0, NULL, &listener));
+    assert_ok(sw_peer_dial(workers[1], "10.77.0.2", sw_listener_port(listener), NULL, 0, NULL,
+                           &peers[1]));
+    assert_ok(sw_listener_next(queues[0], listener, 0));
+    peers[0] = finish(queues[0]).peer;
+    assert_ok(sw_peer_accept(workers[0], peers[0], NULL, 0));
+
+    char text[8] = "";
+    assert_ok(sw_recv(queues[1], peers[1], 1, SW_TAG_EXACT, text, sizeof text, 0, 0));
+    assert_ok(sw_send(queues[0], peers[0], 1, "afar", 5, 0, 0));
+    finish(queues[1]);
+    assert_string_equal(text, "afar");
+    for (int i = 0; i < 2; i++)
+        sw_worker_destroy(workers[i]);
+    server_stop(&server);
+}
+
 ALONE_TEST(an_outage_loses_nothing_and_a_cut_ends_both_sides)
 {
     server_t server = serve_afar("[fd77::2]");
@@ -154,6 +181,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_domain_mixes_remote_and_local_workers),
+        cmocka_unit_test(a_remote_worker_listens_on_its_own_host),
         cmocka_unit_test(an_outage_loses_nothing_and_a_cut_ends_both_sides)};
     return RUN_TESTS(tests);
 }
