@@ -1,5 +1,5 @@
-/* soak SECONDS SEED: eight members exchange verified traffic over both links, while their programs,
- * workers and services are killed, stopped and replaced.
+/* soak SECONDS SEED shm|both: eight members exchange verified traffic over both links, while their
+ * programs, workers and services are killed, stopped and replaced.
  *
  * A domain cannot replace a rank, so each pair has a connection, made through a board in shared
  * memory. The seed fixes the faults and their moments, though not what each one interrupts. */
@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -91,8 +92,8 @@ static void await_recovery(board_t *board)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3) {
-        fputs("Usage: soak SECONDS SEED\n", stderr);
+    if (argc != 4 || (strcmp(argv[3], "shm") != 0 && strcmp(argv[3], "both") != 0)) {
+        fputs("Usage: soak SECONDS SEED shm|both\n", stderr);
         return 2;
     }
     harness_start(1, argv);
@@ -101,6 +102,7 @@ int main(int argc, char **argv)
     adopt_orphans();
     board_t *board =
         mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    board->with_tcp = strcmp(argv[3], "both") == 0;
     chaos_t chaos = {.board = board, .random = strtoull(argv[2], NULL, 10)};
     for (unsigned index = 0; index < MEMBERS; index++)
         start_member(&chaos, index);

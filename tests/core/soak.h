@@ -20,6 +20,7 @@ typedef struct {
 } letter_t;
 
 typedef struct {
+    bool with_tcp;
     _Atomic phase_t phase;
     _Atomic order_t orders[MEMBERS];
     /* For each pair, lower index first. Either moves it on to end their connection. */

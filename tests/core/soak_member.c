@@ -224,7 +224,9 @@ static void live(member_t *self, sw_placement_t placement)
 {
     sw_worker_options_t options = {.size = sizeof options,
                                    .placement = placement,
-                                   .link = self->index % 4 == 3 ? SW_LINK_TCP : SW_LINK_AUTO,
+                                   .link = !self->board->with_tcp ? SW_LINK_SHM
+                                           : self->index % 4 == 3 ? SW_LINK_TCP
+                                                                  : SW_LINK_AUTO,
                                    .device = "lo",
                                    .timeout_ms = self->index < SURVIVORS
                                                      ? (uint32_t)allowing_for_load(TIMEOUT_MS)
