@@ -8,6 +8,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* LeakSanitizer does not look in mapped memory, where a queue is, unless it is told to. */
+__attribute__((weak, visibility("default"))) void __lsan_register_root_region(const void *start,
+                                                                              size_t length);
+__attribute__((weak, visibility("default"))) void __lsan_unregister_root_region(const void *start,
+                                                                                size_t length);
+
 static void release(sw_owned_t *owned)
 {
     sw_queue_t *queue = sw_container(owned, sw_queue_t, owned);
@@ -16,6 +22,8 @@ static void release(sw_owned_t *owned)
     sw_close(&queue->file);
     free(queue->free_ids);
     free(queue->staging);
+    if (__lsan_unregister_root_region)
+        __lsan_unregister_root_region(queue, sizeof *queue);
     sw_segment_t memory = queue->memory;
     sw_segment_unmap(&memory);
 }
@@ -87,6 +95,8 @@ sw_status_t sw_queue_create(sw_worker_t *worker, const sw_queue_options_t *given
                           .depth = depth,
                           .poll_fd = -1,
                           .owned = {.release = release, .event = -1}};
+    if (__lsan_register_root_region)
+        __lsan_register_root_region(queue, sizeof *queue);
     status = queue->free_ids ? sw_event_create(&queue->owned.event) : sw_fail_memory();
     for (uint32_t i = 0; i < depth && status == SW_OK; i++)
         queue->free_ids[i] = depth - 1 - i;

@@ -65,7 +65,7 @@ SW_HOT void sw_host_complete(sw_command_t *command, sw_status_t status, const sw
     sw_request_t *request = sw_request_of(command);
     sw_port_t *port = request->port;
     if (status == SW_OK && !result && reply_length == 0 && request->state == SW_REQUEST_PENDING &&
-        !request->owns_args && join_batch(port, request->id)) {
+        !request->owns_args && sw_list_empty(&request->lane) && join_batch(port, request->id)) {
         sw_list_unlink(&request->open);
         port->open_count--;
         port->engine->work++;
