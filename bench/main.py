@@ -10,6 +10,7 @@ import json
 import os
 import platform
 import re
+import signal
 import sys
 import time
 from pathlib import Path
@@ -19,7 +20,7 @@ from model import Failed, Figure, Json, Probe, Row, Unavailable, cells, judge, s
 from probes import MPIS, Bench, distinct_cores, output_of
 
 HERE = Path(__file__).resolve().parent
-FIRST = ["shm", "tcp", "two_cores", "copy", "sweep", "scaling", "hot_path", "mpi"]
+FIRST = ["shm", "tcp", "two_cores", "copy", "sweep", "scaling", "mpi", "hot_path"]
 
 
 def section_names() -> list[str]:
@@ -88,7 +89,7 @@ def run_section(module: ModuleType, bench: Bench, runs: int, pattern: str) -> Js
         f for plot in plots for curve in plot.curves.values() for f in curve.values()
     ]
     probes: Json = {}
-    measure(figures, runs, probes)
+    measure(figures, getattr(module, "RUNS", runs), probes)
     return {
         "title": module.TITLE,
         "method": " ".join((module.__doc__ or "").split()),
@@ -128,7 +129,6 @@ def show(section: Json, everything: bool) -> list[str]:
         print(
             f"  {problem}" + (f" ({command})" if problem.startswith("FAILED") else "")
         )
-    sys.stdout.flush()
     return [o.verdict for o in outcomes if o.row["target"] or o.verdict == "FAILED"]
 
 
@@ -143,7 +143,7 @@ def parse() -> argparse.Namespace:
         help="about a minute: 3 short runs, fewer sizes, no MPI",
     )
     add("--runs", type=int, help="of each command (5)")
-    add("--seconds", type=float, help="of each measurement (0.3)")
+    add("--seconds", type=float, help="of each measurement (0.15)")
     add("--rows", default="", metavar="REGEX", help="only the rows whose label matches")
     add(
         "--all",
@@ -168,6 +168,8 @@ def parse() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse()
+    # An orderly exit ends the processes being measured, which are in groups of their own.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     quick = arguments.quick
     cpus = (
         list(map(int, arguments.cpus.split(",")))
@@ -177,7 +179,7 @@ def main() -> int:
     bench = Bench(
         arguments.build.resolve(),
         cpus,
-        arguments.seconds or (0.09 if quick else 0.3),
+        arguments.seconds or (0.09 if quick else 0.15),
         quick,
     )
     runs = arguments.runs or (3 if quick else 5)
@@ -193,6 +195,7 @@ def main() -> int:
         module = importlib.import_module(f"sections.{name}")
         if quick and not arguments.sections and not getattr(module, "QUICK", False):
             continue
+        sys.stdout.flush()
         begun = time.monotonic()
         section = run_section(module, bench, runs, arguments.rows)
         if section["rows"]:

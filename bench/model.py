@@ -1,7 +1,8 @@
 """What a section of the benchmark is made of, and how a row is judged.
 
 A section is a file in sections/ with a TITLE, a docstring that states its method, and
-`rows(bench) -> list[Row]`. It may also have `plots(bench) -> list[Plot]`.
+`rows(bench) -> list[Row]`. It may also have `plots(bench) -> list[Plot]`, QUICK = True to be part
+of --quick, and RUNS = 1 if it counts something rather than timing it.
 """
 
 import operator

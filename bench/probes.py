@@ -68,11 +68,10 @@ def json_figures(output: str) -> Figures:
         if line.startswith("{"):
             record = json.loads(line)
             suffix = f"@{record['size']}" if "size" in record else ""
+            name = record.get("test", record.get("way"))
             for key, value in record.items():
                 if isinstance(value, (int, float)):
-                    figures[key + suffix] = figures[
-                        f"{record.get('test')}.{key}{suffix}"
-                    ] = value
+                    figures[key + suffix] = figures[f"{name}.{key}{suffix}"] = value
     return figures
 
 
@@ -179,17 +178,13 @@ class Bench:
         ranks: int = 2,
     ) -> Probe:
         argv = self.perf_argv(test, sizes, link, worker, ranks)
-        argv += ["--time", f"{self.each(sizes):g}", "-w", self.warmup(sizes), *flags]
+        argv += ["--time", f"{self.each(sizes):g}", *flags]
         return self.probe(
             "Sidewire", argv, cores=ranks if worker == "inline" else 2 * ranks
         )
 
     def each(self, sizes: Sequence[int]) -> float:
         return self.seconds / 3 if len(sizes) > 2 else self.seconds
-
-    def warmup(self, sizes: Sequence[int]) -> str:
-        """Both tools also end it after 0.1 s."""
-        return "200" if self.quick and len(sizes) > 2 else "10000"
 
     def ucx(
         self,
@@ -201,13 +196,18 @@ class Bench:
     ) -> Probe:
         env = {"UCX_TLS": "sm" if link == "shm" else "tcp", "UCX_NET_DEVICES": "lo"}
         env |= TUNED if tuned else {}
-        # It has no time limit, so the first run finds the counts that the others use.
+        # It has no time limit, so each run's pace sets the next one's counts.
         overhead, rate = (2e-7, 8e9) if link == "shm" else (6e-6, 1.5e9)
         pace = {size: overhead + size / rate for size in sizes}
-        calibrated = False
 
-        def once(seconds: float) -> Figures:
-            lines = [f"{s} -s {s} -n {max(5, int(seconds / pace[s]))}\n" for s in sizes]
+        def run() -> Figures:
+            counts = {
+                size: max(5, int(self.each(sizes) / pace[size])) for size in sizes
+            }
+            lines = [
+                f"{s} -s {s} -n {n} -w {min(n // 3 + 1, 10000)}\n"
+                for s, n in counts.items()
+            ]
             with tempfile.NamedTemporaryFile("w", suffix=".batch") as batch:
                 batch.writelines(lines)
                 batch.flush()
@@ -230,14 +230,7 @@ class Bench:
                     )
             return figures
 
-        def run() -> Figures:
-            nonlocal calibrated
-            if not calibrated and not self.quick:
-                once(self.each(sizes) / 5)
-            calibrated = True
-            return once(self.each(sizes))
-
-        common = ["-f", "-v", "-t", test, "-w", self.warmup(sizes), *flags]
+        common = ["-f", "-v", "-t", test, *flags]
         shown = [self.perftest, "127.0.0.1", "-c", cpu_list(self.cpus[:1]), *common]
         shown += [
             "-s",

@@ -1,7 +1,7 @@
 """How many more allocations and system calls a run of a million 8 B messages over shared memory
 makes than a run of a thousand, per thousand messages. They are counted in all its processes, by a
 preloaded library and by `strace`. What remains is set-up that varies, and waiters that yield when
-the other side is interrupted."""
+the other side is interrupted. Each is run once."""
 
 import re
 
@@ -9,6 +9,7 @@ from model import Failed, Figures, Probe, Row
 from probes import Bench, output_of
 
 TITLE = "The hot path"
+RUNS = 1
 FEW, MANY = 1_000, 1_001_000
 
 

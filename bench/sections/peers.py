@@ -1,10 +1,11 @@
 """64 ranks on one machine join a domain, and each exchanges with every other. The figures are the
-growth of a process worker's memory for each peer, before and after it is used."""
+growth of a process worker's memory for each peer, before and after it is used, in one run."""
 
 from model import Row
 from probes import Bench
 
 TITLE = "Many peers"
+RUNS = 1
 
 
 def rows(bench: Bench) -> list[Row]:

@@ -1,5 +1,5 @@
 """The time for one 8 B message or put among 100,000 entries, beside the time among 100. One rank
-with an inline worker sends to itself, and visits the entries last first."""
+with an inline worker sends to itself, polls once in 32 sends, and visits the entries last first."""
 
 from dataclasses import replace
 

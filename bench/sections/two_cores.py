@@ -32,7 +32,7 @@ def rows(bench: Bench) -> list[Row]:
     ours = bench.probe("Sidewire", argv, cores=2)["latency_us_p50@8"]
     futex = bench.floor("futex")["round_trip_us"]
     idle = bench.probe(
-        "Sidewire", [bench.program("bench-idle"), "0.5" if bench.quick else "2"]
+        "Sidewire", [bench.program("bench-idle"), "0.5" if bench.quick else "1"]
     )
     return [
         Row("8 B tag_lat on two cores, process", "us", ours, futex, "<= 5", True),

@@ -190,16 +190,19 @@ static uint64_t play(lane_t *lane, uint64_t count, bool timed)
 }
 
 /* Returns the nanoseconds that an iteration seems to take. */
-static double warm_up(lane_t *lane, uint64_t wanted)
+static double warm_up(lane_t *lane, const settings_t *settings)
 {
+    uint64_t wanted = settings->warmup;
+    uint64_t limit = settings->milliseconds * 1000000 / 3;
+    limit = limit > 0 && limit < WARMUP_NS ? limit : WARMUP_NS;
     double pace = (double)play(lane, 1, false);
-    for (uint64_t done = 0, spent = 0, count = 2; done < wanted && spent < WARMUP_NS; count *= 16) {
+    for (uint64_t done = 0, spent = 0, count = 2; done < wanted && spent < limit; count *= 16) {
         /* The first rounds also pay for connecting and for page faults. */
-        uint64_t affordable = (uint64_t)((double)(WARMUP_NS - spent) / pace) + 1;
+        uint64_t affordable = (uint64_t)((double)(limit - spent) / pace) + 1;
         count = count < affordable ? count : affordable;
         count = count < wanted - done ? count : wanted - done;
         uint64_t took = play(lane, count, false);
-        if ((double)took / (double)count < pace || took > WARMUP_NS / 10)
+        if ((double)took / (double)count < pace || took > limit / 10)
             pace = (double)took / (double)count;
         done += count;
         spent += took;
@@ -222,7 +225,7 @@ static void play_all(lane_t *lane)
 {
     trial_t *trial = lane->trial;
     const settings_t *settings = &trial->what->settings;
-    double pace = warm_up(lane, settings->warmup);
+    double pace = warm_up(lane, settings);
     if (lane == trial->lanes)
         for (uint32_t i = 0; i < trial->lane_count; i++)
             trial->lanes[i].count = choose_count(settings, pace);

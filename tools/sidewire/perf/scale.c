@@ -104,8 +104,14 @@ static void round_unexpected(perf_run_t *run, uint64_t count)
 {
     const scale_t *scale = run->state;
     for (uint64_t number = 0; number < count; number++) {
-        for (uint32_t entry = 0; entry < run->entries; entry++)
+        for (uint32_t entry = 0; entry < run->entries; entry++) {
             send_entry(run, scale, number, entry);
+            /* Lets them arrive, or most would wait behind a full link instead of at the receiver.
+             */
+            sw_completion_t done;
+            if (entry % BURST == BURST - 1 && sw_poll(run->queue, &done) == SW_OK)
+                perf_must(run, done.status, "a send failed");
+        }
         /* The first receive is for the last message, so all the others are waiting by then. */
         for (uint32_t entry = run->entries, most = 1; entry > 0; most = BURST) {
             uint32_t burst = entry < most ? entry : most;
