@@ -225,9 +225,17 @@ RANKS_TEST(a_rank_dies_while_data_streams, 4)
     lose_last_rank(self, 4 * BULK, false);
 }
 
+/* A rank says goodbye only on links that it has: without one, it seems lost. */
+static void open_links(rank_t *self)
+{
+    assert_ok(sw_barrier(self->queue, sw_team_all(self->domain), 0, 0));
+    finish(self->queue);
+}
+
 RANKS_TEST(a_rank_leaves_instead_of_posting, 3)
 {
     float *data = make_floats(self, true);
+    open_links(self);
     if (self->rank != 2)
         assert_ok(add_up(self, data, data, BULK));
     barrier(self);
@@ -240,6 +248,7 @@ RANKS_TEST(a_rank_leaves_instead_of_posting, 3)
 RANKS_TEST(leaving_ends_a_collective_that_others_never_posted, 2)
 {
     float *data = make_floats(self, true);
+    open_links(self);
     if (self->rank == 0) {
         assert_ok(add_up(self, data, data, BULK));
         sw_domain_leave(self->domain);
