@@ -6,6 +6,7 @@
 #include "base/util.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 
 #define LIBRARY "libcuda.so.1"
@@ -53,11 +54,26 @@ sw_status_t sw_driver_load(void)
     return sw_failure_raise(&load_failure);
 }
 
+static int count_loads(struct dl_phdr_info *object, size_t size, void *loads)
+{
+    (void)size;
+    *(uint64_t *)loads = object->dlpi_adds;
+    return 1;
+}
+
 bool sw_driver_present(void)
 {
+    /* Even RTLD_NOLOAD searches the disk, so ask again only when some library has been loaded. */
+    static _Atomic uint64_t loads_when_absent;
+    uint64_t loads = 0;
+    dl_iterate_phdr(count_loads, &loads);
+    if (loads == loads_when_absent)
+        return false;
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
     if (library)
         dlclose(library);
+    else
+        loads_when_absent = loads;
     return library;
 }
 

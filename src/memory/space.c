@@ -153,7 +153,7 @@ void sw_space_remove(sw_space_t *space, sw_area_t *area)
     free_area(sw_map_take(&space->areas, area->key));
 }
 
-static bool holds(const sw_block_t *block, uint64_t address, uint64_t length)
+SW_ALWAYS_INLINE bool holds(const sw_block_t *block, uint64_t address, uint64_t length)
 {
     return sw_within(address - block->address, length, block->length);
 }
@@ -185,15 +185,22 @@ sw_status_t sw_area_refusal(const sw_area_t *area, sw_remote_t place, uint64_t l
                    length, place.offset, area->length);
 }
 
-void *sw_space_pointer(sw_space_t *space, uint64_t address, uint64_t length)
+SW_RARE void *find_pointer(sw_space_t *space, uint64_t address, uint64_t length)
 {
     if (space->direct)
-        return sw_likely(sw_list_empty(&space->gpu_areas)) ||
-                       !sw_space_gpu_area(space, address, length)
-                   ? (void *)(uintptr_t)address
-                   : NULL;
+        return sw_space_gpu_area(space, address, length) ? NULL : (void *)(uintptr_t)address;
     const sw_block_t *block = sw_space_block(space, address, length);
     return block ? block->data + (address - block->address) : NULL;
+}
+
+SW_HOT void *sw_space_pointer(sw_space_t *space, uint64_t address, uint64_t length)
+{
+    if (space->direct && sw_likely(sw_list_empty(&space->gpu_areas)))
+        return (void *)(uintptr_t)address;
+    const sw_block_t *block = space->recent;
+    if (sw_likely(block && holds(block, address, length)))
+        return block->data + (address - block->address);
+    return find_pointer(space, address, length);
 }
 
 static sw_status_t copy_indirectly(sw_space_t *space, const sw_piece_t *piece, void *local,
