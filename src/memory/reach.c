@@ -54,7 +54,8 @@ static sw_status_t copy_by_stage(sw_reach_t *reach, uint64_t address, uint8_t *l
         if (sw_packet_send(reach->stage_socket, &request, sizeof request, NULL, 0, SW_NEVER) ||
             !sw_fd_wait(reach->stage_socket, POLLIN, SW_NEVER) ||
             sw_packet_receive(reach->stage_socket, &copied, 1, NULL, 0, &fd_count))
-            return sw_fail(SW_ERR_SYSTEM, "the program stopped staging its memory");
+            return sw_fail(SW_ERR_PEER_LOST,
+                           "its program has ended"); /* only peers are left to tell */
         if (!copied)
             return sw_reach_refusal(address, length, to_program);
         if (!to_program)
