@@ -226,7 +226,8 @@ int main(int argc, char **argv)
 {
     long writes = argc > 1 ? strtol(argv[1], NULL, 10) : 50000;
     long runs = argc > 2 ? strtol(argv[2], NULL, 10) : 5;
-    const char *worker = getenv("SIDEWIRE_WORKER") ? getenv("SIDEWIRE_WORKER") : "thread";
+    const char *asked = getenv("SIDEWIRE_WORKER");
+    const char *worker = asked ? asked : "thread";
     if (argc > 3 || writes < 1 || runs < 1 || runs > MAX_RUNS ||
         (strcmp(worker, "thread") != 0 && strcmp(worker, "process") != 0)) {
         fputs("Usage: [SIDEWIRE_WORKER=thread|process] bench-doca-write [WRITES [RUNS, at most "

@@ -33,13 +33,14 @@ static about_t about(hand_t *hand, uint64_t plugin)
 
 TEST(the_list_has_only_files_that_are_plugins)
 {
+    static const char *const names[] = {"echo", "shut", "twin"};
     const struct doca_urom_service_plugin_info *list;
     size_t count;
     assert_true(has_logged("bomb is left out of the plugins: it crashed"));
     OK(doca_urom_service_get_plugins_list(site.service, &list, &count));
     assert_int_equal(count, 3);
-    for (size_t i = 0; i < count; i++) {
-        assert_string_equal(list[i].plugin_name, ((char *[]){"echo", "shut", "twin"})[i]);
+    for (size_t i = 0; i < 3; i++) {
+        assert_string_equal(list[i].plugin_name, names[i]);
         assert_true(list[i].id == 1u << i && list[i].version == PLUGIN_VERSION);
     }
 }

@@ -30,11 +30,6 @@ doca_error_t sd_ctx_require(const sd_ctx_t *ctx, enum doca_ctx_states state)
                                  : DOCA_ERROR_BAD_STATE;
 }
 
-doca_error_t sd_ctx_may_set(const sd_ctx_t *ctx, bool valid)
-{
-    return valid ? sd_ctx_require(ctx, DOCA_CTX_STATE_IDLE) : DOCA_ERROR_INVALID_VALUE;
-}
-
 static void enter(sd_ctx_t *ctx, enum doca_ctx_states next)
 {
     enum doca_ctx_states previous = ctx->state;

@@ -88,7 +88,8 @@ void sd_ctx_init(sd_ctx_t *ctx, const sd_ctx_ops_t *ops, struct doca_dev *dev);
 doca_error_t sd_ctx_finish(sd_ctx_t *ctx);
 
 /* For setters: the context must be idle, and the value `valid`. In both, `ctx` may be NULL. */
-doca_error_t sd_ctx_may_set(const sd_ctx_t *ctx, bool valid);
+#define sd_ctx_may_set(ctx, valid)                                                                 \
+    ((valid) ? sd_ctx_require(ctx, DOCA_CTX_STATE_IDLE) : DOCA_ERROR_INVALID_VALUE)
 doca_error_t sd_ctx_require(const sd_ctx_t *ctx, enum doca_ctx_states state);
 
 /* Stops a context that cannot go on. It reaches IDLE in a progress call. */

@@ -73,8 +73,9 @@ void sd_gpu_path_close(sd_rdma_t *rdma)
     if (!path)
         return;
     /* A kernel gets a code at best, so this is where the cause can be told. */
-    if (path->queue)
-        sd_check(sw_gpu_queue_check(path->queue));
+    sw_status_t status = path->queue ? sw_gpu_queue_check(path->queue) : SW_OK;
+    if (status != SW_ERR_CLOSED)
+        sd_check(status);
     sw_gpu_queue_destroy(path->queue);
     sw_region_destroy(path->handle);
     sw_region_destroy(path->slots);

@@ -103,7 +103,7 @@ static doca_error_t prepare(const sd_rdma_task_t *task)
     for (const struct doca_buf *buf = local; buf && !problem; buf = buf->next)
         if (sd_map_register(buf->map, rdma_of(task)->ctx.dev))
             return DOCA_ERROR_IO_FAILED;
-    if (!problem && (is_atomic(task) || task->kind == SD_EVENT_SET) &&
+    if (!problem && local && (is_atomic(task) || task->kind == SD_EVENT_SET) &&
         local->map->memory == SW_MEMORY_GPU)
         return sd_fail(DOCA_ERROR_NOT_SUPPORTED, "the local word must be in host memory");
     return sw_unlikely(problem) ? sd_fail(DOCA_ERROR_IO_FAILED, "%s", problem) : DOCA_SUCCESS;

@@ -167,10 +167,7 @@ sd_ctx_t *doca_urom_worker_as_ctx(worker_t *worker)
     return (sd_ctx_t *)worker;
 }
 
-static doca_error_t may_set(worker_t *worker, bool valid)
-{
-    return sd_ctx_may_set(doca_urom_worker_as_ctx(worker), valid);
-}
+#define may_set(worker, valid) sd_ctx_may_set(doca_urom_worker_as_ctx(worker), valid)
 
 doca_error_t doca_urom_worker_set_service(worker_t *worker, struct doca_urom_service *service)
 {
