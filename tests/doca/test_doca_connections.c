@@ -42,13 +42,22 @@ static void send_bytes(int socket, const void *bytes, size_t length)
     assert_int_equal(send(socket, bytes, length, 0), length);
 }
 
+static bool is_target;
+
+/* LeakSanitizer asks this at exit, and the target leaks on purpose. */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void)
+{
+    return is_target;
+}
+
 /* A pure target with no kind of task, which never connects or calls progress. It exits, with no
  * clean-up, the moment that it sees a write. */
 static void be_target(int socket)
 {
     static volatile uint8_t bytes[64] = {0, 42};
-    static struct doca_pe *pe;
-    static struct doca_mmap *map;
+    is_target = true;
+    struct doca_pe *pe;
+    struct doca_mmap *map;
     struct doca_dev *dev = open_device();
     struct doca_rdma *rdma;
     const void *desc;

@@ -145,7 +145,9 @@ doca_error_t doca_urom_service_create(service_t **out)
 
 doca_error_t doca_urom_service_destroy(service_t *service)
 {
-    if (service && service->attached > 0)
+    if (!service)
+        return DOCA_ERROR_INVALID_VALUE;
+    if (service->attached > 0)
         return sd_fail(DOCA_ERROR_IN_USE, "the service still has workers");
     doca_error_t error = sd_ctx_finish(doca_urom_service_as_ctx(service));
     if (error)
