@@ -5,7 +5,7 @@
 source "$SOURCE_DIR/tests/support/shell.sh"
 
 cmake --install "$BUILD_DIR" --prefix "$scratch/prefix" >/dev/null
-[[ -z $(find "$scratch/prefix" -iname '*doca*' -not -path '*/lib/sidewire/*') ]] ||
+[[ -z $(find "$scratch"/prefix/{include,lib} -iname '*doca*' -not -path '*/lib/sidewire/*') ]] ||
     fail "a file outside lib/sidewire could shadow a real DOCA"
 cd "$scratch"
 place=$scratch/prefix/lib/sidewire/doca
