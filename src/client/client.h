@@ -31,7 +31,7 @@ typedef struct sw_owned {
     int event;                               /* raised if the worker dies, or -1 */
     /* Optional: called then too, on any thread, for those who cannot wait on a descriptor. */
     void (*lose)(struct sw_owned *owned, sw_status_t status);
-    _Atomic uint32_t *revoked;               /* set if the worker dies, or NULL */
+    _Atomic uint32_t *revoked; /* set if the worker dies, or NULL */
 } sw_owned_t;
 
 /* The least range that holds every region of some kind. It may hold other memory too, so it only
@@ -98,7 +98,6 @@ void sw_worker_lose(sw_worker_t *worker, sw_status_t status); /* with the reason
 
 /* control.c. A request starts as sw_request(). These free it, and open `reply` unless that is NULL.
  */
-sw_message_t sw_request(sw_ask_t ask);
 sw_status_t sw_worker_ask(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply);
 
 /* The engine itself gives up on a closing peer after two: one to drain, one to say goodbye. */

@@ -3,13 +3,6 @@
 
 #include <sys/socket.h>
 
-sw_message_t sw_request(sw_ask_t ask)
-{
-    sw_message_t request = {0};
-    sw_add_number(&request, ask);
-    return request;
-}
-
 /* The socket's end is known a moment before the reason for it. */
 static sw_status_t explain_end(sw_worker_t *worker)
 {

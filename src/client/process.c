@@ -1,12 +1,12 @@
 /* Process workers: starting one through the service, and the thread that watches over it. That
  * thread sleeps unless the worker ends or needs memory staged, so that polling a queue needs no
  * system call to learn of either. */
+#include "base/service_protocol.h"
 #include "base/socket.h"
 #include "base/system.h"
 #include "client/service.h"
 #include "memory/reach.h"
 #include "place/place.h"
-#include "service/protocol.h"
 
 #include <inttypes.h>
 #include <poll.h>

@@ -2,9 +2,9 @@
 #include "client/service.h"
 
 #include "base/process.h"
+#include "base/service_protocol.h"
 #include "base/socket.h"
 #include "base/system.h"
-#include "service/protocol.h"
 
 #include <inttypes.h>
 #include <poll.h>

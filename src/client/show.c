@@ -3,21 +3,6 @@
 #include "base/system.h"
 
 #include <poll.h>
-#include <stdio.h>
-#include <unistd.h>
-
-void sw_board_post(sw_board_t *board, const sw_engine_config_t *config, pid_t pid, const char *cpus)
-{
-    board->id = config->id;
-    board->group = config->group;
-    board->placement = config->placement;
-    board->holder_pid = getpid();
-    board->pid = pid;
-    board->program_pid = (int64_t)config->program_pid;
-    snprintf(board->cpus, sizeof board->cpus, "%s", cpus);
-    /* Pairs with visit_board() in the reader. */
-    atomic_store_explicit(&board->layout, sw_board_layout(), memory_order_release);
-}
 
 _Atomic uint32_t sw_tick;
 

@@ -20,10 +20,6 @@ extern _Atomic uint32_t sw_tick __attribute__((visibility("hidden")));
 sw_status_t sw_ticker_hold(void);
 void sw_ticker_release(void);
 
-/* Fills in who the worker is, which makes readers list it. */
-void sw_board_post(sw_board_t *board, const sw_engine_config_t *config, pid_t pid,
-                   const char *cpus);
-
 /* A queue's file is its rings, and on pages that the worker does not map its slots and itself. */
 static inline size_t sw_queue_slots_at(uint64_t depth)
 {
@@ -33,14 +29,6 @@ static inline size_t sw_queue_slots_at(uint64_t depth)
 static inline size_t sw_queue_itself_at(uint64_t depth)
 {
     return sw_queue_slots_at(depth) + sw_round_up(depth * sizeof(sw_slot_t), SW_APART);
-}
-
-/* Differs between builds that could not read each other's boards and queues. */
-static inline uint64_t sw_board_layout(void)
-{
-    uint64_t parts[] = {sw_hash(SW_VERSION, sizeof SW_VERSION), SW_FORMAT_VERSION,
-                        sizeof(sw_page_t), sizeof(sw_queue_t), sizeof(sw_slot_t)};
-    return sw_hash(parts, sizeof parts) | 1;
 }
 
 #endif

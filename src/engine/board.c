@@ -4,6 +4,7 @@
 #include "engine/port.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 _Static_assert(SW_BOARD_PLUGINS >= SW_MAX_PLUGINS, "the board names every plugin");
 
@@ -93,4 +94,17 @@ void sw_board_note_kernels(sw_engine_t *engine, uint64_t now)
         row->pending = port->open_count;
     }
     board->kernel_count = count;
+}
+
+void sw_board_post(sw_board_t *board, const sw_engine_config_t *config, pid_t pid, const char *cpus)
+{
+    board->id = config->id;
+    board->group = config->group;
+    board->placement = config->placement;
+    board->holder_pid = getpid();
+    board->pid = pid;
+    board->program_pid = (int64_t)config->program_pid;
+    snprintf(board->cpus, sizeof board->cpus, "%s", cpus);
+    /* Pairs with visit_board() in the reader. */
+    atomic_store_explicit(&board->layout, sw_board_layout(), memory_order_release);
 }

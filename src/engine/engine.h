@@ -9,6 +9,7 @@
 
 #include <sidewire/format.h>
 #include <stdalign.h>
+#include <sys/types.h>
 
 #define SW_MAX_PLUGINS 32
 #define SW_MAX_RANKS (1u << 16)
@@ -60,6 +61,25 @@ typedef enum {
     SW_ASK_RETURN,      /* peer, key */
     SW_ASK_STOP         /* repeat */
 } sw_ask_t;
+
+static inline sw_message_t sw_request(sw_ask_t ask)
+{
+    sw_message_t request = {0};
+    sw_add_number(&request, ask);
+    return request;
+}
+
+/* Differs between releases that could not read each other's boards and queues. */
+static inline uint64_t sw_board_layout(void)
+{
+    uint64_t parts[] = {sw_hash(SW_VERSION, sizeof SW_VERSION), SW_FORMAT_VERSION,
+                        sizeof(sw_page_t)};
+    return sw_hash(parts, sizeof parts) | 1;
+}
+
+/* Fills in who the worker is, which makes readers list it. */
+void sw_board_post(sw_board_t *board, const sw_engine_config_t *config, pid_t pid,
+                   const char *cpus);
 
 /* `plugin_path` and `placement` come from whoever runs the engine, never from the request. */
 sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,

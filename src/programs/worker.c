@@ -1,4 +1,4 @@
-#include "service/protocol.h"
+#include "base/service_protocol.h"
 
 int main(int argc, char **argv)
 {

@@ -1,12 +1,12 @@
 #include "remote/gateway.h"
 
 #include "base/route.h"
+#include "base/service_protocol.h"
 #include "base/spin.h"
 #include "base/system.h"
-#include "client/show.h"
 #include "engine/internal.h"
 #include "remote/handover.h"
-#include "service/protocol.h"
+#include "ring/queue_memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -6,8 +6,8 @@
 #include "base/gate.h"
 #include "base/list.h"
 #include "base/poller.h"
+#include "base/service_protocol.h"
 #include "base/settings.h"
-#include "service/protocol.h"
 
 #include <sys/types.h>
 

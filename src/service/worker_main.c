@@ -7,13 +7,13 @@
  */
 #include "base/error.h"
 #include "base/process.h"
+#include "base/service_protocol.h"
 #include "base/settings.h"
 #include "base/socket.h"
 #include "base/system.h"
 #include "engine/engine.h"
 #include "remote/gateway.h"
 #include "remote/handover.h"
-#include "service/protocol.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* A remote worker's answers to requests and items that the library would never send. */
+#include "base/service_protocol.h"
 #include "client/service.h"
 #include "memory/shared.h"
 #include "remote/tunnel.h"
-#include "service/protocol.h"
 #include "support.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Asking a service on another host. */
+#include "base/service_protocol.h"
 #include "client/service.h"
 #include "remote/handover.h"
-#include "service/protocol.h"
 
 sw_status_t sw_far_parse(const char *name, const char *key_file, sw_far_t *far)
 {

@@ -4,8 +4,8 @@
  * Over TCP, SW_SERVICE_MAGIC comes first and a connection carries one request. Where a local
  * program passes sockets, the connection itself is handed over to the other process after the
  * reply, and is the worker's lifeline too. */
-#ifndef SW_SERVICE_PROTOCOL_H
-#define SW_SERVICE_PROTOCOL_H
+#ifndef SW_BASE_SERVICE_PROTOCOL_H
+#define SW_BASE_SERVICE_PROTOCOL_H
 
 #include "base/message.h"
 
