@@ -49,7 +49,8 @@ static _Atomic uint64_t *epoch_with(const member_t *self, unsigned other)
 /* False for a failure that a fault explains. Any other ends the soak. */
 static bool went_well(member_t *self, sw_status_t status)
 {
-    if (status == SW_ERR_WORKER_LOST || status == SW_ERR_SERVICE_LOST)
+    bool struck = strstr(sw_error(), "by signal 9 ") || strstr(sw_error(), "was silent");
+    if ((status == SW_ERR_WORKER_LOST && struck) || status == SW_ERR_SERVICE_LOST)
         self->lost = true;
     else if (status != SW_ERR_PEER_LOST && status != SW_ERR_CLOSED && status != SW_ERR_CANCELED &&
              status != SW_ERR_REFUSED && status != SW_ERR_KEY)
