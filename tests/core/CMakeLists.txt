@@ -7,12 +7,8 @@ endif()
 
 add_executable(soak soak.c soak_member.c)
 target_link_libraries(soak PRIVATE test_support)
-# UCX 1.13 can abort when a peer dies while connecting: see docs/limits.md.
-if(UCX_VERSION VERSION_GREATER_EQUAL 1.14)
-  sidewire_test(test_soak soak 2 1 both)
-else()
-  sidewire_test(test_soak soak 2 1 shm)
-endif()
+# Not over TCP, where UCX can abort when a peer dies while connecting: see docs/limits.md.
+sidewire_test(test_soak soak 2 1 shm)
 
 # It runs before a sanitizer has started.
 add_library(inject MODULE inject.c)
