@@ -206,6 +206,9 @@ sw_status_t sw_gpu_queue_check(sw_gpu_queue_t *queue)
         sw_fail(status, "%.*s", SW_ERROR_MAX - 1, header->text);
         header->fault = SW_OK;
         header->failure = SW_OK;
+    } else if ((status = atomic_exchange(&header->fault, SW_OK)) != SW_OK) {
+        sw_fail(status, "a command failed with %s while the queue was being checked",
+                sw_status_name(status));
     }
     pthread_mutex_unlock(&queue->lock);
     return status != SW_OK ? status : sw_gpu_queue_running(queue);

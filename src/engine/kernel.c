@@ -46,6 +46,36 @@ void sw_kernel_close(sw_port_t *port)
     free(port->kernel);
 }
 
+/* A worker inside the program takes any address outside a GPU region for host memory, and one that
+ * a kernel names may well not be. Another process finds that out from the system call. */
+bool sw_kernel_admit(sw_port_t *port, uint32_t label, sw_command_header_t header,
+                     const uint64_t *args, size_t args_length)
+{
+    sw_space_t *space = &port->engine->space;
+    if (!space->direct || label > SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT) ||
+        label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_ATOMIC) ||
+        (header.id_flags >> SW_ID_BITS & SW_CARRIED) || args_length < sizeof(sw_span_t))
+        return true;
+    sw_span_t span = {args[args_length / 8 - 2], args[args_length / 8 - 1]};
+    if (label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT))
+        span = (sw_span_t){args[0], sizeof(uint64_t)};
+    if (span.length == 0 || sw_space_block(space, span.address, span.length) ||
+        sw_space_gpu_area(space, span.address, span.length))
+        return true;
+
+    const void *address = (const void *)(uintptr_t)span.address;
+    sw_memory_t memory = SW_MEMORY_GPU;
+    sw_gpu_t *gpu;
+    sw_gpu_classify(address, &memory, &gpu);
+    sw_status_t status =
+        memory == SW_MEMORY_GPU
+            ? sw_fail(SW_ERR_RANGE, "the GPU memory at %p is in no region", address)
+            : sw_memory_mapped(address, span.length);
+    if (status != SW_OK)
+        sw_completion_post(port, header.id_flags & SW_ID_NONE, status, NULL, NULL, 0);
+    return status == SW_OK;
+}
+
 /* ---- Runs of inline puts ------------------------------------------------------------------ */
 
 /* Thousands of threads post these side by side. One that has just gone straight into mapped memory
@@ -165,8 +195,9 @@ static void start_parked(sw_port_t *port)
             kernel->waits++;
         }
         command.header.id_flags = (command.header.id_flags & ~SW_ID_NONE) | SW_ID_STREAM | i;
-        sw_port_submit(port, command.label, command.header, command.args,
-                       sw_min(command.args_length, sizeof command.args));
+        size_t length = sw_min(command.args_length, sizeof command.args);
+        if (sw_kernel_admit(port, command.label, command.header, command.args, length))
+            sw_port_submit(port, command.label, command.header, command.args, length);
     }
 }
 

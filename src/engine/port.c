@@ -109,8 +109,10 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
     sw_ring_t *ring = &port->shared.commands;
     sw_record_t record;
     unsigned count = 0;
+    /* Thousands of threads fill a ring at once, and a longer turn packs more into each message. */
+    const unsigned most = from_kernels ? 4 * COMMANDS_PER_TURN : COMMANDS_PER_TURN;
     /* Past its depth a queue waits in its ring: a kernel counts nothing and could post for ever. */
-    while (count < COMMANDS_PER_TURN && sw_ring_peek(ring, &record) && !port->removed &&
+    while (count < most && sw_ring_peek(ring, &record) && !port->removed &&
            port->open_count <= port->depth) {
         union {
             struct {
@@ -139,12 +141,16 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
         sw_ring_consume(ring, &record);
         if (count++ > 0)
             sw_ring_prefetch(ring);
+        if (from_kernels && !loose &&
+            !sw_kernel_admit(port, record.label, copy.header, copy.args,
+                             record.length - sizeof copy.header))
+            continue;
         uint64_t open_count = port->open_count;
         sw_port_submit(port, record.label, copy.header, copy.args,
                        record.length - sizeof copy.header);
         if (loose && port->open_count == open_count &&
             record.label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT))
-            count += sw_kernel_repeat(port, &record, copy.words, COMMANDS_PER_TURN - count);
+            count += sw_kernel_repeat(port, &record, copy.words, most - count);
     }
     if (count == 0)
         return false;

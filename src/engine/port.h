@@ -106,6 +106,10 @@ static inline sw_result_record_t sw_result_record(uint32_t id, sw_status_t statu
 /* kernel.c. The request goes on with the size of a reply, and the timeout of a stream's wait. */
 sw_status_t sw_kernel_open(sw_port_t *port, int memory, sw_message_t *request);
 void sw_kernel_close(sw_port_t *port);
+/* False if it has failed the command instead. */
+bool sw_kernel_admit(sw_port_t *port, uint32_t label, sw_command_header_t header,
+                     const uint64_t *args, size_t args_length);
+
 /* Call when the loose record with this body has completed at once. Carries out at most `most` more
  * like it, and returns how many. */
 unsigned sw_kernel_repeat(sw_port_t *port, const sw_record_t *record, const uint64_t *body,

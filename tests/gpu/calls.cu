@@ -300,6 +300,24 @@ void a_refused_put_fails_every_flush_until_the_host_has_looked(const world &w)
     sw_region_destroy(read_only);
 }
 
+void gpu_memory_in_no_region_is_refused(const world &w)
+{
+    /* The stand-in's is memory that a worker process can read like any other. */
+    if (!on_gpu && w.self->options->placement == SW_WORKER_PROCESS)
+        return;
+    uint8_t *stray = (uint8_t *)device_malloc(BYTES);
+    launch(
+        1, KERNEL(unsigned) {
+            sw_dev_ticket_t ticket;
+            sw_completion_t done;
+            REQUIRE(sw_dev_send(w.queue, w.peer, 3, stray, 4096, &ticket) == SW_OK);
+            REQUIRE(outcome(w, ticket, done) == SW_ERR_RANGE);
+        });
+    join(w);
+    assert_fails(sw_gpu_queue_check(w.host_queue), SW_ERR_RANGE, "GPU memory");
+    device_free(stray);
+}
+
 void streams_put_and_wait_with_no_kernel(const world &w)
 {
     const size_t length = 300000;
@@ -376,6 +394,7 @@ static void play(const world &w)
                   SCENE(messages_report_their_source_and_immediate),
                   SCENE(more_threads_than_tickets_call_a_plugin),
                   SCENE(a_refused_put_fails_every_flush_until_the_host_has_looked),
+                  SCENE(gpu_memory_in_no_region_is_refused),
                   SCENE(streams_put_and_wait_with_no_kernel),
                   SCENE(cpu_threads_use_a_slice_of_the_users_allocation)};
     for (const auto &scene : scenes) {
