@@ -90,7 +90,7 @@ typedef struct sw_blocks {
 } sw_blocks_t;
 
 /** `blocks` has an entry for each rank, and belongs to Sidewire as the buffers do. In place: `send`
- * is `recv`, and each entry's two blocks are the same. */
+ * is `recv`, and each entry's two blocks are the same. A received block may overlap no other. */
 SW_API sw_status_t sw_alltoallv(sw_queue_t *queue, sw_team_t team, const void *send, void *recv,
                                 const sw_blocks_t *blocks, sw_type_t type, unsigned flags,
                                 uint64_t cookie);

@@ -3,6 +3,7 @@
 
 #include <sidewire/collective.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -112,6 +113,30 @@ RANKS_TEST(one_rank_with_a_bad_argument, 3)
     assert_true(done.status == SW_ERR_RANGE || (!odd && done.status == SW_OK));
 }
 
+/* Each of these would let one block overwrite another, or one that is still to be read. */
+RANKS_TEST(alltoallv_blocks_that_overlap, 3)
+{
+    sw_team_t all = sw_team_all(self->domain);
+    float *data = make_floats(self, true);
+    const struct {
+        uint64_t send_offsets[3], recv_offsets[3];
+        const char *text;
+    } cases[] = {{{0, 10, 20}, {10, 20, 0}, "the block from rank 0 overlaps the one for rank 1"},
+                 {{0, 10, 69}, {40, 50, 60}, "the two blocks for rank 2 overlap in part"},
+                 {{0, 69, 20}, {40, 50, 60}, "the block from rank 2 overlaps the one for rank 1"},
+                 {{0, 10, 20}, {40, 50, 59}, "the block from rank 1 overlaps the one from rank 2"},
+                 {{0, 9, 20}, {0, 9, 20}, "the block from rank 0 overlaps the one for rank 1"}};
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        /* The others' are sound: sent blocks may be shared, and lie between received ones. */
+        sw_blocks_t blocks[3] = {{10, 10, 30, 10}, {10, 10, 20, 10}, {10, 10, 0, 10}};
+        for (size_t rank = 0; rank < 3 && self->rank == 1; rank++)
+            blocks[rank] =
+                (sw_blocks_t){cases[i].send_offsets[rank], 10, cases[i].recv_offsets[rank], 10};
+        expect_failure(self, sw_alltoallv(self->queue, all, data, data, blocks, SW_FLOAT, 0, 0),
+                       SW_ERR_INVALID, cases[i].text);
+    }
+}
+
 RANKS_TEST(bad_teams_fail_only_here, 2)
 {
     sw_team_t all = sw_team_all(self->domain);
@@ -190,9 +215,9 @@ static void lose_last_rank(rank_t *self, size_t count, bool allocated)
     }
     /* Its worker may have lived to report that the program's memory has gone. */
     char name[32];
-    bool lost = done.status == SW_ERR_PEER_LOST;
-    snprintf(name, sizeof name, lost ? "peer rank %u (pid" : "rank %u of the team", last);
-    assert_fails(done.status, lost ? SW_ERR_PEER_LOST : SW_ERR_SYSTEM, name);
+    bool reported = strstr(done.message, "its program has ended");
+    snprintf(name, sizeof name, reported ? "rank %u of the team" : "peer rank %u (pid", last);
+    assert_fails(done.status, SW_ERR_PEER_LOST, name);
     for (int more = 0; more < 3; more++) {
         assert_ok(add_up(self, data, data, count));
         assert_ok(sw_wait(self->queue, PATIENCE_MS, &done));
@@ -268,6 +293,7 @@ int main(int argc, char **argv)
         ON(many_ranks_that_disagree, THREAD, SHM),
         ON(one_rank_with_a_bad_argument, PROCESS, SHM),
         ON(one_rank_with_a_bad_argument, PROCESS, TCP),
+        ON(alltoallv_blocks_that_overlap, PROCESS, SHM),
         ON(bad_teams_fail_only_here, PROCESS, SHM),
         ON(canceling_does_not_wait_for_a_rank_that_has_not_posted, PROCESS, SHM),
         ON(nothing_is_written_after_a_canceled_collective, PROCESS, SHM),

@@ -120,6 +120,46 @@ static bool overlap(sw_buffer_t a, sw_buffer_t b)
            b.address < a.address + a.length;
 }
 
+static sw_buffer_t sent_to(const sw_job_t *job, uint32_t rank)
+{
+    const sw_blocks_t *blocks = &job->blocks[rank];
+    return (sw_buffer_t){job->send.address + blocks->send_offset, blocks->send_count};
+}
+
+static sw_buffer_t received_from(const sw_job_t *job, uint32_t rank)
+{
+    const sw_blocks_t *blocks = &job->blocks[rank];
+    return (sw_buffer_t){job->recv.address + blocks->recv_offset, blocks->recv_count};
+}
+
+/* Blocks move in no fixed order, so one that is written may share no byte with another rank's. */
+static sw_status_t check_apart(const sw_job_t *job)
+{
+    uint32_t ranks = job->crew->team.ranks;
+    bool sends_apart = true;
+    bool ascending = true;
+    uint64_t end = 0;
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        sw_buffer_t in = received_from(job, rank);
+        sends_apart &= sw_job_in_place(job, rank) || !overlap(sent_to(job, rank), job->recv);
+        ascending &= in.length == 0 || in.address >= end;
+        end = in.length > 0 ? in.address + in.length : end;
+    }
+    if (sends_apart && ascending)
+        return SW_OK; /* the usual layouts need no look at each pair */
+
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        sw_buffer_t in = received_from(job, rank);
+        for (uint32_t other = 0; other < ranks && in.length > 0; other++) {
+            bool sent = overlap(in, sent_to(job, other));
+            if (other != rank && (sent || overlap(in, received_from(job, other))))
+                return sw_fail(SW_ERR_INVALID, "the block from rank %u overlaps the one %s rank %u",
+                               rank, sent ? "for" : "from", other);
+        }
+    }
+    return SW_OK;
+}
+
 static sw_status_t take_blocks(sw_job_t *job, const sw_collective_args_t *args, uint32_t kind)
 {
     uint32_t ranks = job->crew->team.ranks;
@@ -143,9 +183,7 @@ static sw_status_t take_blocks(sw_job_t *job, const sw_collective_args_t *args, 
         if (!take_block(&blocks->send_offset, &blocks->send_count, width, &job->send) ||
             !take_block(&blocks->recv_offset, &blocks->recv_count, width, &job->recv))
             return sw_fail(SW_ERR_LIMIT, "a block for rank %u ends past 2^48 bytes", rank);
-        sw_buffer_t out = {job->send.address + blocks->send_offset, blocks->send_count};
-        sw_buffer_t in = {job->recv.address + blocks->recv_offset, blocks->recv_count};
-        if (overlap(out, in) && (out.address != in.address || out.length != in.length))
+        if (overlap(sent_to(job, rank), received_from(job, rank)) && !sw_job_in_place(job, rank))
             return sw_fail(SW_ERR_INVALID, "the two blocks for rank %u overlap in part", rank);
     }
     return SW_OK;
@@ -175,7 +213,9 @@ static sw_status_t take_buffers(sw_job_t *job, const sw_collective_args_t *args,
         return sw_fail(SW_ERR_INVALID, "the buffer to receive into is null");
     bool in_place = job->send.address + (terms->kind == SW_REDUCE_SCATTER ? own * bytes : 0) ==
                     job->recv.address + (terms->kind == SW_ALLGATHER ? own * bytes : 0);
-    if (terms->kind != SW_ALLTOALLV && !in_place && overlap(job->send, job->recv))
+    if (terms->kind == SW_ALLTOALLV)
+        return check_apart(job);
+    if (!in_place && overlap(job->send, job->recv))
         return sw_fail(SW_ERR_INVALID, "the buffers overlap, but not as an in-place %s has them",
                        kinds[terms->kind].name);
     return SW_OK;
