@@ -28,8 +28,9 @@ SW_API sw_status_t sw_inbox_init(void *inbox, size_t inbox_length);
 SW_API sw_status_t sw_inbox_take(void *inbox, size_t inbox_length, void *buffer, size_t capacity,
                                  size_t *length);
 
-/** Appends a whole record, or fails with SW_ERR_FULL and changes nothing. Needs SW_ACCESS_WRITE.
- * The completion's `value` is how many records were appended before it. */
+/** Appends a whole record, or changes nothing: SW_ERR_FULL says that there is no room now, and
+ * SW_ERR_LIMIT that there never will be. Needs SW_ACCESS_WRITE. The completion's `value` is how
+ * many records were appended before it. */
 SW_API sw_status_t sw_append(sw_queue_t *queue, sw_peer_t peer, sw_remote_t inbox,
                              const void *buffer, size_t length, unsigned flags, uint64_t cookie);
 

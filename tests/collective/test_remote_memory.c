@@ -83,6 +83,11 @@ RANKS_TEST(a_full_inbox_refuses_and_loses_nothing, 2)
     for (int i = 0; i < 3; i++)
         assert_int_equal(finish(self->queue).value, i);
     finish_as(self->queue, SW_ERR_FULL, "takes 16 bytes, and 0 of 48 are free");
+    static const char wide[41];
+    assert_ok(sw_append(self->queue, self->other, inbox, wide, 40, 0, 0));
+    finish_as(self->queue, SW_ERR_FULL, "takes 48 bytes");
+    assert_ok(sw_append(self->queue, self->other, inbox, wide, 41, 0, 0));
+    finish_as(self->queue, SW_ERR_LIMIT, "takes 56 bytes, and the whole inbox holds 48");
     assert_ok(sw_append(self->queue, self->other, sw_remote_at(inbox, BYTES), words, 8, 0, 0));
     finish_as(self->queue, SW_ERR_INVALID, "no inbox");
     assert_ok(sw_append(self->queue, self->other, inbox, words, SW_MAX_RECORD + 1, 0, 0));

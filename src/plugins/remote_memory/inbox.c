@@ -153,6 +153,11 @@ sw_status_t sw_inbox_append(sw_host_t *host, sw_remote_t place, const void *reco
         return status;
     uint64_t size = header.capacity;
     uint64_t room = size - (header.tail - header.head);
+    /* Not SW_ERR_FULL, on which a sender would try again for ever. */
+    if (room_for(length) > size)
+        return sw_fail(SW_ERR_LIMIT,
+                       "the record takes %" PRIu64 " bytes, and the whole inbox holds %" PRIu64,
+                       room_for(length), size);
     if (room_for(length) > room)
         return sw_fail(SW_ERR_FULL,
                        "the inbox is full: the record takes %" PRIu64 " bytes, and %" PRIu64
