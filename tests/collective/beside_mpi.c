@@ -197,6 +197,8 @@ static void run_setting(sw_placement_t placement, sw_link_kind_t link, const cha
     sw_worker_options_t options = {.size = sizeof options, .placement = placement, .link = link};
     rank_t self;
     assert_ok(sw_worker_create(&options, &self.worker));
+    sw_domain_t *world; /* of which `self.domain` is a subset, on the same worker */
+    assert_ok(sw_domain_join_mpi(self.worker, MPI_COMM_WORLD, &world));
     assert_ok(sw_domain_join_mpi(self.worker, comm, &self.domain));
     assert_ok(sw_queue_create(self.worker, NULL, &self.queue));
     uint8_t *allocated = make_buffer(&self, 2 * IN_FLIGHT * BUFFER, true, SW_ACCESS_NONE).bytes;
@@ -229,6 +231,12 @@ static void run_setting(sw_placement_t placement, sw_link_kind_t link, const cha
         for (size_t i = 0; i < IN_FLIGHT; i++)
             compare(&trials[i], setting, round);
     }
+    sw_domain_leave(self.domain);
+    uint32_t count = 1;
+    assert_ok(
+        sw_allreduce(self.queue, sw_team_all(world), &count, &count, 1, SW_UINT32, SW_SUM, 0, 0));
+    finish(self.queue);
+    assert_int_equal(count, sw_domain_size(world));
     sw_worker_destroy(self.worker);
     if (rank == 0)
         printf("%u ranks, %s: as MPI\n", ranks, setting);
