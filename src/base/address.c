@@ -32,6 +32,13 @@ sw_status_t sw_address_resolve(const char *host, uint16_t port, sw_addresses_t *
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
     struct addrinfo *found;
     memset(addresses, 0, sizeof *addresses);
+    /* No name looks like these, so a name server would only delay the news. */
+    if (!*host || strpbrk(host, "[]/ \t\n") ||
+        (strchr(host, ':') && strchr(host, ':') == strrchr(host, ':')))
+        return sw_fail(SW_ERR_INVALID,
+                       "\"%s\" is not a host: give a name or an address alone, with no port or "
+                       "brackets",
+                       host);
     int error = getaddrinfo(host, NULL, &hints, &found);
     if (error != 0)
         return sw_fail(SW_ERR_NOT_FOUND, "cannot resolve %s: %s", host, gai_strerror(error));

@@ -31,6 +31,10 @@ bool sw_route_from(const sw_address_t *address, char device[SW_DEVICE_MAX])
 bool sw_route_to(const sw_address_t *address, char device[SW_DEVICE_MAX])
 {
     enum { DISCARD_PORT = 9 };
+    if (sw_address_is_loopback(address) || sw_route_from(address, device)) {
+        snprintf(device, SW_DEVICE_MAX, "lo");
+        return true;
+    }
     sw_address_t target = *address;
     sw_address_t source = {0};
     socklen_t length = sizeof source;
@@ -39,10 +43,7 @@ bool sw_route_to(const sw_address_t *address, char device[SW_DEVICE_MAX])
     bool routed = fd >= 0 && connect(fd, &target.any, sw_address_length(&target)) == 0 &&
                   getsockname(fd, &source.any, &length) == 0;
     sw_close(&fd);
-    if (!routed || !sw_route_from(&target, device))
-        return routed && sw_route_from(&source, device);
-    snprintf(device, SW_DEVICE_MAX, "lo");
-    return true;
+    return routed && sw_route_from(&source, device);
 }
 
 sw_status_t sw_route_toward(const char *host, char device[SW_DEVICE_MAX])
@@ -57,11 +58,32 @@ sw_status_t sw_route_toward(const char *host, char device[SW_DEVICE_MAX])
     return sw_fail(SW_ERR_NOT_FOUND, "no interface routes to %s", host);
 }
 
+/* The kernel lists the preferred route first. One that only rejects has no real interface. */
+static bool find_default(const char *table, bool ipv6, char device[SW_DEVICE_MAX])
+{
+    FILE *file = fopen(table, "re");
+    if (!file)
+        return false;
+    char line[256];
+    char name[16];
+    char prefix[16];
+    bool found = false;
+    while (!found && fgets(line, sizeof line, file)) {
+        int fields = ipv6 ? sscanf(line, "%*s %15s %*s %*s %*s %*s %*s %*s %*s %15s", prefix, name)
+                          : sscanf(line, "%15s %*s %*s %*s %*s %*s %*s %15s", name, prefix);
+        found = fields == 2 && !prefix[strspn(prefix, "0")] && strcmp(name, "lo") != 0 &&
+                strcmp(name, "*") != 0;
+    }
+    fclose(file);
+    if (found)
+        snprintf(device, SW_DEVICE_MAX, "%s", name);
+    return found;
+}
+
 bool sw_route_default(char device[SW_DEVICE_MAX])
 {
-    /* Addresses reserved for documentation, which only a default route covers. */
-    return sw_route_toward("203.0.113.1", device) == SW_OK ||
-           sw_route_toward("2001:db8::1", device) == SW_OK;
+    return find_default("/proc/thread-self/net/route", false, device) ||
+           find_default("/proc/thread-self/net/ipv6_route", true, device);
 }
 
 sw_status_t sw_route_choose(const sw_end_t *ours, const sw_end_t *theirs, const char *wanted,

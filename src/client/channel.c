@@ -101,6 +101,8 @@ sw_status_t sw_channel_connect(const char *address, uint16_t port,
 {
     if (!address || !channel)
         return sw_fail_null(__func__);
+    if (!port)
+        return sw_fail(SW_ERR_INVALID, "there is no port 0 to connect to");
     sw_connect_options_t options;
     sw_key_t key;
     sw_status_t status = sw_connect_options_read(given, SW_CONNECT_OPEN, &options, &key);

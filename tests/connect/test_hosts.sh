@@ -18,7 +18,7 @@ used 70 tcp/net0
 used 2 shm
 
 echo "a launcher's all-gather, which tells nothing of the network"
-mkdir gather1 gather2 gather3
+mkdir gather{1..5}
 job "3 1 2 2" across_hosts by-files gather1
 used 10 tcp/net0
 
@@ -31,6 +31,16 @@ ip -n h0 route replace default via 10.5.0.2
 settle
 job "0 1 2" across_hosts by-files gather2
 used 6 tcp/net0
+
+echo "of the networks that all share, the one with the default route is taken"
+job "0 1" across_hosts by-files gather4
+says out.0 tcp/near0
+if [[ -d /proc/sys/net/ipv6 ]]; then
+    ip -n h0 route replace unreachable default
+    ip -n h0 route add default via fd07::2
+    job "0 1" across_hosts by-files gather5
+    used 2 tcp/net6
+fi
 
 echo "a device that is named is used; with no common network, every rank says so"
 # shellcheck disable=SC2016 # each rank expands it

@@ -24,7 +24,11 @@ holds 'devices["net0"]["ipv4"] == "10.7.0.1" and devices["net0"]["mac"] == "02:0
     and paths["within this host"] == "shm" and paths["to hosts on net0"] == "tcp/net0"
     and "transfer" in [p["name"] for p in r["plugins"]] and "key" not in missing
     and bool(r["gpus"]) != ("GPU" in missing)'
+# The kernel remembers every address that TCP has talked to.
+talked_to() { ip netns exec h0 sh -c 'ip tcp_metrics; ss -tanH' 2>/dev/null | grep -F "$1"; }
+if talked_to 10.7.0.1; then fail "an interface that nobody asked about was used"; fi
 info SIDEWIRE_KEY_FILE= SIDEWIRE_WORKER=thread sidewire info --toward 10.7.0.9
+talked_to 10.7.0.1 >/dev/null || fail "the interface that was asked about was not tried"
 says report "tcp/net0"
 says report "direct"
 says report "sidewire key FILE"

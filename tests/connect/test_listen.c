@@ -327,6 +327,12 @@ RANKS_TEST(misuse_is_named, 1)
     assert_fails(sw_peer_dial(worker, HERE, 0, NULL, 0, NULL, &peer), SW_ERR_INVALID, "port 0");
     assert_fails(sw_peer_dial(worker, HERE, port, data, sizeof data, NULL, &peer), SW_ERR_LIMIT,
                  "1024");
+    const char *const not_hosts[] = {"", HERE ":7", "[::1]", "tcp://localhost", HERE " "};
+    for (size_t i = 0; i < sizeof not_hosts / sizeof *not_hosts; i++)
+        assert_fails(sw_peer_dial(worker, not_hosts[i], port, NULL, 0, NULL, &peer), SW_ERR_INVALID,
+                     "is not a host");
+    sw_channel_t *channel;
+    assert_fails(sw_channel_connect(HERE, 0, NULL, &channel), SW_ERR_INVALID, "port 0");
     assert_fails(sw_peer_accept(worker, self->other, NULL, 0), SW_ERR_INVALID, "neither");
 
     /* A worker may call itself. */

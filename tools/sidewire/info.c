@@ -25,6 +25,7 @@ enum { LINE = 768, ANSWER_MS = 10000 };
 typedef struct {
     json_t *devices, *gpus, *plugins, *paths, *missing;
     bool has_rdma;
+    bool tcp_works; /* on loopback */
 } report_t;
 
 /* Names and reasons may hold any bytes, which must neither break JSON nor steer a terminal. */
@@ -81,8 +82,18 @@ static bool link_is(const char *name)
     return setting && strcasecmp(setting, name) == 0;
 }
 
+/* UCX's port takes anyone's writes, so none is opened on an interface that nobody asked about. */
+static sw_status_t try_tcp_on_loopback(report_t *report, const char *interface,
+                                       sw_peer_info_t *info)
+{
+    sw_status_t status = report->tcp_works ? SW_OK : try_link(SW_LINK_TCP, "lo", NULL, info);
+    report->tcp_works = status == SW_OK;
+    snprintf(info->transport, sizeof info->transport, "tcp/%s", interface);
+    return status;
+}
+
 /* Left to itself, a worker would reach itself by shared memory; so this asks for each kind. */
-static void find_network_path(report_t *report, const char *transfer, const char *name)
+static void find_network_path(report_t *report, const char *transfer, const char *name, bool asked)
 {
     sw_device_info_t device = {.size = sizeof device};
     sw_peer_info_t info;
@@ -96,7 +107,8 @@ static void find_network_path(report_t *report, const char *transfer, const char
         status = SW_OK;
     }
     if (!by_card && status == SW_OK)
-        status = try_link(SW_LINK_TCP, name, NULL, &info);
+        status = asked || !*device.interface ? try_link(SW_LINK_TCP, name, NULL, &info)
+                                             : try_tcp_on_loopback(report, device.interface, &info);
     if (status == SW_OK)
         add_path(report, transfer, info.transport,
                  by_card && *device.interface ? "TCP toward a host without a card" : "");
@@ -114,7 +126,8 @@ static void find_path_toward(report_t *report, const char *host)
     else if (strcmp(info.transport, "tcp/lo") == 0)
         add_path(report, transfer, "as within this host", "");
     else
-        find_network_path(report, transfer, info.transport + strcspn(info.transport, "/") + 1);
+        find_network_path(report, transfer, info.transport + strcspn(info.transport, "/") + 1,
+                          true);
 }
 
 static void find_local_paths(report_t *report)
@@ -172,7 +185,7 @@ static void find_devices(report_t *report, bool with_paths)
         char transfer[LINE];
         snprintf(transfer, sizeof transfer, "to hosts on %s", device->name);
         if (with_paths && device->up && !device->loopback && (addressed || device->rdma_up))
-            find_network_path(report, transfer, device->name);
+            find_network_path(report, transfer, device->name, false);
     }
     free(devices);
     if (!report->has_rdma)
@@ -314,7 +327,7 @@ static void gather(report_t *report, const char *toward)
     find_local_paths(report);
     find_devices(report, networked && !named && !toward);
     if (networked && named)
-        find_network_path(report, "to other hosts", device);
+        find_network_path(report, "to other hosts", device, true);
     else if (networked && toward)
         find_path_toward(report, toward);
     find_gpus(report);
@@ -347,7 +360,8 @@ static int info(int argc, char **argv)
         return EXIT_USAGE;
     }
 
-    report_t report = {json_array(), json_array(), json_array(), json_array(), json_array(), false};
+    report_t report = {json_array(), json_array(), json_array(), json_array(),
+                       json_array(), false,        false};
     gather(&report, toward);
     json_t *all = json_pack("{ss so so so so so}", "version", sw_version(), "devices",
                             report.devices, "gpus", report.gpus, "plugins", report.plugins, "paths",
