@@ -145,7 +145,7 @@ typedef struct sw_device_info {
 SW_API sw_status_t sw_device_list(sw_device_info_t *devices, size_t capacity, size_t *count);
 
 /** Describes the device that a worker would use for this name: an interface, an RDMA device with an
- * optional ":PORT", or a PCI address, and then optionally "@GID_INDEX". */
+ * optional ":PORT", or a PCI address, and then optionally "@GID_INDEX" and "/6" (IPv6). */
 SW_API sw_status_t sw_device_find(const char *name, sw_device_info_t *device);
 
 #ifdef __cplusplus

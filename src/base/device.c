@@ -235,25 +235,33 @@ static sw_status_t check_gid(const sw_device_info_t *device, const char *text, i
     return SW_OK;
 }
 
-static sw_status_t find(const char *text, sw_device_info_t *device, int *gid)
+static sw_status_t find(const char *text, sw_device_info_t *device, sw_route_t *route)
 {
     char name[SW_HOST_MAX];
-    size_t length = strcspn(text, "@");
-    snprintf(name, sizeof name, "%.*s", (int)sw_min(length, sizeof name - 1), text);
+    snprintf(name, sizeof name, "%s", text);
+    char *family = strchr(name, '/');
+    *route = (sw_route_t){.gid = -1};
+    if (family && strcmp(family, SW_BY_IPV6) == 0) {
+        route->ipv6 = true;
+        *family = '\0';
+    }
+    char *gid = strchr(name, '@');
+    if (gid)
+        *gid++ = '\0';
     devices_t devices;
     sw_status_t status = read_devices(&devices);
     if (status == SW_OK)
         status = choose(&devices, name, device);
     free(devices.each);
-    *gid = -1;
-    return status == SW_OK && text[length] ? check_gid(device, text + length + 1, gid) : status;
+    if (status == SW_OK && route->ipv6 && !*device->ipv6)
+        return sw_fail(SW_ERR_NOT_FOUND, "%s has no IPv6 address", device->name);
+    return status == SW_OK && gid ? check_gid(device, gid, &route->gid) : status;
 }
 
 sw_status_t sw_route_device(const char *name, sw_route_t *route)
 {
     sw_device_info_t device = {0};
-    *route = (sw_route_t){0};
-    sw_status_t status = find(name, &device, &route->gid);
+    sw_status_t status = find(name, &device, route);
     COPY(route->interface, device.interface);
     if (device.rdma_up)
         snprintf(route->rdma, sizeof route->rdma, "%.56s:%u", device.rdma, device.rdma_port);
@@ -265,8 +273,8 @@ sw_status_t sw_device_find(const char *name, sw_device_info_t *info)
     if (!name || !info)
         return sw_fail_null(__func__);
     sw_device_info_t device;
-    int gid;
-    sw_status_t status = find(name, &device, &gid);
+    sw_route_t route;
+    sw_status_t status = find(name, &device, &route);
     return status == SW_OK ? sw_info_write(info, &device, sizeof device, "sw_device_info_t")
                            : status;
 }

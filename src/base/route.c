@@ -86,6 +86,14 @@ bool sw_route_default(char device[SW_DEVICE_MAX])
            find_default("/proc/thread-self/net/ipv6_route", true, device);
 }
 
+void sw_route_follow(const sw_address_t *address, char device[SW_DEVICE_MAX])
+{
+    size_t length = strcspn(device, "/");
+    if (address->any.sa_family == AF_INET6 && strcmp(device, "lo") != 0 &&
+        length + sizeof SW_BY_IPV6 <= SW_DEVICE_MAX)
+        memcpy(device + length, SW_BY_IPV6, sizeof SW_BY_IPV6);
+}
+
 sw_status_t sw_route_choose(const sw_end_t *ours, const sw_end_t *theirs, const char *wanted,
                             const sw_address_t *address, char device[SW_DEVICE_MAX])
 {
@@ -97,10 +105,16 @@ sw_status_t sw_route_choose(const sw_end_t *ours, const sw_end_t *theirs, const 
         return sw_fail(SW_ERR_UNSUPPORTED, "one end's link is shm, but %s",
                        apart ? "the two are on different hosts, or of different users"
                              : "the other's is a network");
-    snprintf(device, SW_DEVICE_MAX, "%s", wanted);
+    char routed[SW_DEVICE_MAX] = "";
     char text[SW_ADDRESS_TEXT];
-    return *wanted || sw_route_to(address, device)
-               ? SW_OK
-               : sw_fail(SW_ERR_NOT_FOUND, "no interface routes to %s",
-                         sw_address_host(address, text));
+    if (!sw_route_to(address, routed) && !*wanted)
+        return sw_fail(SW_ERR_NOT_FOUND, "no interface routes to %s",
+                       sw_address_host(address, text));
+    snprintf(device, SW_DEVICE_MAX, "%s", *wanted ? wanted : routed);
+    /* The address says nothing of a network that the call did not come by. */
+    sw_route_t named;
+    if (!*wanted ||
+        (sw_route_device(wanted, &named) == SW_OK && strcmp(named.interface, routed) == 0))
+        sw_route_follow(address, device);
+    return SW_OK;
 }

@@ -14,6 +14,12 @@ bool sw_route_to(const sw_address_t *address, char device[SW_DEVICE_MAX]);
 bool sw_route_from(const sw_address_t *address, char device[SW_DEVICE_MAX]);
 bool sw_route_default(char device[SW_DEVICE_MAX]);
 
+/* TCP uses an interface's IPv4 address if it has one, unless the device's name ends with this. */
+#define SW_BY_IPV6 "/6"
+
+/* Makes links on the device use the family of an address by which the other end was reached. */
+void sw_route_follow(const sw_address_t *address, char device[SW_DEVICE_MAX]);
+
 /* What two workers must know of each other to agree whether they need a network. */
 typedef struct {
     uint64_t host; /* sw_host_identity() */
@@ -25,11 +31,12 @@ typedef struct {
 sw_status_t sw_route_choose(const sw_end_t *ours, const sw_end_t *theirs, const char *wanted,
                             const sw_address_t *address, char device[SW_DEVICE_MAX]);
 
-/* device.c: what a user's NAME[@GID_INDEX] means. */
+/* device.c: what a user's NAME[@GID_INDEX][/6] means. */
 typedef struct {
     char interface[SW_DEVICE_MAX]; /* "" for InfiniBand without IP */
     char rdma[SW_DEVICE_MAX];      /* an active port, such as "mlx5_0:1", or "" */
     int gid;                       /* -1 if none was given */
+    bool ipv6;
 } sw_route_t;
 
 /* SW_ERR_NOT_FOUND names the devices that there are. */

@@ -26,9 +26,9 @@ bool sw_scout_is_ours(const sw_offer_t *offer)
 }
 
 /* The one that a link on this interface would use. */
-static bool address_of(const sw_device_info_t *device, sw_address_t *address)
+static bool address_of(const sw_device_info_t *device, bool ipv6, sw_address_t *address)
 {
-    const char *text = *device->ipv4 ? device->ipv4 : device->ipv6;
+    const char *text = ipv6 ? device->ipv6 : device->ipv4;
     sw_addresses_t parsed;
     if (!device->up || device->loopback || !*text || strncmp(text, "fe80:", 5) == 0 ||
         sw_address_resolve(text, 0, &parsed) != SW_OK)
@@ -53,8 +53,8 @@ static void insert(sw_offer_t *offer, uint64_t scores[MOST], sw_address_t addres
     scores[place] = score;
 }
 
-static sw_status_t list_addresses(const char *only, sw_link_kind_t link, const sw_address_t *proven,
-                                  sw_offer_t *offer)
+static sw_status_t list_addresses(const sw_route_t *only, sw_link_kind_t link,
+                                  const sw_address_t *proven, sw_offer_t *offer)
 {
     size_t capacity = 0;
     size_t count = 0;
@@ -77,8 +77,13 @@ static sw_status_t list_addresses(const char *only, sw_link_kind_t link, const s
         uint64_t merit = 4u * (device->rdma_up && link != SW_LINK_TCP) +
                          2u * (strcmp(device->interface, of_proven) == 0) +
                          (strcmp(device->interface, of_default) == 0);
-        if ((!*only || strcmp(device->interface, only) == 0) && address_of(device, &address))
-            insert(offer, scores, address, merit << 32 | device->speed_mbps);
+        bool named = strcmp(device->interface, only->interface) == 0;
+        /* A rank that names its device keeps to the family that the name implies. */
+        bool only_ipv6 = only->ipv6 || !*device->ipv4;
+        for (int ipv6 = 0; ipv6 < 2; ipv6++)
+            if ((!*only->interface || (named && ipv6 == only_ipv6)) &&
+                address_of(device, ipv6, &address))
+                insert(offer, scores, address, merit << 32 | device->speed_mbps);
     }
     free(devices);
     return status;
@@ -93,7 +98,7 @@ sw_status_t sw_scout_offer(const char *device, sw_link_kind_t link, const sw_add
     sw_route_t route = {0};
     sw_status_t status = *device ? sw_route_device(device, &route) : SW_OK;
     if (status == SW_OK)
-        status = list_addresses(route.interface, link, proven, offer);
+        status = list_addresses(&route, link, proven, offer);
     if (status != SW_OK || offer->count < 2)
         return status;
 
@@ -158,10 +163,13 @@ uint64_t sw_scout_try(const sw_offer_t *offer)
 sw_status_t sw_scout_choose(const sw_offer_t *offer, uint64_t reached, char device[SW_DEVICE_MAX])
 {
     size_t count = sw_min(offer->count, MOST);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         if (reached >> i & 1 && (sw_scout_is_ours(offer) ? sw_route_from(&offer->each[i], device)
-                                                         : sw_route_to(&offer->each[i], device)))
+                                                         : sw_route_to(&offer->each[i], device))) {
+            sw_route_follow(&offer->each[i], device);
             return SW_OK;
+        }
+    }
     sw_fail(SW_ERR_NOT_FOUND, "no network joins all the hosts: name one in SIDEWIRE_DEVICE");
     for (size_t i = 0; i < count; i++) {
         char text[SW_ADDRESS_TEXT];
