@@ -41,7 +41,7 @@ sw_status_t sw_gpu_alloc(sw_gpu_t *gpu, size_t length, void **out)
 {
     /* Smaller allocations share pages, and whoever mapped one would reach its neighbours. */
     enum { GPU_PAGE = 2 << 20 };
-    uint64_t address;
+    uint64_t address = 0;
     sw_status_t status = sw_driver_status(
         ON(gpu, cuMemAlloc_v2(&address, sw_round_up(length, GPU_PAGE))), "allocate GPU memory");
     if (status != SW_OK)
