@@ -163,6 +163,10 @@ static void forget_node(sw_node_t *node)
 void sw_group_free(sw_group_t *group)
 {
     sw_engine_t *engine = group->nodes[0].engine;
+    /* All first, or a plugin would tell the later ranks that the first had been closed, and they
+     * would take that for the cause. */
+    for (uint32_t i = 0; i < group->size; i++)
+        sw_node_cut(&group->nodes[i]);
     for (uint32_t i = 0; i < group->size; i++)
         forget_node(&group->nodes[i]);
     sw_map_take(&engine->groups, secret_key(group->secret));

@@ -137,6 +137,13 @@ static void close_links(sw_node_t *node, bool dead)
     node->out = node->in = NULL;
 }
 
+void sw_node_cut(sw_node_t *node)
+{
+    close_links(node, false);
+    if (node->state == SW_NODE_KNOWN)
+        node->state = SW_NODE_NEW; /* which sw_node_open() leaves alone */
+}
+
 void sw_node_sever(sw_node_t *node)
 {
     close_links(node, false);

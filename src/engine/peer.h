@@ -142,6 +142,7 @@ void sw_frames_drop(sw_node_t *node);
 void sw_node_fail(void *owner, sw_status_t status);
 void sw_node_close(sw_node_t *node);
 void sw_node_bye(sw_node_t *node, const sw_frame_t *frame);
+void sw_node_cut(sw_node_t *node); /* closes its links for good, and tells no plugin yet */
 void sw_node_sever(sw_node_t *node);
 void sw_nodes_settle(sw_engine_t *engine);
 void sw_nodes_beat(sw_engine_t *engine);
