@@ -46,7 +46,10 @@ void sw_node_bye(sw_node_t *node, const sw_frame_t *frame)
     }
     node->deaf = node->said_bye = node->answered = true;
     /* A rank that leaves its domain says nothing to those it never talked to, until they call. */
-    if (status == SW_ERR_CLOSED || (status == SW_ERR_REFUSED && node->group->domain))
+    bool left = node->group->domain && status == SW_ERR_REFUSED;
+    /* A caller whose time ran out just as it was accepted may or may not have opened its link. */
+    bool gave_up = node->handshake && (status == SW_ERR_REFUSED || status == SW_ERR_TIMEOUT);
+    if (status == SW_ERR_CLOSED || left || gave_up)
         mark(node, SW_ERR_CLOSED, "has closed its end", "");
     else
         mark(node, sw_foreign_failure(status), "dropped this end: ", why);

@@ -1,5 +1,6 @@
 /* Listen and connect. Rank 0 listens. */
 #include "support.h"
+#include "support/processes.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -165,6 +166,42 @@ RANKS_TEST(a_caller_that_gives_up_harms_nobody, 2)
         assert_non_null(strstr(sw_error(), "closed the connection"));
     if (!listener)
         finish(self->queue);
+}
+
+/* The caller's worker is inline, so it finds its time up and the acceptance in the same pass. */
+RANKS_TEST(a_caller_may_give_up_as_it_is_accepted, 1)
+{
+    sw_worker_options_t options = *self->options;
+    options.placement = SW_WORKER_INLINE;
+    rank_t caller = {0};
+    assert_ok(sw_worker_create(&options, &caller.worker));
+    assert_ok(sw_queue_create(caller.worker, NULL, &caller.queue));
+    sw_completion_t request;
+    sw_completion_t done;
+    sw_peer_t peer = SW_PEER_NONE;
+    for (uint32_t timeout_ms = 200; peer == SW_PEER_NONE; timeout_ms *= 2) {
+        sw_listener_t *listener;
+        uint16_t port = listen_at(self, HERE, NULL, &listener);
+        assert_ok(sw_listener_next(self->queue, listener, 0));
+        peer = dial(&caller, port, CONNECT_OPTIONS(.timeout_ms = timeout_ms));
+        bool late;
+        assert_soon((late = sw_poll(caller.queue, &done) == SW_OK) ||
+                    sw_poll(self->queue, &request) == SW_OK);
+        if (late) { /* a busy machine: try again with more time */
+            sw_listener_destroy(listener);
+            assert_ok(sw_wait(self->queue, PATIENCE_MS, &done));
+            peer = SW_PEER_NONE;
+        } else {
+            usleep(timeout_ms * 1000);
+        }
+    }
+    assert_ok(sw_peer_accept(self->worker, request.peer, NULL, 0));
+    assert_ok(sw_wait(caller.queue, PATIENCE_MS, &done));
+    assert_ok(sw_peer_close(caller.worker, peer));
+    assert_ok(sw_peer_watch(self->queue, request.peer, 0));
+    assert_soon((sw_poll(caller.queue, &done), sw_poll(self->queue, &done) == SW_OK));
+    assert_fails(done.status, SW_ERR_CLOSED, "has closed");
+    sw_worker_destroy(caller.worker);
 }
 
 RANKS_TEST(a_request_outwaits_a_busy_server, 2)
@@ -360,6 +397,8 @@ int main(int argc, char **argv)
         ON(over_ipv6, PROCESS, SHM),
         EACH_PLACEMENT(every_way_of_saying_no, SHM),
         EACH_PLACEMENT(a_caller_that_gives_up_harms_nobody, SHM),
+        ON(a_caller_may_give_up_as_it_is_accepted, PROCESS, SHM),
+        ON(a_caller_may_give_up_as_it_is_accepted, PROCESS, TCP),
         EACH_PLACEMENT(a_request_outwaits_a_busy_server, SHM),
         ON(the_listener_dies_before_answering, PROCESS, SHM),
         ON(strangers_never_reach_the_program, PROCESS, SHM),
