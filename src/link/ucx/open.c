@@ -80,6 +80,7 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
         {true, "ADDRESS_DEBUG_INFO", "n"},
         {tcp, prefixed ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", SW_UCX_SEGMENT},
         {tcp, prefixed ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", SW_UCX_SEGMENT},
+        {tcp && route->ipv6, prefixed ? "TCP_AF_PRIO" : "AF_PRIO", "inet6,inet"},
         {card && route->gid >= 0, prefixed ? "IB_GID_INDEX" : "GID_INDEX", gid},
         /* On Soft-RoCE the check drops the datagrams with which UCX 1.13 connects. */
         {strncmp(route->rdma, "rxe", 3) == 0, "UD_ETH_DGID_CHECK", "n"},
