@@ -270,6 +270,8 @@ class Bench:
         command = [self.launcher(kind), "--bind-to", "none"]
         if kind == "openmpi":
             command += ["--oversubscribe", "--mca", "mpi_yield_when_idle", "0"]
+            command += ["--mca", "oob_tcp_if_include", "lo"]
+            command += ["--mca", "btl_tcp_if_include", "lo"]
             command += ["--allow-run-as-root"] if os.geteuid() == 0 else []
         for rank in range(ranks):
             cpus = self.cpus[rank : 2 * ranks : ranks][: 2 if thread else 1]

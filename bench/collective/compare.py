@@ -50,6 +50,8 @@ def launch(
     command = [getattr(options, who.mpi), "-n", str(ranks)]
     if who.mpi == "openmpi":
         command += ["--bind-to", "none", "--oversubscribe", "--allow-run-as-root"]
+        command += ["--mca", "oob_tcp_if_include", "lo"]
+        command += ["--mca", "btl_tcp_if_include", "lo"]
     command += [
         str(program(options, who.mpi)),
         who.mode,
@@ -59,6 +61,7 @@ def launch(
     command += ["touched" if options.touched else "still"]
     command += [f"{operation}:{size}:{us}" for (operation, size), us in compute.items()]
     environment = {**os.environ, "MPIR_CVAR_ASYNC_PROGRESS": str(int(who.thread))}
+    environment["UCX_NET_DEVICES"] = "lo"
     output = subprocess.check_output(
         command, env=environment, text=True, timeout=LAUNCH_SECONDS
     )

@@ -11,6 +11,7 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 export OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_osc=^ucx OMPI_MCA_op=^avx
+export OMPI_MCA_oob_tcp_if_include=lo UCX_NET_DEVICES=lo
 # MPI's own leaks would drown ours, which the other tests of collectives look for.
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 

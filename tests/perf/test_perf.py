@@ -362,6 +362,7 @@ class Meeting(Case):
         if not mpirun or not (BUILD / "lib/sidewire/bootstrap-pmix.so").exists():
             self.skipTest("Open MPI or PMIx is missing")
         launch = [mpirun, "--allow-run-as-root", "--oversubscribe", "-n", 2]
+        launch += ["--mca", "oob_tcp_if_include", "lo"]
         env = {"ASAN_OPTIONS": "detect_leaks=0"}  # PMIx's own
         done = run(*launch, TOOL, "perf", "-t", "tag_bw", "--json", *SHORT, env=env)
         self.verified(self.results(done), 1)
