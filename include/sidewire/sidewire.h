@@ -297,7 +297,8 @@ SW_API sw_status_t sw_peer_query(sw_worker_t *worker, sw_peer_t peer, sw_peer_in
 
 typedef struct sw_domain sw_domain_t;
 
-/** Gathers `length` bytes from every rank into `all`, in rank order. Returns 0 on success. */
+/** Gathers `length` bytes from every rank into `all`, in rank order. Returns 0 on success. It must
+ * not use the domain's worker if that is inline, since another thread runs it meanwhile. */
 typedef int (*sw_allgather_fn)(void *context, const void *mine, void *all, size_t length);
 
 typedef struct sw_domain_options {

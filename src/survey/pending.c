@@ -1,4 +1,5 @@
 /* A queue's pending commands: those in the program's slots, less those whose completions wait. */
+#include "plugins/remote_memory/remote_memory.h"
 #include "survey/survey.h"
 
 #include <sidewire/collective.h>
@@ -28,7 +29,10 @@ static void name_operation(const sw_board_t *board, uint32_t label, char *name, 
                  {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_REDUCE_SCATTER), "reduce_scatter"},
                  {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLGATHER), "allgather"},
                  {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLTOALL), "alltoall"},
-                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLTOALLV), "alltoallv"}};
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLTOALLV), "alltoallv"},
+                 {SW_LABEL(SW_PLUGIN_REMOTE_MEMORY, SW_REMOTE_APPEND), "append"},
+                 {SW_LABEL(SW_PLUGIN_REMOTE_MEMORY, SW_REMOTE_SCATTER), "scatter"},
+                 {SW_LABEL(SW_PLUGIN_REMOTE_MEMORY, SW_REMOTE_GATHER), "gather"}};
     snprintf(name, capacity, "%.*s:%u", SW_NAME_MAX - 1,
              board->plugins[(label >> 8) % SW_BOARD_PLUGINS], label & 0xff);
     for (size_t i = 0; i < sw_count(known); i++)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The library's own tests of messages and one-sided operations, with every worker a remote one.
+# The library's own tests of its operations, with every worker a remote one.
 set -euo pipefail
 work=$(mktemp -d)
 export SIDEWIRE_KEY_FILE=$work/key
@@ -13,3 +13,5 @@ export SIDEWIRE_SERVICE=127.0.0.1:$port
 
 "$BUILD_DIR/tests/test_messages" '*PROCESS, SHM*'
 "$BUILD_DIR/tests/test_one_sided" '*PROCESS*'
+"$BUILD_DIR/tests/collective/test_collectives" '*PROCESS, SHM*'
+"$BUILD_DIR/tests/collective/test_remote_memory" 'a_full_inbox*'
