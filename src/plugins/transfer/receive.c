@@ -92,6 +92,7 @@ SW_RARE void deliver(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t
                      const void *data, size_t stored)
 {
     sw_transfer_t *transfer = partner->transfer;
+    transfer->matched = true;
     if (sw_unlikely(head->flags & SW_MESSAGE_LARGE)) {
         sw_remote_t source;
         memcpy(&source, data, sizeof source);

@@ -2,6 +2,8 @@
  * as deep as the window, so the library's own count of commands in flight enforces -O. */
 #include "perf/layout.h"
 
+#include <stdlib.h>
+
 enum { TAG = 1, DEFAULT_WINDOW = 32 };
 
 static void setup(perf_run_t *run)
@@ -55,6 +57,28 @@ static inline void post_receive(perf_run_t *run, const layout_t *layout, uint32_
               "cannot receive");
 }
 
+/* Receives may complete out of order, but must be posted in order. This waits until `number` is the
+ * oldest, and then posts a receive for it and for each that finished early. */
+static inline void replenish(perf_run_t *run, const layout_t *layout, uint32_t sender,
+                             uint64_t number, uint64_t count, uint64_t *window)
+{
+    uint64_t *oldest = &window[0];
+    uint64_t *early = &window[1]; /* a ring of number + 1, and after it how many there are */
+    if (__builtin_expect(number != *oldest, 0)) {
+        early[number % run->window] = number + 1;
+        early[run->window]++;
+        return;
+    }
+    for (;;) {
+        if (number + run->window < count)
+            post_receive(run, layout, sender, number + run->window);
+        *oldest = ++number;
+        if (early[run->window] == 0 || early[number % run->window] != number + 1)
+            return;
+        early[run->window]--;
+    }
+}
+
 static void round_tag(perf_run_t *run, uint64_t count)
 {
     const layout_t layout = *(const layout_t *)run->state;
@@ -62,6 +86,12 @@ static void round_tag(perf_run_t *run, uint64_t count)
         for (uint64_t number = 0; number < run->window && number < count; number++)
             post_receive(run, &layout, run->sources[i], number);
 
+    size_t stride = (size_t)run->window + 2;
+    uint64_t *windows = calloc(run->ranks * stride, sizeof *windows);
+    if (!windows) {
+        perf_fail(run, "out of memory");
+        return;
+    }
     cursor_t next = {run->target_count ? 0 : count, 0};
     for (uint64_t awaited = count * run->source_count;;) {
         send_some(run, &layout, &next, count);
@@ -76,10 +106,10 @@ static void round_tag(perf_run_t *run, uint64_t count)
             perf_fail(run, "message %llu from rank %u arrived out of order or with %zu bytes",
                       (unsigned long long)number, sender, (size_t)done.length);
         stamp_check(run, layout.stamp, landing(run, &layout, sender, number), number);
-        if (number + run->window < count)
-            post_receive(run, &layout, sender, number + run->window);
+        replenish(run, &layout, sender, number, count, windows + sender * stride);
         awaited--;
     }
+    free(windows);
     perf_flush(run);
 }
 
