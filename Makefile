@@ -20,7 +20,7 @@ demo:
 test:
 	@scripts/packages build test
 	@$(MAKE) all
-	@ctest --test-dir $(BUILD) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+	@ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
 
 test-sanitize:
 	@$(MAKE) test BUILD=$(BUILD)-sanitize \

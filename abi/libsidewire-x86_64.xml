@@ -300,7 +300,7 @@
     <elf-symbol name='type_sw_status_t' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_survey_command_t' size='64' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_survey_peer_t' size='48' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_sw_survey_queue_t' size='64' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_sw_survey_queue_t' size='72' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_survey_worker_t' size='160' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_team_t' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_type_t' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -665,22 +665,19 @@
         <var-decl name='uses' type-id='5d6479ae' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='windows' type-id='583f6297' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
         <var-decl name='capacity' type-id='8f92235e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='672'>
+      <data-member access='public' layout-offset-in-bits='608'>
         <var-decl name='depth' type-id='8f92235e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
+      <data-member access='public' layout-offset-in-bits='640'>
         <var-decl name='reply_bytes' type-id='8f92235e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='736'>
+      <data-member access='public' layout-offset-in-bits='672'>
         <var-decl name='timeout_ms' type-id='8f92235e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='apart1' type-id='85c64d26' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='apart1' type-id='81c40843' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='1024'>
         <var-decl name='head' type-id='9c313c2d' visibility='default'/>
@@ -1177,29 +1174,32 @@
         <var-decl name='received' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='sw_survey_queue' size-in-bits='512' is-struct='yes' visibility='default' id='e792af92'>
+    <class-decl name='sw_survey_queue' size-in-bits='576' is-struct='yes' visibility='default' id='e792af92'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='depth' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='gpu' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='posted' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='depth' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='pending' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='posted' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='unclaimed' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='pending' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='bytes_out' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='unclaimed' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='bytes_in' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='bytes_out' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='bytes_in' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
         <var-decl name='oldest' type-id='5c1a5589' visibility='default'/>
       </data-member>
     </class-decl>
@@ -1472,8 +1472,8 @@
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='128' id='c1c22e6c'>
       <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
     </array-type-def>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='256' id='85c64d26'>
-      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='320' id='81c40843'>
+      <subrange length='5' type-id='f0981eeb' id='53010e10'/>
     </array-type-def>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='4096' id='ed4ceada'>
       <subrange length='64' type-id='f0981eeb' id='b10be967'/>
@@ -1599,7 +1599,6 @@
     <pointer-type-def type-id='804fb53c' size-in-bits='64' id='8459df7b'/>
     <pointer-type-def type-id='8440c31d' size-in-bits='64' id='abfe229e'/>
     <pointer-type-def type-id='abfe229e' size-in-bits='64' id='7510a15c'/>
-    <pointer-type-def type-id='d0a40ba8' size-in-bits='64' id='583f6297'/>
     <pointer-type-def type-id='99837511' size-in-bits='64' id='25a3b60a'/>
     <pointer-type-def type-id='dfab6d42' size-in-bits='64' id='dbe92a4d'/>
     <pointer-type-def type-id='dbe92a4d' size-in-bits='64' id='970dc025'/>

@@ -1,7 +1,8 @@
 #!/usr/bin/env -S python3 -B
 """Writes docs/performance.md and its plots from the raw results of bench/run.
 
-Several files of one machine are merged, and a later file's section replaces an earlier one's.
+Several files are merged, and a later file's section replaces an earlier one's. A section from another
+machine than the first file's says so.
 """
 
 import argparse
@@ -161,8 +162,11 @@ def main() -> None:
     try:
         files = [json.loads(path.read_text()) for path in arguments.results]
         machine, runs = files[0]["machine"], min(file["runs"] for file in files)
-        if any(file["machine"] != machine for file in files):
-            sys.exit("page.py: the results come from different machines or versions")
+        for file in files:
+            if file["machine"] != machine:
+                other = "; ".join(f"{k}: {v}" for k, v in file["machine"].items())
+                for section in file["sections"].values():
+                    section["method"] += f"\n\n**On another machine.** {other}."
         sections = {k: v for file in files for k, v in file["sections"].items()}
     except (OSError, ValueError, KeyError, TypeError) as error:
         sys.exit(f"page.py: cannot read the results of bench/run: {error}")
