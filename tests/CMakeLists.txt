@@ -11,12 +11,13 @@ target_compile_definitions(test_support PUBLIC BUILD_DIR="${PROJECT_BINARY_DIR}"
 target_link_libraries(test_support PUBLIC sidewire PkgConfig::CMOCKA Threads::Threads m)
 
 # sidewire_test(NAME COMMAND...): exit status 77 means skipped, and the test has said why.
+# LeakSanitizer's guess at where a loaded library's thread-local data lies can crash it.
 function(sidewire_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 300
     SKIP_RETURN_CODE 77
-    ENVIRONMENT "BUILD_DIR=${PROJECT_BINARY_DIR};SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZE=${SIDEWIRE_SANITIZE}")
+    ENVIRONMENT "BUILD_DIR=${PROJECT_BINARY_DIR};SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZE=${SIDEWIRE_SANITIZE};LSAN_OPTIONS=intercept_tls_get_addr=0")
 endfunction()
 
 # Builds and adds the test_*.c and test_*.sh of the current folder, and its plugins/*.c.

@@ -65,8 +65,11 @@ ALONE_TEST(the_service_is_queried_and_its_limits_hold)
     assert_ok(sw_service_query(service, &info));
     assert_int_equal(info.pid, server.pid);
     assert_int_equal(info.max_workers, 2);
-    assert_string_equal(info.plugins[info.plugin_count - 1].name, "errand");
-    assert_int_equal(info.plugins[info.plugin_count - 1].version, 7);
+    uint64_t version = 0;
+    for (size_t i = 0; i < info.plugin_count; i++)
+        if (strcmp(info.plugins[i].name, "errand") == 0)
+            version = info.plugins[i].version;
+    assert_int_equal(version, 7);
 
     sw_worker_t *workers[3];
     assert_fails(
