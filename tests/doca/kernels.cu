@@ -70,7 +70,7 @@ static void connect(scene &w, doca_gpu_mem_type type)
     w.connection = connections[1];
 }
 
-static scene open_scene()
+static scene open_scene(uint32_t slots = SLOTS)
 {
     scene w = {};
     sw_gpu_info_t info = {};
@@ -82,8 +82,8 @@ static scene open_scene()
         OK(doca_rdma_create(w.dev, &s->rdma));
         OK(doca_rdma_set_permissions(s->rdma, REMOTE_ALL));
         OK(doca_rdma_set_max_num_connections(s->rdma, 2));
-        OK(doca_rdma_set_send_queue_size(s->rdma, SLOTS));
-        OK(doca_rdma_set_recv_queue_size(s->rdma, SLOTS));
+        OK(doca_rdma_set_send_queue_size(s->rdma, slots));
+        OK(doca_rdma_set_recv_queue_size(s->rdma, slots));
         OK(doca_ctx_set_datapath_on_gpu(doca_rdma_as_ctx(s->rdma), w.gpu));
         OK(doca_ctx_start(doca_rdma_as_ctx(s->rdma)));
         OK(doca_rdma_get_gpu_handle(s->rdma, &s->handle));
@@ -285,6 +285,54 @@ static void a_receive_ends_with_the_last_peer(void)
     close_scene(w);
 }
 
+static void weak_posts_run_in_slot_order(void)
+{
+    scene w = open_scene(8192);
+    connect(w, DOCA_GPU_MEM_TYPE_GPU_CPU);
+    launch(
+        1, KERNEL(unsigned) {
+            doca_gpu_dev_rdma *rdma = w.client.handle;
+            doca_gpu_buf *mine = element(w.client.mine, 0), *theirs = element(w.client.theirs, 0);
+            doca_gpu_dev_rdma_r *receives;
+            uint32_t count, immediates[2];
+            DOES(doca_gpu_dev_rdma_get_recv(w.server.handle, &receives));
+            DOES(doca_gpu_dev_rdma_recv_strong(receives, element(w.server.mine, 1), 1, 0, 0));
+            DOES(doca_gpu_dev_rdma_recv_strong(receives, element(w.server.mine, 1), 1, 1, 0));
+            DOES(doca_gpu_dev_rdma_recv_commit_strong(receives));
+            uint8_t byte = 6;
+            w.client.bytes[0] = 5;
+            auto with = DOCA_GPU_RDMA_SEND_FLAG_IMM;
+            DOES(doca_gpu_dev_rdma_send_inline_weak(rdma, 0, &byte, 1, 33, with, 3));
+            DOES(doca_gpu_dev_rdma_send_weak(rdma, 0, mine, 0, 1, 22, with, 2));
+            DOES(doca_gpu_dev_rdma_read_weak(rdma, 0, theirs, 9, mine, 1, 1, 0, 1));
+            DOES(doca_gpu_dev_rdma_write_weak(rdma, 0, theirs, 9, mine, 0, 1, 0,
+                                              DOCA_GPU_RDMA_WRITE_FLAG_NONE, 0));
+            DOES(doca_gpu_dev_rdma_commit_weak(rdma, 0, 4));
+            DOES(doca_gpu_dev_rdma_wait_all(rdma, &count));
+            DOES(doca_gpu_dev_rdma_recv_wait_all(receives, DOCA_GPU_RDMA_RECV_WAIT_FLAG_B, &count,
+                                                 immediates));
+            REQUIRE(count == 2 && immediates[0] == 22 && immediates[1] == 33);
+        });
+    await_kernels();
+    assert_int_equal(w.client.bytes[1], 5);
+    assert_memory_equal(w.server.bytes + ELEMENT, "\5\6", 2);
+    close_scene(w);
+}
+
+static void memory_starts_as_zeros_and_may_go_before_its_map(void)
+{
+    static const uint8_t zeros[ELEMENTS * ELEMENT] = {};
+    scene w = open_scene();
+    for (int round = 0; round < 2; round++) {
+        void *bytes = gpu_alloc(w, sizeof zeros, 0, DOCA_GPU_MEM_TYPE_GPU_CPU);
+        assert_memory_equal(bytes, zeros, sizeof zeros);
+        memset(bytes, 1, sizeof zeros);
+        cut(w, make_map(w.dev, bytes, sizeof zeros, REMOTE_ALL));
+        OK(doca_gpu_mem_free(w.gpu, bytes));
+    }
+    close_scene(w);
+}
+
 int main(int argc, char **argv)
 {
     if (on_gpu && !has_gpu())
@@ -296,8 +344,9 @@ int main(int argc, char **argv)
     {                                                                                              \
 #test, [](void **) { test(); }, nullptr, nullptr, nullptr                                  \
     }
-    const CMUnitTest tests[] = {CASE(connections_serve_running_kernels),
-                                CASE(threads_post_and_only_commits_run),
-                                CASE(a_receive_ends_with_the_last_peer)};
+    const CMUnitTest tests[] = {
+        CASE(connections_serve_running_kernels), CASE(threads_post_and_only_commits_run),
+        CASE(a_receive_ends_with_the_last_peer), CASE(weak_posts_run_in_slot_order),
+        CASE(memory_starts_as_zeros_and_may_go_before_its_map)};
     return RUN_TESTS(tests);
 }

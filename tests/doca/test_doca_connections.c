@@ -145,7 +145,7 @@ TEST(a_dead_peer_fails_what_waits_for_it)
 
 static end_t server, client;
 static char events[32]; /* the server's in capitals */
-static bool rejecting;
+static bool rejecting, hanging_up;
 
 static void note(char event, connection_t *connection, union doca_data ctx_data)
 {
@@ -166,6 +166,8 @@ static void on_established(connection_t *connection, union doca_data data, union
 {
     assert_ptr_equal(data.ptr, ctx_data.ptr);
     note('e', connection, ctx_data);
+    if (hanging_up && ctx_data.ptr == &client)
+        OK(doca_rdma_connection_disconnect(connection));
 }
 
 static void on_failure(connection_t *connection, union doca_data data, union doca_data ctx_data)
@@ -185,7 +187,7 @@ static int set_up(void **state)
 {
     (void)state;
     memset(events, 0, sizeof events);
-    rejecting = false;
+    rejecting = hanging_up = false;
     for (int i = 0; i < 2; i++) {
         end_t *end = i ? &client : &server;
         end_open(end, REMOTE_ALL);
@@ -266,6 +268,26 @@ TEST(an_early_close_is_no_failure)
     expect_events("ED");
 }
 
+static void hang_up(const union doca_data ctx_data, struct doca_ctx *ctx,
+                    enum doca_ctx_states previous, enum doca_ctx_states next)
+{
+    note_state(ctx_data, ctx, previous, next);
+    if (next == DOCA_CTX_STATE_STOPPING)
+        OK(doca_rdma_connection_disconnect(((end_t *)ctx_data.ptr)->connection));
+}
+
+TEST(callbacks_may_disconnect)
+{
+    uint16_t port = free_port();
+    OK(doca_rdma_start_listen_to_port(server.rdma, port));
+    hanging_up = true;
+    dial(DOCA_RDMA_ADDR_TYPE_IPv4, "127.0.0.1", port);
+    expect_events("REeD");
+    OK(doca_ctx_set_state_changed_cb(server.ctx, hang_up));
+    OK(doca_ctx_stop(server.ctx));
+    assert_string_equal(states_seen(), "30");
+}
+
 TEST(refusals_reach_the_client)
 {
     uint16_t port = free_port();
@@ -304,6 +326,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_dead_peer_fails_what_waits_for_it),
         CASE(clients_come_and_go),
         CASE(an_early_close_is_no_failure),
+        CASE(callbacks_may_disconnect),
         CASE(refusals_reach_the_client)};
     return RUN_TESTS(tests);
 }

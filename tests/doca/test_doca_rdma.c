@@ -2,6 +2,7 @@
 #include "end.h"
 
 #include <doca_sync_event.h>
+#include <sys/mman.h>
 
 static end_t a, b;
 
@@ -138,6 +139,7 @@ TEST(sync_events_work_from_both_sides)
     OK(doca_sync_event_add_subscriber_location_cpu(event, b.dev));
     OK(doca_sync_event_start(event));
     OK(doca_sync_event_export_to_remote_net(event, &desc, &length));
+    assert_in_range(length, 1, 512);
     OK(doca_sync_event_remote_net_create_from_export(a.dev, desc, length, &remote));
 
     uint64_t *word = (uint64_t *)a.bytes;
@@ -156,6 +158,61 @@ TEST(sync_events_work_from_both_sides)
     assert_int_equal(*word, 40);
     OK(doca_sync_event_remote_net_destroy(remote));
     OK(doca_sync_event_destroy(event));
+}
+
+/* Connects, blocks until the peer has written, and stops, with no progress call on its engine. */
+static void do_everything(const union doca_data data, struct doca_ctx *ctx,
+                          enum doca_ctx_states previous, enum doca_ctx_states next)
+{
+    note_state(data, ctx, previous, next);
+    if (next != DOCA_CTX_STATE_RUNNING)
+        return;
+    struct doca_sync_event *event;
+    struct doca_sync_event_remote_net *remote;
+    const uint8_t *desc;
+    size_t length;
+    ends_pair(&a, &b);
+    OK(doca_sync_event_create(&event));
+    OK(doca_sync_event_add_publisher_location_remote_net(event));
+    OK(doca_sync_event_add_subscriber_location_cpu(event, b.dev));
+    OK(doca_sync_event_start(event));
+    OK(doca_sync_event_export_to_remote_net(event, &desc, &length));
+    OK(doca_sync_event_remote_net_create_from_export(a.dev, desc, length, &remote));
+    SUBMIT(&a, write, a.connection, source(100), window(&a, a.theirs, 0, 100, 0));
+    SUBMIT(&a, remote_net_sync_event_notify_add, a.connection, remote,
+           window(&a, a.map, 1000, 8, 0), 1);
+    OK(doca_sync_event_wait_gt(event, 0, UINT64_MAX));
+    assert_true(has_pattern(b.bytes, 100, 1));
+    OK(next_report(&a));
+    OK(next_report(&a));
+    OK(doca_sync_event_remote_net_destroy(remote));
+    OK(doca_sync_event_destroy(event));
+    GIVES(doca_ctx_stop(ctx), IN_PROGRESS);
+}
+
+TEST(a_target_may_do_its_whole_job_in_the_running_callback)
+{
+    OK(doca_ctx_stop(a.ctx));
+    OK(doca_ctx_stop(b.ctx));
+    OK(doca_ctx_start(a.ctx));
+    OK(doca_ctx_set_state_changed_cb(b.ctx, do_everything));
+    states_seen();
+    OK(doca_ctx_start(b.ctx));
+    progress_to(b.pe, b.ctx, DOCA_CTX_STATE_IDLE);
+    assert_string_equal(states_seen(), "230");
+}
+
+TEST(a_used_map_may_outlive_its_memory)
+{
+    uint8_t *bytes = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct doca_mmap *map = make_map(b.dev, bytes, 4096, REMOTE_ALL);
+    OK(doca_mmap_destroy(a.theirs));
+    a.theirs = import_map(a.dev, map);
+    SUBMIT(&a, write, a.connection, source(100), window(&a, a.theirs, 0, 100, 0));
+    OK(next_report(&a));
+    assert_true(has_pattern(bytes, 100, 1));
+    assert_int_equal(munmap(bytes, 4096), 0);
+    OK(doca_mmap_destroy(map));
 }
 
 static void expect_refusal(struct doca_buf *dst, const char *cause)
@@ -271,6 +328,8 @@ int main(int argc, char **argv)
         EACH_WAY(atomics_return_the_old_value),
         EACH_WAY(sync_events_work_from_both_sides),
         WITH(sync_events_work_from_both_sides, "SIDEWIRE_WORKER=inline"),
+        EACH_WAY(a_target_may_do_its_whole_job_in_the_running_callback),
+        EACH_WAY(a_used_map_may_outlive_its_memory),
         CASE(violations_change_nothing_and_stop_the_context),
         CASE(nothing_runs_after_a_bad_task),
         CASE(a_short_receive_fails),

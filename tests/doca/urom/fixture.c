@@ -98,5 +98,6 @@ doca_error_t ask(hand_t *hand, uint64_t plugin, request_t request, void *respons
     OK(doca_buf_get_data_len(doca_urom_worker_cmd_task_get_response(task), &got));
     assert_true(got == length && (uintptr_t)data % 8 == 0);
     memcpy(response, data, length);
+    memset(data, 0xdd, length); /* hosts patch pointers in it */
     return DOCA_SUCCESS;
 }

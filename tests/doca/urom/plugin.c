@@ -27,10 +27,18 @@ __attribute__((constructor)) static void explode(void)
 uint64_t opens; /* exported, so that it would be shared if plugins were not loaded privately */
 static uint64_t polls;
 static ucs_list_link_t held, ready;
+static _Thread_local bool opened_here;
+
+static void require_one_thread(void)
+{
+    if (!opened_here)
+        abort();
+}
 
 static doca_error_t on_open(struct urom_worker_ctx *ctx)
 {
     opens++;
+    opened_here = true;
     ctx->plugin_ctx = &ready;
     ucs_list_head_init(&held);
     ucs_list_head_init(&ready);
@@ -39,7 +47,12 @@ static doca_error_t on_open(struct urom_worker_ctx *ctx)
 
 static void on_close(struct urom_worker_ctx *ctx)
 {
-    if (VARIANT == DOES_NOT_OPEN || ctx->plugin_ctx != &ready)
+    require_one_thread();
+    /* Nobody would notice a crash here, so a close removes a file that the test can look for. */
+    const char *witness = getenv(VARIANT == DOES_NOT_OPEN ? "TEST_SHUT_FILE" : "TEST_OPEN_FILE");
+    if (witness)
+        unlink(witness);
+    if (ctx->plugin_ctx != &ready)
         abort();
     for (ucs_list_link_t *link = held.next, *next; link != &held; link = next) {
         next = link->next;
@@ -50,6 +63,7 @@ static void on_close(struct urom_worker_ctx *ctx)
 static doca_error_t on_address(struct urom_worker_ctx *ctx, void *address, uint64_t *length)
 {
     (void)ctx;
+    require_one_thread();
     uint64_t pid = (uint64_t)getpid();
     bool fits = *length >= sizeof pid;
     *length = sizeof pid;
@@ -125,6 +139,7 @@ static doca_error_t serve(struct urom_worker_ctx *ctx, const struct urom_worker_
 
 static doca_error_t on_commands(struct urom_worker_ctx *ctx, ucs_list_link_t *commands)
 {
+    require_one_thread();
     doca_error_t error = DOCA_SUCCESS;
     for (ucs_list_link_t *link = commands->next, *next; link != commands && !error; link = next) {
         next = link->next;
@@ -138,6 +153,7 @@ static doca_error_t on_commands(struct urom_worker_ctx *ctx, ucs_list_link_t *co
 static doca_error_t on_progress(struct urom_worker_ctx *ctx, ucs_list_link_t *notifications)
 {
     (void)ctx;
+    require_one_thread();
     polls++;
     if (ucs_list_is_empty(&ready))
         return DOCA_ERROR_EMPTY;
@@ -148,6 +164,7 @@ static doca_error_t on_progress(struct urom_worker_ctx *ctx, ucs_list_link_t *no
 
 static doca_error_t on_pack(struct urom_worker_notify *notification, size_t *length, void *out)
 {
+    require_one_thread();
     *length = sizeof *notification + notification->len;
     memcpy(out, notification, *length);
     return DOCA_SUCCESS;

@@ -154,10 +154,28 @@ TEST(a_bad_plugin_fails_only_its_own_worker)
     hand_close(&crashing);
 }
 
+TEST(only_plugins_that_opened_are_closed)
+{
+    char opened[] = "TEST_OPEN_FILE=/tmp/sidewire-doca-XXXXXX";
+    char shut[] = "TEST_SHUT_FILE=/tmp/sidewire-doca-XXXXXX";
+    char *opened_file = strchr(opened, '/'), *shut_file = strchr(shut, '/');
+    close(mkstemp(opened_file));
+    close(mkstemp(shut_file));
+    hand_t hand;
+    hand_open(&hand, &site, ECHO_ID | SHUT_ID);
+    OK(doca_urom_worker_set_env(hand.worker, (char *[]){opened, shut}, 2));
+    assert_int_equal(hand_start(&hand), DOCA_CTX_STATE_IDLE);
+    hand_close(&hand);
+    /* Plugins close in reverse, so the one that opened is the last. */
+    for (int waited_ms = 0; access(opened_file, F_OK) == 0; waited_ms++, usleep(1000))
+        assert_true(waited_ms < PATIENCE_MS);
+    assert_int_equal(unlink(shut_file), 0);
+}
+
 /* ---- Threads and groups ------------------------------------------------------------------- */
 
 static hand_t hands[MAX_WORKERS];
-static _Atomic unsigned started;
+static _Atomic unsigned started, closed;
 static char members[64];
 
 static void *start_hand(void *argument)
@@ -176,6 +194,7 @@ static void *start_hand(void *argument)
 static void *close_hand(void *hand)
 {
     hand_close(hand);
+    closed++;
     return NULL;
 }
 
@@ -224,6 +243,8 @@ TEST(threads_share_a_service_and_zero_is_an_id_and_a_group)
     GIVES(doca_urom_service_destroy(site.service), IN_USE);
     for (int i = 0; i < 3; i++)
         pthread_create(&threads[i], NULL, close_hand, &hands[i]);
+    while (closed < 3)
+        expect_calm(site.pe);
     for (int i = 0; i < 3; i++)
         pthread_join(threads[i], NULL);
 }
@@ -256,6 +277,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(commands_finish_in_any_order_one_per_call),
         cmocka_unit_test(a_failed_command_leaves_the_worker_running),
         cmocka_unit_test(a_bad_plugin_fails_only_its_own_worker),
+        cmocka_unit_test(only_plugins_that_opened_are_closed),
         cmocka_unit_test(threads_share_a_service_and_zero_is_an_id_and_a_group),
         cmocka_unit_test(more_cpus_can_be_pretended)};
     harness_start(argc, argv);
