@@ -98,7 +98,10 @@ static void receive_slowly(end_t *end)
     for (int i = 0; i < SW_MAX_IOV; i++)
         list[i] = (struct iovec){sw_region_address(region), LONG_BYTES / SW_MAX_IOV};
     assert_ok(sw_recv(end->queue, end->peer, 1, SW_TAG_EXACT, list, SW_MAX_IOV, SW_IOV, 0));
-    for (sw_completion_t done; now_ms() < slow_until; nap_ms(1))
+    /* However long the timeout, too few polls to take it all. */
+    enum { POLLS = 500 };
+    uint64_t pause_ms = 1 + (slow_until > now_ms() ? slow_until - now_ms() : 0) / POLLS;
+    for (sw_completion_t done; now_ms() < slow_until; nap_ms(pause_ms))
         assert_fails(sw_poll(end->queue, &done), SW_ERR_AGAIN, NULL);
     finish(end->queue);
     serve_until_closed(end);
