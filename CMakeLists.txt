@@ -29,7 +29,7 @@ include(cmake/cuda.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools/sidewire)
-if(SIDEWIRE_DOCA AND EXISTS ${PROJECT_SOURCE_DIR}/compat/doca/CMakeLists.txt)
+if(SIDEWIRE_DOCA)
   add_subdirectory(compat/doca)
 endif()
 if(SIDEWIRE_EXAMPLES)
