@@ -123,8 +123,7 @@ SW_ALWAYS_INLINE bool may_carry(sw_queue_t *queue, const void *buffer, size_t le
         return false;
     /* Carried data never takes the room that the queue's depth promises to other commands, nor that
      * of commands which have completed in a turn whose slots the worker has yet to hand back. */
-    enum { TURN = 256 };
-    uint64_t kept = ((uint64_t)queue->depth + TURN) * SW_SLOTS_PER_COMMAND;
+    uint64_t kept = ((uint64_t)queue->depth + SW_COMMANDS_PER_TURN) * SW_SLOTS_PER_COMMAND;
     return length <= SW_SLOT_BYTES ||
            sw_ring_has_room(&queue->shared.commands, SW_RECORD_SLOTS(length) + 1 + kept);
 }

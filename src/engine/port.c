@@ -2,7 +2,7 @@
 
 #include "base/system.h"
 
-enum { COMMANDS_PER_TURN = 256, FIRST_SLOT = SW_SLOT_BYTES - 8 };
+enum { FIRST_SLOT = SW_SLOT_BYTES - 8 };
 
 static void free_port(sw_port_t *port)
 {
@@ -110,7 +110,7 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
     sw_record_t record;
     unsigned count = 0;
     /* Thousands of threads fill a ring at once, and a longer turn packs more into each message. */
-    const unsigned most = from_kernels ? 4 * COMMANDS_PER_TURN : COMMANDS_PER_TURN;
+    const unsigned most = from_kernels ? 4 * SW_COMMANDS_PER_TURN : SW_COMMANDS_PER_TURN;
     /* Past its depth a queue waits in its ring: a kernel counts nothing and could post for ever. */
     while (count < most && sw_ring_peek(ring, &record) && !port->removed &&
            port->open_count <= port->depth) {

@@ -10,6 +10,9 @@
 /* Enough for any command that carries neither data nor a list. */
 #define SW_SLOTS_PER_COMMAND 2
 
+/* How many of a program's commands a worker takes before it hands their slots back. */
+#define SW_COMMANDS_PER_TURN 256
+
 /* Room in each ring for data that rides along, beyond what the depth needs. */
 #define SW_CARRY_SLOTS 2048
 
