@@ -125,7 +125,7 @@ SW_RARE void deliver(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t
 
 SW_ALWAYS_INLINE void unpost(sw_transfer_t *transfer, sw_op_t *op)
 {
-    transfer->posted_any -= has_wildcard(op);
+    transfer->wildcards -= has_wildcard(op);
     if (op->posted.mask == SW_TAG_EXACT)
         sw_table_remove(&transfer->posted, &op->node);
     else
@@ -141,7 +141,7 @@ static sw_op_t *older(sw_op_t *op, sw_list_t *node)
 SW_ALWAYS_INLINE sw_op_t *find_receive(sw_transfer_t *transfer, uint64_t tag, sw_peer_t peer)
 {
     sw_op_t *best = older(NULL, sw_table_find(&transfer->posted, tag, peer));
-    if (transfer->posted_any > 0)
+    if (transfer->wildcards > 0)
         best = older(best, sw_table_find(&transfer->posted, tag, SW_PEER_ANY));
     sw_list_each (op, &transfer->masked, sw_op_t, node) {
         if (best && best->posted.sequence < op->posted.sequence)
@@ -333,7 +333,7 @@ SW_HOT sw_status_t sw_eager_arrive(sw_partner_t *partner, uint64_t tag, const vo
     sw_peer_t peer = partner->contact->peer;
     sw_list_t *bucket = sw_table_bucket(&transfer->posted, tag, peer);
     sw_op_t *op = sw_list_first(bucket, sw_op_t, node);
-    if (sw_unlikely(&op->node == bucket || transfer->posted_any > 0 || op->key.tag != tag ||
+    if (sw_unlikely(&op->node == bucket || transfer->wildcards > 0 || op->key.tag != tag ||
                     op->key.peer != peer))
         return eager_slowly(partner, tag, data, length);
     void *buffer = plain_buffer(transfer, op, length);
@@ -377,7 +377,7 @@ SW_RARE sw_status_t receive_slowly(sw_transfer_t *transfer, sw_command_t *comman
         discard(transfer, arrival);
         return SW_PENDING;
     }
-    transfer->posted_any += has_wildcard(op);
+    transfer->wildcards += has_wildcard(op);
     if (args->mask == SW_TAG_EXACT)
         sw_table_add(&transfer->posted, &op->node, op->key.tag, op->key.peer);
     else

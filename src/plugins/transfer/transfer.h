@@ -27,7 +27,7 @@ typedef struct {
 
     sw_table_t posted;  /* receives with a full mask */
     sw_list_t masked;   /* the others */
-    size_t posted_any;  /* those in the table that take any peer */
+    size_t wildcards;   /* of either kind, with a partial mask or for any peer */
     uint64_t sequence;  /* which of several receives came first */
     sw_list_t arrivals; /* unexpected messages; the two tables index them */
     sw_table_t arrivals_by_source, arrivals_by_tag;
