@@ -41,14 +41,14 @@ static void serve(const char *address, uint16_t port)
     check(sw_region_alloc(worker, sizeof(uint64_t), NULL, &counter), "allocate");
     check(sw_region_export(counter, &desc), "export");
     check(sw_listener_create(worker, address, port, NULL, &listener), "listen");
-    check(sw_listener_next(queue, listener, REQUEST), "await a request");
+    check(sw_listener_next(queue, listener, 0, REQUEST), "await a request");
     printf("listening on port %u\n", sw_listener_port(listener));
 
     for (int gone = 0; gone < CONNECTIONS;) {
         sw_completion_t event;
-        sw_connection_info_t caller = {.size = sizeof caller};
+        sw_peer_info_t caller = {.size = sizeof caller};
         check(sw_wait(queue, -1, &event), "wait");
-        check(sw_connection_query(worker, event.peer, &caller), "query");
+        check(sw_peer_query(worker, event.peer, &caller), "query");
         printf("%.*s from %s: %s\n", (int)caller.data_length, (const char *)caller.data,
                caller.address, event.cookie == REQUEST ? "request" : "disconnected");
         if (event.cookie == DISCONNECTED) {
@@ -56,8 +56,8 @@ static void serve(const char *address, uint16_t port)
             gone++;
         } else {
             check(sw_peer_accept(worker, event.peer, &desc, sizeof desc), "accept");
-            check(sw_peer_watch(queue, event.peer, DISCONNECTED), "watch");
-            check(sw_listener_next(queue, listener, REQUEST), "await a request");
+            check(sw_peer_watch(queue, event.peer, 0, DISCONNECTED), "watch");
+            check(sw_listener_next(queue, listener, 0, REQUEST), "await a request");
         }
     }
     printf("the counter is %" PRIu64 "\n", *(uint64_t *)sw_region_address(counter));
@@ -70,12 +70,12 @@ static void call(const char *address, uint16_t port)
     for (int i = 0; i < CONNECTIONS; i++) {
         check(sw_peer_dial(worker, address, port, names[i], strlen(names[i]), NULL, &peers[i]),
               "dial");
-        finish(sw_peer_await(queue, peers[i], 0), "connect");
+        finish(sw_peer_await(queue, peers[i], 0, 0), "connect");
     }
 
-    sw_connection_info_t server = {.size = sizeof server};
+    sw_peer_info_t server = {.size = sizeof server};
     sw_region_info_t counter = {.size = sizeof counter};
-    check(sw_connection_query(worker, peers[0], &server), "query");
+    check(sw_peer_query(worker, peers[0], &server), "query");
     check(sw_region_import((const sw_region_desc_t *)server.data, &counter), "import");
     for (int i = 0; i < CONNECTIONS; i++) {
         for (int n = 0; n < ADDS; n++)

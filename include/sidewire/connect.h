@@ -9,7 +9,9 @@
  *     sw_peer_watch()      -> disconnected        sw_peer_watch()  -> disconnected
  *     sw_peer_close()                             sw_peer_close()
  *
- * Each arrow is a completion on a queue, whose `peer` says which connection it concerns.
+ * Each arrow is a completion on a queue, whose `peer` says which connection it concerns. A request,
+ * an acceptance and a rejection carry up to SW_MAX_PRIVATE_DATA bytes of `data`, which the other
+ * end reads with sw_peer_query().
  */
 #ifndef SIDEWIRE_CONNECT_H
 #define SIDEWIRE_CONNECT_H
@@ -43,17 +45,6 @@ typedef struct sw_connect_options {
 
 typedef struct sw_listener sw_listener_t;
 
-#define SW_MAX_PRIVATE_DATA 1024
-
-/** The other end of a connection that was made by address. */
-typedef struct sw_connection_info {
-    size_t size;
-    char address[80];
-    uint64_t port;
-    size_t data_length; /* what it sent with its request, acceptance or rejection */
-    uint8_t data[SW_MAX_PRIVATE_DATA];
-} sw_connection_info_t;
-
 /** Listens at a host name, or an IPv4 or IPv6 address; port 0 is any free one. A null `address` is
  * every address of this host. With neither a key nor SW_CONNECT_OPEN it is the loopback ones, and
  * any other is refused. The worker frees the listener if the program does not. */
@@ -67,8 +58,10 @@ SW_API void sw_listener_destroy(sw_listener_t *listener);
 SW_API uint16_t sw_listener_port(const sw_listener_t *listener);
 
 /** A command: completes with the oldest request, as a new `peer` that the program must accept,
- * reject or close. Up to 1,024 requests wait for this call; further ones are refused. */
-SW_API sw_status_t sw_listener_next(sw_queue_t *queue, sw_listener_t *listener, uint64_t cookie);
+ * reject or close. Up to 1,024 requests wait for this call; further ones are refused. `flags`
+ * must be zero. */
+SW_API sw_status_t sw_listener_next(sw_queue_t *queue, sw_listener_t *listener, unsigned flags,
+                                    uint64_t cookie);
 
 /** Commands may be addressed to the peer at once. If this fails, as it does when the caller has
  * given up, the peer still needs closing. */
@@ -88,11 +81,8 @@ SW_API sw_status_t sw_peer_dial(sw_worker_t *worker, const char *address, uint16
 /** A command: completes once the other end's worker has been heard from over the link, however the
  * peer was made; or else with the failure, such as SW_ERR_REFUSED (rejected, or the keys differ),
  * SW_ERR_NOT_FOUND (nobody listens) or SW_ERR_TIMEOUT. */
-SW_API sw_status_t sw_peer_await(sw_queue_t *queue, sw_peer_t peer, uint64_t cookie);
-
-/** Works from the request or the dialing until the peer is closed. */
-SW_API sw_status_t sw_connection_query(sw_worker_t *worker, sw_peer_t peer,
-                                       sw_connection_info_t *info);
+SW_API sw_status_t sw_peer_await(sw_queue_t *queue, sw_peer_t peer, unsigned flags,
+                                 uint64_t cookie);
 
 /* ---- Channels: a side channel between two programs, for descriptors and other set-up ------- */
 
@@ -117,7 +107,7 @@ SW_API sw_status_t sw_channel_exchange(sw_channel_t *channel, const void *mine, 
                                        size_t length);
 
 /** Both ends call it: creates a peer toward the other end, exchanges descriptors and connects. The
- * peer outlives the channel. */
+ * peer outlives the channel, and `toward` in the options is ignored. */
 SW_API sw_status_t sw_channel_peer(sw_channel_t *channel, sw_worker_t *worker,
                                    const sw_peer_options_t *options, sw_peer_t *peer);
 

@@ -2,6 +2,7 @@
  *
  * Every callback runs on the worker's one thread and must not block; the sw_host_ calls may be made
  * only from callbacks. A plugin file is NAME.so, defines `sw_plugin`, and links with the library.
+ * Later releases may lengthen the structs that the worker owns: contacts, commands and frames.
  */
 #ifndef SIDEWIRE_PLUGIN_H
 #define SIDEWIRE_PLUGIN_H
@@ -74,7 +75,7 @@ typedef enum sw_activity {
 typedef struct sw_plugin {
     size_t size;
     const char *name; /* the file's name without ".so": up to 47 of A-Z a-z 0-9 _ - */
-    uint64_t version;
+    uint64_t version; /* for people and programs: workers whose versions differ still talk */
 
     /** Without it, `state` in the other callbacks is the host. */
     sw_status_t (*open)(sw_host_t *host, void **state);
@@ -134,7 +135,8 @@ typedef struct sw_result {
 SW_API void sw_host_complete(sw_command_t *command, sw_status_t status, const sw_result_t *result,
                              const void *reply, size_t reply_length);
 
-/** Memory from the worker's free lists, for use where malloc would be too slow. */
+/** Memory from the worker's free lists, for use where malloc would be too slow. It is NULL if
+ * there is none, and is freed with the length that it was asked for. */
 SW_API void *sw_host_alloc(sw_host_t *host, size_t length);
 SW_API void sw_host_free(sw_host_t *host, void *memory, size_t length);
 

@@ -4,12 +4,17 @@
  * the same queue. These rules hold for every call:
  *
  * - A call that fails leaves its outputs alone, and sw_error() then names the cause.
+ * - Options, strings and descriptors are copied during the call.
  * - Option and info structs begin with `size`, which the caller sets to the struct's size. A zero
  *   field means the default, and a null options pointer means all defaults.
- * - Services, workers, regions and peers may be used from any thread. A queue or a domain is used
- *   by one thread at a time, and so is an inline worker with all that belongs to it.
+ * - Later releases may lengthen the structs that begin with `size`, and add statuses and constants.
+ *   Other structs keep their layout unless they say otherwise.
+ * - Services, workers, regions, listeners and peers may be used from any threads at once. A queue
+ *   or a domain is used by one thread at a time, and so is an inline worker with all that belongs
+ *   to it. Nothing may use an object while it or its worker is being destroyed.
+ * - Destructors accept NULL, and leave sw_error() as it was.
  * - In a forked child, calls on the parent's objects return SW_ERR_FORKED and destructors do
- *   nothing. Destructors accept NULL.
+ *   nothing.
  */
 #ifndef SIDEWIRE_SIDEWIRE_H
 #define SIDEWIRE_SIDEWIRE_H
@@ -62,7 +67,8 @@ typedef enum sw_status {
 /** The constant's name, such as "SW_ERR_RANGE". */
 SW_API const char *sw_status_name(sw_status_t status);
 
-/** Why this thread's last failed call or completion failed. SW_ERR_AGAIN leaves it unchanged. */
+/** Why this thread's last call or completion failed, unless that was with SW_ERR_AGAIN. Read it
+ * before the thread's next call, which may change it even if it succeeds. */
 SW_API const char *sw_error(void);
 
 /** The version of the loaded library; SW_VERSION is the one compiled against. */
@@ -85,7 +91,8 @@ typedef struct sw_service_options {
 } sw_service_options_t;
 
 typedef struct sw_plugin_info {
-    char name[48];
+    size_t size;
+    const char *name;
     uint64_t version;
 } sw_plugin_info_t;
 
@@ -95,8 +102,7 @@ typedef struct sw_service_info {
     int64_t pid;
     uint64_t max_workers;
     const char *cpus;
-    const sw_plugin_info_t *plugins;
-    size_t plugin_count;
+    const sw_plugin_info_t *const *plugins; /* those that load, ended by NULL */
 } sw_service_info_t;
 
 /** Needed only to query a service or to choose one: sw_worker_create() finds its own. */
@@ -157,10 +163,11 @@ typedef struct sw_worker_info {
     const char *memory_reason; /* why that path was chosen */
 } sw_worker_info_t;
 
+/** Returns once the worker runs, with its plugins open. */
 SW_API sw_status_t sw_worker_create(const sw_worker_options_t *options, sw_worker_t **worker);
 
-/** Closes the worker's peers as sw_peer_close() does, stops it, and frees its queues, regions and
- * domains. Nothing touches the program's buffers afterwards. */
+/** Closes the worker's peers as sw_peer_close() does, stops it, and frees its queues, regions,
+ * domains and listeners. Nothing touches the program's buffers afterwards. */
 SW_API void sw_worker_destroy(sw_worker_t *worker);
 
 SW_API sw_status_t sw_worker_query(sw_worker_t *worker, sw_worker_info_t *info);
@@ -223,11 +230,11 @@ SW_API sw_status_t sw_region_register(sw_worker_t *worker, void *address, size_t
                                       const sw_region_options_t *options, sw_region_t **region);
 
 /** Ends peers' access for good. On success no peer touches the memory again. Waits for peers on
- * this host that have mapped it, so their inline workers must be polling. */
+ * this host that have mapped it, so their inline workers must be polling. After the worker's
+ * timeout it gives SW_ERR_TIMEOUT, and may be called again. */
 SW_API sw_status_t sw_region_revoke(sw_region_t *region);
 
-/** Makes the key stale and frees allocated memory. The program's own commands on it must be over.
- */
+/** Makes the key stale and frees allocated memory. The program's commands on it must be over. */
 SW_API void sw_region_destroy(sw_region_t *region);
 
 SW_API void *sw_region_address(const sw_region_t *region);
@@ -271,12 +278,19 @@ typedef struct sw_peer_desc {
     uint8_t bytes[896];
 } sw_peer_desc_t;
 
+#define SW_MAX_PRIVATE_DATA 1024
+
 typedef struct sw_peer_info {
     size_t size;
     sw_status_t status;  /* SW_OK, or why the peer is gone */
     sw_link_kind_t link; /* SW_LINK_AUTO until connected */
     char transport[64];  /* such as "shm", "tcp/eth0" or "rc_verbs/mlx5_0:1" */
     char name[128];      /* as error messages call it */
+    /* The rest is empty unless the peer came from a listener or from dialing: see connect.h. */
+    char address[80];
+    uint64_t port;
+    size_t data_length; /* of what it sent with its request, acceptance or rejection */
+    uint8_t data[SW_MAX_PRIVATE_DATA];
 } sw_peer_info_t;
 
 /** Makes this end of a connection. Carry `desc` to the other end by any means. */
@@ -288,9 +302,11 @@ SW_API sw_status_t sw_peer_connect(sw_worker_t *worker, sw_peer_t peer,
                                    const sw_peer_desc_t *other);
 
 /** Finishes the transfers already posted, cancels what still waits for a match, and tells the
- * other end. Waits at most the worker's timeout. A peer that is gone needs closing too. */
+ * other end. Finishing and telling each take at most the worker's timeout. A peer that is gone
+ * needs closing too. */
 SW_API sw_status_t sw_peer_close(sw_worker_t *worker, sw_peer_t peer);
 
+/** Works until the peer is closed, also once it is gone. */
 SW_API sw_status_t sw_peer_query(sw_worker_t *worker, sw_peer_t peer, sw_peer_info_t *info);
 
 /* ---- Domains: all the ranks of a job ------------------------------------------------------ */
@@ -353,15 +369,14 @@ enum {
 typedef struct sw_completion {
     uint64_t cookie;
     sw_status_t status;
-    sw_peer_t peer; /* for a receive, the sender */
-    uint64_t
-        length;     /* bytes of the transfer or reply; when truncated, what would have fitted all */
-    uint64_t tag;   /* receives */
-    uint64_t value; /* atomics: the old value; signal waits: the value seen */
+    sw_peer_t peer;  /* for a receive, the sender */
+    uint64_t length; /* bytes of the transfer or reply; if truncated, of the whole of it */
+    uint64_t tag;    /* receives */
+    uint64_t value;  /* atomics: the old value; signal waits: the value seen */
     uint32_t immediate;
     uint32_t flags;      /* SW_GOT_ bits */
     const char *message; /* why it failed, or ""; valid until this thread's next Sidewire call */
-    uint64_t reserved;
+    uint64_t reserved;   /* zero */
 } sw_completion_t;
 
 SW_API sw_status_t sw_queue_create(sw_worker_t *worker, const sw_queue_options_t *options,
@@ -389,7 +404,8 @@ SW_API sw_status_t sw_queue_arm(sw_queue_t *queue);
  *
  * Posting never blocks. SW_OK: exactly one completion carrying `cookie` follows, even if the peer
  * or the worker dies, and the buffer belongs to Sidewire until then. Anything else: nothing was
- * queued and no completion follows; SW_ERR_AGAIN says that the queue is full.
+ * queued and no completion follows; SW_ERR_AGAIN says that the queue is full. A flag that makes no
+ * sense for a command is refused.
  *
  * One queue's puts, gets and atomics take effect at a peer in the order posted, and its messages
  * are matched in that order. A message arrives after the puts posted before it.
@@ -436,6 +452,7 @@ SW_API sw_status_t sw_put_imm(sw_queue_t *queue, sw_peer_t peer, sw_remote_t tar
                               const void *buffer, size_t length, uint64_t tag, uint32_t immediate,
                               unsigned flags, uint64_t cookie);
 
+/** Completion means that the data is in `buffer`. The peer's program takes no part. */
 SW_API sw_status_t sw_get(sw_queue_t *queue, sw_peer_t peer, sw_remote_t source, void *buffer,
                           size_t length, unsigned flags, uint64_t cookie);
 
@@ -466,7 +483,8 @@ SW_API sw_status_t sw_flush(sw_queue_t *queue, unsigned flags, uint64_t cookie);
 SW_API sw_status_t sw_fence(sw_queue_t *queue, unsigned flags, uint64_t cookie);
 
 /** Completes when the peer goes: with SW_ERR_CLOSED, or with the failure that ended it. */
-SW_API sw_status_t sw_peer_watch(sw_queue_t *queue, sw_peer_t peer, uint64_t cookie);
+SW_API sw_status_t sw_peer_watch(sw_queue_t *queue, sw_peer_t peer, unsigned flags,
+                                 uint64_t cookie);
 
 /** Runs command `op` (0 to 255) of a plugin. `args` is copied at once; the reply is in `reply` at
  * completion. Naming a peer, rather than SW_PEER_NONE, orders it with that peer's commands. */
@@ -475,7 +493,8 @@ SW_API sw_status_t sw_call(sw_queue_t *queue, sw_peer_t peer, uint32_t plugin, u
                            unsigned flags, uint64_t cookie);
 
 /** Asks to withdraw one command in flight with this cookie. The command still completes: with
- * SW_ERR_CANCELED, or as usual if it was too far along. */
+ * SW_ERR_CANCELED, or as usual if it was too far along. SW_ERR_NOT_FOUND: there is none.
+ * SW_ERR_AGAIN: the queue has no room for the request, so poll and ask again. */
 SW_API sw_status_t sw_cancel(sw_queue_t *queue, uint64_t cookie);
 
 #ifdef __cplusplus

@@ -123,13 +123,16 @@ uint16_t sw_listener_port(const sw_listener_t *listener)
     return listener ? listener->port : 0;
 }
 
-sw_status_t sw_listener_next(sw_queue_t *queue, sw_listener_t *listener, uint64_t cookie)
+sw_status_t sw_listener_next(sw_queue_t *queue, sw_listener_t *listener, unsigned flags,
+                             uint64_t cookie)
 {
     if (!queue || !listener)
         return sw_fail_null(__func__);
     if (queue->worker != listener->worker)
         return sw_fail(SW_ERR_INVALID, "the queue and the listener belong to different workers");
-    return sw_queue_expect(queue, SW_OP_NEXT_REQUEST, listener->id, SW_PEER_NONE, cookie);
+    if (flags)
+        return sw_fail(SW_ERR_INVALID, "sw_listener_next takes no flags");
+    return sw_queue_expect(queue, SW_OP_NEXT_REQUEST, listener->id, SW_PEER_NONE, 0, cookie);
 }
 
 static sw_status_t answer(sw_worker_t *worker, sw_connect_ask_t ask, sw_peer_t peer,
@@ -178,24 +181,7 @@ sw_status_t sw_peer_dial(sw_worker_t *worker, const char *address, uint16_t port
     return status;
 }
 
-sw_status_t sw_peer_await(sw_queue_t *queue, sw_peer_t peer, uint64_t cookie)
+sw_status_t sw_peer_await(sw_queue_t *queue, sw_peer_t peer, unsigned flags, uint64_t cookie)
 {
-    return sw_queue_expect(queue, SW_OP_AWAIT, peer, peer, cookie);
-}
-
-sw_status_t sw_connection_query(sw_worker_t *worker, sw_peer_t peer, sw_connection_info_t *info)
-{
-    if (!worker || !info)
-        return sw_fail_null(__func__);
-    sw_message_t request = connect_request(SW_CONNECT_QUERY);
-    sw_message_t reply = {0};
-    sw_add_number(&request, peer);
-    sw_status_t status = sw_worker_ask(worker, &request, &reply);
-    if (status == SW_OK) {
-        sw_connection_info_t ours;
-        sw_take_exact(&reply, &ours, sizeof ours);
-        status = sw_info_write(info, &ours, sizeof ours, "sw_connection_info_t");
-    }
-    sw_message_free(&reply);
-    return status;
+    return sw_queue_expect(queue, SW_OP_AWAIT, peer, peer, flags, cookie);
 }

@@ -312,16 +312,16 @@ sw_status_t sw_fence(sw_queue_t *queue, unsigned flags, uint64_t cookie)
 }
 
 sw_status_t sw_queue_expect(sw_queue_t *queue, uint32_t op, uint64_t subject, sw_peer_t peer,
-                            uint64_t cookie)
+                            unsigned flags, uint64_t cookie)
 {
     sw_engine_args_t args = {subject};
-    return simple(queue, SW_LABEL(SW_PLUGIN_ENGINE, op), SW_PEER_NONE, &args, sizeof args, 0,
+    return simple(queue, SW_LABEL(SW_PLUGIN_ENGINE, op), SW_PEER_NONE, &args, sizeof args, flags,
                   (sw_slot_t){.cookie = cookie, .peer = peer});
 }
 
-sw_status_t sw_peer_watch(sw_queue_t *queue, sw_peer_t peer, uint64_t cookie)
+sw_status_t sw_peer_watch(sw_queue_t *queue, sw_peer_t peer, unsigned flags, uint64_t cookie)
 {
-    return sw_queue_expect(queue, SW_OP_WATCH, peer, peer, cookie);
+    return sw_queue_expect(queue, SW_OP_WATCH, peer, peer, flags, cookie);
 }
 
 sw_status_t sw_call(sw_queue_t *queue, sw_peer_t peer, uint32_t plugin, uint32_t op,

@@ -53,7 +53,7 @@ void sw_queue_reclaim(sw_queue_t *queue);
 
 /* Posts one of the engine's own commands that waits for news of `subject`. */
 sw_status_t sw_queue_expect(sw_queue_t *queue, uint32_t op, uint64_t subject, sw_peer_t peer,
-                            uint64_t cookie);
+                            unsigned flags, uint64_t cookie);
 
 /* Asks the worker to withdraw one command, or with SW_ID_NONE all of them. */
 sw_status_t sw_queue_withdraw(sw_queue_t *queue, uint32_t id);

@@ -204,12 +204,15 @@ void sw_region_destroy(sw_region_t *region)
 {
     if (!region || region->worker->generation != sw_generation)
         return;
+    sw_failure_t earlier;
+    sw_failure_keep(&earlier, SW_ERR_INVALID);
     /* If a living worker has not let go, the memory stays until the worker is destroyed. */
-    if (end(region, SW_ASK_REGION_REMOVE, SW_CLOSE_TIMEOUTS) != SW_OK &&
-        sw_worker_check(region->worker) == SW_OK)
-        return;
-    sw_worker_disown(region->worker, &region->owned);
-    release(&region->owned);
+    if (end(region, SW_ASK_REGION_REMOVE, SW_CLOSE_TIMEOUTS) == SW_OK ||
+        sw_worker_check(region->worker) != SW_OK) {
+        sw_worker_disown(region->worker, &region->owned);
+        release(&region->owned);
+    }
+    sw_failure_raise(&earlier);
 }
 
 void *sw_region_address(const sw_region_t *region)

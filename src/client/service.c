@@ -27,8 +27,7 @@ struct sw_service {
     sw_far_t far;
     uint64_t max_workers;
     char cpus[SW_CPU_LIST_MAX];
-    sw_plugin_info_t *plugins; /* once asked for */
-    size_t plugin_count;
+    const sw_plugin_info_t **plugins; /* once asked for: one block with what it points to */
 };
 
 static sw_service_t *default_service; /* under the global lock */
@@ -276,24 +275,31 @@ void sw_service_close(sw_service_t *service)
 static sw_status_t keep_plugins(sw_service_t *service, sw_message_t *list)
 {
     enum { LEAST_ENTRY_BYTES = 17 };
-    sw_plugin_info_t *plugins = calloc(list->length / LEAST_ENTRY_BYTES + 1, sizeof *plugins);
+    struct {
+        sw_plugin_info_t info;
+        char name[SW_NAME_MAX];
+    } * entries;
+    size_t most = list->length / LEAST_ENTRY_BYTES + 2;
+    const sw_plugin_info_t **plugins = calloc(most, sizeof(void *) + sizeof *entries);
     if (!plugins)
         return sw_fail_memory();
-    size_t count = 0;
-    while (list->cursor < list->length && list->status == SW_OK) {
-        snprintf(plugins[count].name, sizeof plugins[count].name, "%s", sw_take_string(list));
-        plugins[count].version = sw_take_number(list);
+    entries = (void *)(plugins + most);
+    for (size_t count = 0; list->cursor < list->length && list->status == SW_OK;) {
+        char *name = entries[count].name;
+        snprintf(name, SW_NAME_MAX, "%s", sw_take_string(list));
+        entries[count].info =
+            (sw_plugin_info_t){sizeof(sw_plugin_info_t), name, sw_take_number(list)};
         /* The first of a name is the one that a worker would load. */
         size_t first = 0;
-        while (strcmp(plugins[first].name, plugins[count].name) != 0)
+        while (strcmp(entries[first].name, name) != 0)
             first++;
-        count += first == count;
+        if (first == count)
+            plugins[count++] = &entries[first].info;
     }
 
     pthread_mutex_lock(&service->lock);
     if (!service->plugins) {
         service->plugins = plugins;
-        service->plugin_count = count;
         plugins = NULL;
     }
     pthread_mutex_unlock(&service->lock);
@@ -343,8 +349,7 @@ sw_status_t sw_service_query(sw_service_t *service, sw_service_info_t *info)
     sw_service_info_t ours = {.pid = service->pid,
                               .max_workers = service->max_workers,
                               .cpus = service->cpus,
-                              .plugins = service->plugins,
-                              .plugin_count = service->plugin_count};
+                              .plugins = service->plugins};
     return sw_info_write(info, &ours, sizeof ours, "sw_service_info_t");
 }
 

@@ -17,8 +17,7 @@ typedef enum {
     SW_CONNECT_UNLISTEN, /* listener */
     SW_CONNECT_DIAL,     /* sw_venue_t, private data -> peer */
     SW_CONNECT_ACCEPT,   /* peer, private data */
-    SW_CONNECT_REJECT,   /* peer, private data */
-    SW_CONNECT_QUERY     /* peer -> sw_connection_info_t */
+    SW_CONNECT_REJECT    /* peer, private data */
 } sw_connect_ask_t;
 
 /* Where and how to listen or to call. */
@@ -31,6 +30,8 @@ typedef struct {
 } sw_venue_t;
 
 sw_status_t sw_connect_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
+struct sw_handshake;
+void sw_connect_describe(const struct sw_handshake *shake, sw_peer_info_t *info);
 void sw_connect_start(sw_command_t *command, uint64_t subject);
 
 /* After the engine's groups are freed, and before its queues are. */

@@ -156,6 +156,8 @@ static sw_status_t query_peer(sw_engine_t *engine, sw_message_t *request, sw_mes
     if (status == SW_OK) {
         sw_peer_info_t info;
         sw_node_query(node, &info);
+        if (node->handshake)
+            sw_connect_describe(node->handshake, &info);
         sw_add_bytes(reply, &info, sizeof info);
     }
     return status;

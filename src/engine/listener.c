@@ -160,14 +160,13 @@ static sw_status_t listen_or_dial(sw_engine_t *engine, bool dial, sw_message_t *
     return status;
 }
 
-static void describe(const sw_handshake_t *shake, sw_message_t *reply)
+void sw_connect_describe(const sw_handshake_t *shake, sw_peer_info_t *info)
 {
-    sw_connection_info_t info = {.port = sw_address_port(&shake->address)};
-    sw_address_host(&shake->address, info.address);
+    info->port = sw_address_port(&shake->address);
+    sw_address_host(&shake->address, info->address);
     sw_message_t kept = sw_message_view(shake->their_data.data, shake->their_data.length);
-    const void *data = sw_take_bytes(&kept, &info.data_length);
-    memcpy(info.data, data, info.data_length);
-    sw_add_bytes(reply, &info, sizeof info);
+    const void *data = sw_take_bytes(&kept, &info->data_length);
+    memcpy(info->data, data, info->data_length);
 }
 
 sw_status_t sw_connect_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
@@ -190,10 +189,6 @@ sw_status_t sw_connect_answer(sw_engine_t *engine, sw_message_t *request, sw_mes
     if (!node->handshake)
         return sw_fail(SW_ERR_INVALID, "peer %" PRIu64 " came from neither a listener nor dialing",
                        subject);
-    if (ask == SW_CONNECT_QUERY) {
-        describe(node->handshake, reply);
-        return SW_OK;
-    }
     size_t length;
     const void *data = sw_take_bytes(request, &length);
     return sw_handshake_answer(node->handshake, ask == SW_CONNECT_ACCEPT, data, length);

@@ -279,7 +279,7 @@ RANKS_TEST(leaving_ends_a_collective_that_others_never_posted, 2)
         sw_domain_leave(self->domain);
         finish_as(self->queue, SW_ERR_CLOSED, "left the domain");
     } else {
-        assert_ok(sw_peer_watch(self->queue, self->other, 0));
+        assert_ok(sw_peer_watch(self->queue, self->other, 0, 0));
         finish_as(self->queue, SW_ERR_CLOSED, NULL);
     }
     self->domain = NULL;

@@ -90,7 +90,7 @@ static void outage(rank_t *self, const char *cut, const char *heal)
         for (size_t i = 1; i < PIECES; i++)
             finish_as(self->queue, heal ? SW_OK : SW_ERR_PEER_LOST, heal ? NULL : "rank 1");
     } else if (!heal) {
-        assert_ok(sw_peer_watch(self->queue, self->other, 0));
+        assert_ok(sw_peer_watch(self->queue, self->other, 0, 0));
         finish_as(self->queue, SW_ERR_PEER_LOST, "rank 0");
     }
     /* The ranks' own meeting point notices too, although it has no timeout once they have joined.

@@ -20,7 +20,7 @@ static sw_peer_t establish(rank_t *self, uint64_t flags, unsigned who)
     sw_peer_t peer = create_end(self, flags, &theirs);
     if (who >> self->rank & 1)
         assert_ok(sw_peer_connect(self->worker, peer, &theirs));
-    assert_ok(sw_peer_await(self->queue, peer, 0));
+    assert_ok(sw_peer_await(self->queue, peer, 0, 0));
     assert_int_equal(finish(self->queue).peer, peer);
     return peer;
 }
@@ -48,7 +48,7 @@ RANKS_TEST(connections_come_and_go_under_traffic, 2)
                              out.bytes + i * LENGTH, LENGTH, 0, 0));
         sw_peer_t *replaced = &peers[next_random(&seed) % PEERS];
         if (!writer) {
-            assert_ok(sw_peer_watch(self->queue, *replaced, 0));
+            assert_ok(sw_peer_watch(self->queue, *replaced, 0, 0));
             finish_as(self->queue, SW_ERR_CLOSED, NULL);
         }
         assert_ok(sw_peer_close(self->worker, *replaced));
@@ -69,7 +69,7 @@ RANKS_TEST(a_stale_descriptor_is_never_established, 2)
     barrier(self);
     if (self->rank == 1) {
         assert_ok(sw_peer_connect(self->worker, peer, &theirs));
-        assert_ok(sw_peer_await(self->queue, peer, 0));
+        assert_ok(sw_peer_await(self->queue, peer, 0, 0));
         finish_as(self->queue, SW_ERR_REFUSED, "stale");
         assert_ok(sw_peer_close(self->worker, peer));
     }

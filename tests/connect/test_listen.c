@@ -23,22 +23,22 @@ static sw_peer_t dial(rank_t *self, uint16_t port, const sw_connect_options_t *o
 {
     sw_peer_t peer;
     assert_ok(sw_peer_dial(self->worker, HERE, port, NULL, 0, options, &peer));
-    assert_ok(sw_peer_await(self->queue, peer, 0));
+    assert_ok(sw_peer_await(self->queue, peer, 0, 0));
     return peer;
 }
 
 static sw_peer_t next_request(rank_t *self, sw_listener_t *listener)
 {
-    assert_ok(sw_listener_next(self->queue, listener, 7));
+    assert_ok(sw_listener_next(self->queue, listener, 0, 7));
     sw_completion_t request = finish(self->queue);
     assert_int_equal(request.cookie, 7);
     return request.peer;
 }
 
-static sw_connection_info_t query(rank_t *self, sw_peer_t peer)
+static sw_peer_info_t query(rank_t *self, sw_peer_t peer)
 {
-    sw_connection_info_t info = {.size = sizeof info};
-    assert_ok(sw_connection_query(self->worker, peer, &info));
+    sw_peer_info_t info = {.size = sizeof info};
+    assert_ok(sw_peer_query(self->worker, peer, &info));
     return info;
 }
 
@@ -49,7 +49,7 @@ static sw_peer_t establish(rank_t *self, sw_listener_t *listener, uint16_t port,
     sw_peer_t peer = listener ? next_request(self, listener) : dial(self, port, options);
     if (listener) {
         assert_ok(sw_peer_accept(self->worker, peer, NULL, 0));
-        assert_ok(sw_peer_await(self->queue, peer, 0));
+        assert_ok(sw_peer_await(self->queue, peer, 0, 0));
     }
     assert_int_equal(finish(self->queue).peer, peer);
     return peer;
@@ -74,20 +74,20 @@ static void converse(rank_t *self, const char *address)
         finish(self->queue);
         assert_string_equal(text, "hello");
     }
-    assert_ok(sw_peer_await(self->queue, peer, 1));
+    assert_ok(sw_peer_await(self->queue, peer, 0, 1));
     assert_int_equal(finish(self->queue).peer, peer);
 
-    sw_connection_info_t other = query(self, peer);
+    sw_peer_info_t other = query(self, peer);
     assert_string_equal(other.address, address);
     assert_true(listener || other.port == port);
     assert_int_equal(other.data_length, sizeof data);
     assert_true(has_pattern(other.data, sizeof data, !self->rank));
-    sw_peer_info_t info = {.size = sizeof info};
-    assert_ok(sw_peer_query(self->worker, peer, &info));
-    assert_int_equal(info.link, self->options->link);
+    assert_int_equal(other.link, self->options->link);
+    other = query(self, self->other);
+    assert_true(!*other.address && other.port == 0 && other.data_length == 0);
 
     if (listener) {
-        assert_ok(sw_peer_watch(self->queue, peer, 2));
+        assert_ok(sw_peer_watch(self->queue, peer, 0, 2));
         assert_int_equal(finish_as(self->queue, SW_ERR_CLOSED, "has closed").peer, peer);
     }
     assert_ok(sw_peer_close(self->worker, peer));
@@ -123,7 +123,7 @@ RANKS_TEST(every_way_of_saying_no, 2)
         assert_ok(sw_peer_reject(self->worker, peer, "full", 5));
         assert_fails(sw_peer_close(self->worker, peer), SW_ERR_INVALID, "has been closed");
         assert_ok(sw_peer_close(self->worker, next_request(self, listener)));
-        assert_ok(sw_listener_next(self->queue, listener, 0));
+        assert_ok(sw_listener_next(self->queue, listener, 0, 0));
         barrier(self);
         sw_listener_destroy(listener);
         finish_as(self->queue, SW_ERR_CANCELED, "listener");
@@ -147,7 +147,7 @@ RANKS_TEST(a_caller_that_gives_up_harms_nobody, 2)
     sw_peer_t peer = listener ? next_request(self, listener) : dial(self, port, NULL);
     barrier(self);
     if (listener) {
-        assert_ok(sw_peer_watch(self->queue, peer, 0));
+        assert_ok(sw_peer_watch(self->queue, peer, 0, 0));
         finish_as(self->queue, SW_ERR_CLOSED, HERE);
         assert_fails(sw_peer_accept(self->worker, peer, NULL, 0), SW_ERR_CLOSED, HERE);
     }
@@ -182,7 +182,7 @@ RANKS_TEST(a_caller_may_give_up_as_it_is_accepted, 1)
     for (uint32_t timeout_ms = 200; peer == SW_PEER_NONE; timeout_ms *= 2) {
         sw_listener_t *listener;
         uint16_t port = listen_at(self, HERE, NULL, &listener);
-        assert_ok(sw_listener_next(self->queue, listener, 0));
+        assert_ok(sw_listener_next(self->queue, listener, 0, 0));
         peer = dial(&caller, port, CONNECT_OPTIONS(.timeout_ms = timeout_ms));
         bool late;
         assert_soon((late = sw_poll(caller.queue, &done) == SW_OK) ||
@@ -198,7 +198,7 @@ RANKS_TEST(a_caller_may_give_up_as_it_is_accepted, 1)
     assert_ok(sw_peer_accept(self->worker, request.peer, NULL, 0));
     assert_ok(sw_wait(caller.queue, PATIENCE_MS, &done));
     assert_ok(sw_peer_close(caller.worker, peer));
-    assert_ok(sw_peer_watch(self->queue, request.peer, 0));
+    assert_ok(sw_peer_watch(self->queue, request.peer, 0, 0));
     assert_soon((sw_poll(caller.queue, &done), sw_poll(self->queue, &done) == SW_OK));
     assert_fails(done.status, SW_ERR_CLOSED, "has closed");
     sw_worker_destroy(caller.worker);
@@ -238,11 +238,12 @@ RANKS_TEST(the_listener_dies_before_answering, 2)
     }
     sw_queue_t *queue;
     sw_worker_info_t info = {.size = sizeof info};
-    assert_fails(sw_listener_next(self->queue, listener, 0), SW_ERR_INVALID, "different workers");
+    assert_fails(sw_listener_next(self->queue, listener, 0, 0), SW_ERR_INVALID,
+                 "different workers");
     assert_ok(sw_queue_create(doomed, NULL, &queue));
-    assert_ok(sw_listener_next(queue, listener, 0));
+    assert_ok(sw_listener_next(queue, listener, 0, 0));
     finish(queue);
-    assert_ok(sw_listener_next(queue, listener, 0));
+    assert_ok(sw_listener_next(queue, listener, 0, 0));
     assert_ok(sw_worker_query(doomed, &info));
     kill((pid_t)info.pid, SIGKILL);
     finish_as(queue, SW_ERR_WORKER_LOST, NULL);
@@ -281,7 +282,7 @@ RANKS_TEST(many_callers_at_once, 2)
     for (uint32_t i = 0; i < CALLERS; i++) {
         if (listener) {
             sw_peer_t peer = next_request(self, listener);
-            sw_connection_info_t caller = query(self, peer);
+            sw_peer_info_t caller = query(self, peer);
             assert_ok(sw_peer_accept(self->worker, peer, NULL, 0));
             assert_ok(sw_send_imm(self->queue, peer, 0, caller.data[0], NULL, 0, SW_QUIET, 0));
         } else {
@@ -331,7 +332,7 @@ RANKS_TEST(reconnecting_under_traffic, 2)
         assert_ok(sw_send(traffic, steady, round, out.bytes, LENGTH, 0, 0));
         sw_peer_t peer = establish(self, listener, port, NULL);
         if (round % 2 == self->rank) {
-            assert_ok(sw_peer_watch(self->queue, peer, 0));
+            assert_ok(sw_peer_watch(self->queue, peer, 0, 0));
             finish_as(self->queue, SW_ERR_CLOSED, NULL);
         }
         assert_ok(sw_peer_close(self->worker, peer));
@@ -379,10 +380,10 @@ RANKS_TEST(misuse_is_named, 1)
     assert_fails(sw_peer_accept(worker, request, data, sizeof data), SW_ERR_LIMIT, "1024");
     assert_ok(sw_peer_accept(worker, request, NULL, 0));
     assert_fails(sw_peer_reject(worker, request, NULL, 0), SW_ERR_INVALID, "not a request");
-    assert_ok(sw_peer_await(self->queue, peer, 0));
+    assert_ok(sw_peer_await(self->queue, peer, 0, 0));
     finish(self->queue);
 
-    assert_ok(sw_listener_next(self->queue, listener, 9));
+    assert_ok(sw_listener_next(self->queue, listener, 0, 9));
     assert_ok(sw_cancel(self->queue, 9));
     finish_as(self->queue, SW_ERR_CANCELED, NULL);
     sw_listener_destroy(listener);

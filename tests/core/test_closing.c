@@ -133,7 +133,7 @@ ALONE_TEST(a_descriptor_admits_one_other_end)
 
     for (int i = 2; i < 4; i++) {
         assert_ok(sw_peer_connect(worker, peers[i], &descs[0]));
-        assert_ok(sw_peer_watch(queue, peers[i], 0));
+        assert_ok(sw_peer_watch(queue, peers[i], 0, 0));
         finish_as(queue, SW_ERR_REFUSED, "stale or was used before");
         if (i == 2)
             assert_ok(sw_peer_close(worker, peers[0]));
@@ -185,7 +185,7 @@ ALONE_TEST(destroying_a_queue_withdraws_its_commands)
     assert_ok(sw_queue_create(end.worker, NULL, &queue));
     assert_ok(sw_recv(queue, end.peer, 1, SW_TAG_EXACT, end.allocated, PAIR_BYTES, 0, 0));
     assert_ok(sw_signal_wait(queue, SW_PEER_NONE, (uint64_t *)end.allocated, SW_CMP_NE, 0, 0, 0));
-    assert_ok(sw_peer_watch(queue, end.peer, 0));
+    assert_ok(sw_peer_watch(queue, end.peer, 0, 0));
     assert_ok(sw_send(queue, end.peer, 2, end.ordinary, PAIR_BYTES, SW_QUIET, 0));
     assert_ok(sw_fence(queue, 0, 0));
     assert_ok(sw_recv(queue, end.peer, 0, 0, end.allocated, PAIR_BYTES, 0, 0));

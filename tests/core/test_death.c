@@ -25,7 +25,7 @@ static unsigned post_one_of_each(end_t *end)
     assert_ok(sw_recv(queue, peer, 1, SW_TAG_EXACT, bytes, 8, 0, count++));
     assert_ok(sw_recv(queue, SW_PEER_ANY, 2, 0xff, bytes, 8, SW_QUIET, count++));
     assert_ok(sw_signal_wait(queue, peer, (uint64_t *)end->ordinary, SW_CMP_NE, 0, 0, count++));
-    assert_ok(sw_peer_watch(queue, peer, count++));
+    assert_ok(sw_peer_watch(queue, peer, 0, count++));
     assert_ok(sw_send(queue, peer, 3, bytes, PAIR_BYTES, 0, count++));
     assert_ok(sw_atomic(queue, peer, place, SW_ATOMIC_ADD, 1, 0, 0, count++));
     assert_ok(sw_put_signal(queue, peer, place, bytes, 8, place, 1, SW_QUIET, count++));
@@ -80,7 +80,7 @@ ALONE_TEST(a_killed_peer_fails_each_command_once)
 
 static void expect_peer_lost(end_t *end)
 {
-    assert_ok(sw_peer_watch(end->queue, end->peer, 0));
+    assert_ok(sw_peer_watch(end->queue, end->peer, 0, 0));
     finish_as(end->queue, SW_ERR_PEER_LOST, "is lost");
 }
 
@@ -136,7 +136,7 @@ ALONE_TEST(other_peers_carry_on)
     pair_connect(&other, options);
 
     assert_ok(sw_recv(victim.queue, SW_PEER_ANY, 1, SW_TAG_EXACT, NULL, 0, 0, 1));
-    assert_ok(sw_peer_watch(victim.queue, victim.peer, 2));
+    assert_ok(sw_peer_watch(victim.queue, victim.peer, 0, 2));
     kill(victim.their_program, SIGKILL);
     assert_int_equal(finish_as(victim.queue, SW_ERR_PEER_LOST, NULL).cookie, 2);
     assert_int_equal(reap(victim.their_program), KILLED);

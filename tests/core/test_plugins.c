@@ -210,7 +210,7 @@ ALONE_TEST(an_abandoned_frame_leaves_no_trace)
 static void expect_any_end(end_t *end)
 {
     sw_completion_t done;
-    assert_ok(sw_peer_watch(end->queue, end->peer, 0));
+    assert_ok(sw_peer_watch(end->queue, end->peer, 0, 0));
     assert_ok(sw_wait(end->queue, PATIENCE_MS, &done));
     assert_int_not_equal(done.status, SW_ERR_CLOSED);
 }

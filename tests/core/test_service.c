@@ -94,9 +94,9 @@ static size_t members(const service_t *service, uint64_t group, uint64_t ids[LIM
 /* Zero if it is not listed. */
 static uint64_t version_of(const sw_service_info_t *info, const char *name)
 {
-    for (size_t i = 0; i < info->plugin_count; i++)
-        if (strcmp(info->plugins[i].name, name) == 0)
-            return info->plugins[i].version;
+    for (size_t i = 0; info->plugins[i]; i++)
+        if (strcmp(info->plugins[i]->name, name) == 0)
+            return info->plugins[i]->version;
     return 0;
 }
 
@@ -110,8 +110,8 @@ ALONE_TEST(it_lists_its_cpus_its_limit_and_the_plugins_that_load)
     assert_int_equal(info.max_workers, LIMIT);
     assert_int_equal(version_of(&info, "loopback"), 1);
     assert_int_equal(version_of(&info, "exerciser"), EXERCISER_VERSION);
-    for (size_t i = 0; i < info.plugin_count; i++)
-        assert_null(strstr("explosive hollow misnamed other", info.plugins[i].name));
+    for (size_t i = 0; info.plugins[i]; i++)
+        assert_null(strstr("explosive hollow misnamed other", info.plugins[i]->name));
     end_service(&service);
 }
 

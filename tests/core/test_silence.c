@@ -32,7 +32,7 @@ static void assert_timed_out(uint64_t start, const sw_worker_options_t *options)
 
 static void expect_to_be_dropped(end_t *end)
 {
-    assert_ok(sw_peer_watch(end->queue, end->peer, 0));
+    assert_ok(sw_peer_watch(end->queue, end->peer, 0, 0));
     finish_as(end->queue, SW_ERR_PEER_LOST, NULL);
 }
 

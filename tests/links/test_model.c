@@ -220,7 +220,7 @@ static void await(run_t *run, unsigned index)
         else if (choice & 128)
             assert_ok(sw_signal_wait(run->inward, from, &zero, SW_CMP_NE, 0, 0, cookie));
         else
-            assert_ok(sw_peer_watch(run->inward, run->self->other, cookie));
+            assert_ok(sw_peer_watch(run->inward, run->self->other, 0, cookie));
         assert_ok(sw_cancel(run->inward, cookie));
     } else {
         return;

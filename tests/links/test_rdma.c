@@ -211,23 +211,23 @@ static void connections_go_through_rdma_cm(void **state)
     uint8_t data[SW_MAX_PRIVATE_DATA];
     fill_pattern(data, sizeof data, 3);
     for (int accept = 0; accept < 2; accept++) {
-        sw_connection_info_t info = {.size = sizeof info};
+        sw_peer_info_t info = {.size = sizeof info};
         assert_ok(
             sw_peer_dial(client.worker, address, port, data, sizeof data, &options, &client.peer));
-        assert_ok(sw_peer_await(client.queue, client.peer, 0));
-        assert_ok(sw_listener_next(server.queue, listener, 0));
+        assert_ok(sw_peer_await(client.queue, client.peer, 0, 0));
+        assert_ok(sw_listener_next(server.queue, listener, 0, 0));
         server.peer = finish(server.queue).peer;
-        assert_ok(sw_connection_query(server.worker, server.peer, &info));
+        assert_ok(sw_peer_query(server.worker, server.peer, &info));
         assert_string_equal(info.address, address);
         assert_true(info.data_length == sizeof data && has_pattern(info.data, sizeof data, 3));
 
         assert_ok((accept ? sw_peer_accept : sw_peer_reject)(server.worker, server.peer, "why", 4));
         finish_as(client.queue, accept ? SW_OK : SW_ERR_REFUSED, NULL);
-        assert_ok(sw_connection_query(client.worker, client.peer, &info));
+        assert_ok(sw_peer_query(client.worker, client.peer, &info));
         assert_string_equal(info.data, "why");
     }
     assert_talks_over(&client, &server, SW_LINK_RDMA);
-    assert_ok(sw_peer_watch(server.queue, server.peer, 0));
+    assert_ok(sw_peer_watch(server.queue, server.peer, 0, 0));
     assert_ok(sw_peer_close(client.worker, client.peer));
     finish_as(server.queue, SW_ERR_CLOSED, NULL);
 
@@ -237,7 +237,7 @@ static void connections_go_through_rdma_cm(void **state)
         if (!by_tcp)
             sw_listener_destroy(listener);
         assert_ok(sw_peer_dial(client.worker, address, port, NULL, 0, &options, &client.peer));
-        assert_ok(sw_peer_await(client.queue, client.peer, 0));
+        assert_ok(sw_peer_await(client.queue, client.peer, 0, 0));
         finish_as(client.queue, SW_ERR_NOT_FOUND, NULL);
     }
     close_sides(&client, &server);

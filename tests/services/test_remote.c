@@ -66,9 +66,9 @@ ALONE_TEST(the_service_is_queried_and_its_limits_hold)
     assert_int_equal(info.pid, server.pid);
     assert_int_equal(info.max_workers, 2);
     uint64_t version = 0;
-    for (size_t i = 0; i < info.plugin_count; i++)
-        if (strcmp(info.plugins[i].name, "errand") == 0)
-            version = info.plugins[i].version;
+    for (size_t i = 0; info.plugins[i]; i++)
+        if (strcmp(info.plugins[i]->name, "errand") == 0)
+            version = info.plugins[i]->version;
     assert_int_equal(version, 7);
 
     sw_worker_t *workers[3];
@@ -304,7 +304,7 @@ static void hang_the_worker(end_t *end)
 
 static void sleep_through_it(end_t *end)
 {
-    assert_ok(sw_peer_watch(end->queue, end->peer, 0));
+    assert_ok(sw_peer_watch(end->queue, end->peer, 0, 0));
     raise(SIGSTOP);
     finish_as(end->queue, SW_ERR_WORKER_LOST, "this program was silent");
 }
@@ -315,7 +315,7 @@ ALONE_TEST(a_dead_or_silent_program_leaves_no_worker)
     unsigned descriptors = count_descriptors(server.pid);
     end_t end = pair_start(WORKER_OPTIONS(.plugins = STRINGS("errand")), hang_the_worker);
     hear(&end);
-    assert_ok(sw_peer_watch(end.queue, end.peer, 0));
+    assert_ok(sw_peer_watch(end.queue, end.peer, 0, 0));
     kill(end.their_program, SIGKILL);
     finish_as(end.queue, SW_ERR_PEER_LOST, NULL);
     await_end(end.their_worker);

@@ -136,7 +136,7 @@ ALONE_TEST(a_remote_worker_listens_on_its_own_host)
     assert_ok(sw_listener_create(workers[0], NULL, 0, NULL, &listener));
     assert_ok(sw_peer_dial(workers[1], "10.77.0.2", sw_listener_port(listener), NULL, 0, NULL,
                            &peers[1]));
-    assert_ok(sw_listener_next(queues[0], listener, 0));
+    assert_ok(sw_listener_next(queues[0], listener, 0, 0));
     peers[0] = finish(queues[0]).peer;
     assert_ok(sw_peer_accept(workers[0], peers[0], NULL, 0));
 

@@ -111,6 +111,6 @@ void pair_release(end_t *end)
 
 void serve_until_closed(end_t *end)
 {
-    assert_ok(sw_peer_watch(end->queue, end->peer, 0));
+    assert_ok(sw_peer_watch(end->queue, end->peer, 0, 0));
     finish_as(end->queue, SW_ERR_CLOSED, NULL);
 }

@@ -69,7 +69,7 @@ static sw_status_t try_link(sw_link_kind_t link, const char *device, const char 
     *info = (sw_peer_info_t){.size = sizeof *info};
     if (status == SW_OK && (status = sw_queue_create(worker, NULL, &queue)) == SW_OK &&
         (status = sw_peer_connect(worker, peers[0], &desc)) == SW_OK &&
-        (status = sw_peer_await(queue, peers[0], 0)) == SW_OK &&
+        (status = sw_peer_await(queue, peers[0], 0, 0)) == SW_OK &&
         (status = sw_wait(queue, ANSWER_MS, &done)) == SW_OK && (status = done.status) == SW_OK)
         status = sw_peer_query(worker, peers[0], info);
     sw_worker_destroy(worker);
@@ -223,10 +223,10 @@ static void find_plugins(report_t *report)
     sw_service_info_t info = {.size = sizeof info};
     if (sw_service_open(NULL, &service) != SW_OK || sw_service_query(service, &info) != SW_OK)
         add_missing(report, "service", sw_error());
-    for (size_t i = 0; i < info.plugin_count; i++)
+    for (size_t i = 0; info.plugins && info.plugins[i]; i++)
         json_array_append_new(report->plugins,
-                              json_pack("{so sI}", "name", text(info.plugins[i].name), "version",
-                                        (json_int_t)info.plugins[i].version));
+                              json_pack("{so sI}", "name", text(info.plugins[i]->name), "version",
+                                        (json_int_t)info.plugins[i]->version));
     sw_service_close(service);
 }
 

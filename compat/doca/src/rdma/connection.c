@@ -64,7 +64,7 @@ void sd_connection_ready(sd_connection_t *connection)
 
 doca_error_t sd_connection_watch(sd_connection_t *connection)
 {
-    return sd_check(sw_peer_watch(connection->rdma->ctx.queue, connection->peer,
+    return sd_check(sw_peer_watch(connection->rdma->ctx.queue, connection->peer, 0,
                                   (uintptr_t)connection | SD_COOKIE_GONE));
 }
 

@@ -45,14 +45,14 @@ static doca_error_t may_manage(sd_rdma_t *rdma)
 
 static doca_error_t await_outcome(sd_connection_t *connection)
 {
-    return sd_check(sw_peer_await(connection->rdma->ctx.queue, connection->peer,
+    return sd_check(sw_peer_await(connection->rdma->ctx.queue, connection->peer, 0,
                                   (uintptr_t)connection | SD_COOKIE_OUTCOME));
 }
 
 static bool read_greeting(sd_rdma_t *rdma, sw_peer_t peer, sd_greeting_t *greeting)
 {
-    sw_connection_info_t info = {.size = sizeof info};
-    if (sd_check(sw_connection_query(rdma->worker, peer, &info)))
+    sw_peer_info_t info = {.size = sizeof info};
+    if (sd_check(sw_peer_query(rdma->worker, peer, &info)))
         return false;
     if (sd_greeting_read(info.data, info.data_length, greeting))
         return true;
@@ -83,7 +83,7 @@ bool sd_manager_outcome(sd_connection_t *connection, sw_status_t status)
 
 static sw_status_t await_request(port_t *port)
 {
-    return sw_listener_next(port->rdma->ctx.queue, port->listener,
+    return sw_listener_next(port->rdma->ctx.queue, port->listener, 0,
                             (uintptr_t)port | SD_COOKIE_REQUEST);
 }
 
