@@ -1,17 +1,13 @@
+/* What both ends of a handshake do: its life, its messages, and waiting for the next one. */
 #include "engine/handshake.h"
 
 #include "base/system.h"
 
-#include <stdio.h>
 #include <sys/timerfd.h>
-
-#define MAGIC 0x6c6169645753u /* "SWdial" */
-
-enum { MAX_BACKLOG = 1024, SHORTEST_PAUSE_MS = 2, LONGEST_PAUSE_MS = 100 };
 
 static void on_stream(sw_watch_t *watch);
 
-static sw_end_t our_end(const sw_engine_t *engine)
+sw_end_t sw_engine_end(const sw_engine_t *engine)
 {
     return (sw_end_t){engine->host, engine->config.link};
 }
@@ -26,21 +22,16 @@ static void set_alarm(sw_switchboard_t *board, sw_deadline_t deadline)
     board->alarm = deadline;
 }
 
-static void enter(sw_handshake_t *shake, sw_shake_state_t state, sw_deadline_t deadline)
+void sw_handshake_enter(sw_handshake_t *shake, sw_shake_state_t state, sw_deadline_t deadline)
 {
     shake->state = state;
     shake->deadline = sw_min(deadline, shake->last);
     set_alarm(shake->engine->switchboard, shake->deadline);
 }
 
-static sw_deadline_t worker_deadline(const sw_handshake_t *shake)
-{
-    return sw_now() + sw_engine_timeout(shake->engine);
-}
-
 /* ---- Beginning and ending ----------------------------------------------------------------- */
 
-static sw_handshake_t *create(sw_engine_t *engine, const sw_venue_t *venue)
+sw_handshake_t *sw_handshake_create(sw_engine_t *engine, const sw_venue_t *venue)
 {
     sw_handshake_t *shake = malloc(sizeof *shake);
     if (!shake)
@@ -55,7 +46,7 @@ static sw_handshake_t *create(sw_engine_t *engine, const sw_venue_t *venue)
     return shake;
 }
 
-static void take_stream(sw_handshake_t *shake, sw_stream_t *stream)
+void sw_handshake_take_stream(sw_handshake_t *shake, sw_stream_t *stream)
 {
     const sw_pipe_t *pipe = sw_stream_pipe(stream);
     shake->stream = stream;
@@ -65,7 +56,7 @@ static void take_stream(sw_handshake_t *shake, sw_stream_t *stream)
         sw_tcp_expire(pipe, shake->engine->config.timeout_ms);
 }
 
-static void drop_stream(sw_handshake_t *shake)
+void sw_handshake_drop_stream(sw_handshake_t *shake)
 {
     sw_poller_remove(&shake->engine->poller, &shake->watch);
     shake->watch.fd = -1;
@@ -81,10 +72,10 @@ static void leave_door(sw_handshake_t *shake)
     sw_list_remove(&shake->offer);
 }
 
-static void end(sw_handshake_t *shake)
+void sw_handshake_end(sw_handshake_t *shake)
 {
     shake->state = SW_SHAKE_OVER;
-    drop_stream(shake);
+    sw_handshake_drop_stream(shake);
     leave_door(shake);
     sw_list_remove(&shake->node);
     sw_message_free(&shake->their_card);
@@ -106,7 +97,7 @@ void sw_handshake_fail(sw_handshake_t *shake, sw_status_t status)
         sw_node_abandon(shake->peer, listener ? SW_ERR_CLOSED : status);
     if (listener)
         sw_stream_answer(shake->stream, status);
-    end(shake);
+    sw_handshake_end(shake);
     sw_failure_raise(&failure);
 }
 
@@ -116,7 +107,7 @@ void sw_handshake_forget(sw_handshake_t *shake)
     if (shake->state == SW_SHAKE_OFFERED)
         sw_handshake_fail(shake, sw_fail(SW_ERR_REFUSED, "it closed the request unanswered"));
     else if (shake->state != SW_SHAKE_ANSWERED)
-        end(shake);
+        sw_handshake_end(shake);
 }
 
 sw_status_t sw_handshake_adopt(sw_handshake_t *shake)
@@ -134,8 +125,7 @@ sw_status_t sw_handshake_adopt(sw_handshake_t *shake)
 
 /* ---- Messages ----------------------------------------------------------------------------- */
 
-/* Frees the message. */
-static sw_status_t say(sw_handshake_t *shake, sw_message_t *message)
+sw_status_t sw_handshake_say(sw_handshake_t *shake, sw_message_t *message)
 {
     sw_status_t status = sw_stream_send(shake->stream, message, 0);
     sw_message_free(message);
@@ -144,11 +134,11 @@ static sw_status_t say(sw_handshake_t *shake, sw_message_t *message)
                            : status;
 }
 
-static sw_status_t add_card(sw_handshake_t *shake, sw_message_t *message)
+sw_status_t sw_handshake_add_card(sw_handshake_t *shake, sw_message_t *message)
 {
     sw_engine_t *engine = shake->engine;
     sw_group_t *group = shake->peer->group;
-    sw_end_t ours = our_end(engine);
+    sw_end_t ours = sw_engine_end(engine);
     sw_message_t card = {0};
     char device[SW_DEVICE_MAX];
     sw_status_t status =
@@ -162,7 +152,7 @@ static sw_status_t add_card(sw_handshake_t *shake, sw_message_t *message)
     return status;
 }
 
-static sw_status_t take_card_and_data(sw_handshake_t *shake, sw_message_t *message)
+sw_status_t sw_handshake_take_card_and_data(sw_handshake_t *shake, sw_message_t *message)
 {
     size_t length;
     const void *bytes = sw_take_bytes(message, &length);
@@ -173,206 +163,11 @@ static sw_status_t take_card_and_data(sw_handshake_t *shake, sw_message_t *messa
                                                                 : sw_message_check(message);
 }
 
-static sw_status_t meet(sw_handshake_t *shake)
+sw_status_t sw_handshake_meet(sw_handshake_t *shake)
 {
     size_t length;
     const void *card = sw_take_bytes(&shake->their_card, &length);
     return sw_node_meet(shake->peer, card, length);
-}
-
-/* ---- The caller --------------------------------------------------------------------------- */
-
-static sw_status_t attempt(sw_handshake_t *shake)
-{
-    const sw_venue_t *venue = &shake->venue;
-    uint32_t count = venue->addresses.count;
-    const sw_pipe_ops_t *kind;
-    sw_pipe_t *pipe;
-    sw_stream_t *stream;
-    /* An address that swallows packets must leave time for the others. */
-    uint64_t wait =
-        venue->timeout_ms ? venue->timeout_ms * SW_MS : sw_engine_timeout(shake->engine);
-    enter(shake, SW_SHAKE_GREETING, sw_now() + wait / count);
-    shake->address = venue->addresses.each[shake->attempt++ % count];
-    sw_status_t status = sw_pipe_kind(venue, &kind);
-    if (status == SW_OK)
-        status = kind->connect(&shake->address, &pipe);
-    if (status == SW_OK)
-        status = sw_stream_open(pipe, &venue->key, false, &stream);
-    if (status != SW_OK)
-        return status;
-    take_stream(shake, stream);
-    sw_end_t ours = our_end(shake->engine);
-    sw_message_t greeting = sw_greeting(MAGIC);
-    sw_add_bytes(&greeting, &ours, sizeof ours);
-    return say(shake, &greeting);
-}
-
-/* A listener drops a caller that is slow to begin, as one with an inline worker may be. */
-static bool worth_retrying(const sw_handshake_t *shake, sw_status_t status)
-{
-    uint32_t count = shake->venue.addresses.count;
-    uint64_t now = sw_now();
-    return shake->state == SW_SHAKE_GREETING && now < shake->last &&
-           (status == SW_ERR_NOT_FOUND || status == SW_ERR_CLOSED || status == SW_ERR_TIMEOUT) &&
-           (shake->attempt % count != 0 || now < shake->patience ||
-            (status == SW_ERR_CLOSED && shake->attempt <= count));
-}
-
-static void stumble(sw_handshake_t *shake, sw_status_t status)
-{
-    if (!worth_retrying(shake, status)) {
-        bool hung_up = status == SW_ERR_CLOSED && shake->state <= SW_SHAKE_ASKING;
-        sw_handshake_fail(shake, hung_up ? SW_ERR_PEER_LOST : status);
-        return;
-    }
-    uint32_t count = shake->venue.addresses.count;
-    uint64_t pause = sw_min(SHORTEST_PAUSE_MS * shake->attempt / count, LONGEST_PAUSE_MS);
-    drop_stream(shake);
-    enter(shake, SW_SHAKE_PAUSED, sw_now() + (shake->attempt % count ? 0 : pause * SW_MS));
-}
-
-sw_status_t sw_handshake_dial(sw_engine_t *engine, const sw_venue_t *venue, const void *data,
-                              size_t length, sw_peer_t *peer)
-{
-    sw_handshake_t *shake = create(engine, venue);
-    if (!shake)
-        return sw_fail_memory();
-    sw_add_bytes(&shake->our_data, data, length);
-    sw_status_t status = sw_message_check(&shake->our_data);
-    if (status == SW_OK)
-        status = sw_handshake_adopt(shake);
-    if (status != SW_OK) {
-        end(shake);
-        return status;
-    }
-    *peer = shake->peer->peer;
-    shake->patience = sw_deadline_ms(venue->retry_ms);
-    shake->last = venue->timeout_ms ? sw_deadline_ms(venue->timeout_ms) : SW_NEVER;
-    status = attempt(shake);
-    if (status != SW_OK)
-        stumble(shake, status);
-    return SW_OK;
-}
-
-static sw_status_t open_reply(const sw_handshake_t *shake, sw_message_t *reply)
-{
-    char who[SW_ADDRESS_TEXT];
-    sw_status_t status = sw_reply_open(reply);
-    if (status == SW_OK)
-        return SW_OK;
-    return sw_fail(sw_foreign_failure(status), "%s turned this end away: %s",
-                   sw_address_text(&shake->address, who), sw_error());
-}
-
-static sw_status_t hear_greeting(sw_handshake_t *shake, sw_message_t *reply)
-{
-    enter(shake, SW_SHAKE_ASKING, SW_NEVER);
-    sw_status_t status = open_reply(shake, reply);
-    if (status != SW_OK)
-        return status;
-    sw_take_exact(reply, &shake->theirs, sizeof shake->theirs);
-    sw_message_t request = {0};
-    status = sw_message_check(reply);
-    if (status == SW_OK)
-        status = add_card(shake, &request);
-    size_t length;
-    const void *data = sw_take_bytes(&shake->our_data, &length);
-    sw_add_bytes(&request, data, length);
-    if (status == SW_OK)
-        return say(shake, &request);
-    sw_message_free(&request);
-    return status;
-}
-
-static sw_status_t hear_answer(sw_handshake_t *shake, sw_message_t *reply)
-{
-    char who[SW_ADDRESS_TEXT];
-    sw_status_t status = open_reply(shake, reply);
-    bool accepted = sw_take_number(reply);
-    if (status == SW_OK)
-        status = take_card_and_data(shake, reply);
-    if (status == SW_OK && !accepted)
-        return sw_fail(SW_ERR_REFUSED, "%s rejected the request",
-                       sw_address_text(&shake->address, who));
-    if (status == SW_OK)
-        status = meet(shake);
-    if (status == SW_OK)
-        status = sw_node_open(shake->peer);
-    if (status == SW_OK)
-        shake->state = SW_SHAKE_OVER;
-    return status;
-}
-
-/* ---- The listener ------------------------------------------------------------------------- */
-
-void sw_handshake_greet(sw_door_t *door, sw_stream_t *stream, sw_message_t *first)
-{
-    sw_handshake_t *shake = create(door->engine, &door->venue);
-    if (!shake) {
-        sw_stream_close(stream);
-        return;
-    }
-    shake->door = door;
-    door->backlog++;
-    take_stream(shake, stream);
-    enter(shake, SW_SHAKE_GREETED, worker_deadline(shake));
-
-    sw_status_t status = sw_greeting_check(first, MAGIC, "a listener for peers");
-    sw_take_exact(first, &shake->theirs, sizeof shake->theirs);
-    if (status == SW_OK)
-        status = sw_message_check(first);
-    if (status == SW_OK && door->backlog > MAX_BACKLOG)
-        status = sw_fail(SW_ERR_LIMIT, "%d requests are waiting there already", MAX_BACKLOG);
-    if (status == SW_OK) {
-        sw_end_t ours = our_end(shake->engine);
-        sw_message_t reply = {0};
-        sw_reply_begin(&reply);
-        sw_add_bytes(&reply, &ours, sizeof ours);
-        status = say(shake, &reply);
-    }
-    if (status != SW_OK)
-        sw_handshake_fail(shake, status);
-}
-
-static sw_status_t hear_request(sw_handshake_t *shake, sw_message_t *request)
-{
-    sw_status_t status = take_card_and_data(shake, request);
-    if (status == SW_OK) {
-        enter(shake, SW_SHAKE_OFFERED, SW_NEVER);
-        sw_list_append(&shake->door->offers, &shake->offer);
-    }
-    return status;
-}
-
-sw_status_t sw_handshake_answer(sw_handshake_t *shake, bool accept, const void *data, size_t length)
-{
-    sw_handshake_poll(shake);
-    if (shake->peer->status != SW_OK)
-        return accept ? sw_fail(shake->peer->status, "%s", sw_node_reason(shake->peer)) : SW_OK;
-    if (shake->state != SW_SHAKE_OFFERED)
-        return sw_fail(SW_ERR_INVALID, "peer %u is not a request that awaits an answer",
-                       shake->peer->peer);
-
-    sw_message_t reply = {0};
-    sw_reply_begin(&reply);
-    sw_add_number(&reply, accept);
-    sw_status_t status = SW_OK;
-    if (!accept)
-        sw_add_bytes(&reply, NULL, 0);
-    else if ((status = add_card(shake, &reply)) == SW_OK)
-        status = meet(shake);
-    sw_add_bytes(&reply, data, length);
-    if (status == SW_OK)
-        status = say(shake, &reply);
-    sw_message_free(&reply);
-    if (status != SW_OK) {
-        sw_handshake_fail(shake, status);
-        return accept ? status : SW_OK;
-    }
-    enter(shake, SW_SHAKE_ANSWERED, worker_deadline(shake));
-    sw_handshake_poll(shake);
-    return accept ? sw_node_open(shake->peer) : SW_OK;
 }
 
 /* ---- Events ------------------------------------------------------------------------------- */
@@ -381,11 +176,11 @@ static sw_status_t hear(sw_handshake_t *shake, sw_message_t *message)
 {
     switch (shake->state) {
     case SW_SHAKE_GREETING:
-        return hear_greeting(shake, message);
+        return sw_caller_hear_greeting(shake, message);
     case SW_SHAKE_ASKING:
-        return hear_answer(shake, message);
+        return sw_caller_hear_answer(shake, message);
     case SW_SHAKE_GREETED:
-        return hear_request(shake, message);
+        return sw_door_hear_request(shake, message);
     default:
         return sw_fail(SW_ERR_PROTOCOL, "the caller spoke out of turn");
     }
@@ -412,9 +207,9 @@ static void on_stream(sw_watch_t *watch)
 
     sw_node_t *peer = shake->peer;
     if (status != SW_OK) {
-        stumble(shake, status);
+        sw_caller_stumble(shake, status);
     } else if (shake->state == SW_SHAKE_OVER) {
-        end(shake);
+        sw_handshake_end(shake);
         if (peer)
             sw_node_announce(peer);
     } else if (door) {
@@ -441,11 +236,11 @@ void sw_handshakes_expire(sw_watch_t *timer)
         if (now < shake->deadline)
             set_alarm(board, shake->deadline);
         else if (shake->state == SW_SHAKE_PAUSED)
-            status = attempt(shake);
+            status = sw_caller_attempt(shake);
         else
             status = sw_fail(SW_ERR_TIMEOUT, "%s did not answer in time",
                              sw_address_text(&shake->address, who));
         if (status != SW_OK)
-            stumble(shake, status);
+            sw_caller_stumble(shake, status);
     }
 }

@@ -16,6 +16,8 @@
 
 #include <sidewire/connect.h>
 
+#define SW_HANDSHAKE_MAGIC 0x6c6169645753u /* "SWdial" */
+
 typedef struct sw_switchboard {
     sw_list_t listeners;
     sw_list_t handshakes; /* those not yet over */
@@ -65,17 +67,42 @@ typedef struct sw_handshake {
 } sw_handshake_t;
 
 /* handshake.c */
-sw_status_t sw_handshake_dial(sw_engine_t *engine, const sw_venue_t *venue, const void *data,
-                              size_t length, sw_peer_t *peer);
-void sw_handshake_greet(sw_door_t *door, sw_stream_t *stream, sw_message_t *first);
+sw_end_t sw_engine_end(const sw_engine_t *engine);
+sw_handshake_t *sw_handshake_create(sw_engine_t *engine, const sw_venue_t *venue);
 sw_status_t sw_handshake_adopt(sw_handshake_t *shake); /* gives it a peer */
-sw_status_t sw_handshake_answer(sw_handshake_t *shake, bool accept, const void *data,
-                                size_t length);
-void sw_handshake_fail(sw_handshake_t *shake, sw_status_t status); /* may free it */
+void sw_handshake_enter(sw_handshake_t *shake, sw_shake_state_t state, sw_deadline_t deadline);
+void sw_handshake_take_stream(sw_handshake_t *shake, sw_stream_t *stream);
+void sw_handshake_drop_stream(sw_handshake_t *shake);
+sw_status_t sw_handshake_say(sw_handshake_t *shake, sw_message_t *message); /* frees the message */
+sw_status_t sw_handshake_add_card(sw_handshake_t *shake, sw_message_t *message);
+sw_status_t sw_handshake_take_card_and_data(sw_handshake_t *shake, sw_message_t *message);
+sw_status_t sw_handshake_meet(sw_handshake_t *shake);
 void sw_handshakes_expire(sw_watch_t *timer);
 
+/* These two free it unless it has a peer. */
+void sw_handshake_end(sw_handshake_t *shake);
+void sw_handshake_fail(sw_handshake_t *shake, sw_status_t status);
+
+/* caller.c */
+sw_status_t sw_caller_dial(sw_engine_t *engine, const sw_venue_t *venue, const void *data,
+                           size_t length, sw_peer_t *peer);
+sw_status_t sw_caller_attempt(sw_handshake_t *shake);
+sw_status_t sw_caller_hear_greeting(sw_handshake_t *shake, sw_message_t *reply);
+sw_status_t sw_caller_hear_answer(sw_handshake_t *shake, sw_message_t *reply);
+
+/* Pauses a caller that may try again, and fails any other handshake. */
+void sw_caller_stumble(sw_handshake_t *shake, sw_status_t status);
+
 /* listener.c */
-sw_status_t sw_pipe_kind(const sw_venue_t *venue, const sw_pipe_ops_t **kind);
+sw_status_t sw_door_hear_request(sw_handshake_t *shake, sw_message_t *request);
+sw_status_t sw_door_answer(sw_handshake_t *shake, bool accept, const void *data, size_t length);
+sw_status_t sw_door_open(sw_engine_t *engine, const sw_venue_t *venue, const sw_pipe_ops_t *kind,
+                         sw_message_t *reply);
+sw_door_t *sw_door_find(sw_engine_t *engine, uint64_t id); /* NULL once it is closed */
 void sw_door_deliver(sw_door_t *door);
+void sw_door_close(sw_door_t *door);
+
+/* connect.c */
+sw_status_t sw_pipe_kind(const sw_venue_t *venue, const sw_pipe_ops_t **kind);
 
 #endif

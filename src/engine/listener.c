@@ -1,44 +1,86 @@
-/* Listeners, and the program's requests and commands that concern connecting by address. */
-#include "base/system.h"
+/* Listeners, and their end of each handshake. */
 #include "engine/handshake.h"
 #include "engine/port.h"
 
-#include <inttypes.h>
-#include <sys/timerfd.h>
+enum { MAX_BACKLOG = 1024 };
 
-sw_status_t sw_pipe_kind(const sw_venue_t *venue, const sw_pipe_ops_t **kind)
+/* ---- Handshakes ------------------------------------------------------------------------------ */
+
+static sw_deadline_t worker_deadline(const sw_handshake_t *shake)
 {
-    void *ops = (void *)&sw_tcp;
-    if ((venue->flags & SW_CONNECT_RDMA_CM) &&
-        sw_module_load("pipe-rdmacm.so", "sw_rdma_cm", &ops) != SW_OK)
-        return sw_fail(SW_ERR_UNSUPPORTED,
-                       "RDMA CM needs librdmacm (Debian: librdmacm1, and librdmacm-dev when "
-                       "building Sidewire): %s",
-                       sw_error());
-    *kind = ops;
-    return SW_OK;
+    return sw_now() + sw_engine_timeout(shake->engine);
 }
 
-static sw_status_t open_switchboard(sw_engine_t *engine)
+static void greet(sw_door_t *door, sw_stream_t *stream, sw_message_t *first)
 {
-    if (engine->switchboard)
-        return SW_OK;
-    sw_switchboard_t *board = malloc(sizeof *board);
-    if (!board)
-        return sw_fail_memory();
-    int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    *board = (sw_switchboard_t){.timer = {timer, sw_handshakes_expire}, .alarm = SW_NEVER};
-    sw_list_init(&board->listeners);
-    sw_list_init(&board->handshakes);
-    engine->switchboard = board;
-    sw_status_t status = timer >= 0 ? sw_poller_add(&engine->poller, &board->timer, EPOLLIN)
-                                    : sw_fail_errno("cannot create a timer");
+    sw_handshake_t *shake = sw_handshake_create(door->engine, &door->venue);
+    if (!shake) {
+        sw_stream_close(stream);
+        return;
+    }
+    shake->door = door;
+    door->backlog++;
+    sw_handshake_take_stream(shake, stream);
+    sw_handshake_enter(shake, SW_SHAKE_GREETED, worker_deadline(shake));
+
+    sw_status_t status = sw_greeting_check(first, SW_HANDSHAKE_MAGIC, "a listener for peers");
+    sw_take_exact(first, &shake->theirs, sizeof shake->theirs);
+    if (status == SW_OK)
+        status = sw_message_check(first);
+    if (status == SW_OK && door->backlog > MAX_BACKLOG)
+        status = sw_fail(SW_ERR_LIMIT, "%d requests are waiting there already", MAX_BACKLOG);
+    if (status == SW_OK) {
+        sw_end_t ours = sw_engine_end(shake->engine);
+        sw_message_t reply = {0};
+        sw_reply_begin(&reply);
+        sw_add_bytes(&reply, &ours, sizeof ours);
+        status = sw_handshake_say(shake, &reply);
+    }
     if (status != SW_OK)
-        sw_connect_close(engine);
+        sw_handshake_fail(shake, status);
+}
+
+sw_status_t sw_door_hear_request(sw_handshake_t *shake, sw_message_t *request)
+{
+    sw_status_t status = sw_handshake_take_card_and_data(shake, request);
+    if (status == SW_OK) {
+        sw_handshake_enter(shake, SW_SHAKE_OFFERED, SW_NEVER);
+        sw_list_append(&shake->door->offers, &shake->offer);
+    }
     return status;
 }
 
-/* ---- Listeners ---------------------------------------------------------------------------- */
+sw_status_t sw_door_answer(sw_handshake_t *shake, bool accept, const void *data, size_t length)
+{
+    sw_handshake_poll(shake);
+    if (shake->peer->status != SW_OK)
+        return accept ? sw_fail(shake->peer->status, "%s", sw_node_reason(shake->peer)) : SW_OK;
+    if (shake->state != SW_SHAKE_OFFERED)
+        return sw_fail(SW_ERR_INVALID, "peer %u is not a request that awaits an answer",
+                       shake->peer->peer);
+
+    sw_message_t reply = {0};
+    sw_reply_begin(&reply);
+    sw_add_number(&reply, accept);
+    sw_status_t status = SW_OK;
+    if (!accept)
+        sw_add_bytes(&reply, NULL, 0);
+    else if ((status = sw_handshake_add_card(shake, &reply)) == SW_OK)
+        status = sw_handshake_meet(shake);
+    sw_add_bytes(&reply, data, length);
+    if (status == SW_OK)
+        status = sw_handshake_say(shake, &reply);
+    sw_message_free(&reply);
+    if (status != SW_OK) {
+        sw_handshake_fail(shake, status);
+        return accept ? status : SW_OK;
+    }
+    sw_handshake_enter(shake, SW_SHAKE_ANSWERED, worker_deadline(shake));
+    sw_handshake_poll(shake);
+    return accept ? sw_node_open(shake->peer) : SW_OK;
+}
+
+/* ---- Listeners ------------------------------------------------------------------------------- */
 
 static sw_command_t *first_waiter(sw_door_t *door)
 {
@@ -64,11 +106,11 @@ static void on_gate(sw_watch_t *watch)
     sw_stream_t *stream;
     sw_message_t first = {0};
     while (sw_gate_take(door->gate, 0, &stream, &first) == SW_OK)
-        sw_handshake_greet(door, stream, &first);
+        greet(door, stream, &first);
     sw_message_free(&first);
 }
 
-static void close_door(sw_door_t *door)
+void sw_door_close(sw_door_t *door)
 {
     sw_list_each (shake, &door->engine->switchboard->handshakes, sw_handshake_t, node)
         if (shake->door == door)
@@ -83,8 +125,8 @@ static void close_door(sw_door_t *door)
     free(door);
 }
 
-static sw_status_t open_door(sw_engine_t *engine, const sw_venue_t *venue,
-                             const sw_pipe_ops_t *kind, sw_message_t *reply)
+sw_status_t sw_door_open(sw_engine_t *engine, const sw_venue_t *venue, const sw_pipe_ops_t *kind,
+                         sw_message_t *reply)
 {
     sw_door_t *door = malloc(sizeof *door);
     if (!door)
@@ -99,7 +141,7 @@ static sw_status_t open_door(sw_engine_t *engine, const sw_venue_t *venue,
         status = sw_poller_add(&engine->poller, &door->watch, EPOLLIN);
     }
     if (status != SW_OK) {
-        close_door(door);
+        sw_door_close(door);
         return status;
     }
     door->id = ++engine->switchboard->last_listener;
@@ -108,7 +150,7 @@ static sw_status_t open_door(sw_engine_t *engine, const sw_venue_t *venue,
     return SW_OK;
 }
 
-static sw_door_t *find_door(sw_engine_t *engine, uint64_t id)
+sw_door_t *sw_door_find(sw_engine_t *engine, uint64_t id)
 {
     if (engine->switchboard) {
         sw_list_each (door, &engine->switchboard->listeners, sw_door_t, node)
@@ -116,123 +158,4 @@ static sw_door_t *find_door(sw_engine_t *engine, uint64_t id)
                 return door;
     }
     return NULL;
-}
-
-void sw_connect_close(sw_engine_t *engine)
-{
-    sw_switchboard_t *board = engine->switchboard;
-    if (!board)
-        return;
-    sw_list_each (door, &board->listeners, sw_door_t, node)
-        close_door(door);
-    sw_list_each (shake, &board->handshakes, sw_handshake_t, node)
-        sw_handshake_fail(shake, SW_ERR_CLOSED);
-    sw_poller_drop(&engine->poller, &board->timer);
-    free(board);
-    engine->switchboard = NULL;
-}
-
-/* ---- Requests ----------------------------------------------------------------------------- */
-
-static sw_status_t listen_or_dial(sw_engine_t *engine, bool dial, sw_message_t *request,
-                                  sw_message_t *reply)
-{
-    sw_venue_t venue;
-    sw_take_exact(request, &venue, sizeof venue);
-    venue.device[sizeof venue.device - 1] = '\0';
-    size_t length = 0;
-    const void *data = dial ? sw_take_bytes(request, &length) : NULL;
-    if (venue.addresses.count == 0 || venue.addresses.count > sw_count(venue.addresses.each))
-        return sw_fail(SW_ERR_PROTOCOL, "a control message is malformed");
-
-    const sw_pipe_ops_t *kind = NULL;
-    sw_route_t route;
-    sw_status_t status = sw_pipe_kind(&venue, &kind);
-    if (status == SW_OK && *venue.device)
-        status = sw_route_device(venue.device, &route);
-    if (status == SW_OK)
-        status = open_switchboard(engine);
-    if (status != SW_OK || !dial)
-        return status == SW_OK ? open_door(engine, &venue, kind, reply) : status;
-    sw_peer_t peer = SW_PEER_NONE;
-    status = sw_handshake_dial(engine, &venue, data, length, &peer);
-    sw_add_number(reply, peer);
-    return status;
-}
-
-void sw_connect_describe(const sw_handshake_t *shake, sw_peer_info_t *info)
-{
-    info->port = sw_address_port(&shake->address);
-    sw_address_host(&shake->address, info->address);
-    sw_message_t kept = sw_message_view(shake->their_data.data, shake->their_data.length);
-    const void *data = sw_take_bytes(&kept, &info->data_length);
-    memcpy(info->data, data, info->data_length);
-}
-
-sw_status_t sw_connect_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
-{
-    uint64_t ask = sw_take_number(request);
-    if (ask == SW_CONNECT_LISTEN || ask == SW_CONNECT_DIAL)
-        return listen_or_dial(engine, ask == SW_CONNECT_DIAL, request, reply);
-    uint64_t subject = sw_take_number(request);
-    if (ask == SW_CONNECT_UNLISTEN) {
-        sw_door_t *door = find_door(engine, subject);
-        if (door)
-            close_door(door);
-        return SW_OK;
-    }
-
-    sw_node_t *node;
-    sw_status_t status = sw_node_find(engine, subject, &node);
-    if (status != SW_OK)
-        return status;
-    if (!node->handshake)
-        return sw_fail(SW_ERR_INVALID, "peer %" PRIu64 " came from neither a listener nor dialing",
-                       subject);
-    size_t length;
-    const void *data = sw_take_bytes(request, &length);
-    return sw_handshake_answer(node->handshake, ask == SW_CONNECT_ACCEPT, data, length);
-}
-
-/* ---- Commands ----------------------------------------------------------------------------- */
-
-static void keep_waiting(sw_command_t *command, sw_list_t *waiters)
-{
-    sw_request_t *request = sw_request_of(command);
-    sw_request_keep(request, &request->port->local, SW_REQUEST_PENDING);
-    sw_list_append(waiters, &request->lane);
-}
-
-/* Those who await a peer stand among its watchers, and so hear of its failure too. */
-void sw_node_announce(sw_node_t *node)
-{
-    if (!node->heard || (node->handshake && !sw_handshake_poll(node->handshake)))
-        return;
-    node->established = true;
-    sw_list_each (request, &node->watchers, sw_request_t, lane)
-        if (request->command.op == SW_OP_AWAIT)
-            sw_host_complete(&request->command, SW_OK, &(sw_result_t){.peer = node->peer}, NULL, 0);
-}
-
-void sw_connect_start(sw_command_t *command, uint64_t subject)
-{
-    sw_engine_t *engine = sw_request_of(command)->port->engine;
-    sw_status_t status;
-    if (command->op == SW_OP_NEXT_REQUEST) {
-        sw_door_t *door = find_door(engine, subject);
-        if (door) {
-            keep_waiting(command, &door->waiters);
-            sw_door_deliver(door);
-            return;
-        }
-        status = sw_fail(SW_ERR_CANCELED, "the listener was destroyed");
-    } else {
-        sw_node_t *node;
-        status = sw_node_use(engine, subject, &node);
-        if (status == SW_OK && !node->established && (status = sw_node_raise(node)) == SW_OK) {
-            keep_waiting(command, &node->watchers);
-            return;
-        }
-    }
-    sw_host_complete(command, status, NULL, NULL, 0);
 }

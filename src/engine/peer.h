@@ -126,7 +126,7 @@ void sw_witness_ensure(sw_engine_t *engine);
 sw_status_t sw_hello_send(sw_node_t *node);
 void sw_hello_receive(void *engine, sw_link_t *incoming, const void *bytes, size_t length);
 
-/* listener.c: completes what awaits the peer, if it is established by now. */
+/* connect.c: completes what awaits the peer, if it is established by now. */
 void sw_node_announce(sw_node_t *node);
 
 /* handshake.c. The first takes what has arrived, and says whether the request has its answer. */
