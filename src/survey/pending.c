@@ -1,4 +1,5 @@
 /* A queue's pending commands: those in the program's slots, less those whose completions wait. */
+#include "engine/connect.h"
 #include "plugins/remote_memory/remote_memory.h"
 #include "survey/survey.h"
 
@@ -22,6 +23,8 @@ static void name_operation(const sw_board_t *board, uint32_t label, char *name, 
                  {SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_FLUSH), "flush"},
                  {SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_FENCE), "fence"},
                  {SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_WATCH), "peer_watch"},
+                 {SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_AWAIT), "peer_await"},
+                 {SW_LABEL(SW_PLUGIN_ENGINE, SW_OP_NEXT_REQUEST), "listener_next"},
                  {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_BARRIER), "barrier"},
                  {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_BROADCAST), "broadcast"},
                  {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_REDUCE), "reduce"},
@@ -109,7 +112,8 @@ sw_status_t sw_queue_view(const sw_board_t *board, const sw_segment_t *file, sw_
         sw_queue_itself_at(depth) != at)
         return SW_ERR_NOT_FOUND;
 
-    /* Slots first, so that none is younger than the count of posts that dates them. */
+    /* Slots first, so that none is younger than the count of posts that dates them. The fence has
+     * no partner, since a post cannot afford one: at worst a new command is listed out of order. */
     sw_slot_t *slots = malloc(depth * sizeof *slots);
     if (!slots)
         return sw_fail_memory();

@@ -73,6 +73,26 @@ ALONE_TEST(a_stuck_receive_is_named)
     assert_int_equal(json_array_size(ps_of(getpid())), 0);
 }
 
+ALONE_TEST(commands_that_wait_for_a_connection_are_named)
+{
+    sw_worker_t *worker;
+    sw_queue_t *queue;
+    sw_listener_t *listener;
+    sw_peer_t peer;
+    assert_ok(sw_worker_create(options, &worker));
+    assert_ok(sw_queue_create(worker, NULL, &queue));
+    assert_ok(sw_listener_create(worker, "127.0.0.1", 0, NULL, &listener));
+    assert_ok(sw_peer_create(worker, NULL, &peer, &(sw_peer_desc_t){0}));
+    assert_ok(sw_listener_next(queue, listener, 0, 0));
+    assert_ok(sw_peer_await(queue, peer, 0, 0));
+    assert_ok(sw_peer_watch(queue, peer, 0, 0));
+    json_t *ps = ps_of(getpid());
+    assert_string_equal(text_at(ps, "0/queues/0/commands/0/operation"), "listener_next");
+    assert_string_equal(text_at(ps, "0/queues/0/commands/1/operation"), "peer_await");
+    assert_string_equal(text_at(ps, "0/queues/0/commands/2/operation"), "peer_watch");
+    sw_worker_destroy(worker);
+}
+
 static sw_queue_t *start_echoing(const sw_worker_options_t *options, sw_worker_t **worker,
                                  uint32_t *plugin)
 {
@@ -187,6 +207,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         EACH_PLACEMENT(a_stuck_receive_is_named, SHM),
         ON(a_stuck_receive_is_named, PROCESS, TCP),
+        ON(commands_that_wait_for_a_connection_are_named, THREAD, SHM),
         ON(a_stopped_worker_shows_what_it_has_not_finished, PROCESS, SHM),
         ON(a_stopped_program_with_an_odd_name_is_listed_once, THREAD, SHM),
         ON(a_stopped_program_with_an_odd_name_is_listed_once, INLINE, SHM),
