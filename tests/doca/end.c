@@ -3,7 +3,10 @@
 static void on_task(struct doca_task *task, union doca_data task_data, union doca_data ctx_data)
 {
     (void)task_data;
-    ((end_t *)ctx_data.ptr)->reported = task;
+    end_t *end = ctx_data.ptr;
+    end->reported = task;
+    if (end->disconnects)
+        OK(doca_rdma_connection_disconnect(end->connection));
     doca_task_free(task);
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     struct doca_buf *buffers[256];
     size_t buffer_count;
     struct doca_task *reported;
+    bool disconnects; /* in each task's callback */
 } end_t;
 
 /* The context is left idle, so that the test can set more. */

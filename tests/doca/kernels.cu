@@ -321,13 +321,18 @@ static void weak_posts_run_in_slot_order(void)
 
 static void memory_starts_as_zeros_and_may_go_before_its_map(void)
 {
-    static const uint8_t zeros[ELEMENTS * ELEMENT] = {};
     scene w = open_scene();
-    for (int round = 0; round < 2; round++) {
-        void *bytes = gpu_alloc(w, sizeof zeros, 0, DOCA_GPU_MEM_TYPE_GPU_CPU);
-        assert_memory_equal(bytes, zeros, sizeof zeros);
-        memset(bytes, 1, sizeof zeros);
-        cut(w, make_map(w.dev, bytes, sizeof zeros, REMOTE_ALL));
+    /* Twice for each type, so that the second may get what the first has dirtied. */
+    for (int round = 0; round < 6; round++) {
+        uint8_t *bytes =
+            (uint8_t *)gpu_alloc(w, ELEMENTS * ELEMENT, 0, (doca_gpu_mem_type)(round / 2));
+        launch(
+            1, KERNEL(unsigned) {
+                for (int i = 0; i < ELEMENTS * ELEMENT; i++)
+                    REQUIRE(bytes[i]++ == 0);
+            });
+        await_kernels();
+        cut(w, make_map(w.dev, bytes, ELEMENTS * ELEMENT, REMOTE_ALL));
         OK(doca_gpu_mem_free(w.gpu, bytes));
     }
     close_scene(w);

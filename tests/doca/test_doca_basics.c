@@ -170,6 +170,8 @@ TEST(options_come_from_json_too)
     assert_true(strcmp(config.address, "x") == 0 && config.count == 3 && config.flags == 0);
     OK(parse_json("{\"server-addr\": \"y\", \"switch\": true}"));
     assert_int_equal(config.flags, 1);
+    OK(parse_json("\xef\xbb\xbf{\r\n\t\"server-addr\": \"z\"\r\n}\r\n"));
+    assert_string_equal(config.address, "z");
 }
 
 static void parse_bad_input(void)
@@ -182,6 +184,7 @@ static void parse_bad_input(void)
                              parse_json("{\"server-addr\": 5}"),
                              parse_json("{\"typo\": 1}"),
                              parse_json("{"),
+                             PARSE("--json", "/nonexistent/flags.json"),
                              parse_json("{\"json\": \"again\"}")};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
         if (errors[i] != DOCA_ERROR_INVALID_VALUE)
@@ -191,9 +194,9 @@ static void parse_bad_input(void)
 TEST(bad_command_lines_say_why)
 {
     const char *err = printed_by(parse_bad_input, STDERR_FILENO);
-    const char *reasons[] = {"is mandatory",       "needs a value", "\"-ss\" is not an option",
-                             "4294967296",         "wrong type",    "\"typo\"",
-                             "cannot name another"};
+    const char *reasons[] = {"is mandatory",        "needs a value", "\"-ss\" is not an option",
+                             "4294967296",          "wrong type",    "\"typo\"",
+                             "cannot name another", "No such file"};
     for (size_t i = 0; i < sizeof reasons / sizeof *reasons; i++)
         assert_non_null(strstr(err, reasons[i]));
 }

@@ -111,7 +111,9 @@ static pid_t meet_target(end_t *end)
 TEST(a_target_may_exit_as_soon_as_it_sees_the_data)
 {
     for (int round = 0; round < 6; round++) {
-        setenv("SIDEWIRE_WORKER", round % 2 ? "process" : "", 1);
+        /* A target that never polls would hang on an inline worker, however that is spelt. */
+        static const char *const placements[] = {"", "process", "Inline"};
+        setenv("SIDEWIRE_WORKER", placements[round % 3], 1);
         end_t end;
         pid_t child = meet_target(&end);
         SUBMIT(&end, write, end.connection, window(&end, end.map, 0, 1, 1),
@@ -288,6 +290,43 @@ TEST(callbacks_may_disconnect)
     assert_string_equal(states_seen(), "30");
 }
 
+/* The receiver hangs up as soon as it has the message, and the send must succeed all the same. */
+TEST(a_tasks_callback_may_disconnect)
+{
+    uint16_t port = free_port();
+    OK(doca_rdma_start_listen_to_port(server.rdma, port));
+    server.disconnects = client.disconnects = true;
+    for (size_t length = 1; length <= END_BYTES; length *= 1024) {
+        dial(DOCA_RDMA_ADDR_TYPE_IPv4, "127.0.0.1", port);
+        expect_events("REe");
+        fill_pattern(client.bytes, length, length);
+        SUBMIT(&server, receive, window(&server, server.map, 0, length, 0));
+        SUBMIT(&client, send, client.connection, window(&client, client.map, 0, length, length));
+        OK(next_report(&server));
+        OK(next_report(&client)); /* whose callback finds the peer closed already */
+        assert_true(has_pattern(server.bytes, length, length));
+        expect_calm(server.pe);
+        expect_calm(client.pe);
+    }
+}
+
+TEST(disconnecting_in_a_tasks_callback_fails_the_tasks_behind_it)
+{
+    uint16_t port = free_port();
+    OK(doca_rdma_start_listen_to_port(server.rdma, port));
+    dial(DOCA_RDMA_ADDR_TYPE_IPv4, "127.0.0.1", port);
+    expect_events("REe");
+    client.disconnects = true;
+    SUBMIT(&server, receive, NULL);
+    SUBMIT(&client, send, client.connection, NULL);
+    SUBMIT(&client, send, client.connection, NULL); /* which finds no receive */
+    OK(next_report(&client));
+    assert_int_not_equal(next_report(&client), DOCA_SUCCESS);
+    assert_int_equal(state_of(client.ctx), DOCA_CTX_STATE_IDLE);
+    OK(next_report(&server));
+    expect_events("D");
+}
+
 TEST(refusals_reach_the_client)
 {
     uint16_t port = free_port();
@@ -327,6 +366,8 @@ int main(int argc, char **argv)
         CASE(clients_come_and_go),
         CASE(an_early_close_is_no_failure),
         CASE(callbacks_may_disconnect),
+        CASE(a_tasks_callback_may_disconnect),
+        CASE(disconnecting_in_a_tasks_callback_fails_the_tasks_behind_it),
         CASE(refusals_reach_the_client)};
     return RUN_TESTS(tests);
 }

@@ -20,6 +20,7 @@ $HOSTNAME dpu 127.0.0.1:0 00:00.1 lo
 $HOSTNAME dpu 127.0.0.1:$port 0000:00:00.0 lo
 END
 expect 0 "PASSED  ] 1 test" "$here/test_doca_urom" 'commands_finish*'
+sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/; s/ /\t/g' "$DOCA_UROM_SERVICE_FILE" # as another editor saves it
 expect 0 "PASSED  ] 1 test" "$here/test_doca_urom" 'a_bad_plugin*'
 expect 0 "PASSED  ] 1 test" "$here/test_doca_urom_domain" 'workers_find*'
 

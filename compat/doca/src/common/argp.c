@@ -1,5 +1,6 @@
 /* The command-line parser. */
 #include "common/error.h"
+#include "common/text.h"
 
 #include "base/util.h"
 
@@ -232,8 +233,12 @@ static doca_error_t on_json(void *path, void *config)
     (void)config;
     if (parser.in_file)
         return refuse("A JSON file cannot name another");
+    FILE *file = sd_text_open(path);
+    if (!file)
+        return refuse("Cannot read %s: %m", (char *)path);
     json_error_t problem;
-    json_t *root = json_load_file(path, JSON_REJECT_DUPLICATES, &problem);
+    json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
+    fclose(file);
     if (!root)
         return refuse("%s:%d: %s", (char *)path, problem.line, problem.text);
     parser.in_file = true;

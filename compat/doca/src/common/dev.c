@@ -178,7 +178,7 @@ static sw_placement_t choose_placement(void)
 {
     const char *asked = getenv("SIDEWIRE_WORKER");
     if (asked && *asked)
-        return strcmp(asked, "inline") == 0 ? SW_WORKER_THREAD : SW_WORKER_DEFAULT;
+        return strcasecmp(asked, "inline") == 0 ? SW_WORKER_THREAD : SW_WORKER_DEFAULT;
     for (const struct doca_dev *dev = known; dev; dev = dev->next)
         if (dev->gpus > 0)
             return SW_WORKER_PROCESS;

@@ -2,6 +2,7 @@
  *
  *     HOST dpu DAEMON_HOST PCI_ADDRESS NETWORK_DEVICES
  */
+#include "common/text.h"
 #include "urom/urom.h"
 
 #include <unistd.h>
@@ -43,7 +44,7 @@ doca_error_t sd_service_locate(const struct doca_dev *dev, char name[SD_SERVICE_
     *name = '\0';
     if (!path || !*path)
         return DOCA_SUCCESS;
-    FILE *file = fopen(path, "re");
+    FILE *file = sd_text_open(path);
     if (!file)
         return sd_fail(DOCA_ERROR_NOT_FOUND, "cannot read DOCA_UROM_SERVICE_FILE, %s: %m", path);
     doca_error_t error = search(file, path, dev, name);
