@@ -91,11 +91,17 @@ uint64_t sw_machine_identity(void)
     return sw_hash(boot, sizeof boot);
 }
 
-uint64_t sw_host_identity(void)
+uint64_t sw_network_identity(void)
 {
     struct stat network = {0};
     stat("/proc/thread-self/ns/net", &network);
-    uint64_t parts[] = {sw_machine_identity(), network.st_ino, geteuid()};
+    uint64_t parts[] = {sw_machine_identity(), network.st_ino};
+    return sw_hash(parts, sizeof parts);
+}
+
+uint64_t sw_host_identity(void)
+{
+    uint64_t parts[] = {sw_network_identity(), geteuid()};
     return sw_hash(parts, sizeof parts);
 }
 

@@ -31,6 +31,9 @@ sw_status_t sw_thread_start(pthread_t *thread, const char *name, void *(*run)(vo
 /* Equal for processes that share CPUs, whatever their namespaces. */
 uint64_t sw_machine_identity(void);
 
+/* Equal for processes that share interfaces and ports, whoever their users are. */
+uint64_t sw_network_identity(void);
+
 /* Equal for two processes exactly when they can reach each other's abstract sockets as one user. */
 uint64_t sw_host_identity(void);
 

@@ -8,21 +8,13 @@
 #include <poll.h>
 #include <sidewire/connect.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 /* Long enough for a lost packet to be sent again; once one address answers, the rest get less. */
 enum { TRY_MS = 5000, GRACE_MS = 200, MOST = sw_count(((sw_offer_t *)0)->each) };
 
-static uint64_t stack_identity(void)
-{
-    struct stat network = {0};
-    stat("/proc/thread-self/ns/net", &network);
-    return sw_machine_identity() ^ network.st_ino;
-}
-
 bool sw_scout_is_ours(const sw_offer_t *offer)
 {
-    return offer->stack == stack_identity();
+    return offer->stack == sw_network_identity();
 }
 
 /* The one that a link on this interface would use. */
@@ -93,7 +85,7 @@ sw_status_t sw_scout_offer(const char *device, sw_link_kind_t link, const sw_add
                            sw_offer_t *offer, sw_pipe_t **target)
 {
     memset(offer, 0, sizeof *offer);
-    offer->stack = stack_identity();
+    offer->stack = sw_network_identity();
     *target = NULL;
     sw_route_t route = {0};
     sw_status_t status = *device ? sw_route_device(device, &route) : SW_OK;

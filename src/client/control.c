@@ -33,6 +33,7 @@ static sw_status_t exchange(sw_worker_t *worker, sw_message_t *request, sw_messa
     pthread_mutex_lock(&worker->control_lock);
     status = sw_message_send(worker->control, request, SW_NEVER);
     if (status == SW_OK) {
+        /* Relaxed: it only hurries a spinning worker, which reads the request from the socket. */
         atomic_fetch_add_explicit(&worker->page->requests, 1, memory_order_relaxed);
         /* Without this answer, what the worker did is unknown and later answers are out of step. */
         if (sw_message_receive(worker->control, reply, SW_NEVER) != SW_OK) {

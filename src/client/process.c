@@ -57,6 +57,7 @@ static sw_status_t watch(sw_worker_t *worker)
         if (ready > 0 && sw_reach_serve(worker->stage_socket, worker->stage_file) == SW_ERR_CLOSED)
             fds[1].fd = -1;
 
+        /* Relaxed: only its movement matters. */
         uint64_t pulse = atomic_load_explicit(&worker->page->pulse, memory_order_relaxed);
         silent_ms = ready == 0 && pulse == last_pulse ? silent_ms + (uint32_t)beat_ms : 0;
         last_pulse = pulse;

@@ -34,6 +34,7 @@ void sw_crowd_update(sw_engine_t *engine)
     sw_map_free(&counted);
 
     crowded = !engine->config.spin_given && (crowded || pollers > CPU_COUNT(&cpus));
+    /* Relaxed: a waiter that sees the old value merely spins or sleeps once more. */
     atomic_store_explicit(&engine->page->spin_ns, crowded ? 0 : (uint32_t)engine->config.spin_ns,
                           memory_order_relaxed);
 }

@@ -1,21 +1,11 @@
 #!/usr/bin/env bash
 # Sourced by the shell tests here. Leaves them in a scratch directory.
-set -euo pipefail
+# shellcheck source=tests/support/shell.sh
+source "$SOURCE_DIR/tests/support/shell.sh"
 unset SIDEWIRE_KEY_FILE SIDEWIRE_DEVICE SIDEWIRE_LINK
 export PATH=$BUILD_DIR/bin:$BUILD_DIR/examples:$BUILD_DIR/tests/connect:$PATH:/usr/sbin:/sbin
-scratch=$(mktemp -d)
 trap 'jobs -p | xargs -r kill 2>/dev/null || true; rm -rf "$scratch"' EXIT
 cd "$scratch"
-
-fail() {
-    echo "FAILED: $*" >&2
-    exit 1
-}
-
-skip() {
-    echo "skipped: $*"
-    exit 77
-}
 
 # says FILE TEXT
 says() { grep -qF -- "$2" "$1" || fail "$1 lacks \"$2\": $(cat "$1")"; }

@@ -2,7 +2,9 @@
 #ifndef SIDEWIRE_TOOL_COMMANDS_H
 #define SIDEWIRE_TOOL_COMMANDS_H
 
-enum { EXIT_USAGE = 2 };
+#include <limits.h>
+
+enum { EXIT_USAGE = 2, PRIVATE_PATH_MAX = PATH_MAX + 64 };
 
 typedef struct {
     const char *name, *summary;
@@ -18,5 +20,8 @@ typedef struct {
     }
 
 void command_add(const command_t *command);
+
+/* The path of a helper program or a module, wherever the loaded library is installed. */
+void private_path(const char *name, char path[PRIVATE_PATH_MAX]);
 
 #endif

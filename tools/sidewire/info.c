@@ -5,8 +5,6 @@
 #include <dlfcn.h>
 #include <getopt.h>
 #include <jansson.h>
-#include <libgen.h>
-#include <limits.h>
 #include <sidewire/connect.h>
 #include <sidewire/gpu.h>
 #include <stdio.h>
@@ -232,12 +230,8 @@ static void find_plugins(report_t *report)
 
 static void find_module(report_t *report, const char *file, const char *what, const char *help)
 {
-    Dl_info library;
-    char path[PATH_MAX] = "";
-    char module[PATH_MAX + 64];
-    if (dladdr(sw_version(), &library) && !realpath(library.dli_fname, path))
-        path[0] = '\0';
-    snprintf(module, sizeof module, "%s/sidewire/%s", dirname(path), file);
+    char module[PRIVATE_PATH_MAX];
+    private_path(file, module);
     if (!dlopen(module, RTLD_LAZY | RTLD_LOCAL)) {
         char why[LINE];
         snprintf(why, sizeof why, "%s: %s", help, dlerror());

@@ -1,7 +1,10 @@
 #include "commands.h"
 
+#include <dlfcn.h>
+#include <libgen.h>
 #include <sidewire/sidewire.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_COMMANDS = 16 };
@@ -17,6 +20,14 @@ void command_add(const command_t *command)
             command = displaced;
         }
     }
+}
+
+void private_path(const char *name, char path[PRIVATE_PATH_MAX])
+{
+    Dl_info library;
+    char file[PATH_MAX];
+    bool known = dladdr(sw_version(), &library) && realpath(library.dli_fname, file);
+    snprintf(path, PRIVATE_PATH_MAX, "%s/sidewire/%s", known ? dirname(file) : "", name);
 }
 
 static void print_usage(FILE *out)
