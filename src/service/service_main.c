@@ -11,7 +11,7 @@
 static const char usage[] =
     "Usage: sidewire serve [OPTION...]\n"
     "Runs a service that this user's programs share, until SIGINT or SIGTERM.\n\n"
-    "  --name NAME         what programs put in SIDEWIRE_SERVICE (default)\n"
+    "  --name NAME         what programs put in SIDEWIRE_SERVICE (\"default\")\n"
     "  --cpus LIST         the CPUs that workers may use, such as 0-3,8 (all of this process's)\n"
     "  --max-workers N     how many workers may run at once (256)\n"
     "  --plugin-path DIRS  where else to look for plugins, joined by ':' ($SIDEWIRE_PLUGIN_PATH)\n"

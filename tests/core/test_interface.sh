@@ -17,6 +17,13 @@ for header in sidewire/*.h; do
     echo "ok: $header"
 done
 
+# A later field could land in padding at the end, which old programs leave uninitialised.
+printf '#include <sidewire/%s.h>\n' connect gpu plugin >"$scratch/all"
+if cc -x c -fsyntax-only -Wpadded -I. "$scratch/all" 2>&1 | grep -A1 'padding.* size' |
+    grep -E 'sw_([a-z_]*_options|plugin)(_t;| \{)'; then
+    fail "that struct ends in padding, so it could not grow"
+fi
+
 library=$BUILD_DIR/lib/libsidewire.so
 nm -D --defined-only "$library" | awk '$2 != "A" { print $3 }' >"$scratch/exported"
 if grep -v '^sw_[a-z0-9_]*@@\?SIDEWIRE_' "$scratch/exported"; then

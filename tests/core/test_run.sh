@@ -10,6 +10,7 @@ mapfile -t commands < <(sed -n 's/^  \([a-z]*\) .*/\1/p' <<<"$output")
 ((${#commands[@]} >= 2)) || fail "--help lists no commands"
 for command in "${commands[@]}"; do
     expect 0 "Usage: sidewire $command" "$sidewire" "$command" --help
+    expect 0 "Usage: sidewire $command" "$sidewire" help "$command"
 done
 expect 2 'no command "walk"' "$sidewire" walk
 expect 2 "Usage" "$sidewire"

@@ -12,7 +12,7 @@ static const char usage[] =
     "Usage: sidewire ps [--json] [--all] [--pid PID]\n"
     "Lists this user's workers on this host, and the commands that they have not finished.\n\n"
     "  --json     one object per worker and line\n"
-    "  --all      every peer, and up to 16 commands per queue (8 peers, 3 commands)\n"
+    "  --all      every peer and up to 16 commands per queue, instead of 8 peers and 3\n"
     "  --pid PID  only the workers of this program, or this worker\n";
 
 enum { BRIEF_PEERS = 8, BRIEF_COMMANDS = 3 };
