@@ -1,4 +1,5 @@
 #include "base/system.h"
+#include "engine/loan.h"
 #include "engine/peer.h"
 
 #include <unistd.h>
@@ -145,6 +146,7 @@ static void forget_node(sw_node_t *node)
     sw_node_sever(node);
     if (node->handshake)
         sw_handshake_forget(node->handshake);
+    sw_loans_drop(node);
     for (unsigned i = 0; node->ties && i < engine->host_count; i++) {
         sw_host_t *host = &engine->hosts[i];
         if (host->plugin.peer)

@@ -31,6 +31,13 @@ static sw_loan_t *add(sw_node_t *node, uint64_t key, bool lent)
     return loan;
 }
 
+void sw_loans_drop(const sw_node_t *node)
+{
+    sw_list_each (loan, &node->engine->space.loans, sw_loan_t, node)
+        if (loan->peer == node->peer)
+            sw_loan_free(loan);
+}
+
 /* ---- The owner ---------------------------------------------------------------------------- */
 
 static sw_status_t lend(sw_node_t *node, uint64_t key, sw_loan_terms_t *terms)

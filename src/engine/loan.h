@@ -17,4 +17,7 @@ sw_status_t sw_loan_return(sw_engine_t *engine, sw_message_t *request, sw_messag
 /* A peer that has borrowed the region and is still there, or NULL. */
 const sw_node_t *sw_loan_holder(const sw_engine_t *engine, uint64_t key);
 
+/* Forgets those to and from a peer that is being freed. */
+void sw_loans_drop(const sw_node_t *node);
+
 #endif

@@ -78,7 +78,6 @@ static void on_close(void *state)
 {
     adapter_t *adapter = state;
     sw_map_free(&adapter->open);
-    adapter->open = (sw_map_t){0};
     for (sw_deadline_t end = sw_deadline_ms(PARTING_MS); adapter->count && sw_now() < end;
          sw_nap(100 * SW_US))
         on_poll(adapter);

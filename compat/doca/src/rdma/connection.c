@@ -93,7 +93,6 @@ void sd_connections_free(sd_rdma_t *rdma)
         free(connection);
     }
     sw_map_free(&rdma->by_peer);
-    rdma->by_peer = (sw_map_t){0};
     free(rdma->by_id);
     rdma->by_id = NULL;
 }
