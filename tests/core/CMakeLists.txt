@@ -7,8 +7,7 @@ endif()
 
 add_executable(soak soak.c soak_member.c)
 target_link_libraries(soak PRIVATE test_support)
-# Not over TCP, where UCX can abort when a peer dies while connecting: see docs/limits.md.
-sidewire_test(test_soak soak 2 1 shm)
+sidewire_test(test_soak soak 3 1 both)
 
 # It runs before a sanitizer has started.
 add_library(inject MODULE inject.c)

@@ -86,13 +86,13 @@ static bool find_place(held_t *held)
 
 static void start_read(held_t *held)
 {
-    const sw_wire_t *wire = way_back(held->link);
+    sw_wire_t *wire = way_back(held->link);
     held->state = READING;
     held->link->reading++;
     uint64_t address;
     memcpy(&address, held->bytes, sizeof address);
     ucs_status_t status =
-        !wire || wire->failure != UCS_OK ? UCS_ERR_CONNECTION_RESET
+        !wire || !sw_wire_open(wire) ? UCS_ERR_CONNECTION_RESET
         : !find_place(held)
             ? UCS_ERR_NO_MEMORY
             : ucp_ep_rkey_unpack(wire->endpoint, held->bytes + sizeof address, &held->key);
@@ -135,7 +135,7 @@ static void finish(sw_incoming_t *link, held_t *held)
     sw_pin_put(ucx_of(link), held->pin);
     sw_wire_t *wire = held->loan ? way_back(link) : NULL;
     if (wire)
-        sw_ucx_return(wire, held->front.label);
+        sw_parcel_send_label(wire, SW_UCX_RETURN, held->front.label);
     if (!link->broken)
         sw_incoming_deliver(link, held->has_front ? &held->front : NULL,
                             held->loan ? held->place : held->bytes, held->length);

@@ -8,7 +8,7 @@ static bool ucx_poll(sw_transport_t *base)
 {
     sw_ucx_t *ucx = sw_ucx_of(base);
     sw_ucx_depth++;
-    bool any = ucp_worker_progress(ucx->worker) != 0;
+    bool any = sw_ucx_progress(ucx);
     if (!sw_list_empty(&ucx->delayed))
         any |= sw_backlogs_advance(ucx);
     sw_ucx_depth--;
@@ -41,7 +41,7 @@ static void ucx_destroy(sw_transport_t *base)
     if (ucx->context)
         ucp_cleanup(ucx->context);
     sw_ucx_depth--;
-    sw_ucx_free_parcels(ucx);
+    sw_parcels_free(ucx);
     sw_map_free(&ucx->incoming);
     sw_map_free(&ucx->wires);
     free(ucx);
@@ -80,6 +80,14 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
         {true, "ADDRESS_DEBUG_INFO", "n"},
         {tcp, prefixed ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", SW_UCX_SEGMENT},
         {tcp, prefixed ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", SW_UCX_SEGMENT},
+        /* With these, a whole parcel is sent at once and without wireup: see ucx.h. */
+        {tcp, "PROTO_ENABLE", "n"},
+        {tcp, "ZCOPY_THRESH", "auto"},
+        {tcp, "RNDV_THRESH", "auto"},
+        {tcp, "RESOLVE_REMOTE_EP_ID", "n"},
+        {tcp, prefixed ? "TCP_CONN_NB" : "CONN_NB", "y"},
+        /* The kernel's probes would give up after 28 s, whatever the worker's timeout. */
+        {tcp, prefixed ? "TCP_KEEPIDLE" : "KEEPIDLE", "inf"},
         {tcp && route->ipv6, prefixed ? "TCP_AF_PRIO" : "AF_PRIO", "inet6,inet"},
         {card && route->gid >= 0, prefixed ? "IB_GID_INDEX" : "GID_INDEX", gid},
         /* On Soft-RoCE the check drops the datagrams with which UCX 1.13 connects. */
@@ -166,7 +174,8 @@ sw_status_t sw_ucx_open(const sw_route_t *route, bool own_process, const sw_link
                       .events = *events};
     snprintf(ucx->base.name, sizeof ucx->base.name, "%s/%.58s", card ? "rdma" : "tcp",
              card ? route->rdma : route->interface);
-    sw_list_t *lists[] = {&ucx->failed, &ucx->flying, &ucx->spare, &ucx->pins, &ucx->delayed};
+    sw_list_t *lists[] = {&ucx->failed, &ucx->waiting, &ucx->flying,
+                          &ucx->spare,  &ucx->pins,    &ucx->delayed};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
 

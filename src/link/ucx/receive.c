@@ -71,6 +71,15 @@ static bool read_front(sw_parcel_front_t *front, const void *header, size_t head
                  : length == front->frame.data_length);
 }
 
+/* Usually a goodbye has said why, and this adds nothing. */
+static void hear_end(sw_ucx_t *ucx, const sw_incoming_t *link)
+{
+    sw_wire_t *wire = sw_wire_of(ucx, link->base.owner);
+    if (wire)
+        wire->connected = true;
+    ucx->events.lost(link->base.owner, sw_fail(SW_ERR_PEER_LOST, "it has dropped this end"));
+}
+
 static void arrive(sw_ucx_t *ucx, const void *header, size_t header_length, const void *data,
                    size_t length, bool loan)
 {
@@ -87,7 +96,9 @@ static void arrive(sw_ucx_t *ucx, const void *header, size_t header_length, cons
 
     sw_parcel_front_t copy;
     const sw_parcel_front_t *front = loan || header_length > sizeof label ? &copy : NULL;
-    if (sw_unlikely(label.sequence != link->expected.sequence++))
+    if (sw_unlikely(label.sequence == SW_LAST_PARCEL))
+        hear_end(ucx, link);
+    else if (sw_unlikely(label.sequence != link->expected.sequence++))
         sw_incoming_break(link, sw_fail(SW_ERR_PROTOCOL, "its messages arrived out of order"));
     else if (front && !read_front(&copy, header, header_length, length, loan))
         malformed(link);

@@ -1,146 +1,49 @@
 /* Outgoing links: packing frames into parcels, and lending large ones. */
 #include "link/ucx/ucx.h"
 
-#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
 enum {
-    PARCEL_BYTES = SW_UCX_MAX_DATA + 256,
     /* Enough to hide the system call, and few enough for both ends to overlap. */
     FRAMES_PER_PARCEL = 512,
-    MAX_FLYING = 4, /* parcels of one link that UCX has not sent yet */
-    MAX_LOANS = 16,
-    MAX_SPARE = 64
+    MAX_FLYING = 4,   /* parcels of one link that have not been sent yet */
+    MAX_ANSWERS = 32, /* likewise while UCX delivers, when none can leave */
+    MAX_LOANS = 16
 };
 
 typedef struct {
     sw_strand_t strand;
     sw_parcel_label_t next;
-    struct parcel *open;
+    sw_parcel_t *open;
     size_t budget; /* bytes at which the open parcel leaves */
-    unsigned flying, loans;
+    unsigned loans;
 } outgoing_t;
-
-typedef struct parcel {
-    sw_list_t node;
-    sw_ucx_t *ucx;
-    outgoing_t *link; /* NULL once that is closed */
-    bool sending;
-    sw_pin_t *loan;      /* until it is returned */
-    const uint8_t *lent; /* what UCX sends from instead of `frames` */
-    size_t lent_length;
-    sw_parcel_front_t front;
-    alignas(8) uint8_t frames[PARCEL_BYTES];
-} parcel_t;
 
 static outgoing_t *outgoing_of(const sw_link_t *base)
 {
     return sw_container(base, outgoing_t, strand.base);
 }
 
-/* ---- Parcels ------------------------------------------------------------------------------ */
+/* ---- Packing ------------------------------------------------------------------------------ */
 
-static parcel_t *new_parcel(sw_wire_t *wire)
+static sw_parcel_t *take_parcel(outgoing_t *link)
 {
-    sw_ucx_t *ucx = wire->ucx;
-    parcel_t *parcel;
-    if (ucx->spare_count > 0) {
-        parcel = sw_container(ucx->spare.prev, parcel_t, node); /* the warmest */
-        sw_list_remove(&parcel->node);
-        ucx->spare_count--;
-    } else {
-        parcel = malloc(sizeof *parcel);
-        if (!parcel) {
-            sw_wire_fail(wire, UCS_ERR_NO_MEMORY);
-            return NULL;
-        }
-    }
-    parcel->ucx = ucx;
-    parcel->link = NULL;
-    parcel->loan = NULL;
-    parcel->lent = NULL;
-    return parcel;
+    sw_wire_t *wire = link->strand.wire;
+    return wire && link->strand.flying < (wire->ucx->inside ? MAX_ANSWERS : MAX_FLYING)
+               ? sw_parcel_new(wire)
+               : NULL;
 }
 
-static parcel_t *take_parcel(outgoing_t *link)
+static void dispatch(outgoing_t *link, sw_parcel_t *parcel, size_t front_length, size_t length)
 {
-    return link->flying < MAX_FLYING && link->strand.wire ? new_parcel(link->strand.wire) : NULL;
-}
-
-static void recycle(parcel_t *parcel)
-{
-    sw_ucx_t *ucx = parcel->ucx;
-    if (ucx->spare_count == MAX_SPARE) {
-        free(parcel);
-        return;
-    }
-    sw_list_append(&ucx->spare, &parcel->node);
-    ucx->spare_count++;
-}
-
-void sw_ucx_free_parcels(sw_ucx_t *ucx)
-{
-    sw_list_each (parcel, &ucx->flying, parcel_t, node)
-        free(parcel);
-    sw_list_each (parcel, &ucx->spare, parcel_t, node)
-        free(parcel);
-}
-
-static void retire_if_done(parcel_t *parcel)
-{
-    if (!parcel->sending && !parcel->loan) {
-        sw_list_remove(&parcel->node);
-        recycle(parcel);
-    }
-}
-
-static void on_sent(void *request, ucs_status_t status, void *context)
-{
-    parcel_t *parcel = context;
-    outgoing_t *link = parcel->link;
-    if (link) {
-        link->flying--;
-        if (status != UCS_OK)
-            sw_wire_fail(link->strand.wire, status);
-    }
-    parcel->sending = false;
-    retire_if_done(parcel);
-    if (request)
-        ucp_request_free(request);
-}
-
-static void transmit(sw_wire_t *wire, unsigned id, parcel_t *parcel, size_t front_length,
-                     const void *data, size_t length)
-{
-    parcel->sending = true;
-    sw_list_append(&parcel->ucx->flying, &parcel->node);
-
-    /* Eager, because a small message would overtake one that went by rendezvous. */
-    ucp_request_param_t param = {.op_attr_mask =
-                                     UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
-                                     UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE,
-                                 .flags = UCP_AM_SEND_FLAG_EAGER,
-                                 .cb.send = on_sent,
-                                 .user_data = parcel,
-                                 .memory_type = UCS_MEMORY_TYPE_HOST};
-    ucs_status_ptr_t request = wire ? SW_HUSHED(ucp_am_send_nbx(wire->endpoint, id, &parcel->front,
-                                                                front_length, data, length, &param))
-                                    : NULL;
-    if (!UCS_PTR_IS_PTR(request))
-        on_sent(NULL, UCS_PTR_STATUS(request), parcel);
-}
-
-static void dispatch(outgoing_t *link, parcel_t *parcel, size_t front_length, const void *data,
-                     size_t length)
-{
-    parcel->link = link;
+    parcel->link = &link->strand;
     parcel->front.label = link->next;
     link->next.sequence++;
-    link->flying++;
-    transmit(link->strand.wire, parcel->loan ? SW_UCX_LOAN : SW_UCX_PARCEL, parcel, front_length,
-             data, length);
+    link->strand.flying++;
+    sw_parcel_send(link->strand.wire, parcel, parcel->loan ? SW_UCX_LOAN : SW_UCX_PARCEL,
+                   front_length, length);
 }
 
 static size_t used(const outgoing_t *link)
@@ -153,7 +56,7 @@ static void ucx_flush(sw_link_t *base, bool frames)
 {
     (void)frames;
     outgoing_t *link = outgoing_of(base);
-    parcel_t *parcel = link->open;
+    sw_parcel_t *parcel = link->open;
     if (!parcel)
         return;
     size_t length = used(link);
@@ -161,14 +64,14 @@ static void ucx_flush(sw_link_t *base, bool frames)
     link->budget = 0;
     base->cursor = base->limit = NULL;
     if (length > 0)
-        dispatch(link, parcel, sizeof(sw_parcel_label_t), parcel->frames, length);
+        dispatch(link, parcel, sizeof(sw_parcel_label_t), length);
     else
-        recycle(parcel);
+        sw_parcel_recycle(parcel);
 }
 
 static size_t budget_with(const outgoing_t *link, size_t padded)
 {
-    return sw_max(link->budget, sw_min(padded * FRAMES_PER_PARCEL, PARCEL_BYTES));
+    return sw_max(link->budget, sw_min(padded * FRAMES_PER_PARCEL, SW_PARCEL_BYTES));
 }
 
 static void *ucx_reserve(sw_link_t *base, size_t bytes)
@@ -203,7 +106,9 @@ static sw_status_t ucx_lend(sw_link_t *base, sw_frame_header_t header, const voi
 {
     outgoing_t *link = outgoing_of(base);
     ucx_flush(base, true);
-    parcel_t *parcel = link->loans < MAX_LOANS ? take_parcel(link) : NULL;
+    /* Without an endpoint, it is not known yet whether a card will carry it. */
+    bool ready = link->strand.wire && link->strand.wire->endpoint && link->loans < MAX_LOANS;
+    sw_parcel_t *parcel = ready ? take_parcel(link) : NULL;
     if (!parcel)
         return SW_ERR_AGAIN;
     parcel->front.frame = header;
@@ -211,39 +116,22 @@ static sw_status_t ucx_lend(sw_link_t *base, sw_frame_header_t header, const voi
     size_t front_length = offsetof(sw_parcel_front_t, head) + header.head_length;
 
     if (link->strand.wire->kind == SW_LINK_TCP) {
-        parcel->lent = data;
-        parcel->lent_length = header.data_length;
-        dispatch(link, parcel, front_length, data, header.data_length);
+        parcel->data = data;
+        dispatch(link, parcel, front_length, header.data_length);
         return SW_OK;
     }
     const sw_pin_t *pin = parcel->loan =
         sw_pin_get(parcel->ucx, data, header.data_length + ahead, true);
     if (!pin) {
-        recycle(parcel);
+        sw_parcel_recycle(parcel);
         return SW_ERR_UNSUPPORTED;
     }
     uint64_t address = (uintptr_t)data;
     memcpy(parcel->frames, &address, sizeof address);
     memcpy(parcel->frames + sizeof address, pin->key, pin->key_length);
     link->loans++;
-    dispatch(link, parcel, front_length, parcel->frames, sizeof address + pin->key_length);
+    dispatch(link, parcel, front_length, sizeof address + pin->key_length);
     return SW_OK;
-}
-
-static void end_loan(parcel_t *parcel)
-{
-    sw_pin_put(parcel->ucx, parcel->loan);
-    parcel->loan = NULL;
-    retire_if_done(parcel);
-}
-
-void sw_ucx_return(sw_wire_t *wire, sw_parcel_label_t loan)
-{
-    parcel_t *parcel = new_parcel(wire);
-    if (parcel) {
-        parcel->front.label = loan;
-        transmit(wire, SW_UCX_RETURN, parcel, sizeof loan, NULL, 0);
-    }
 }
 
 ucs_status_t sw_ucx_on_return(void *context, const void *header, size_t header_length, void *data,
@@ -253,10 +141,10 @@ ucs_status_t sw_ucx_on_return(void *context, const void *header, size_t header_l
     sw_ucx_t *ucx = context;
     if (header_length != sizeof(sw_parcel_label_t))
         return UCS_OK;
-    sw_list_each (parcel, &ucx->flying, parcel_t, node) {
+    sw_list_each (parcel, &ucx->flying, sw_parcel_t, node) {
         if (parcel->loan && memcmp(&parcel->front.label, header, header_length) == 0) {
-            parcel->link->loans--;
-            end_loan(parcel);
+            outgoing_of(&parcel->link->base)->loans--;
+            sw_parcel_end_loan(parcel);
             break;
         }
     }
@@ -266,9 +154,9 @@ ucs_status_t sw_ucx_on_return(void *context, const void *header, size_t header_l
 bool sw_ucx_borrows(const sw_transport_t *base, const void *data, size_t length)
 {
     uintptr_t start = (uintptr_t)data;
-    sw_list_each (parcel, &sw_ucx_of(base)->flying, parcel_t, node) {
-        uintptr_t lent = (uintptr_t)parcel->lent;
-        if (lent && lent < start + length && start < lent + parcel->lent_length)
+    sw_list_each (parcel, &sw_ucx_of(base)->flying, sw_parcel_t, node) {
+        uintptr_t lent = (uintptr_t)parcel->data;
+        if (lent < start + length && start < lent + parcel->length)
             return true;
     }
     return sw_pins_overlap(sw_ucx_of(base), data, length);
@@ -278,7 +166,7 @@ bool sw_ucx_borrows(const sw_transport_t *base, const void *data, size_t length)
 
 static bool ucx_idle(const sw_link_t *base)
 {
-    return outgoing_of(base)->flying == 0 && outgoing_of(base)->loans == 0;
+    return outgoing_of(base)->strand.flying == 0 && outgoing_of(base)->loans == 0;
 }
 
 static void ucx_describe(const sw_link_t *base, sw_peer_info_t *info)
@@ -290,33 +178,49 @@ static void ucx_describe(const sw_link_t *base, sw_peer_info_t *info)
     }
 }
 
+/* Takes back what a dead peer's link has queued. False if that includes its hello. */
+static bool recall(outgoing_t *link, sw_wire_t *wire)
+{
+    bool greeted = true;
+    sw_list_each (parcel, &wire->queue, sw_parcel_t, turn) {
+        if (parcel->link == &link->strand) {
+            greeted &= parcel->front.label.sequence > 0;
+            sw_parcel_drop(parcel);
+        }
+    }
+    return greeted;
+}
+
+static void leave_wire(outgoing_t *link, sw_wire_t *wire, bool dead)
+{
+    /* Only closing the endpoint stops a card reading what was lent, or UCX spinning on a socket
+     * that waits for its first answer. */
+    if (dead && (wire->kind != SW_LINK_TCP || (!wire->connected && sw_list_empty(&wire->links)))) {
+        sw_wire_fail(wire, UCS_ERR_ENDPOINT_TIMEOUT);
+        sw_wires_close_failed(wire->ucx);
+    } else if (wire->kind == SW_LINK_TCP && (!dead || recall(link, wire))) {
+        sw_parcel_send_label(wire, SW_UCX_PARCEL,
+                             (sw_parcel_label_t){link->next.link, SW_LAST_PARCEL});
+    }
+}
+
 static void ucx_close(sw_link_t *base, bool dead)
 {
     outgoing_t *link = outgoing_of(base);
-    sw_ucx_t *ucx = sw_ucx_of(base->transport);
-    bool borrowing = false;
-    sw_list_each (parcel, &ucx->flying, parcel_t, node)
-        borrowing |= parcel->link == link && parcel->lent;
-
-    /* UCX must let go of memory that the program is to get back. Closing the endpoint makes it, but
-     * ends the other links to that worker too, so a live one gets the chance to take the data. */
-    if (borrowing && !dead)
-        borrowing = !sw_ucx_drain(ucx, &link->flying);
     sw_list_remove(&link->strand.node);
     sw_wire_t *wire = link->strand.wire;
     link->strand.wire = NULL;
-    if (wire && (dead || borrowing)) {
-        sw_wire_fail(wire, UCS_ERR_ENDPOINT_TIMEOUT);
-        sw_wires_close_failed(ucx);
-    }
-    sw_list_each (parcel, &ucx->flying, parcel_t, node) {
-        if (parcel->link == link) {
+    if (wire)
+        leave_wire(link, wire, dead);
+    sw_list_each (parcel, &sw_ucx_of(base->transport)->flying, sw_parcel_t, node) {
+        if (parcel->link == &link->strand) {
             parcel->link = NULL;
-            end_loan(parcel);
+            sw_parcel_own_data(parcel);
+            sw_parcel_end_loan(parcel);
         }
     }
     if (link->open)
-        recycle(link->open);
+        sw_parcel_recycle(link->open);
     free(link);
 }
 
@@ -346,10 +250,10 @@ sw_status_t sw_ucx_connect(sw_transport_t *base, const void *address, size_t add
     sw_list_append(&wire->links, &link->strand.node);
 
     /* Without a parcel the wire has failed, and the link will be reported lost. */
-    parcel_t *parcel = take_parcel(link);
+    sw_parcel_t *parcel = take_parcel(link);
     if (parcel) {
         memcpy(parcel->frames, hello, hello_length);
-        dispatch(link, parcel, sizeof(sw_parcel_label_t), parcel->frames, hello_length);
+        dispatch(link, parcel, sizeof(sw_parcel_label_t), hello_length);
     }
     *out = &link->strand.base;
     return SW_OK;

@@ -4,7 +4,19 @@
  * On an RDMA card a large frame travels as a "loan" instead: its head, and where its data lies. The
  * receiver checks the head, reads the data straight into place, and only then delivers that frame
  * and the ones behind it. So no peer ever writes to a region by itself, and keys, permissions,
- * revocation and order hold just as they do for parcels. */
+ * revocation and order hold just as they do for parcels.
+ *
+ * UCX aborts, or uses freed memory, if a TCP peer dies at the wrong moment of several of its paths.
+ * These rules keep us off them:
+ *
+ * - A TCP endpoint gets only sends that complete at once. Any other makes UCX exchange "wireup"
+ *   messages, and it cannot fail an endpoint that has one of those waiting.
+ * - Nothing is sent or connected from UCX's callbacks. It reads a batch of sockets, and does not
+ *   expect one of them to fail or change hands meanwhile.
+ * - Sockets connect without blocking, so that a refusal reaches the error handler. Inside
+ *   ucp_ep_create() it leaks the socket, or frees the endpoint that is returned.
+ * - A socket that has connected is closed only when a worker ends. UCX shares it with the other
+ *   side's endpoint, and reconnects that one in a state in which it cannot be closed. */
 #ifndef SW_LINK_UCX_UCX_H
 #define SW_LINK_UCX_UCX_H
 
@@ -13,9 +25,11 @@
 #include "base/map.h"
 #include "link/link.h"
 
+#include <stdalign.h>
 #include <ucp/api/ucp.h>
 
 #define SW_UCX_MAX_DATA (256 * 1024)
+#define SW_PARCEL_BYTES (SW_UCX_MAX_DATA + 256)
 
 /* A parcel must fit one TCP segment, and UCX 1.13 aborts on a segment larger than its own. So this
  * is part of the protocol, whose version is checked before anything connects. */
@@ -34,6 +48,9 @@ typedef struct {
     uint64_t sequence; /* zero is the hello */
 } sw_parcel_label_t;
 
+/* The sequence number that ends a TCP link, since its socket stays open. */
+#define SW_LAST_PARCEL UINT64_MAX
+
 /* The header of a message that holds one frame, cut off after its head. */
 typedef struct {
     sw_parcel_label_t label;
@@ -50,10 +67,12 @@ typedef struct {
     sw_map_t incoming; /* by sw_parcel_label_t.link */
     sw_map_t wires;    /* by the hash of the other worker's address */
     sw_list_t failed;  /* wires to close once UCX's callback is over */
+    sw_list_t waiting; /* wires that have parcels queued, or no endpoint yet */
     sw_list_t flying, spare;
     unsigned spare_count;
     sw_list_t pins;
     sw_list_t delayed; /* incoming links with a backlog */
+    bool inside;       /* one of UCX's callbacks */
     bool holding;      /* the engine is in the middle of something, and must get no frames */
 } sw_ucx_t;
 
@@ -85,12 +104,19 @@ sw_status_t sw_ucx_fail(sw_status_t status, const char *what, ucs_status_t cause
 typedef struct {
     sw_ucx_t *ucx;
     uint64_t key;
-    ucp_ep_h endpoint;
+    ucp_ep_h endpoint;   /* NULL until sw_wire_open() */
     sw_link_kind_t kind; /* these two as UCX chose */
     char name[SW_DEVICE_MAX];
+    bool connected;  /* the other worker has answered */
+    bool by_request; /* UCX queues its parcels for it */
+    unsigned polls;  /* for which it has had no endpoint */
     sw_list_t links; /* of sw_strand_t */
+    sw_list_t queue; /* of parcels that UCX has not taken yet */
+    sw_list_t turn;  /* in the transport's `waiting` */
     sw_list_t node;  /* in the transport's `failed` */
     ucs_status_t failure;
+    char *reason; /* if there is more to say than that */
+    uint8_t address[];
 } sw_wire_t;
 
 /* An outgoing link's hold on its wire. */
@@ -98,13 +124,18 @@ typedef struct {
     sw_link_t base;
     sw_wire_t *wire; /* NULL once that has failed */
     sw_list_t node;
+    unsigned flying; /* parcels that have not been sent yet */
 } sw_strand_t;
 
 sw_status_t sw_wire_find(sw_ucx_t *ucx, const void *address, size_t length, sw_wire_t **found);
 sw_wire_t *sw_wire_of(const sw_ucx_t *ucx, const void *owner); /* slow; NULL if it has none */
+bool sw_wire_open(sw_wire_t *wire);                            /* false if it has failed */
 void sw_wire_fail(sw_wire_t *wire, ucs_status_t status);
 void sw_wires_close_failed(sw_ucx_t *ucx);
 void sw_wires_close_all(sw_ucx_t *ucx);
+
+/* Lets UCX work, and then does what had to wait for that. True if anything happened. */
+bool sw_ucx_progress(sw_ucx_t *ucx);
 
 /* For a link that is closing: lets UCX work, briefly, until `*count` is zero. False if it is not.
  */
@@ -127,15 +158,40 @@ sw_pin_t *sw_pin_get(sw_ucx_t *ucx, const void *data, size_t length, bool with_k
 void sw_pin_put(sw_ucx_t *ucx, sw_pin_t *pin);
 bool sw_pins_overlap(const sw_ucx_t *ucx, const void *data, size_t length);
 
+/* ---- parcel.c ----------------------------------------------------------------------------- */
+
+typedef struct {
+    sw_list_t node; /* in the transport's `flying` or `spare` */
+    sw_list_t turn; /* in its wire's queue */
+    sw_ucx_t *ucx;
+    sw_strand_t *link; /* NULL once that is closed */
+    bool sending;
+    sw_pin_t *loan;      /* until it is returned */
+    const uint8_t *data; /* `frames`, or the program's memory */
+    size_t length, front_length;
+    unsigned id;
+    sw_parcel_front_t front;
+    alignas(8) uint8_t frames[SW_PARCEL_BYTES];
+} sw_parcel_t;
+
+sw_parcel_t *sw_parcel_new(sw_wire_t *wire); /* fails the wire if it returns NULL */
+void sw_parcel_recycle(sw_parcel_t *parcel); /* one that was never sent */
+void sw_parcel_send(sw_wire_t *wire, sw_parcel_t *parcel, unsigned id, size_t front_length,
+                    size_t length);
+void sw_parcel_send_label(sw_wire_t *wire, unsigned id, sw_parcel_label_t label);
+void sw_parcel_end_loan(sw_parcel_t *parcel);
+void sw_parcel_own_data(sw_parcel_t *parcel); /* so that the program's is no longer needed */
+void sw_parcel_drop(sw_parcel_t *parcel);     /* from its wire's queue */
+bool sw_parcels_advance(sw_wire_t *wire);     /* true if any left the queue */
+void sw_parcels_free(sw_ucx_t *ucx);
+
 /* ---- send.c ------------------------------------------------------------------------------- */
 
 sw_status_t sw_ucx_connect(sw_transport_t *base, const void *address, size_t address_length,
                            const void *hello, size_t hello_length, void *owner, sw_link_t **out);
 bool sw_ucx_borrows(const sw_transport_t *base, const void *data, size_t length);
-void sw_ucx_return(sw_wire_t *wire, sw_parcel_label_t loan);
 ucs_status_t sw_ucx_on_return(void *context, const void *header, size_t header_length, void *data,
                               size_t length, const ucp_am_recv_param_t *param);
-void sw_ucx_free_parcels(sw_ucx_t *ucx);
 
 /* ---- receive.c and backlog.c -------------------------------------------------------------- */
 

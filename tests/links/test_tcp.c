@@ -1,0 +1,219 @@
+/* A TCP connection's beginning and end, where UCX is easily upset: see src/link/ucx/ucx.h. */
+#include "support/pair.h"
+
+#include <sidewire/connect.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { KILLED = 128 + SIGKILL };
+
+static void trade_descriptors(end_t *end, sw_peer_desc_t *theirs)
+{
+    sw_peer_desc_t mine;
+    assert_ok(sw_peer_create(end->worker, NULL, &end->peer, &mine));
+    assert_int_equal(send(end->socket, &mine, sizeof mine, 0), sizeof mine);
+    assert_int_equal(recv(end->socket, theirs, sizeof *theirs, 0), sizeof *theirs);
+}
+
+/* ---- Dying while connecting ----------------------------------------------------------------- */
+
+typedef enum { START, CALL, STEP } order_t;
+
+/* With messages right behind the hello. */
+static void call(const end_t *end, const sw_peer_desc_t *theirs)
+{
+    if (sw_peer_connect(end->worker, end->peer, theirs) == SW_OK)
+        for (int i = 0; i < 2; i++)
+            assert_ok(sw_send(end->queue, end->peer, 1, "hello", 5, SW_QUIET, 0));
+}
+
+/* An inline worker gets one step further with each poll. UCX accepts on a thread, so wait for it.
+ */
+static void step(const end_t *end)
+{
+    sw_completion_t done;
+    sw_poll(end->queue, &done);
+    usleep(300);
+}
+
+static end_t fork_victim(const sw_worker_options_t *options)
+{
+    int sockets[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets), 0);
+    pid_t child = fork_child();
+    end_t end = {.socket = sockets[child == 0], .their_program = child};
+    close(sockets[child != 0]);
+    if (child != 0)
+        return end;
+    sw_peer_desc_t theirs;
+    hear(&end);
+    assert_ok(sw_worker_create(options, &end.worker));
+    assert_ok(sw_queue_create(end.worker, NULL, &end.queue));
+    for (trade_descriptors(&end, &theirs);; tell(&end, 0)) {
+        if (hear(&end) == CALL)
+            call(&end, &theirs);
+        else
+            step(&end);
+    }
+}
+
+static void command(const end_t *end, order_t order)
+{
+    tell(end, order);
+    hear(end);
+}
+
+enum { BY_VICTIM = 1, BY_SURVIVOR = 2, BY_BOTH = 3, MOST_STEPS = 18 };
+
+static void kill_after(end_t *end, unsigned callers, unsigned steps)
+{
+    sw_peer_desc_t theirs;
+    tell(end, START);
+    trade_descriptors(end, &theirs);
+    if (callers & BY_VICTIM)
+        command(end, CALL);
+    if (callers & BY_SURVIVOR)
+        call(end, &theirs);
+    for (unsigned i = 0; i < steps; i++) {
+        if (i % 2)
+            step(end);
+        else
+            command(end, STEP);
+    }
+    kill(end->their_program, SIGKILL);
+    assert_int_equal(reap(end->their_program), KILLED);
+    if (!(callers & BY_SURVIVOR))
+        call(end, &theirs);
+
+    assert_ok(sw_peer_watch(end->queue, end->peer, 0, 1));
+    sw_completion_t done = {0};
+    while (done.cookie != 1)
+        assert_ok(sw_wait(end->queue, PATIENCE_MS, &done));
+    assert_int_equal(done.status, SW_ERR_PEER_LOST);
+    assert_ok(sw_peer_close(end->worker, end->peer));
+}
+
+ALONE_TEST(a_peer_may_die_at_any_step_of_connecting)
+{
+    end_t victims[BY_BOTH * MOST_STEPS];
+    enum { COUNT = sizeof victims / sizeof *victims };
+    for (unsigned i = 0; i < COUNT; i++)
+        victims[i] = fork_victim(options);
+    sw_worker_t *worker;
+    sw_queue_t *queue;
+    sw_peer_t unused;
+    sw_peer_desc_t desc;
+    assert_ok(sw_worker_create(options, &worker));
+    assert_ok(sw_queue_create(worker, NULL, &queue));
+    assert_ok(sw_peer_create(worker, NULL, &unused, &desc));
+    unsigned descriptors = count_descriptors(getpid()) + 1; /* UCX's keepalive timer */
+
+    for (unsigned i = 0; i < COUNT; i++) {
+        victims[i].worker = worker;
+        victims[i].queue = queue;
+        kill_after(&victims[i], 1 + i / MOST_STEPS, i % MOST_STEPS);
+    }
+    assert_soon((step(&victims[0]), count_descriptors(getpid()) <= descriptors));
+    sw_worker_destroy(worker);
+}
+
+/* ---- Silence -------------------------------------------------------------------------------- */
+
+static void connect_again(end_t *end)
+{
+    sw_peer_desc_t theirs;
+    trade_descriptors(end, &theirs);
+    assert_ok(sw_peer_connect(end->worker, end->peer, &theirs));
+    pair_meet(end);
+}
+
+static void be_dropped_twice(end_t *end)
+{
+    sw_peer_t first = end->peer;
+    connect_again(end);
+    assert_ok(sw_peer_watch(end->queue, first, 0, 0));
+    assert_ok(sw_peer_watch(end->queue, end->peer, 0, 0));
+    for (int i = 0; i < 2; i++)
+        finish_as(end->queue, SW_ERR_PEER_LOST, "dropped this end");
+    connect_again(end);
+    serve_until_closed(end);
+}
+
+/* The socket is too full for a goodbye, and silence tells nothing about an inline worker. */
+ALONE_TEST(a_peer_that_was_dropped_finds_out_and_may_come_back)
+{
+    enum { PUTS = 64 };
+    sw_worker_options_t mine = *options;
+    mine.placement = SW_WORKER_INLINE;
+    mine.timeout_ms = (uint32_t)allowing_for_load(400);
+    end_t end = pair_fork(options, 0, be_dropped_twice);
+    pair_connect(&end, &mine);
+    sw_peer_t first = end.peer;
+    connect_again(&end);
+    unsigned descriptors = count_descriptors(getpid());
+
+    stop_process(end.their_worker);
+    assert_ok(sw_peer_watch(end.queue, first, 0, 0));
+    for (int i = 0; i < PUTS; i++)
+        assert_ok(sw_put(end.queue, end.peer, end.their_ordinary, end.ordinary, PAIR_BYTES, 0, 0));
+    for (int i = 0; i <= PUTS; i++)
+        finish_as(end.queue, SW_ERR_PEER_LOST, "silent");
+    assert_ok(sw_flush(end.queue, 0, 0));
+    finish_as(end.queue, SW_ERR_PEER_LOST, "silent");
+    munmap(end.ordinary, PAIR_BYTES); /* nothing may still be sending from it */
+    kill(end.their_worker, SIGCONT);
+
+    sw_completion_t none;
+    for (uint8_t byte; recv(end.socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0;)
+        assert_int_not_equal(sw_wait(end.queue, 1, &none), SW_OK);
+    connect_again(&end);
+    assert_int_equal(count_descriptors(getpid()), descriptors);
+    pair_finish(&end, 0);
+}
+
+/* The kernel's probes would end an outage before a longer timeout does. */
+ALONE_TEST(only_the_workers_timeout_watches_a_socket)
+{
+    /* Both ends are in this process, since UCX sets options only on the one that dialled. */
+    sw_worker_t *workers[2];
+    sw_peer_t peers[2];
+    sw_peer_desc_t descs[2];
+    sw_queue_t *queue;
+    for (int i = 0; i < 2; i++) {
+        assert_ok(sw_worker_create(options, &workers[i]));
+        assert_ok(sw_peer_create(workers[i], NULL, &peers[i], &descs[i]));
+    }
+    assert_ok(sw_queue_create(workers[1], NULL, &queue));
+    assert_ok(sw_peer_connect(workers[0], peers[0], &descs[1]));
+    assert_ok(sw_peer_await(queue, peers[1], 0, 0));
+    finish(queue);
+
+    unsigned connections = 0;
+    for (int fd = STDERR_FILENO + 1; fd < 1024; fd++) {
+        struct sockaddr_storage address = {0};
+        socklen_t length = sizeof address;
+        if (getpeername(fd, (struct sockaddr *)&address, &length) != 0 ||
+            address.ss_family != AF_INET)
+            continue;
+        int probes = 1;
+        getsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &probes, &(socklen_t){sizeof probes});
+        assert_int_equal(probes, 0);
+        connections++;
+    }
+    assert_int_equal(connections, 2);
+    for (int i = 0; i < 2; i++)
+        sw_worker_destroy(workers[i]);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        ON(a_peer_may_die_at_any_step_of_connecting, INLINE, TCP),
+        ON(a_peer_that_was_dropped_finds_out_and_may_come_back, THREAD, TCP),
+        ON(only_the_workers_timeout_watches_a_socket, THREAD, TCP),
+    };
+    return RUN_TESTS(tests);
+}
