@@ -41,7 +41,7 @@ void sw_kernel_close(sw_port_t *port)
 {
     sw_kernel_header_t *header = port->kernel->shared.header;
     sw_kernel_stop(header, SW_ERR_WORKER_LOST);
-    header->drained = true;
+    header->drained = true; /* pairs with sw_gpu_queue_destroy(): no command touches memory now */
     port->engine->kernel_ports--;
     free(port->kernel);
 }
@@ -74,48 +74,6 @@ bool sw_kernel_admit(sw_port_t *port, uint32_t label, sw_command_header_t header
     if (status != SW_OK)
         sw_completion_post(port, header.id_flags & SW_ID_NONE, status, NULL, NULL, 0);
     return status == SW_OK;
-}
-
-/* ---- Runs of inline puts ------------------------------------------------------------------ */
-
-/* Thousands of threads post these side by side. One that has just gone straight into mapped memory
- * shows that nothing is waiting to go before it, and has nudged the peer; so the next ones, to the
- * same region and with nobody waiting, need only their bounds checked. */
-unsigned sw_kernel_repeat(sw_port_t *port, const sw_record_t *record, const uint64_t *body,
-                          unsigned most)
-{
-    enum { HEADER, KEY, OFFSET, DATA, WORDS = 7, AHEAD = 24 };
-    sw_node_t *node = port->engine->recent;
-    if (!node || node->state != SW_NODE_OPEN || record->length <= 8 * DATA ||
-        body[HEADER] != (SW_ID_NONE | SW_CARRIED << SW_ID_BITS | (uint64_t)node->peer << 32))
-        return 0;
-    sw_contact_t *contact = &node->ties[SW_PLUGIN_TRANSFER].contact;
-    sw_ring_t ring = port->shared.commands;
-    uint64_t shape = SW_RECORD_WORD(-1, record->length | SW_RECORD_LOOSE, record->label);
-    size_t length = record->length - 8 * DATA;
-    unsigned count = 0;
-    for (; count < most; count++, ring.position++) {
-        /* Relaxed, as in copy_loose(). */
-        const _Atomic uint64_t *words = sw_ring_word(&ring, ring.position);
-#define WORD(index) atomic_load_explicit(&words[1 + (index)], memory_order_relaxed)
-        if (WORD(-1) != (shape | SW_STAMP(ring.position)) || WORD(HEADER) != body[HEADER] ||
-            WORD(KEY) != body[KEY])
-            break;
-        sw_remote_t place = {body[KEY], WORD(OFFSET)};
-        uint64_t data[WORDS - DATA];
-        bool whole = place.offset != SW_BLANK;
-        for (size_t i = 0; 8 * i < length; i++)
-            whole &= (data[i] = WORD(DATA + i)) != SW_BLANK;
-#undef WORD
-        void *target;
-        if (!whole || sw_host_map(contact, place, length, SW_ACCESS_WRITE, &target) != SW_OK)
-            break;
-        sw_copy(target, data, length);
-        __builtin_prefetch(sw_ring_word(&ring, ring.position + AHEAD));
-    }
-    port->shared.commands.position = ring.position;
-    port->engine->work += count;
-    return count;
 }
 
 /* ---- Completions -------------------------------------------------------------------------- */

@@ -119,7 +119,7 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
                 sw_command_header_t header;
                 uint64_t args[(SW_RECORD_MAX - sizeof(sw_command_header_t)) / 8];
             };
-            uint64_t words[FIRST_SLOT / 8];
+            uint64_t words[SW_RECORD_MAX / 8];
         } copy;
         bool loose = from_kernels && record.length - SW_RECORD_LOOSE <= FIRST_SLOT;
         record.length -= loose ? SW_RECORD_LOOSE : 0;
@@ -145,12 +145,13 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
             !sw_kernel_admit(port, record.label, copy.header, copy.args,
                              record.length - sizeof copy.header))
             continue;
-        uint64_t open_count = port->open_count;
-        sw_port_submit(port, record.label, copy.header, copy.args,
-                       record.length - sizeof copy.header);
-        if (loose && port->open_count == open_count &&
-            record.label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT))
-            count += sw_kernel_repeat(port, &record, copy.words, most - count);
+        unsigned gathered = from_kernels && record.label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT)
+                                ? sw_kernel_gather(port, &record, copy.words, most - count)
+                                : 0;
+        count += gathered;
+        if (gathered == 0)
+            sw_port_submit(port, record.label, copy.header, copy.args,
+                           record.length - sizeof copy.header);
     }
     if (count == 0)
         return false;

@@ -109,13 +109,13 @@ void sw_kernel_close(sw_port_t *port);
 /* False if it has failed the command instead. */
 bool sw_kernel_admit(sw_port_t *port, uint32_t label, sw_command_header_t header,
                      const uint64_t *args, size_t args_length);
-
-/* Call when the loose record with this body has completed at once. Carries out at most `most` more
- * like it, and returns how many. */
-unsigned sw_kernel_repeat(sw_port_t *port, const sw_record_t *record, const uint64_t *body,
-                          unsigned most);
 void sw_kernel_poll(sw_port_t *port);
 void sw_kernel_complete(sw_port_t *port, uint32_t id, sw_status_t status, const sw_result_t *result,
                         const void *reply, size_t reply_length);
+
+/* gather.c. Submits the put with this body, just taken, together with at most `most` like it that
+ * follow in the ring, and returns how many those were. With none, it has submitted nothing. */
+unsigned sw_kernel_gather(sw_port_t *port, const sw_record_t *record, const uint64_t *body,
+                          unsigned most);
 
 #endif

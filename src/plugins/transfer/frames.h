@@ -22,6 +22,7 @@ enum {
     SW_FRAME_PUT_ABORT,  /* ends a put early */
     SW_FRAME_GET,        /* sw_get_head_t */
     SW_FRAME_ATOMIC,     /* sw_atomic_args_t */
+    SW_FRAME_SCATTER,    /* sw_scatter_head_t, and the puts */
 
     /* Their answers. */
     SW_FRAME_ACK,    /* how many more puts have landed */

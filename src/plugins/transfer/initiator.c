@@ -205,6 +205,51 @@ SW_HOT sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command)
     return await_answer(partner, command, SW_STAGE_PUT);
 }
 
+/* SW_ERR_UNSUPPORTED also if some put would be refused: the target then judges each. */
+static sw_status_t scatter_mapped(sw_partner_t *partner, const sw_scatter_head_t *head,
+                                  size_t bytes)
+{
+    const uint64_t *first = (const uint64_t *)(head + 1);
+    const uint64_t *end = first + bytes / 8;
+    size_t step = sw_scatter_stride(head) / 8;
+    size_t length = head->length;
+    uint64_t highest = 0;
+    for (const uint64_t *put = first; put < end; put += step)
+        highest = sw_max(highest, *put);
+
+    void *region = NULL;
+    sw_status_t status =
+        map(partner, (sw_remote_t){head->key, 0}, sw_min(highest, UINT64_MAX - length) + length,
+            SW_ACCESS_WRITE, &region);
+    if (status != SW_OK)
+        return status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
+    for (const uint64_t *put = first; put < end; put += step)
+        sw_copy((uint8_t *)region + *put, put + 1, length);
+    sw_host_nudge(partner->contact);
+    return SW_OK;
+}
+
+sw_status_t sw_scatter_start(sw_partner_t *partner, sw_command_t *command)
+{
+    const sw_scatter_head_t *head = command->args;
+    size_t bytes = command->args_length - sizeof *head;
+    if (command->args_length < sizeof *head || !sw_scatter_is_sound(head, bytes))
+        return sw_fail(SW_ERR_INVALID, "a run of puts is malformed");
+    if (must_wait(partner, true))
+        return SW_ERR_AGAIN;
+    sw_status_t status =
+        partner->contact->maps ? scatter_mapped(partner, head, bytes) : SW_ERR_UNSUPPORTED;
+    if (status != SW_ERR_UNSUPPORTED)
+        return status;
+
+    void *room = sw_host_reserve(partner->contact, SW_FRAME_SCATTER, sizeof *head, bytes, false);
+    if (!room)
+        return SW_ERR_AGAIN;
+    memcpy(room, head, command->args_length);
+    sw_host_commit(partner->contact);
+    return await_answer(partner, command, SW_STAGE_PUT);
+}
+
 /* ---- Gets and atomics --------------------------------------------------------------------- */
 
 static void request_chunks(sw_partner_t *partner)

@@ -161,6 +161,31 @@ SW_HOT bool sw_put_arrive(sw_partner_t *partner, const sw_frame_t *frame)
     return true;
 }
 
+static sw_status_t on_scatter(sw_partner_t *partner, const sw_frame_t *frame)
+{
+    sw_scatter_head_t head;
+    if (!sw_head_read(frame, &head, sizeof head) || !sw_scatter_is_sound(&head, frame->data_length))
+        return sw_malformed();
+    sw_host_t *host = partner->transfer->host;
+    const uint8_t *end = (const uint8_t *)frame->data + frame->data_length;
+    for (const uint8_t *put = frame->data; put < end; put += sw_scatter_stride(&head)) {
+        sw_remote_t place = {.key = head.key};
+        memcpy(&place.offset, put, sizeof place.offset);
+        const uint8_t *data = put + sizeof place.offset;
+        uint64_t address = 0;
+        sw_status_t status = sw_host_check(host, place, head.length, SW_ACCESS_WRITE, &address);
+        void *target = status == SW_OK ? sw_host_pointer(host, address, head.length) : NULL;
+        if (sw_likely(target))
+            sw_copy(target, data, head.length);
+        else if (status == SW_OK)
+            status = sw_host_write(host, &(sw_piece_t){address, head.length, 0}, data);
+        if (sw_unlikely(status != SW_OK))
+            end_chunk(partner, status, false);
+    }
+    end_chunk(partner, SW_OK, true);
+    return SW_OK;
+}
+
 bool sw_put_land(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *piece)
 {
     sw_host_t *host = partner->transfer->host;
@@ -226,5 +251,7 @@ sw_status_t sw_request_frame(sw_partner_t *partner, const sw_frame_t *frame)
         end_chunk(partner, SW_OK, true);
         return SW_OK;
     }
+    if (frame->kind == SW_FRAME_SCATTER)
+        return on_scatter(partner, frame);
     return frame->kind == SW_FRAME_GET ? on_get(partner, frame) : on_atomic(partner, frame);
 }

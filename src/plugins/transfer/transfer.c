@@ -71,6 +71,8 @@ SW_HOT sw_status_t sw_transfer_command(void *state, sw_command_t *command)
     case SW_OP_PUT_SIGNAL:
     case SW_OP_PUT_IMM:
         return sw_put_start(partner, command);
+    case SW_OP_SCATTER:
+        return sw_scatter_start(partner, command);
     case SW_OP_GET:
         return sw_get_start(partner, command);
     case SW_OP_ATOMIC:

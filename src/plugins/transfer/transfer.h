@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "plugins/transfer/frames.h"
 #include "plugins/transfer/payload.h"
+#include "plugins/transfer/scatter.h"
 #include "plugins/transfer/table.h"
 
 /* How much of a peer's memory our unexpected messages may take, and what each costs beyond its
@@ -220,6 +221,7 @@ void sw_rendezvous_fail(sw_partner_t *partner);
 
 /* initiator.c: our one-sided operations. */
 sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command);
+sw_status_t sw_scatter_start(sw_partner_t *partner, sw_command_t *command);
 sw_status_t sw_get_start(sw_partner_t *partner, sw_command_t *command);
 sw_status_t sw_atomic_start(sw_partner_t *partner, sw_command_t *command);
 sw_status_t sw_answer_frame(sw_partner_t *partner, const sw_frame_t *frame);
