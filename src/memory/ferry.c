@@ -2,15 +2,16 @@
 
 #include "base/error.h"
 #include "base/segment.h"
-#include "base/system.h"
 #include "base/util.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
-    LOAD_BYTES = 512 * 1024,
-    LOADS = 2 + 10,        /* in, and out: the more of those, the more a link can borrow */
-    LEAST_COPY = 64 * 1024 /* see start_small() */
+    LOAD_BYTES = 1 << 20,   /* each costs the worker two calls of several microseconds */
+    LOADS = 2 + 6,          /* in, and out: the more of those, the more a link can borrow */
+    LEAST_COPY = 64 * 1024, /* see start_small() */
+    HUGE_PAGE = 2 << 20
 };
 
 typedef struct {
@@ -30,8 +31,27 @@ struct sw_ferry {
     way_t in, out;      /* into the GPU, and out of it */
     uint64_t next, end; /* where the last read stopped, and its transfer will */
     sw_segment_t memory;
-    bool pinned;
+    uint8_t *loads; /* within that, once they are pinned */
 };
+
+/* In huge pages if there are any, since every byte passes through here once and misses the TLB. */
+static sw_status_t make_room(sw_ferry_t *ferry)
+{
+    size_t length = (size_t)LOADS * LOAD_BYTES;
+    void *data =
+        mmap(NULL, length + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
+        return sw_fail_errno("cannot map %zu bytes to stage GPU memory in", length);
+    ferry->memory = (sw_segment_t){data, length + HUGE_PAGE};
+    uint8_t *loads = (uint8_t *)sw_round_up((uintptr_t)data, HUGE_PAGE);
+    madvise(loads, length, MADV_HUGEPAGE);
+    /* Or a fork could leave the GPU with the child's copy of a page. */
+    madvise(loads, length, MADV_DONTFORK);
+    sw_status_t status = sw_gpu_pin(ferry->gpu, loads, length);
+    if (status == SW_OK)
+        ferry->loads = loads;
+    return status;
+}
 
 sw_status_t sw_ferry_create(sw_gpu_t *gpu, sw_ferry_t **out)
 {
@@ -40,13 +60,7 @@ sw_status_t sw_ferry_create(sw_gpu_t *gpu, sw_ferry_t **out)
         return sw_fail_memory();
     ferry->gpu = gpu;
     load_t *loads[] = {&ferry->in.held, &ferry->in.moving, &ferry->out.held, &ferry->out.moving};
-    int fd = -1;
-    sw_status_t status =
-        sw_segment_create("sidewire-ferry", (size_t)LOADS * LOAD_BYTES, &ferry->memory, &fd);
-    sw_close(&fd);
-    if (status == SW_OK)
-        status = sw_gpu_pin(gpu, ferry->memory.data, ferry->memory.length);
-    ferry->pinned = status == SW_OK;
+    sw_status_t status = make_room(ferry);
     if (status == SW_OK)
         status = sw_gpu_stream_create(gpu, &ferry->in.stream);
     if (status == SW_OK)
@@ -56,7 +70,7 @@ sw_status_t sw_ferry_create(sw_gpu_t *gpu, sw_ferry_t **out)
         return status;
     }
     for (size_t i = 0; i < sw_count(loads); i++)
-        loads[i]->bytes = (uint8_t *)ferry->memory.data + i * LOAD_BYTES;
+        loads[i]->bytes = ferry->loads + i * LOAD_BYTES;
     *out = ferry;
     return SW_OK;
 }
@@ -69,8 +83,8 @@ void sw_ferry_destroy(sw_ferry_t *ferry)
         sw_gpu_stream_destroy(ferry->gpu, ferry->in.stream);
     if (ferry->out.stream)
         sw_gpu_stream_destroy(ferry->gpu, ferry->out.stream);
-    if (ferry->pinned)
-        sw_gpu_unpin(ferry->gpu, ferry->memory.data);
+    if (ferry->loads)
+        sw_gpu_unpin(ferry->gpu, ferry->loads);
     sw_segment_unmap(&ferry->memory);
     free(ferry);
 }
@@ -234,7 +248,7 @@ const void *sw_ferry_stage(sw_ferry_t *ferry, sw_piece_t from, sw_borrows_fn *bo
         return NULL;
     }
     for (size_t i = 2; i < LOADS && !way->spare; i++) {
-        uint8_t *bytes = (uint8_t *)ferry->memory.data + i * LOAD_BYTES;
+        uint8_t *bytes = ferry->loads + i * LOAD_BYTES;
         if (bytes != way->held.bytes && bytes != way->moving.bytes &&
             !borrows(engine, bytes, LOAD_BYTES))
             way->spare = bytes;
