@@ -4,14 +4,17 @@
  * - A call is one thread's. As sw_dev_put<SW_WARP>() or <SW_BLOCK>() it is made by all 32 threads
  *   of a warp or all of a block, with the same arguments: they do it once, share the copying, and
  *   all get the result. It synchronizes them.
- * - Outgoing data of up to SW_DEV_INLINE bytes is copied during the call and may be anywhere, even
- *   a local variable. Every other buffer lies in a GPU or pinned region, and belongs to Sidewire
- *   until the command completes.
+ * - Outgoing data of up to SW_DEV_INLINE (256) bytes is copied during the call and may be anywhere,
+ *   even a local variable. Every other buffer lies in a GPU or pinned region, and belongs to
+ *   Sidewire until the command completes.
  * - A post with a ticket gets its completion from sw_dev_wait() or sw_dev_test(), which one thread
  *   or group must call until it has come. Without one, sw_dev_flush() says when it is complete and
  *   whether it failed.
- * - A post waits for room. No call waits past its timeout, the end of the worker, or
- *   sw_gpu_queue_stop(). A post or a flush that times out stops the queue.
+ * - A ticket (sw_dev_ticket_t) is a plain value. At most the queue's `depth` are out at once, and a
+ *   flush holds one while it waits.
+ * - A post waits for room, and for its ticket. No call waits past its timeout, the end of the
+ *   worker, or sw_gpu_queue_stop(). Timing out on room or in a flush stops the queue.
+ * - A timeout is in milliseconds: -1 is none, and SW_DEV_TIMEOUT the queue's own.
  * - Order holds within a path: see sw_gpu_queue_map(). What took the direct path also comes before
  *   the caller's later commands to the worker, but the other way round needs a flush.
  *
@@ -58,7 +61,7 @@ SW_DEVICE sw_status_t sw_dev_put(sw_dev_queue_t *queue, sw_peer_t peer, sw_remot
                        length, ticket);
 }
 
-/** An inline put: the value travels in the command. */
+/** One thread's inline put: the value travels in the command. Its type gives the length. */
 template <typename T>
 SW_DEVICE sw_status_t sw_dev_put_value(sw_dev_queue_t *queue, sw_peer_t peer, sw_remote_t target,
                                        T value, sw_dev_ticket_t *ticket = nullptr)
@@ -108,7 +111,9 @@ SW_DEVICE sw_status_t sw_dev_get(sw_dev_queue_t *queue, sw_peer_t peer, sw_remot
     if (!is_sound(peer, buffer, length))
         return SW_ERR_INVALID;
     if (const uint8_t *from = look_up<scope>(queue, peer, source, length, SW_ACCESS_READ).data) {
-        fence(); /* or the cache could answer with what an earlier get saw */
+        /* Pairs with the fence or release after the data was written: without it the cache could
+         * answer with what an earlier get saw. */
+        fence();
         copy_directly<scope>(buffer, from, length);
         return done_directly(ticket, peer, length);
     }
@@ -131,7 +136,8 @@ SW_DEVICE sw_status_t sw_dev_atomic(sw_dev_queue_t *queue, sw_peer_t peer, sw_re
     if (uint64_t *word = look_up<scope>(queue, peer, {}, 0, 0, target, rights).word) {
         uint64_t old = 0;
         if (group_rank<scope>() == 0) {
-            fence(); /* after the puts before it, as through the worker */
+            /* Pairs with the acquire of whoever reads the word: the puts before it are visible. */
+            fence();
             old = op == SW_ATOMIC_ADD    ? fetch_add(word, operand)
                   : op == SW_ATOMIC_SWAP ? exchange(word, operand)
                                          : compare_swap(word, compare, operand);
@@ -212,7 +218,7 @@ SW_DEVICE sw_status_t sw_dev_call(sw_dev_queue_t *queue, sw_peer_t peer, uint32_
 /* ---- Waiting ------------------------------------------------------------------------------ */
 
 /** SW_OK: the command is over, its own result is `completion->status`, and the ticket is used up.
- * After SW_ERR_TIMEOUT the ticket is still good. A timeout of -1 is none. */
+ * After SW_ERR_TIMEOUT the ticket is still good. `completion` must not be null. */
 template <sw_scope_t scope = SW_THREAD>
 SW_DEVICE sw_status_t sw_dev_wait(sw_dev_queue_t *queue, const sw_dev_ticket_t &ticket,
                                   sw_completion_t *completion, int timeout_ms = SW_DEV_TIMEOUT)
@@ -269,7 +275,8 @@ SW_DEVICE sw_status_t sw_dev_signal_wait(sw_dev_queue_t *queue, sw_peer_t from,
     /* One more look follows a failure: signalling may have been the last thing the peer did. */
     for (patience wait(timeout_ms, from); group_rank<scope>() == 0;
          outcome.status = wait.turn(queue)) {
-        outcome.word = load_acquire(signal); /* pairs with the release of whoever signals */
+        /* Pairs with sw_word_signal(), or put_signal_directly(): the data before it is visible. */
+        outcome.word = load_acquire(signal);
         bool over = compare == SW_CMP_GE ? outcome.word >= value
                                          : (outcome.word == value) == (compare == SW_CMP_EQ);
         if (over)
@@ -302,7 +309,8 @@ enum { SW_DEV_BATCH = 16 };
 
 /** One thread's commands, which take their slots together and share one fence. Start with
  * `sw_dev_batch_t batch(queue)`. Buffers are read at any time until sw_dev_commit() returns, or as
- * for a post if they are large. A full batch commits itself. */
+ * for a post if they are large. A full batch commits itself. Each command takes the path that it
+ * would take alone, and on the direct one it is done at once. */
 struct sw_dev_batch_t {
     SW_DEVICE explicit sw_dev_batch_t(sw_dev_queue_t *on) : queue(on), count(0)
     {
@@ -351,9 +359,8 @@ SW_DEVICE sw_status_t sw_dev_batch_put_signal(sw_dev_batch_t *batch, sw_peer_t p
     using namespace sw_detail;
     if (!is_sound(peer, buffer, length) || (flags & ~(unsigned)SW_SIGNAL_ADD))
         return SW_ERR_INVALID;
-    /* The signal must not overtake what is gathered. */
-    if (batch->count == 0 && put_signal_directly<SW_THREAD>(batch->queue, peer, target, buffer,
-                                                            length, signal, value, flags))
+    if (put_signal_directly<SW_THREAD>(batch->queue, peer, target, buffer, length, signal, value,
+                                       flags))
         return SW_OK;
     return gather(batch, put_signal_command(peer, target, buffer, length, signal, value, flags));
 }

@@ -53,7 +53,8 @@ SW_API void sw_gpu_queue_destroy(sw_gpu_queue_t *queue);
 SW_API sw_dev_queue_t *sw_gpu_queue_device(const sw_gpu_queue_t *queue);
 
 /** Tells kernels to stop, for good: their waits, and soon their posts, give SW_ERR_CANCELED, and
- * streams that wait on the queue go on. Returns at once. */
+ * streams that wait on the queue go on. A kernel that only takes the direct path and never waits
+ * must ask sw_dev_status(). Returns at once. */
 SW_API void sw_gpu_queue_stop(sw_gpu_queue_t *queue);
 
 /** The first failure of the queue's commands since the last check, in words that a kernel cannot

@@ -157,6 +157,7 @@ void sw_gpu_queue_destroy(sw_gpu_queue_t *queue)
     sw_add_number(&request, queue->handle);
     sw_worker_ask(worker, &request, NULL);
     sw_deadline_t deadline = sw_deadline_ms(worker->config.timeout_ms);
+    /* Pairs with sw_kernel_close(). */
     while (!queue->shared.header->drained && sw_worker_check(worker) == SW_OK &&
            sw_now() < deadline)
         sw_nap(100 * SW_US);

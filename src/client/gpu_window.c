@@ -115,6 +115,8 @@ static sw_status_t reach(sw_gpu_queue_t *queue, sw_message_t *reply, sw_opening_
     return status == SW_OK ? SW_OK : SW_ERR_UNSUPPORTED;
 }
 
+/* The key goes last, and `mapped` before it: a kernel that has found the window in look_up() must
+ * fence in write() and flush(). */
 static sw_status_t publish(sw_gpu_queue_t *queue, int at, const sw_window_t *window)
 {
     sw_window_t *entry = &queue->device_windows[at];

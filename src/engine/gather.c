@@ -58,7 +58,8 @@ unsigned sw_kernel_gather(sw_port_t *port, const sw_record_t *record, const uint
                    (unsigned)sw_min(most, sizeof run.puts / stride - 1));
     if (count == 0)
         return 0;
-    sw_copy(run.puts, &body[OFFSET], stride);
+    run.puts[stride / 8 - 1] = 0; /* padding must not carry old memory off the host */
+    sw_copy(run.puts, &body[OFFSET], record->length - 8 * OFFSET);
     sw_port_submit(port, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SCATTER), header, &run,
                    sizeof run.head + (count + 1) * stride);
     return count;

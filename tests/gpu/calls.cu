@@ -77,7 +77,7 @@ void two_kernels_post_many_laps_at_once(const world &w)
     stream_finish(streams[1]);
 }
 
-/* The worker has a short cut for a run of these, which must stop at one that is out of bounds. */
+/* The worker joins a run of these into one command, where a bad one must harm no other. */
 void a_run_of_inline_puts_is_checked_throughout(const world &w)
 {
     const unsigned puts = 3000, bad = 2000;
@@ -99,6 +99,71 @@ void a_run_of_inline_puts_is_checked_throughout(const world &w)
         assert_memory_equal(words + 3 * i, i == bad ? none : wanted, sizeof wanted);
     }
     assert_int_equal(words[BYTES / 8 - 1], 0);
+}
+
+struct planned_put {
+    bool to_gpu;
+    uint64_t offset, length;
+};
+
+enum : uint64_t { PLANNED_PUTS = 4000, PLANNED_SPAN = 8192 };
+
+/* Runs of 100 alike, at offsets that often overlap. */
+SW_INLINE planned_put plan_of(uint32_t rank, uint64_t index)
+{
+    uint64_t run = index / 100;
+    uint64_t length =
+        run % 4 == 0 ? 8 : 2 + byte_of(rank, run) % (run % 2 ? 31 : SW_DEV_INLINE - 1);
+    return {run % 7 == 3, byte_of(rank + 2, index) * 29ull, length};
+}
+
+void runs_of_inline_puts_take_effect_in_order(const world &w)
+{
+    launch(
+        1, KERNEL(unsigned) {
+            sw_dev_batch_t batch(w.queue);
+            for (uint64_t i = 0; i < PLANNED_PUTS; i++) {
+                planned_put put = plan_of(w.rank, i);
+                sw_remote_t to =
+                    sw_remote_at(put.to_gpu ? w.their_gpu : w.their_pinned, put.offset);
+                uint8_t *data = w.gpu + HALF + i * SW_DEV_INLINE;
+                paint<SW_THREAD>(data, put.length, i);
+                REQUIRE((i < PLANNED_PUTS / 2
+                             ? sw_dev_put(w.queue, w.peer, to, data, put.length)
+                             : sw_dev_batch_put(&batch, w.peer, to, data, put.length)) == SW_OK);
+            }
+            REQUIRE(sw_dev_commit(&batch) == SW_OK && sw_dev_flush(w.queue) == SW_OK);
+        });
+    join(w);
+    barrier(w.self);
+    uint8_t wanted[2][PLANNED_SPAN] = {}, from_gpu[PLANNED_SPAN];
+    for (uint64_t i = 0; i < PLANNED_PUTS; i++) {
+        planned_put put = plan_of(1 - w.rank, i);
+        for (uint64_t at = 0; at < put.length; at++)
+            wanted[put.to_gpu][put.offset + at] = byte_of(i, at);
+    }
+    copy(from_gpu, w.gpu, PLANNED_SPAN);
+    assert_memory_equal(w.pinned, wanted[0], PLANNED_SPAN);
+    assert_memory_equal(from_gpu, wanted[1], PLANNED_SPAN);
+}
+
+/* Or its adding would not be atomic with other threads', and a later signal could overtake it. */
+void a_batched_signal_keeps_to_the_direct_path(const world &w)
+{
+    if (!w.direct)
+        return;
+    uint32_t rank = w.rank;
+    sw_peer_t self = sw_domain_peer(w.self->domain, rank);
+    sw_remote_t unmapped = sw_remote_at(region_start(w.gpu_region), HALF);
+    launch(
+        1, KERNEL(unsigned) {
+            sw_dev_batch_t batch(w.queue);
+            REQUIRE(sw_dev_batch_put(&batch, self, unmapped, &rank, sizeof rank) == SW_OK);
+            REQUIRE(sw_dev_batch_put_signal(&batch, w.peer, {}, nullptr, 0, w.their_gpu, 1,
+                                            SW_SIGNAL_ADD) == SW_OK);
+            REQUIRE(sw_dev_signal_wait(w.queue, w.peer, (uint64_t *)w.gpu, SW_CMP_EQ, 1) == SW_OK);
+            REQUIRE(sw_dev_commit(&batch) == SW_OK && sw_dev_flush(w.queue) == SW_OK);
+        });
 }
 
 void a_batch_commits_in_order(const world &w)
@@ -373,6 +438,31 @@ void cpu_threads_use_a_slice_of_the_users_allocation(const world &w)
     device_free(whole);
 }
 
+void offsets_pass_4_gib(const world &w)
+{
+    const size_t far = (4ull << 30) + 8, length = 100000;
+    uint8_t *huge = (uint8_t *)device_malloc(far + 8 + length);
+    sw_region_t *region;
+    assert_ok(sw_region_register(w.self->worker, huge, far + 8 + length, nullptr, &region));
+    sw_remote_t theirs = sw_remote_at(share(w.self, region), far);
+    if (w.direct)
+        assert_ok(sw_gpu_queue_map(w.host_queue, w.peer, theirs, nullptr));
+    gpu_fill_pattern(w.gpu, length + 8, w.rank);
+    launch<SW_BLOCK>(
+        1, KERNEL(unsigned) {
+            REQUIRE(sw_dev_put<SW_BLOCK>(w.queue, w.peer, theirs, w.gpu, 8) == SW_OK);
+            REQUIRE(sw_dev_put<SW_BLOCK>(w.queue, w.peer, sw_remote_at(theirs, 8), w.gpu + 8,
+                                         length) == SW_OK);
+            REQUIRE(sw_dev_flush<SW_BLOCK>(w.queue) == SW_OK);
+        });
+    join(w);
+    sw_gpu_queue_unmap(w.host_queue, w.peer, theirs);
+    barrier(w.self);
+    assert_true(gpu_has_pattern(huge + far, length + 8, 1 - w.rank));
+    sw_region_destroy(region);
+    device_free(huge);
+}
+
 #define SCENE(name)                                                                                \
     {                                                                                              \
 #name, name                                                                                \
@@ -388,6 +478,8 @@ static void play(const world &w)
                   SCENE(a_signal_implies_its_data<SW_BLOCK>),
                   SCENE(two_kernels_post_many_laps_at_once),
                   SCENE(a_run_of_inline_puts_is_checked_throughout),
+                  SCENE(runs_of_inline_puts_take_effect_in_order),
+                  SCENE(a_batched_signal_keeps_to_the_direct_path),
                   SCENE(a_batch_commits_in_order),
                   SCENE(blocks_get_the_elements_of_an_array),
                   SCENE(atomics_return_each_value_once),
@@ -395,6 +487,7 @@ static void play(const world &w)
                   SCENE(more_threads_than_tickets_call_a_plugin),
                   SCENE(a_refused_put_fails_every_flush_until_the_host_has_looked),
                   SCENE(gpu_memory_in_no_region_is_refused),
+                  SCENE(offsets_pass_4_gib),
                   SCENE(streams_put_and_wait_with_no_kernel),
                   SCENE(cpu_threads_use_a_slice_of_the_users_allocation)};
     for (const auto &scene : scenes) {

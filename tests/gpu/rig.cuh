@@ -235,7 +235,7 @@ inline void gpu_fill_pattern(void *gpu, size_t length, uint64_t seed)
 }
 
 /* A kernel's own pattern, which all of a group write or check together. */
-SW_DEVICE uint8_t byte_of(uint64_t seed, size_t at)
+SW_INLINE uint8_t byte_of(uint64_t seed, size_t at)
 {
     return (uint8_t)((at + seed * 977) * 0x9e3779b97f4a7c15u >> 56);
 }

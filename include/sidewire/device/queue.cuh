@@ -81,6 +81,7 @@ SW_DEVICE_COLD sw_status_t break_queue(sw_dev_queue_t *queue, sw_status_t status
 /* The failure of a peer that the worker has reported gone. Asks it to look, for next time. */
 SW_DEVICE_COLD sw_status_t inquire(sw_dev_queue_t *queue, sw_peer_t peer)
 {
+    /* Pairs with answer_inquiries(): the wait's last look sees all that the peer wrote. */
     uint64_t answer = load_acquire(&queue->notices->gone[peer % SW_INQUIRIES]);
     if ((sw_peer_t)answer == peer)
         return (sw_status_t)(int32_t)(answer >> 32);
@@ -317,7 +318,7 @@ SW_DEVICE void read_mail(const sw_mailbox_t *mailbox, const sw_dev_ticket_t &tic
         done.status = SW_ERR_TRUNCATED;
     }
     group_copy<SW_THREAD>(ticket.reply, mailbox + 1, length);
-    fence(); /* all is read before the next user's completion can overwrite it */
+    fence(); /* pairs with take_mailbox(): all is read before the next completion overwrites it */
 }
 
 SW_DEVICE sw_status_t collect(sw_dev_queue_t *queue, const sw_dev_ticket_t &ticket, int timeout_ms,
@@ -346,7 +347,7 @@ SW_DEVICE command engine_command(uint32_t op, uint64_t subject)
 SW_DEVICE_COLD sw_status_t flush(sw_dev_queue_t *queue)
 {
     if (load(&queue->mapped))
-        fence();
+        fence(); /* pairs with the acquire of whoever is told afterwards: direct puts are visible */
     uint64_t flushed = load(&queue->flushed);
     if (load(&queue->head) == flushed)
         return queue_status(queue, now_ns());
