@@ -7,8 +7,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* Each load costs the worker two calls of several microseconds, so most are large. But it stands
+ * idle during a transfer's first load out of the GPU and its last load in, so those are small. */
 enum {
-    LOAD_BYTES = 1 << 20,   /* each costs the worker two calls of several microseconds */
+    LOAD_BYTES = 2 << 20,
+    EDGE_BYTES = 256 * 1024,
     LOADS = 2 + 6,          /* in, and out: the more of those, the more a link can borrow */
     LEAST_COPY = 64 * 1024, /* see start_small() */
     HUGE_PAGE = 2 << 20
@@ -30,6 +33,7 @@ struct sw_ferry {
     sw_gpu_t *gpu;
     way_t in, out;      /* into the GPU, and out of it */
     uint64_t next, end; /* where the last read stopped, and its transfer will */
+    uint64_t stride;    /* of the next load out */
     sw_segment_t memory;
     uint8_t *loads; /* within that, once they are pinned */
 };
@@ -159,9 +163,8 @@ sw_status_t sw_ferry_write(sw_ferry_t *ferry, sw_piece_t to, const void *from)
     for (uint64_t done = 0; done < to.length && status == SW_OK;) {
         if (load->length == 0)
             load->address = to.address + done;
-        /* Half full is enough, unless that would leave too little for a copy of its own. */
-        uint64_t left = to.length - done + to.ahead;
-        uint64_t goal = load->length + left <= LOAD_BYTES ? LOAD_BYTES : LOAD_BYTES / 2;
+        uint64_t rest = load->length + to.length - done + to.ahead;
+        uint64_t goal = rest / 2 < EDGE_BYTES ? rest : sw_min(rest - EDGE_BYTES, LOAD_BYTES);
         uint64_t length = sw_min(to.length - done, goal - sw_min(goal, load->length));
         memcpy(load->bytes + load->length, (const uint8_t *)from + done, length);
         load->length += length;
@@ -202,6 +205,8 @@ static sw_status_t seek(sw_ferry_t *ferry, sw_piece_t from)
     uint64_t end = from.address + from.length + from.ahead;
     if (from.address == ferry->next && end == ferry->end)
         return SW_OK;
+    /* Transfers that take turns throw away what was read ahead, so they start by reading little. */
+    ferry->stride = ferry->next < ferry->end ? EDGE_BYTES : LOAD_BYTES;
     sw_ferry_forget(ferry);
     sw_status_t status = SW_OK;
     if (overlaps(&ferry->in.held, from.address, end) ||
@@ -209,7 +214,7 @@ static sw_status_t seek(sw_ferry_t *ferry, sw_piece_t from)
         status = sw_ferry_land(ferry);
     ferry->out.held.address = ferry->next = from.address;
     ferry->end = end;
-    return status == SW_OK ? fetch(ferry, from.address, sw_min(from.length, LOAD_BYTES)) : status;
+    return status == SW_OK ? fetch(ferry, from.address, sw_min(from.length, EDGE_BYTES)) : status;
 }
 
 /* Has the held load hold the byte at `next`. */
@@ -218,8 +223,10 @@ static sw_status_t refill(sw_ferry_t *ferry)
     const load_t *load = &ferry->out.held;
     if (ferry->next < load->address + load->length)
         return SW_OK;
+    uint64_t most = ferry->stride;
+    ferry->stride = sw_min(2 * most, LOAD_BYTES);
     sw_status_t status = turn(ferry, &ferry->out);
-    return status == SW_OK ? fetch(ferry, load->address + load->length, LOAD_BYTES) : status;
+    return status == SW_OK ? fetch(ferry, load->address + load->length, most) : status;
 }
 
 sw_status_t sw_ferry_read(sw_ferry_t *ferry, sw_piece_t from, void *to)
