@@ -11,9 +11,9 @@
  * idle during a transfer's first load out of the GPU and its last load in, so those are small. */
 enum {
     LOAD_BYTES = 2 << 20,
-    EDGE_BYTES = 256 * 1024,
-    LOADS = 2 + 6,          /* in, and out: the more of those, the more a link can borrow */
-    LEAST_COPY = 64 * 1024, /* see start_small() */
+    EDGE_BYTES = 256 * 1024, /* whole frames, or sw_ferry_stage() would find them split */
+    LOADS = 2 + 6,           /* in, and out: the more of those, the more a link can borrow */
+    LEAST_COPY = 64 * 1024,  /* see start_small() */
     HUGE_PAGE = 2 << 20
 };
 
@@ -38,7 +38,7 @@ struct sw_ferry {
     uint8_t *loads; /* within that, once they are pinned */
 };
 
-/* In huge pages if there are any, since every byte passes through here once and misses the TLB. */
+/* In huge pages if there are any: the loads are more than a TLB holds of small ones. */
 static sw_status_t make_room(sw_ferry_t *ferry)
 {
     size_t length = (size_t)LOADS * LOAD_BYTES;
@@ -214,7 +214,7 @@ static sw_status_t seek(sw_ferry_t *ferry, sw_piece_t from)
         status = sw_ferry_land(ferry);
     ferry->out.held.address = ferry->next = from.address;
     ferry->end = end;
-    return status == SW_OK ? fetch(ferry, from.address, sw_min(from.length, EDGE_BYTES)) : status;
+    return status == SW_OK ? fetch(ferry, from.address, EDGE_BYTES) : status;
 }
 
 /* Has the held load hold the byte at `next`. */

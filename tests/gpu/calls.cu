@@ -438,6 +438,29 @@ void cpu_threads_use_a_slice_of_the_users_allocation(const world &w)
     device_free(whole);
 }
 
+/* Each keeps finding its link full, so the worker goes back and forth between their data. */
+void large_puts_from_the_gpu_take_turns(const world &w)
+{
+    const size_t length = HALF - 12345;
+    sw_peer_t self = sw_domain_peer(w.self->domain, w.rank);
+    sw_region_t *region = allocate(w.self, SW_MEMORY_GPU, BYTES);
+    sw_remote_t theirs = share(w.self, region), own = sw_remote_at(region_start(region), HALF);
+    gpu_fill_pattern(w.gpu, length, w.rank);
+    gpu_fill_pattern(w.gpu + HALF, length, 2);
+    launch(
+        2, KERNEL(unsigned thread) {
+            REQUIRE(sw_dev_put(w.queue, thread ? self : w.peer, thread ? own : theirs,
+                               w.gpu + thread * HALF, length) == SW_OK);
+            REQUIRE(sw_dev_flush(w.queue) == SW_OK);
+        });
+    join(w);
+    barrier(w.self);
+    const uint8_t *landed = (uint8_t *)sw_region_address(region);
+    assert_true(gpu_has_pattern(landed, length, 1 - w.rank));
+    assert_true(gpu_has_pattern(landed + HALF, length, 2));
+    sw_region_destroy(region);
+}
+
 void offsets_pass_4_gib(const world &w)
 {
     const size_t far = (4ull << 30) + 8, length = 100000;
@@ -487,6 +510,7 @@ static void play(const world &w)
                   SCENE(more_threads_than_tickets_call_a_plugin),
                   SCENE(a_refused_put_fails_every_flush_until_the_host_has_looked),
                   SCENE(gpu_memory_in_no_region_is_refused),
+                  SCENE(large_puts_from_the_gpu_take_turns),
                   SCENE(offsets_pass_4_gib),
                   SCENE(streams_put_and_wait_with_no_kernel),
                   SCENE(cpu_threads_use_a_slice_of_the_users_allocation)};
