@@ -1,5 +1,6 @@
-/* What a process worker costs once it has nothing to do, as a line of JSON: bench-idle SECONDS */
-#include <sidewire/sidewire.h>
+/* What a process worker costs once it has nothing to do, as a line of JSON.
+ * With `gpu`, it has a GPU queue to watch, and a GPU region. */
+#include <sidewire/gpu.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,9 +49,10 @@ static double cpu_seconds(long pid)
 
 int main(int argc, char **argv)
 {
-    double seconds = argc == 2 ? strtod(argv[1], NULL) : 0;
+    bool gpu = argc == 3 && strcmp(argv[2], "gpu") == 0;
+    double seconds = argc == 2 + gpu ? strtod(argv[1], NULL) : 0;
     if (!(seconds > 0 && seconds < 1000))
-        fail("usage: bench-idle SECONDS");
+        fail("usage: bench-idle SECONDS [gpu]");
     sw_worker_options_t options = {.size = sizeof options, .placement = SW_WORKER_PROCESS};
     sw_worker_info_t info = {.size = sizeof info};
     sw_worker_t *worker;
@@ -69,6 +71,14 @@ int main(int argc, char **argv)
     check(sw_send(queue, self, 1, NULL, 0, SW_QUIET, 0));
     check(sw_wait(queue, 10000, &done));
     check(done.status);
+    if (gpu) {
+        sw_region_options_t on_gpu = {.size = sizeof on_gpu, .memory = SW_MEMORY_GPU};
+        sw_region_t *region;
+        sw_gpu_queue_t *gpu_queue;
+        check(sw_region_alloc(worker, 1, &on_gpu, &region));
+        check(sw_gpu_queue_create(worker, NULL, &gpu_queue));
+        usleep(200000); /* until its naps have grown to their full length */
+    }
 
     double before = cpu_seconds(info.pid);
     usleep((useconds_t)(seconds * 1e6));
