@@ -204,6 +204,15 @@ SW_API bool sw_host_locate(sw_host_t *host, uint64_t address, uint64_t length, s
 SW_API sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t length,
                                uint32_t access, void **pointer);
 
+/** Names any range of host memory for sw_host_fetch() on a peer, or returns false. */
+SW_API bool sw_host_expose(sw_host_t *host, uint64_t address, uint64_t length, sw_remote_t *place);
+
+/** Copies what a peer on this host has exposed, straight from its program; a length of zero asks
+ * whether that can be done. SW_ERR_UNSUPPORTED, which may come at any time and leaves anything in
+ * `to`: use frames instead. */
+SW_API sw_status_t sw_host_fetch(sw_contact_t *contact, sw_remote_t place, uint64_t length,
+                                 void *to);
+
 /** Wakes the peer's worker if it is SW_WATCHING: call after changing its mapped memory. */
 SW_API void sw_host_nudge(sw_contact_t *contact);
 

@@ -49,6 +49,7 @@ struct sw_worker {
     sw_bounds_t mapped, gpu;
 
     sw_engine_config_t config;
+    _Atomic uint64_t mark; /* the config's, until the worker is lost: peers read it */
     uint32_t max_inflight;
     pid_t pid;
     char cpus[SW_CPU_LIST_MAX];

@@ -139,10 +139,7 @@ static sw_status_t probe(sw_worker_t *worker)
 
 static sw_status_t choose_memory_path(sw_worker_t *worker)
 {
-    static const char *const paths[] = {"auto", "staged", NULL};
-    unsigned staged = 0;
-    if (sw_env_choice("SIDEWIRE_MEMORY_PATH", paths, &staged) != SW_OK)
-        return SW_ERR_INVALID;
+    bool staged = worker->config.mark == 0;
     sw_status_t status =
         staged ? sw_fail(SW_ERR_UNSUPPORTED, "SIDEWIRE_MEMORY_PATH asks for it") : probe(worker);
     /* Yama lets in one process and its descendants. Only on a refusal, since naming the service

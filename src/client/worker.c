@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "client/service.h"
 #include "client/show.h"
+#include "memory/shared.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,7 @@ void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned)
 void sw_worker_lose(sw_worker_t *worker, sw_status_t status)
 {
     /* Before any buffer goes back to the program, peers that mapped it must stop using it. */
+    atomic_store(&worker->mark, 0);
     pthread_mutex_lock(&worker->owned_lock);
     sw_list_each (owned, &worker->owned, sw_owned_t, node)
         if (owned->revoked)
@@ -91,6 +93,20 @@ static sw_status_t read_settings(sw_worker_t *worker, const sw_worker_options_t 
                              .spin_ns = (spin_us == UINT64_MAX ? DEFAULT_SPIN_US : spin_us) * SW_US,
                              .spin_given = spin_us != UINT64_MAX};
     return SW_OK;
+}
+
+static sw_status_t make_mark(sw_worker_t *worker)
+{
+    static const char *const paths[] = {"auto", "staged", NULL};
+    unsigned staged = 0;
+    uint64_t mark = 0;
+    if (sw_env_choice("SIDEWIRE_MEMORY_PATH", paths, &staged) != SW_OK)
+        return SW_ERR_INVALID;
+    sw_status_t status = sw_random(&mark, sizeof mark);
+    /* It stands where a region's key does, and must not pass for a mappable one. */
+    worker->mark = worker->config.mark = staged ? 0 : (mark | 2) & ~(uint64_t)SW_KEY_MAPPABLE;
+    worker->config.mark_address = (uintptr_t)&worker->mark;
+    return status;
 }
 
 sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *options,
@@ -165,6 +181,8 @@ sw_status_t sw_worker_create(const sw_worker_options_t *given, sw_worker_t **out
     sw_list_init(&worker->owned);
 
     status = read_settings(worker, &options);
+    if (status == SW_OK)
+        status = make_mark(worker);
     if (status == SW_OK)
         status = worker->config.placement == SW_WORKER_PROCESS ? sw_process_start(worker, &options)
                                                                : sw_local_start(worker, &options);

@@ -11,7 +11,7 @@ enum { SW_SECRET_BYTES = 16 };
 
 typedef struct {
     uint64_t machine, host; /* sw_machine_identity() and sw_host_identity() */
-    uint64_t worker, program_pid;
+    uint64_t worker, program_pid, mark_address;
     uint64_t local_address;
     uint32_t placement, link; /* as the worker was asked for */
     uint8_t secret[SW_SECRET_BYTES];

@@ -24,7 +24,7 @@ static sw_status_t probe(sw_engine_t *engine, sw_message_t *request, sw_message_
 {
     (void)reply;
     uint64_t address = sw_take_number(request);
-    /* The kernel's word for who made the socket: a worker touches no other process. */
+    /* The kernel's word for who made the socket: a worker writes to no other process. */
     return sw_reach_probe(&engine->space.reach, sw_socket_pid(engine->control.fd), address,
                           sw_take_number(request));
 }

@@ -38,7 +38,8 @@ typedef struct {
     uint32_t timeout_ms;
     uint32_t timeout_given; /* only then does it apply to peers with inline workers */
     uint64_t spin_ns;
-    uint64_t spin_given; /* then it holds even when cores are short */
+    uint64_t spin_given;         /* then it holds even when cores are short */
+    uint64_t mark, mark_address; /* see fetch.c; a mark of zero forbids process_vm_readv */
 } sw_engine_config_t;
 
 /* A request is one of these and its arguments; the reply's fields follow the arrow. Those marked

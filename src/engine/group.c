@@ -101,6 +101,7 @@ sw_status_t sw_group_card(sw_engine_t *engine, const sw_group_t *group, bool wit
     card.head.host = engine->host;
     card.head.worker = engine->config.id;
     card.head.program_pid = engine->config.program_pid;
+    card.head.mark_address = engine->config.mark_address;
     card.head.placement = engine->config.placement;
     card.head.link = engine->config.link;
     card.head.cpus = engine->cpus;

@@ -53,6 +53,7 @@ typedef struct sw_node {
     struct sw_import *recent_import; /* the last one used, or NULL */
     uint64_t refused_keys[4]; /* the latest few, so that a waiting command need not ask again */
     unsigned refusals, asking;
+    enum { SW_UNTRIED, SW_READABLE, SW_UNREADABLE } readable; /* its program: see fetch.c */
 
     struct sw_group *group;
     sw_peer_t peer;

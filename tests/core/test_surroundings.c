@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sidewire/collective.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -90,6 +91,38 @@ static void deny_process_vm(void)
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
         skip_alone("this kernel has no seccomp filters");
+}
+
+/* Rank 1 is refused after it has read its peers' memory once. */
+static void exchange_before_and_after(rank_t *self)
+{
+    enum { BLOCK = 700000 };
+    uint8_t *send = make_buffer(self, 3 * BLOCK, false, 0).bytes;
+    uint8_t *recv = make_buffer(self, 3 * BLOCK, false, 0).bytes;
+    for (uint32_t round = 0; round < 3; round++) {
+        if (round == 1 && self->rank == 1)
+            deny_process_vm();
+        for (size_t to = 0; to < 3; to++)
+            fill_pattern(send + to * BLOCK, BLOCK, 9 * round + 3 * self->rank + to);
+        assert_ok(
+            sw_alltoall(self->queue, sw_team_all(self->domain), send, recv, BLOCK, SW_BYTE, 0, 0));
+        finish(self->queue);
+        for (size_t from = 0; from < 3; from++)
+            assert_true(has_pattern(recv + from * BLOCK, BLOCK, 9 * round + 3 * from + self->rank));
+
+        assert_ok(sw_recv(self->queue, SW_PEER_ANY, round, SW_TAG_EXACT, recv, BLOCK, 0, 0));
+        assert_ok(sw_send(self->queue, self->other, round, send, BLOCK, 0, 0));
+        finish(self->queue);
+        finish(self->queue);
+        assert_true(has_pattern(recv, BLOCK, 9 * round + 3 * ((self->rank + 2) % 3)));
+    }
+}
+
+ALONE_TEST(frames_take_over_when_the_kernel_starts_to_refuse)
+{
+    if (prctl(PR_GET_SECCOMP) < 0)
+        skip_alone("this kernel has no seccomp filters");
+    run_ranks(3, options, exchange_before_and_after);
 }
 
 static void expect_bad_buffers_to_fail_alone(end_t *end)
@@ -196,6 +229,7 @@ int main(int argc, char **argv)
         ON(a_bad_buffer_fails_only_its_command, PROCESS, TCP),
         ON(data_is_staged_where_process_vm_readv_is_denied, PROCESS, SHM),
         ON(data_is_staged_where_process_vm_readv_is_denied, PROCESS, TCP),
+        ON(frames_take_over_when_the_kernel_starts_to_refuse, INLINE, SHM),
         ON(a_peer_that_called_while_descriptors_had_run_out_is_heard_later, INLINE, SHM),
         ON(no_locked_memory_is_needed, PROCESS, SHM),
         ON(no_locked_memory_is_needed, PROCESS, TCP),

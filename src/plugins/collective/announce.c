@@ -173,6 +173,8 @@ static void send_loans(sw_job_t *job, const sw_announce_head_t *head, sw_loan_t 
     const sw_crew_t *crew = job->crew;
     *loan = (sw_loan_t){locate(sw_job_host(job), job->send),
                         .recv = locate(sw_job_host(job), job->recv)};
+    if (loan->send.key == 0 && job->send.length > 0)
+        sw_host_expose(sw_job_host(job), job->send.address, job->send.length, &loan->send);
     job->lent = true;
     /* This rank's own turn comes last, and leaves its card as it should be. */
     for (uint32_t step = 1; step <= crew->team.ranks; step++) {

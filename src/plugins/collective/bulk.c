@@ -1,7 +1,8 @@
 /* Doing this rank's share of a bulk collective, a chunk at a time.
  *
  * Memory that the worker can touch, its program's or a peer's, is used where it lies. The rest
- * passes through a slot's staging area, which has a lane for each source. A few slots fetch ahead.
+ * passes through a slot's staging area, which has a lane for each source. A source comes there
+ * through the kernel when its turn comes, or else in frames, for which a few slots ask ahead.
  */
 #include "plugins/collective/collective.h"
 
@@ -86,6 +87,14 @@ static sw_status_t map(const sw_job_t *job, uint32_t rank, sw_remote_t place, ui
     return status;
 }
 
+static sw_status_t fetch(const sw_job_t *job, uint32_t rank, uint64_t offset, uint64_t length,
+                         uint8_t *to)
+{
+    sw_contact_t *contact = sw_crew_contact(job->crew, rank);
+    sw_remote_t place = sw_remote_at(sw_job_loan(job, rank)->send, offset);
+    return contact ? sw_host_fetch(contact, place, length, to) : SW_ERR_UNSUPPORTED;
+}
+
 /* Settles for good which of the peers' buffers are mapped. False while an answer is due. */
 static bool map_all(sw_job_t *job)
 {
@@ -98,6 +107,7 @@ static bool map_all(sw_job_t *job)
         sw_status_t recv = map(job, rank, sw_job_loan(job, rank)->recv, 0, &unused);
         job->members[rank].maps_send = send == SW_OK;
         job->members[rank].maps_recv = recv == SW_OK;
+        job->members[rank].exposed = send != SW_OK && fetch(job, rank, 0, 0, NULL) == SW_OK;
         settled &= send != SW_ERR_AGAIN && recv != SW_ERR_AGAIN;
     }
     return settled;
@@ -143,14 +153,17 @@ static bool cut_chunk(const sw_job_t *job, sw_step_t *chunk)
     return true;
 }
 
-/* Only a step's first move has sources elsewhere. */
-static sw_status_t ask(sw_job_t *job, slot_t *slot)
+enum { EVERY_RANK = -1 };
+
+/* Asks one rank, or all that need asking. Only a step's first move has sources elsewhere. */
+static sw_status_t ask(sw_job_t *job, slot_t *slot, int64_t whom)
 {
     const sw_side_t *from = &slot->step.moves[0].from;
     uint32_t length = (uint32_t)slot->step.length;
     for (uint32_t lane = 0; lane < from->ranks; lane++) {
         uint32_t rank = rank_in(job, from, lane);
-        if (rank == job->crew->rank || job->members[rank].maps_send)
+        if (rank == job->crew->rank || job->members[rank].maps_send || job->members[rank].exposed ||
+            (whom != EVERY_RANK && rank != whom))
             continue;
         if (!lane_of(job, slot, lane))
             return sw_fail_memory();
@@ -165,7 +178,7 @@ static sw_status_t ask(sw_job_t *job, slot_t *slot)
     return SW_OK;
 }
 
-static sw_status_t fetch_ahead(sw_job_t *job)
+static sw_status_t ask_ahead(sw_job_t *job)
 {
     pipeline_t *pipeline = job->pipeline;
     sw_status_t status = SW_OK;
@@ -176,9 +189,20 @@ static sw_status_t fetch_ahead(sw_job_t *job)
         slot->combined = false;
         slot->move = slot->target = 0;
         pipeline->tail++;
-        status = ask(job, slot);
+        status = ask(job, slot, EVERY_RANK);
     }
     return status;
+}
+
+/* For a rank that the kernel no longer reads. If its buffer is at fault, its answer says so. */
+static sw_status_t ask_instead(sw_job_t *job, uint32_t rank)
+{
+    pipeline_t *pipeline = job->pipeline;
+    sw_status_t status = SW_OK;
+    job->members[rank].exposed = false;
+    for (uint64_t next = pipeline->head; next < pipeline->tail && status == SW_OK; next++)
+        status = ask(job, &pipeline->slots[next % SW_STEPS_AHEAD], rank);
+    return status == SW_OK ? SW_ERR_AGAIN : status;
 }
 
 sw_status_t sw_bulk_data(sw_job_t *job, uint32_t rank, const sw_part_head_t *head,
@@ -206,6 +230,15 @@ sw_status_t sw_bulk_data(sw_job_t *job, uint32_t rank, const sw_part_head_t *hea
 
 /* ---- Combining and delivering -------------------------------------------------------------- */
 
+/* Where a step's only source may go at once, if this rank is the first to be given it. */
+static uint8_t *own_target(const sw_job_t *job, const sw_step_t *step)
+{
+    const sw_move_t *move = &step->moves[0];
+    if (step->move_count > 1 || move->from.ranks > 1 || move->to.rank != job->crew->rank)
+        return NULL;
+    return sw_host_pointer(sw_job_host(job), job->recv.address + move->to.offset, step->length);
+}
+
 static sw_status_t find_source(sw_job_t *job, slot_t *slot, uint32_t rank, uint64_t offset,
                                uint32_t lane, uint8_t **source)
 {
@@ -214,9 +247,12 @@ static sw_status_t find_source(sw_job_t *job, slot_t *slot, uint32_t rank, uint6
     if (status != SW_OK || (*source && slot->step.move_count == 1))
         return status;
     const uint8_t *found = *source;
-    *source = lane_of(job, slot, lane);
-    if (!*source)
+    bool exposed = job->members[rank].exposed;
+    *source = exposed ? own_target(job, &slot->step) : NULL;
+    if (!*source && !(*source = lane_of(job, slot, lane)))
         return sw_fail_memory();
+    if (exposed)
+        return fetch(job, rank, offset, length, *source) == SW_OK ? SW_OK : ask_instead(job, rank);
     if (found)
         memcpy(*source, found, length);
     else if (rank == job->crew->rank)
@@ -314,7 +350,7 @@ static sw_status_t advance(sw_job_t *job)
     pipeline_t *pipeline = job->pipeline;
     if (!pipeline->mapped && !(pipeline->mapped = map_all(job)))
         return SW_ERR_AGAIN;
-    status = fetch_ahead(job);
+    status = ask_ahead(job);
     if (status != SW_OK)
         return status;
 

@@ -43,7 +43,7 @@ typedef struct {
     uint32_t origin, zero;
 } sw_announce_head_t;
 
-/* A key of zero means that the buffer cannot be mapped. */
+/* A key of zero means that the buffer is reached only by frames. */
 typedef struct {
     sw_remote_t send, recv;
     sw_blocks_t blocks; /* all-to-all: the lender's, for the rank that it tells, in bytes */
@@ -90,6 +90,7 @@ typedef struct {
 typedef struct {
     bool announced, done;
     bool maps_send, maps_recv;
+    bool exposed;        /* its `send` is not mapped, but sw_host_fetch() reads it */
     uint32_t reads_open; /* its reads of our buffer */
     uint64_t awaited;    /* bytes that we have asked it for */
 } sw_member_t;

@@ -1,9 +1,9 @@
 /* Messages whose data waits at the sender until they are matched.
  *
  * On one host it then takes a single copy if either buffer is in an allocated region: the receiver
- * pulls, or else the sender pushes. Otherwise it streams in frames. Either way the receiver's
- * FINISH ends the send, even a failed one, since only that proves that no link still borrows the
- * buffer. */
+ * pulls, or else the sender pushes. Between ordinary buffers the receiver fetches it through the
+ * kernel. Otherwise it streams in frames. In every case the receiver's FINISH ends the send, even a
+ * failed one, since only that proves that no link still borrows the buffer. */
 #include "plugins/transfer/transfer.h"
 
 #include <stdatomic.h>
@@ -13,8 +13,8 @@
  * cost more. */
 enum { SHARE_FROM = 32 * 1024 };
 
-/* In a receive's `got`, beside the SW_GOT_ bits. */
-enum { SHARED = 0x40, SENDER_DONE = 0x80 };
+/* Enough to spread the cost of a system call, and little enough to stay in the core's cache. */
+enum { BOUNCE_BYTES = 256 * 1024 };
 
 static bool sends(const sw_op_t *op)
 {
@@ -77,7 +77,7 @@ static void finish_receive(sw_op_t *op, sw_status_t status)
                                      .immediate = op->moving.immediate,
                                      .length = op->moving.length,
                                      .value = op->key.tag,
-                                     .flags = op->got & ~(SHARED | SENDER_DONE)});
+                                     .flags = op->got});
 }
 
 static void end(sw_op_t *op, sw_status_t status)
@@ -102,7 +102,7 @@ static uint64_t wanted(const sw_op_t *op)
 /* How much of a receive the sender is asked for. */
 static uint64_t senders_part(const sw_op_t *op)
 {
-    return op->got & SHARED ? wanted(op) / 2 & ~(uint64_t)(SW_APART - 1) : wanted(op);
+    return op->moving.shared ? wanted(op) / 2 & ~(uint64_t)(SW_APART - 1) : wanted(op);
 }
 
 static sw_status_t map_theirs(const sw_op_t *op, void **mapped)
@@ -136,6 +136,43 @@ static sw_remote_t own_place(const sw_op_t *op)
     if (op->partner->contact->maps && !op->data.bytes)
         sw_host_locate(op->partner->transfer->host, op->data.address, wanted(op), &place);
     return place;
+}
+
+/* One slice of the sender's ordinary memory. The kernel copies only to or from the worker's own
+ * address space, so a buffer outside that takes a second copy. */
+static sw_status_t fetch_slice(sw_op_t *op)
+{
+    sw_host_t *host = op->partner->transfer->host;
+    sw_contact_t *contact = op->partner->contact;
+    uint64_t done = op->moving.done;
+    uint64_t left = wanted(op) - done;
+    sw_remote_t source = sw_remote_at(op->moving.place, done);
+    void *target = op->data.bytes ? NULL : sw_host_pointer(host, op->data.address + done, left);
+    uint64_t length = sw_min(left, target ? SW_BURST : BOUNCE_BYTES);
+    op->moving.done += length;
+    if (target)
+        return sw_host_fetch(contact, source, length, target);
+
+    void *bounce = sw_host_alloc(host, length);
+    sw_status_t status = bounce ? sw_host_fetch(contact, source, length, bounce) : sw_fail_memory();
+    if (status == SW_OK)
+        status = sw_payload_write(host, &op->data, done, length, done + length, bounce);
+    sw_host_free(host, bounce, length);
+    return status;
+}
+
+static sw_status_t pull_slice(sw_op_t *op)
+{
+    sw_status_t status = copy_slice(op);
+    /* Into a buffer that it can map, the sender's copy is the faster. */
+    if (status == SW_ERR_UNSUPPORTED && own_place(op).key == 0)
+        return fetch_slice(op);
+    if (status != SW_OK)
+        return status;
+    /* Had the send failed during the copy, its buffer could hold something else by now. Pairs with
+     * the stores in shm_close() and sw_worker_lose(). */
+    atomic_thread_fence(memory_order_acquire);
+    return map_theirs(op, &(void *){NULL});
 }
 
 static void ask_for_data(const sw_op_t *op)
@@ -174,19 +211,13 @@ static void ask_in_good_time(sw_op_t *op)
 
 static step_t pull(sw_op_t *op)
 {
-    sw_status_t status = wanted(op) > 0 ? copy_slice(op) : SW_OK;
-    if (status == SW_OK && wanted(op) > 0) {
-        /* Had the send failed during the copy, its buffer could hold something else by now. Pairs
-         * with the stores in shm_close() and sw_worker_lose(). */
-        atomic_thread_fence(memory_order_acquire);
-        status = map_theirs(op, &(void *){NULL});
-    }
+    sw_status_t status = wanted(op) > 0 ? pull_slice(op) : SW_OK;
     if (status == SW_ERR_AGAIN)
         return STEP_BLOCKED;
     if (status == SW_OK && op->moving.done < wanted(op))
         return STEP_MORE;
 
-    if (status == SW_ERR_UNSUPPORTED && !(op->got & SHARED)) {
+    if (status == SW_ERR_UNSUPPORTED && !op->moving.shared) {
         ask_for_data(op);
         await_data(op);
         return STEP_DONE;
@@ -196,7 +227,7 @@ static step_t pull(sw_op_t *op)
                          op->partner->contact->name);
     if (status != SW_OK)
         sw_op_spoil(op, status);
-    if ((op->got & (SHARED | SENDER_DONE)) == SHARED)
+    if (op->moving.shared && !op->moving.sender_done)
         await_data(op);
     else
         end(op, SW_OK);
@@ -206,7 +237,7 @@ static step_t pull(sw_op_t *op)
 /* The sender has done its part of a receive, or given up. */
 static void hear_sender(sw_op_t *op)
 {
-    op->got |= SENDER_DONE;
+    op->moving.sender_done = true;
     if (op->stage == SW_STAGE_RECEIVING)
         end(op, SW_OK);
 }
@@ -293,6 +324,7 @@ void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_h
     op->moving.length = head->length;
     op->moving.their_id = head->id;
     op->moving.immediate = head->immediate;
+    op->moving.shared = op->moving.sender_done = false;
     sw_status_t status = sw_rendezvous_open(op);
     if (status != SW_OK) {
         finish_receive(op, status);
@@ -308,7 +340,7 @@ void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_h
     void *mapped;
     if (wanted(op) >= SHARE_FROM && own_place(op).key != 0 &&
         sw_host_map(partner->contact, source, wanted(op), 0, &mapped) == SW_OK) {
-        op->got |= SHARED;
+        op->moving.shared = true;
         op->moving.done = senders_part(op);
         ask_for_data(op);
     }
@@ -364,8 +396,8 @@ sw_status_t sw_rendezvous_frame(sw_partner_t *partner, const sw_frame_t *frame)
     }
 
     sw_op_t *op = find(partner, head.id);
-    bool receiving = op && !sends(op) && !(op->got & SENDER_DONE) &&
-                     (op->stage == SW_STAGE_RECEIVING || (op->got & SHARED));
+    bool receiving = op && !sends(op) && !op->moving.sender_done &&
+                     (op->stage == SW_STAGE_RECEIVING || op->moving.shared);
     if (frame->kind == SW_FRAME_DATA && receiving)
         return on_data(op, head.value, frame);
     if (frame->kind == SW_FRAME_ABORT && receiving) {

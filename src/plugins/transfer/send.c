@@ -5,6 +5,7 @@ enum {
     EAGER_MAPPED = 2048, /* past this, it is faster for the receiver to copy from our memory */
     EAGER_LOCAL = 8192,  /* for memory that it cannot map */
     EAGER_NETWORK = 64 * 1024, /* past this, the round trip is small beside the data */
+    EXPOSED_FROM = 16 * 1024,  /* below this, a frame is cheaper than a system call */
     CREDIT_KEPT = 1 << 20      /* for puts with immediate, which cannot wait at the sender */
 };
 
@@ -26,8 +27,10 @@ static sw_status_t send_offer(sw_partner_t *partner, sw_command_t *command, sw_m
     sw_remote_t place = {0};
     sw_payload_t where = {.bytes = &place, .length = sizeof place, .carried = true};
     if (head->flags & SW_MESSAGE_LARGE) {
-        if (!data->bytes && partner->contact->maps)
-            sw_host_locate(host, data->address, data->length, &place);
+        if (!data->bytes && partner->contact->maps &&
+            !sw_host_locate(host, data->address, data->length, &place) &&
+            data->length >= EXPOSED_FROM)
+            sw_host_expose(host, data->address, data->length, &place);
         data = &where;
         status = sw_payload_keep(host, &op->data);
     }

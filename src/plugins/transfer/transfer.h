@@ -73,7 +73,7 @@ typedef struct {
 
 typedef enum {
     SW_STAGE_POSTED,    /* a receive, unmatched */
-    SW_STAGE_PULLING,   /* a receive that copies from the sender's mapped memory */
+    SW_STAGE_PULLING,   /* a receive that copies from the sender's memory */
     SW_STAGE_RECEIVING, /* a receive that waits for DATA */
     SW_STAGE_OFFERED,   /* a send, unmatched as far as we know */
     SW_STAGE_PUSHING,   /* a send that is moving its data */
@@ -102,6 +102,7 @@ typedef struct sw_op {
             sw_remote_t place;
             uint64_t length, done;
             uint32_t id, their_id, immediate;
+            bool shared, sender_done; /* a receive: the sender copies half of it, and has */
         } moving;
         struct {
             sw_remote_t place;
