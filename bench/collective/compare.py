@@ -27,6 +27,7 @@ class Contender:
     mpi: str
     mode: str = "mpi"
     thread: bool = False
+    worker: str = "process"
 
     @property
     def plain(self) -> bool:
@@ -61,7 +62,7 @@ def launch(
     command += ["touched" if options.touched else "still"]
     command += [f"{operation}:{size}:{us}" for (operation, size), us in compute.items()]
     environment = {**os.environ, "MPIR_CVAR_ASYNC_PROGRESS": str(int(who.thread))}
-    environment["UCX_NET_DEVICES"] = "lo"
+    environment |= {"UCX_NET_DEVICES": "lo", "SIDEWIRE_WORKER": who.worker}
     output = subprocess.check_output(
         command, env=environment, text=True, timeout=LAUNCH_SECONDS
     )
@@ -171,7 +172,8 @@ def main() -> None:
         return
     ours = [
         Contender("Sidewire", mpis[-1].mpi, "allocated"),
-        Contender("Sidewire, ordinary", mpis[-1].mpi, "ordinary"),
+        Contender("Ordinary", mpis[-1].mpi, "ordinary"),
+        Contender("Ordinary, thread", mpis[-1].mpi, "ordinary", worker="thread"),
     ]
 
     cases = [(operation, size) for operation in OPERATIONS for size in options.sizes]

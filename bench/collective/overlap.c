@@ -158,17 +158,35 @@ static timing_t step(operation_t operation, int count, double compute)
     return (timing_t){total, total - (computed - posted)};
 }
 
-/* The same on every rank. */
-static timing_t measure(operation_t operation, int count, double compute, int steps)
+/* Over steps and ranks, so the same on every rank. */
+static double mean(double sum, int steps)
 {
-    double sums[2] = {0, 0};
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    return sum / steps / ranks;
+}
+
+static double measure(operation_t operation, int count, double compute, int steps)
+{
+    double sum = 0;
+    for (int i = 0; i < steps; i++)
+        sum += step(operation, count, compute).total;
+    return mean(sum, steps);
+}
+
+/* The time alone, and what shows of it beside as much computation. The two kinds of step alternate,
+ * and a rank computes for as long as its own last one took: cores differ in speed, from each other
+ * and from one millisecond to the next, and a common mean would count that as lost overlap. */
+static timing_t measure_overlap(operation_t operation, int count, int steps)
+{
+    timing_t sums = {0, 0};
     for (int i = 0; i < steps; i++) {
-        timing_t one = step(operation, count, compute);
-        sums[0] += one.total / steps / ranks;
-        sums[1] += one.exposed / steps / ranks;
+        double alone = step(operation, count, 0).total;
+        sums.total += alone;
+        sums.exposed += step(operation, count, alone).exposed;
     }
-    MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    return (timing_t){sums[0], sums[1]};
+    sums.total = mean(sums.total, steps);
+    sums.exposed = mean(sums.exposed, steps);
+    return sums;
 }
 
 /* Small enough for sums to be exact. */
@@ -212,17 +230,17 @@ static void run_case(const char *text, int runs, double run_us)
             out[i] = (float)value(rank, i, run);
         measure(operation, count, 0, run == 0 ? 2 : 1);
         if (run == 0) {
-            double fitting = run_us / measure(operation, count, 0, 2).total;
+            double fitting = run_us / measure(operation, count, 0, 2);
             steps = fitting < steps ? steps : fitting > MOST_STEPS ? MOST_STEPS : (int)fitting;
         }
-        double alone = measure(operation, count, 0, steps).total;
-        double exposed = compute > 0 ? measure(operation, count, alone, steps).exposed : 0;
-        double stepped = compute > 0 ? measure(operation, count, compute, steps).total : 0;
+        timing_t alone = compute > 0 ? measure_overlap(operation, count, steps)
+                                     : (timing_t){measure(operation, count, 0, steps), 0};
+        double stepped = compute > 0 ? measure(operation, count, compute, steps) : 0;
         require(verify(operation, count, run), "the result is wrong");
         if (rank == 0)
             printf("{\"operation\": \"%s\", \"bytes\": %ld, \"steps\": %d, \"alone\": %.3f, "
                    "\"exposed\": %.3f, \"step\": %.3f}\n",
-                   names[operation], bytes, steps, alone, exposed, stepped);
+                   names[operation], bytes, steps, alone.total, alone.exposed, stepped);
     }
 }
 
