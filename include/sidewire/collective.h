@@ -6,6 +6,7 @@
  *   reduction and root. Any number may be in flight, and they may complete in any order.
  * - If the ranks disagree, or one has a bad argument, cancels or is lost, the collective fails on
  *   all that still wait for it, and names the cause. The team's next one is unaffected.
+ * - Ranks that wait for each other in different teams fail too, after the worker's timeout.
  * - None succeeds before every rank has posted it. Flushes and fences do not wait for them.
  * - Counts are in elements. Ranks are the team's. Buffers from sw_region_alloc() are the fastest.
  * - `send` and `recv` must not overlap, except for the in-place form that each call states.
@@ -20,14 +21,12 @@ extern "C" {
 #endif
 
 /** Evenly spaced ranks of a domain. A plain value: it needs no set-up, and lasts as the domain
- * does.
- */
+ * does. For any other subset, its ranks join a domain of their own with the same worker. */
 typedef struct sw_team {
     sw_peer_t first; /* the team's rank r is the peer `first + r * stride` */
-    uint32_t stride;
+    uint32_t stride; /* zero is reserved */
     uint32_t ranks;
-    uint32_t
-        channel; /* teams that differ only in this are ordered apart, say one for each thread */
+    uint32_t channel; /* teams that differ in this are ordered apart: say, one for each thread */
 } sw_team_t;
 
 /** All the ranks of a domain. */

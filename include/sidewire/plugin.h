@@ -110,6 +110,10 @@ typedef struct sw_plugin {
      * that is already in place costs nothing. If the piece has bytes ahead, the next frame may be
      * asked about before this one is delivered. */
     bool (*land)(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece);
+
+    /** Called `per_timeout` times in each of the worker's timeouts, even while it is idle. A
+     * deadline that counts these does not blame a peer for a pause of this worker's. */
+    void (*beat)(void *state, uint32_t per_timeout);
 } sw_plugin_t;
 
 /** What a plugin file defines. */
@@ -204,12 +208,14 @@ SW_API bool sw_host_locate(sw_host_t *host, uint64_t address, uint64_t length, s
 SW_API sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t length,
                                uint32_t access, void **pointer);
 
-/** Names any range of host memory for sw_host_fetch() on a peer, or returns false. */
+/** Names any range of host memory for sw_host_fetch() on a peer, or returns false. The name is good
+ * for any peer while this worker lives, and guards nothing: hold the command open, so that the
+ * range stays valid and unchanged, until the peer has answered or is gone. */
 SW_API bool sw_host_expose(sw_host_t *host, uint64_t address, uint64_t length, sw_remote_t *place);
 
 /** Copies what a peer on this host has exposed, straight from its program; a length of zero asks
- * whether that can be done. SW_ERR_UNSUPPORTED, which may come at any time and leaves anything in
- * `to`: use frames instead. */
+ * whether that can be done. It blocks for the copy, so take a few MiB at a time. Every failure, a
+ * bad range included, is SW_ERR_UNSUPPORTED and leaves anything in `to`: use frames instead. */
 SW_API sw_status_t sw_host_fetch(sw_contact_t *contact, sw_remote_t place, uint64_t length,
                                  void *to);
 

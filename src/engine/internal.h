@@ -94,6 +94,7 @@ void sw_control_serve(sw_engine_t *engine);
 
 /* plugins.c */
 sw_status_t sw_plugins_open(sw_engine_t *engine, sw_message_t *names, const char *plugin_path);
+void sw_plugins_beat(sw_engine_t *engine);
 void sw_plugins_close(sw_engine_t *engine);
 int sw_plugin_number(const sw_engine_t *engine, const char *name); /* -1 if not loaded */
 

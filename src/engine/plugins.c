@@ -91,6 +91,13 @@ sw_status_t sw_plugins_open(sw_engine_t *engine, sw_message_t *names, const char
     return status;
 }
 
+void sw_plugins_beat(sw_engine_t *engine)
+{
+    for (unsigned i = 0; i < engine->host_count; i++)
+        if (engine->hosts[i].plugin.beat)
+            engine->hosts[i].plugin.beat(engine->hosts[i].state, SW_BEATS);
+}
+
 void sw_plugins_close(sw_engine_t *engine)
 {
     while (engine->host_count > 0) {

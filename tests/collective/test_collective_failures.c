@@ -156,6 +156,97 @@ RANKS_TEST(bad_teams_fail_only_here, 2)
                        cases[i].text);
 }
 
+enum { SHORT_TIMEOUT_MS = 500 };
+
+static void run_impatient(unsigned ranks, void **state, void (*body)(rank_t *))
+{
+    sw_worker_options_t options = *(const sw_worker_options_t *)*state;
+    options.timeout_ms = (uint32_t)allowing_for_load(SHORT_TIMEOUT_MS);
+    run_ranks(ranks, &options, body);
+}
+
+static bool is_member(rank_t *self, sw_team_t team)
+{
+    sw_peer_t own = sw_domain_peer(self->domain, self->rank);
+    return own >= team.first && (own - team.first) % team.stride == 0 &&
+           (own - team.first) / team.stride < team.ranks;
+}
+
+/* Each rank posts to its own of the teams, then catches up with the others, and all work again. */
+static void expect_deadlock(rank_t *self, const sw_team_t *teams, size_t team_count, size_t own,
+                            size_t count, const char *text)
+{
+    float *data = make_floats(self, self->rank % 2);
+    for (size_t i = 0; i < team_count; i++) {
+        sw_team_t team = teams[(own + i) % team_count];
+        if (is_member(self, team)) {
+            assert_ok(sw_allreduce(self->queue, team, data, data, count, SW_FLOAT, SW_SUM, 0, 0));
+            finish_as(self->queue, SW_ERR_INVALID, text);
+        }
+    }
+    for (size_t i = 0; i < team_count; i++) {
+        float one = 1;
+        if (is_member(self, teams[i])) {
+            assert_ok(sw_allreduce(self->queue, teams[i], &one, &one, 1, SW_FLOAT, SW_SUM, 0, 0));
+            finish(self->queue);
+            assert_int_equal(one, teams[i].ranks);
+        }
+    }
+}
+
+static void name_different_teams(rank_t *self)
+{
+    sw_team_t all = sw_team_all(self->domain);
+    sw_team_t other_channel = all;
+    other_channel.channel = 7;
+    expect_deadlock(self, (sw_team_t[]){all, sw_team_slice(all, 0, 2, 2)}, 2, self->rank == 0,
+                    SMALL, "ranks 0 to 2 in steps of 2");
+    expect_deadlock(self, (sw_team_t[]){all, other_channel}, 2, self->rank % 2, BULK,
+                    "on channel 7");
+}
+
+static void ranks_that_name_different_teams(void **state)
+{
+    run_impatient(3, state, name_different_teams);
+}
+
+static void many_ranks_that_name_different_teams(void **state)
+{
+    run_impatient(10, state, name_different_teams);
+}
+
+static void wait_in_a_circle(rank_t *self)
+{
+    sw_team_t all = sw_team_all(self->domain);
+    sw_team_t pairs[] = {sw_team_slice(all, 0, 1, 2), sw_team_slice(all, 1, 1, 2),
+                         sw_team_slice(all, 0, 2, 2)};
+    expect_deadlock(self, pairs, 3, self->rank, SMALL, "disagree on the team");
+}
+
+static void a_circle_in_which_no_two_wait_for_each_other(void **state)
+{
+    run_impatient(3, state, wait_in_a_circle);
+}
+
+/* Rank 0 waits for rank 1, which waits in another team for rank 2. */
+static void wait_in_a_chain(rank_t *self)
+{
+    if (self->rank == 2)
+        nap_ms(3 * self->options->timeout_ms);
+    for (uint32_t first = 2; first-- > 0;) {
+        sw_team_t pair = sw_team_slice(sw_team_all(self->domain), first, 1, 2);
+        if (is_member(self, pair)) {
+            assert_ok(sw_barrier(self->queue, pair, 0, 0));
+            finish(self->queue);
+        }
+    }
+}
+
+static void a_slow_rank_is_waited_for_beyond_the_timeout(void **state)
+{
+    run_impatient(3, state, wait_in_a_chain);
+}
+
 RANKS_TEST(canceling_does_not_wait_for_a_rank_that_has_not_posted, 3)
 {
     float *data = make_floats(self, true);
@@ -295,6 +386,11 @@ int main(int argc, char **argv)
         ON(one_rank_with_a_bad_argument, PROCESS, TCP),
         ON(alltoallv_blocks_that_overlap, PROCESS, SHM),
         ON(bad_teams_fail_only_here, PROCESS, SHM),
+        ON(ranks_that_name_different_teams, PROCESS, SHM),
+        ON(ranks_that_name_different_teams, INLINE, TCP),
+        ON(many_ranks_that_name_different_teams, THREAD, SHM),
+        ON(a_circle_in_which_no_two_wait_for_each_other, PROCESS, SHM),
+        ON(a_slow_rank_is_waited_for_beyond_the_timeout, PROCESS, SHM),
         ON(canceling_does_not_wait_for_a_rank_that_has_not_posted, PROCESS, SHM),
         ON(nothing_is_written_after_a_canceled_collective, PROCESS, SHM),
         ON(nothing_is_written_after_a_canceled_collective, THREAD, TCP),

@@ -61,7 +61,7 @@ static sw_status_t hear_part(sw_crew_t *crew, uint32_t rank, const sw_part_head_
     sw_status_t status = sw_job_get(crew, head->label.sequence, &job);
     if (!job)
         return status;
-    if (frame->kind == SW_COLLECTIVE_DONE)
+    if (frame->kind == SW_COLLECTIVE_DONE || frame->kind == SW_COLLECTIVE_DEADLOCK)
         status = sw_job_hear_done(job, rank, head->status, frame);
     else if (frame->kind == SW_COLLECTIVE_READ)
         status = sw_lend_read(job, rank, head);
@@ -80,12 +80,15 @@ static sw_status_t on_frame(void *state, sw_contact_t *contact, const sw_frame_t
         sw_label_t label;
         sw_announce_head_t announce;
         sw_part_head_t part;
+        sw_probe_head_t probe;
     } head;
-    _Static_assert(sizeof head.announce == sizeof head.part, "all heads have one length");
+    _Static_assert(sizeof head.announce == sizeof head.part &&
+                       sizeof head.probe == sizeof head.part,
+                   "all heads have one length");
     sw_peer_t domain;
     uint32_t rank;
     uint32_t ranks;
-    if (frame->kind > SW_COLLECTIVE_WRITE || frame->head_length != sizeof head ||
+    if (frame->kind > SW_COLLECTIVE_DEADLOCK || frame->head_length != sizeof head ||
         sw_host_domain(plugin->host, contact->peer, &domain, &rank, &ranks) != SW_OK)
         return sw_collective_malformed();
     memcpy(&head, frame->head, sizeof head);
@@ -100,6 +103,10 @@ static sw_status_t on_frame(void *state, sw_contact_t *contact, const sw_frame_t
         return status;
     if (!sw_crew_rank(crew, contact->peer, &rank))
         return sw_collective_malformed();
+    if (frame->kind == SW_COLLECTIVE_PROBE) {
+        sw_deadlock_hear(crew, rank, &head.probe);
+        return SW_OK;
+    }
     return frame->kind == SW_COLLECTIVE_ANNOUNCE ? sw_announce_hear(crew, &head.announce, frame)
                                                  : hear_part(crew, rank, &head.part, frame);
 }
@@ -186,8 +193,12 @@ static sw_status_t on_open(sw_host_t *host, void **state)
     sw_list_init(&plugin->crews);
     sw_list_init(&plugin->busy);
     sw_list_init(&plugin->reads);
-    *state = plugin;
-    return SW_OK;
+    sw_status_t status = sw_deadlock_init(plugin);
+    if (status == SW_OK)
+        *state = plugin;
+    else
+        free(plugin);
+    return status;
 }
 
 static void on_close(void *state)
@@ -207,4 +218,5 @@ const sw_plugin_t sw_collective_plugin = {.size = sizeof(sw_plugin_t),
                                           .cancel = on_cancel,
                                           .frame = on_frame,
                                           .poll = on_poll,
-                                          .peer = on_peer};
+                                          .peer = on_peer,
+                                          .beat = sw_deadlock_beat};

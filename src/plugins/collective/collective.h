@@ -21,7 +21,9 @@ enum {
     SW_COLLECTIVE_READ,     /* asks for part of `send` */
     SW_COLLECTIVE_DATA,     /* that, in pieces */
     SW_COLLECTIVE_REFUSED,  /* or why the rest of it cannot be read */
-    SW_COLLECTIVE_WRITE     /* part of `recv` */
+    SW_COLLECTIVE_WRITE,    /* part of `recv` */
+    SW_COLLECTIVE_PROBE,    /* to a rank that is long overdue: see deadlock.c */
+    SW_COLLECTIVE_DEADLOCK  /* a DONE, for a failure that a probe has found */
 };
 
 /* Begins every head. */
@@ -50,6 +52,12 @@ typedef struct {
     uint64_t in_place;  /* all-to-all: those two blocks are one */
 } sw_loan_t;
 
+typedef struct {
+    sw_label_t label;
+    uint64_t token; /* of the worker that started it */
+    uint64_t hops, zero;
+} sw_probe_head_t;
+
 /* The head of all the other frames. */
 typedef struct {
     sw_label_t label;
@@ -69,6 +77,9 @@ typedef struct {
     sw_list_t busy;  /* crews with bulk work to do */
     sw_list_t reads; /* that peers wait for */
     unsigned crew_count;
+    uint64_t token; /* random */
+    unsigned short dice[3];
+    uint32_t timeout; /* in beats */
 } sw_collectives_t;
 
 /* This worker's record of a team. */
@@ -77,6 +88,7 @@ typedef struct {
     sw_collectives_t *plugin;
     sw_team_t team;
     sw_peer_t domain; /* its first peer */
+    uint32_t domain_ranks;
     uint32_t rank;
     uint64_t posted; /* by this rank so far, which is the next one's sequence number */
     sw_list_t jobs;  /* by sequence */
@@ -110,7 +122,8 @@ typedef struct {
     size_t card_bytes;
     uint32_t announced, done; /* how many members have, and are */
     bool lent;                /* others may touch the buffers until they are done */
-    bool said_done;
+    bool said_done, deadlocked;
+    uint32_t beats; /* since it began */
 
     struct sw_pipeline *pipeline;
     uint64_t awaited;
@@ -185,6 +198,12 @@ void sw_announce(sw_job_t *job, const sw_terms_t *terms);
 sw_status_t sw_announce_hear(sw_crew_t *crew, const sw_announce_head_t *head,
                              const sw_frame_t *frame);
 uint32_t sw_announce_bearer(const sw_job_t *job, uint32_t origin); /* whose frame brings it here */
+
+/* deadlock.c */
+sw_status_t sw_deadlock_init(sw_collectives_t *plugin);
+void sw_deadlock_beat(void *state, uint32_t per_timeout);
+void sw_deadlock_hear(sw_crew_t *crew, uint32_t rank, const sw_probe_head_t *probe);
+void sw_deadlock_break(sw_collectives_t *plugin); /* fails what is stalled here, with sw_error() */
 
 /* plan.c: this rank's share of a bulk job, as steps. Ranges of ranks wrap round. */
 typedef struct {

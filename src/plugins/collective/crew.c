@@ -30,7 +30,8 @@ static sw_status_t create(sw_collectives_t *plugin, sw_team_t team, sw_crew_t **
     sw_crew_t *crew = sw_host_alloc(plugin->host, sizeof *crew);
     if (!crew)
         return sw_fail_memory();
-    *crew = (sw_crew_t){.plugin = plugin, .team = team, .domain = domain, .rank = rank};
+    *crew = (sw_crew_t){
+        .plugin = plugin, .team = team, .domain = domain, .domain_ranks = size, .rank = rank};
     sw_list_init(&crew->busy);
     sw_list_init(&crew->jobs);
     sw_list_init(&crew->ready);

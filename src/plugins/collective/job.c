@@ -85,9 +85,10 @@ void sw_job_say_done(sw_job_t *job)
     const sw_crew_t *crew = job->crew;
     sw_part_head_t head = {sw_job_label(job), .status = job->status};
     const char *reason = reason_of(job);
+    uint32_t kind = job->deadlocked ? SW_COLLECTIVE_DEADLOCK : SW_COLLECTIVE_DONE;
     for (uint32_t step = 1; step < crew->team.ranks; step++)
-        sw_crew_send(crew, (crew->rank + step) % crew->team.ranks, SW_COLLECTIVE_DONE, &head,
-                     sizeof head, reason, strlen(reason));
+        sw_crew_send(crew, (crew->rank + step) % crew->team.ranks, kind, &head, sizeof head, reason,
+                     strlen(reason));
     job->said_done = true;
     sw_list_remove(&job->ready);
     sw_bulk_free(job);
@@ -108,6 +109,9 @@ sw_status_t sw_job_hear_done(sw_job_t *job, uint32_t rank, sw_status_t status,
     mark_done(job, rank);
     if (status != SW_OK)
         sw_job_fail_there(job, status, frame);
+    /* The rest of the circle is no circle any more, but would go on waiting. */
+    if (status != SW_OK && frame->kind == SW_COLLECTIVE_DEADLOCK)
+        sw_deadlock_break(job->crew->plugin);
     return SW_OK;
 }
 
