@@ -33,13 +33,16 @@ static side_t open_side(sw_link_kind_t link, const char *name)
 
 static void assert_talks_over(const side_t *a, const side_t *b, sw_link_kind_t link)
 {
-    uint64_t word = 0;
-    assert_ok(sw_recv(b->queue, b->peer, 1, SW_TAG_EXACT, &word, sizeof word, 0, 0));
-    assert_ok(sw_send(a->queue, a->peer, 1, &(uint64_t){42}, sizeof word, 0, 0));
-    finish(a->queue);
-    finish(b->queue);
-    assert_int_equal(word, 42);
+    static uint8_t sent[LARGE];
+    static uint8_t received[LARGE];
     for (const side_t *end = a; end; end = end == a ? b : NULL) {
+        const side_t *other = end == a ? b : a;
+        fill_pattern(sent, LARGE, end == a);
+        assert_ok(sw_recv(other->queue, other->peer, 1, SW_TAG_EXACT, received, LARGE, 0, 0));
+        assert_ok(sw_send(end->queue, end->peer, 1, sent, LARGE, 0, 0));
+        finish(end->queue);
+        finish(other->queue);
+        assert_true(has_pattern(received, LARGE, end == a));
         sw_peer_info_t info = {.size = sizeof info};
         assert_ok(sw_peer_query(end->worker, end->peer, &info));
         assert_int_equal(info.link, link);

@@ -81,7 +81,7 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
         {tcp, prefixed ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", SW_UCX_SEGMENT},
         {tcp, prefixed ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", SW_UCX_SEGMENT},
         /* With these, a whole parcel is sent at once and without wireup: see ucx.h. */
-        {tcp, "PROTO_ENABLE", "n"},
+        {!card, "PROTO_ENABLE", "n"}, /* UCX 1.22 could not read from a card */
         {tcp, "ZCOPY_THRESH", "auto"},
         {tcp, "RNDV_THRESH", "auto"},
         {tcp, "RESOLVE_REMOTE_EP_ID", "n"},
