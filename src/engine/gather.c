@@ -6,32 +6,35 @@
 /* The words of a put's record, after the first. */
 enum { HEADER, KEY, OFFSET, DATA };
 
-/* Takes each next record that is like this one, and copies its `words` of offset and data. Stops at
- * any blank word: that may be one that a loose record has yet to bring. */
-SW_ALWAYS_INLINE unsigned take_alike(sw_ring_t *shared, sw_record_t like, const uint64_t *body,
-                                     size_t words, uint64_t *to, unsigned most)
+/* Takes each next record that is like this one, and copies its offset and data. Stops at any blank
+ * word: that may be one that a loose record has yet to bring. */
+SW_ALWAYS_INLINE unsigned take_alike(sw_ring_t *shared, uint32_t length, const uint64_t *body,
+                                     uint64_t *to, unsigned most)
 {
-    enum { AHEAD = 24 };
+    enum { AHEAD = 192, SECOND_LEVEL = 2 }; /* whose cache has room for more misses at once */
+    const sw_record_t like = {.length = length};
+    const size_t words = (length + 7) / 8 - OFFSET;
+    const uint64_t loose = (uint64_t)SW_RECORD_LOOSE << 32;
+    const uint64_t shape = SW_RECORD_WORD(-1, length, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT));
     const uint64_t header = body[HEADER];
     const uint64_t key = body[KEY];
     sw_ring_t ring = *shared;
-    sw_record_t next;
     unsigned count = 0;
-    for (; count < most && sw_ring_peek(&ring, &next); count++, to += words) {
-        /* Relaxed: the peek has ordered a fenced record's words, and a loose one's need no order.
-         */
-#define WORD(index)                                                                                \
-    atomic_load_explicit((const _Atomic uint64_t *)next.body + (index), memory_order_relaxed)
-        if (next.label != like.label || (next.length & ~SW_RECORD_LOOSE) != like.length ||
-            WORD(HEADER) != header || WORD(KEY) != key)
+    for (; count < most; count++, to += words) {
+        const _Atomic uint64_t *next = sw_ring_word(&ring, ring.position);
+        /* Pairs with the fence in a kernel's write(). The words of the body then need no order. */
+        uint64_t first = atomic_load_explicit(next, memory_order_acquire);
+#define WORD(index) atomic_load_explicit(&next[1 + (index)], memory_order_relaxed)
+        if ((first & ~loose) != (shape | SW_STAMP(ring.position)) || WORD(HEADER) != header ||
+            WORD(KEY) != key)
             break;
-        bool whole = key != SW_BLANK;
-        for (size_t i = 0; i < words; i++)
-            whole &= (to[i] = WORD(OFFSET + i)) != SW_BLANK;
+        size_t i = 0;
+        while (i < words && (to[i] = WORD(OFFSET + i)) != SW_BLANK)
+            i++;
 #undef WORD
-        if (!whole)
+        if (i < words)
             break;
-        __builtin_prefetch(sw_ring_word(&ring, ring.position + AHEAD));
+        __builtin_prefetch(sw_ring_word(&ring, ring.position + AHEAD), 0, SECOND_LEVEL);
         sw_ring_consume(&ring, &like);
     }
     shared->position = ring.position;
@@ -51,11 +54,14 @@ unsigned sw_kernel_gather(sw_port_t *port, const sw_record_t *record, const uint
     } run;
     run.head = (sw_scatter_head_t){body[KEY], record->length - 8 * DATA};
     size_t stride = sw_scatter_stride(&run.head);
-    if (2 * stride > sizeof run.puts)
+    if (2 * stride > sizeof run.puts || body[KEY] == SW_BLANK)
         return 0;
-    unsigned count =
-        take_alike(&port->shared.commands, *record, body, stride / 8, run.puts + stride / 8,
-                   (unsigned)sw_min(most, sizeof run.puts / stride - 1));
+    sw_ring_t *ring = &port->shared.commands;
+    uint64_t *rest = run.puts + stride / 8;
+    most = (unsigned)sw_min(most, sizeof run.puts / stride - 1);
+    /* Twice, so that the loop for a single word is compiled by itself. */
+    unsigned count = run.head.length == 8 ? take_alike(ring, 8 * DATA + 8, body, rest, most)
+                                          : take_alike(ring, record->length, body, rest, most);
     if (count == 0)
         return 0;
     run.puts[stride / 8 - 1] = 0; /* padding must not carry old memory off the host */

@@ -63,11 +63,11 @@ static inline _Atomic uint64_t *sw_atomic_word(uint64_t *word)
 /* Makes slots fit for a loose record: see SW_RECORD_LOOSE. */
 static inline void sw_kernel_blank(const sw_ring_t *ring, uint64_t from, uint64_t to)
 {
-    for (uint64_t position = from; position != to; position++) {
-        uint64_t *words = (uint64_t *)sw_ring_word(ring, position);
-        for (unsigned i = 1; i < SW_SLOT_BYTES / 8; i++)
-            words[i] = SW_BLANK;
-    }
+    static const uint64_t blank[SW_SLOT_BYTES / 8 - 1] = {SW_BLANK, SW_BLANK, SW_BLANK, SW_BLANK,
+                                                          SW_BLANK, SW_BLANK, SW_BLANK};
+    const sw_ring_t copy = *ring; /* which the stores cannot change, so it is read once */
+    for (uint64_t position = from; position != to; position++)
+        memcpy((uint64_t *)sw_ring_word(&copy, position) + 1, blank, sizeof blank);
 }
 
 /* Ends the waits of kernels and streams. The first reason stands. */

@@ -223,8 +223,12 @@ static sw_status_t scatter_mapped(sw_partner_t *partner, const sw_scatter_head_t
             SW_ACCESS_WRITE, &region);
     if (status != SW_OK)
         return status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
-    for (const uint64_t *put = first; put < end; put += step)
-        sw_copy((uint8_t *)region + *put, put + 1, length);
+    for (const uint64_t *put = first; put < end; put += step) {
+        if (sw_likely(length == sizeof *put))
+            memcpy((uint8_t *)region + *put, put + 1, sizeof *put);
+        else
+            sw_copy((uint8_t *)region + *put, put + 1, length);
+    }
     sw_host_nudge(partner->contact);
     return SW_OK;
 }
