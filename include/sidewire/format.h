@@ -110,9 +110,13 @@ typedef struct sw_atomic_args {
 /* ---- Completions -------------------------------------------------------------------------- */
 
 enum {
-    SW_DONE_IDS = 0,   /* 32-bit ids of commands that succeeded with nothing to report */
+    SW_DONE_IDS = 0,   /* 32-bit ids of commands that succeeded as they were posted */
     SW_DONE_RESULT = 1 /* a sw_result_record_t, and then the reply or the failure's text */
 };
+
+/* Above SW_ID_BITS, a receive's id may have the length of its message, which follows, padded to 4
+ * bytes. Or it has SW_DONE_SHORT: the message is in the buffer, and the next word is its length. */
+enum { SW_DONE_DATA_MAX = 52, SW_DONE_SHORT = 255 };
 
 typedef struct sw_result_record {
     uint32_t id_flags; /* the id, and SW_GOT_ bits above SW_ID_BITS */

@@ -54,12 +54,15 @@ SW_ALWAYS_INLINE void sw_copy(void *to, const void *from, size_t length)
 {
     char *t = (char *)to;
     const char *f = (const char *)from;
-    if (length >= 8 && length <= 16) {
+    if (sw_likely(length >= 8 && length <= 16)) {
         memcpy(t, f, 8);
         memcpy(t + length - 8, f + length - 8, 8);
     } else if (length > 16 && length <= 32) {
         memcpy(t, f, 16);
         memcpy(t + length - 16, f + length - 16, 16);
+    } else if (length > 32 && length <= 64) {
+        memcpy(t, f, 32);
+        memcpy(t + length - 32, f + length - 32, 32);
     } else if (length != 0 && to != from) { /* an RDMA link may have put it there already */
         memcpy(t, f, length);
     }

@@ -79,6 +79,21 @@ static inline void fill(const sw_slot_t *slot, const sw_result_record_t *result,
     completion->message = sw_error();
 }
 
+/* Takes the next id of the batch, whose slot this is, and returns the length of its transfer. */
+SW_ALWAYS_INLINE uint64_t take_id(sw_queue_t *queue, const sw_slot_t *slot, uint32_t word)
+{
+    const uint32_t *extra = queue->batch + ++queue->batch_next;
+    uint32_t length = word >> SW_ID_BITS;
+    if (length == 0)
+        return slot->length;
+    queue->batch_next += sw_done_extra(word);
+    if (length == SW_DONE_SHORT)
+        return *extra;
+    if (sw_likely(slot->reply && length <= slot->length))
+        sw_copy(slot->reply, extra, length);
+    return length;
+}
+
 /* Frees the quiet transfers at the front of the batch, which is all of it in a stream of them. */
 static inline void skip_quiet(sw_queue_t *queue)
 {
@@ -86,7 +101,7 @@ static inline void skip_quiet(sw_queue_t *queue)
     uint32_t *free_id = queue->free_ids + queue->free_count;
     const uint32_t *next = queue->batch + queue->batch_next;
     const uint32_t *end = queue->batch + queue->batch_count;
-    for (uint32_t depth = queue->depth; next != end && *next < depth; next++) {
+    for (uint32_t depth = queue->depth; next < end && *next < depth; next++) {
         uint32_t id = *next;
         if ((uint16_t)slots[id].flags != (SW_SLOT_BUSY | SW_SLOT_QUIET))
             break;
@@ -98,36 +113,46 @@ static inline void skip_quiet(sw_queue_t *queue)
     queue->batch_next = (uint32_t)(next - queue->batch);
 }
 
+static inline void take_batch(sw_queue_t *queue, const sw_record_t *record)
+{
+    enum { FIRST_SLOT = SW_SLOT_BYTES - 8 };
+    queue->batch_next = 0;
+    queue->batch_count = (uint32_t)sw_min(record->length / sizeof(uint32_t), SW_IDS_PER_RECORD);
+    if (record->length <= FIRST_SLOT)
+        memcpy(queue->batch, record->body, FIRST_SLOT);
+    else
+        memcpy(queue->batch, record->body, queue->batch_count * sizeof(uint32_t));
+}
+
 /* Finds the next completion that the program must see, and takes it unless `completion` is NULL. */
 SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
 {
     for (;;) {
-        for (skip_quiet(queue); queue->batch_next < queue->batch_count; queue->batch_next++) {
-            uint32_t id = queue->batch[queue->batch_next];
-            if (sw_unlikely(!in_flight(queue, id)))
+        for (skip_quiet(queue); queue->batch_next < queue->batch_count;) {
+            uint32_t word = queue->batch[queue->batch_next];
+            uint32_t id = word & SW_ID_NONE;
+            if (sw_unlikely(!in_flight(queue, id))) {
+                queue->batch_next += 1 + sw_done_extra(word);
                 continue;
+            }
             const sw_slot_t *slot = &queue->slots[id];
             bool visible = !(slot->flags & SW_SLOT_QUIET);
             if (visible && !completion)
                 return true;
-            count_received(queue, slot, slot->length);
+            uint64_t length = take_id(queue, slot, word);
+            count_received(queue, slot, length);
             if (visible)
-                succeed(completion, slot, slot->flags & SW_SLOT_CALL ? 0 : slot->length);
+                succeed(completion, slot, slot->flags & SW_SLOT_CALL ? 0 : length);
             free_slot(queue, id);
-            if (visible) {
-                queue->batch_next++;
+            if (visible)
                 return true;
-            }
         }
 
         sw_record_t record;
         if (!peek(queue, &record))
             return false;
         if (record.label == SW_DONE_IDS) {
-            enum { BODY = SW_SLOT_BYTES - 8 };
-            memcpy(queue->batch, record.body, BODY);
-            queue->batch_next = 0;
-            queue->batch_count = (uint32_t)sw_min(record.length, BODY) / sizeof(uint32_t);
+            take_batch(queue, &record);
             consume(queue, &record);
             continue;
         }
@@ -155,8 +180,9 @@ SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
 
 void sw_queue_reclaim(sw_queue_t *queue)
 {
-    if (!take(queue, NULL) && queue->port && queue->free_count == 0) {
+    if (!take(queue, NULL) && queue->port && queue->free_count <= queue->packed) {
         sw_engine_pass(queue->worker->engine);
+        queue->packed = 0;
         take(queue, NULL);
     }
 }
@@ -181,16 +207,17 @@ __attribute__((cold)) static sw_status_t poll_lost(sw_queue_t *queue, sw_complet
 /* The common case of take(): the next of a batch of plain successes. */
 SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completion)
 {
-    if (!queue || !completion || queue->batch_next == queue->batch_count ||
+    if (!queue || !completion || queue->batch_next >= queue->batch_count ||
         queue->worker->generation != sw_generation)
         return false;
-    uint32_t id = queue->batch[queue->batch_next];
+    uint32_t word = queue->batch[queue->batch_next];
+    uint32_t id = word & SW_ID_NONE;
     if (id >= queue->depth || (uint16_t)queue->slots[id].flags != SW_SLOT_BUSY)
         return false;
     sw_slot_t *slot = &queue->slots[id];
-    queue->batch_next++;
-    count_received(queue, slot, slot->length);
-    succeed(completion, slot, slot->length);
+    uint64_t length = take_id(queue, slot, word);
+    count_received(queue, slot, length);
+    succeed(completion, slot, length);
     slot->flags = 0;
     queue->free_ids[queue->free_count++] = id;
     return true;
@@ -220,7 +247,7 @@ SW_RARE sw_status_t poll_slowly(sw_queue_t *queue, sw_completion_t *completion)
     if (queue->port) {
         sw_handover_t handover = {queue->shared.completions.position, queue->batch, 0};
         sw_port_pass(queue->port, &handover);
-        queue->batch_next = 0;
+        queue->packed = queue->batch_next = 0;
         queue->batch_count = handover.count;
         if (take_quickly(queue, completion) || take_slowly(queue, completion))
             return SW_OK;
@@ -247,7 +274,7 @@ sw_status_t sw_queue_arm(sw_queue_t *queue)
 
     sw_record_t record;
     if ((!queue->port || sw_engine_arm(queue->worker->engine)) &&
-        queue->batch_next == queue->batch_count && !peek(queue, &record) &&
+        queue->batch_next >= queue->batch_count && !peek(queue, &record) &&
         atomic_load(&queue->worker->status) == SW_OK)
         return SW_OK;
     sw_bell_reset(queue->shared.bell, 0);

@@ -31,7 +31,7 @@ SW_ALWAYS_INLINE sw_status_t admit(sw_queue_t *queue, unsigned flags, unsigned a
     if (sw_unlikely(flags & ~(allowed | SW_QUIET)))
         return bad_flags(flags);
     sw_status_t status = sw_worker_check(queue->worker);
-    if (sw_likely(status != SW_OK || queue->free_count > 0))
+    if (sw_likely(status != SW_OK || queue->free_count > queue->packed))
         return status;
     sw_queue_reclaim(queue);
     queue->refused = queue->free_count == 0;
@@ -65,6 +65,7 @@ SW_ALWAYS_INLINE uint32_t take_id(sw_queue_t *queue, const parts_t *parts, const
     kept->flags = slot->flags | SW_SLOT_BUSY | (parts->flags & SW_QUIET ? SW_SLOT_QUIET : 0) |
                   label << SW_SLOT_LABEL_SHIFT;
     kept->sequence = (uint32_t)queue->posted++;
+    /* Relaxed: it only dates the command. */
     kept->tick = atomic_load_explicit(&sw_tick, memory_order_relaxed);
     if (label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_GET))
         queue->bytes_in += slot->length;
@@ -74,36 +75,45 @@ SW_ALWAYS_INLINE uint32_t take_id(sw_queue_t *queue, const parts_t *parts, const
     return id;
 }
 
-/* Takes an id for the command unless `slot` is NULL; see admit(). */
-SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, const sw_slot_t *slot)
+SW_ALWAYS_INLINE sw_command_header_t header_of(sw_queue_t *queue, const parts_t *parts,
+                                               const sw_slot_t *slot)
 {
-    size_t length = parts->args_length + parts->tail_length;
-    sw_ring_t *ring = &queue->shared.commands;
-    sw_port_t *port = queue->port;
-    sw_command_header_t header = {SW_ID_NONE, parts->peer};
-    uint8_t *body =
-        port ? (uint8_t *)queue->staging : sw_ring_reserve(ring, sizeof header + length);
-    queue->refused = !port && !body;
-    if (sw_unlikely(!port && !body)) {
-        queue->cramped = true;
-        return SW_ERR_AGAIN;
-    }
-    if (slot)
-        header.id_flags = take_id(queue, parts, slot);
-    header.id_flags |= parts->flags << SW_ID_BITS;
+    queue->refused = false;
+    uint32_t id = slot ? take_id(queue, parts, slot) : SW_ID_NONE;
+    return (sw_command_header_t){id | parts->flags << SW_ID_BITS, parts->peer};
+}
 
-    if (port) {
-        write_args(body, parts);
-        sw_port_submit(port, parts->label, header, body, length);
-        return SW_OK;
-    }
+/* The ring has room for it. */
+SW_ALWAYS_INLINE sw_status_t post_to_ring(sw_queue_t *queue, const parts_t *parts,
+                                          const sw_slot_t *slot)
+{
+    sw_ring_t *ring = &queue->shared.commands;
+    uint8_t *body = sw_ring_body(ring);
+    sw_claim_line(body);
+    sw_command_header_t header = header_of(queue, parts, slot);
     memcpy(body, &header, sizeof header);
     write_args(body + sizeof header, parts);
-    sw_ring_publish(ring, sizeof header + length, parts->label);
+    sw_ring_publish(ring, sizeof header + parts->args_length + parts->tail_length, parts->label);
     sw_ring_claim_ahead(ring);
     if (sw_bell_ring_unfenced(&queue->worker->page->bell))
         sw_event_raise(queue->worker->doorbell);
     return SW_OK;
+}
+
+/* Takes an id for the command unless `slot` is NULL; see admit(). */
+SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, const sw_slot_t *slot)
+{
+    size_t length = parts->args_length + parts->tail_length;
+    if (queue->port) {
+        write_args((uint8_t *)queue->staging, parts);
+        sw_port_submit(queue->port, parts->label, header_of(queue, parts, slot), queue->staging,
+                       length);
+        return SW_OK;
+    }
+    if (sw_likely(sw_ring_reserve(&queue->shared.commands, sizeof(sw_command_header_t) + length)))
+        return post_to_ring(queue, parts, slot);
+    queue->refused = queue->cramped = true;
+    return SW_ERR_AGAIN;
 }
 
 SW_ALWAYS_INLINE size_t carry_limit(const sw_queue_t *queue, const void *buffer)
@@ -176,9 +186,7 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
     if (sw_unlikely(status != SW_OK))
         return status;
 
-    if (!queue->port)
-        sw_claim_line(sw_ring_word(&queue->shared.commands, queue->shared.commands.position));
-    else if (!inward)
+    if (queue->port && !inward)
         sw_port_anticipate(queue->port);
 
     parts_t parts;
@@ -224,11 +232,91 @@ static sw_status_t simple(sw_queue_t *queue, uint32_t label, sw_peer_t peer, con
     return post(queue, &parts, &slot);
 }
 
-sw_status_t sw_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
-                    size_t length, unsigned flags, uint64_t cookie)
+/* ---- Sends and receives, with their common cases -------------------------------------------
+ *
+ * Each case is a function of its own, reached by a jump, so that it saves few registers. */
+
+enum { FIRST_SLOT_DATA = SW_SLOT_BYTES - 8 - sizeof(sw_command_header_t) - sizeof(sw_send_args_t) };
+
+/* Whether admit() would let it through. Only a worker that is not inline can also be lost. */
+SW_ALWAYS_INLINE bool is_plain(const sw_queue_t *queue, const void *buffer, unsigned flags)
+{
+    return sw_likely(queue && buffer && !(flags & ~(unsigned)SW_QUIET) &&
+                     queue->free_count > queue->packed &&
+                     queue->worker->generation == sw_generation);
+}
+
+/* Whether it can go in the ring's next slot, and is for one peer and from host memory. */
+SW_ALWAYS_INLINE bool suits_ring(const sw_queue_t *queue, sw_peer_t peer, const void *buffer)
+{
+    const sw_ring_t *ring = &queue->shared.commands;
+    /* Relaxed: any other status sends the caller on to admit(). */
+    return sw_likely(ring->position - ring->seen < ring->capacity && peer != SW_PEER_NONE &&
+                     peer != SW_PEER_ANY && !sw_bounds_hold(&queue->worker->gpu, buffer) &&
+                     atomic_load_explicit(&queue->worker->status, memory_order_relaxed) == SW_OK);
+}
+
+/* For a command that the engine has taken with the next free id. */
+SW_ALWAYS_INLINE sw_status_t record_plain(sw_queue_t *queue, uint32_t op, sw_peer_t peer,
+                                          uint64_t tag, size_t length, unsigned flags,
+                                          uint64_t cookie)
+{
+    header_of(queue, &(parts_t){.label = SW_LABEL(SW_PLUGIN_TRANSFER, op), .flags = flags},
+              &(sw_slot_t){.cookie = cookie, .length = length, .tag = tag, .peer = peer});
+    return SW_OK;
+}
+
+SW_RARE sw_status_t post_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
+                              size_t length, unsigned flags, uint64_t cookie)
 {
     sw_send_args_t args = {tag, 0};
     return transfer(queue, SW_OP_SEND, peer, &args, sizeof args, buffer, length, flags, 0, cookie);
+}
+
+SW_RARE sw_status_t send_inline(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
+                                size_t length, unsigned flags, uint64_t cookie)
+{
+    sw_port_t *port = queue->port;
+    sw_port_anticipate(port);
+    const void *data = sw_port_pointer(port, (uintptr_t)buffer, length);
+    if (data && sw_port_send(port, queue->free_ids[queue->free_count - 1], peer, tag, data, length))
+        return record_plain(queue, SW_OP_SEND, peer, tag, length, flags, cookie);
+    return post_send(queue, peer, tag, buffer, length, flags, cookie);
+}
+
+SW_RARE sw_status_t send_by_ring(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
+                                 const void *buffer, size_t length, unsigned flags, uint64_t cookie)
+{
+    if (!suits_ring(queue, peer, buffer) || length - 8 > FIRST_SLOT_DATA - 8 || queue->fences > 0)
+        return post_send(queue, peer, tag, buffer, length, flags, cookie);
+    sw_send_args_t args = {tag, 0};
+    parts_t parts;
+    sw_slot_t slot;
+    describe(SW_OP_SEND, peer, &args, sizeof args, flags | SW_CARRIED, cookie, &parts, &slot);
+    parts.tail = buffer;
+    parts.tail_length = slot.length = length;
+    return post_to_ring(queue, &parts, &slot);
+}
+
+sw_status_t sw_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
+                    size_t length, unsigned flags, uint64_t cookie)
+{
+    if (!is_plain(queue, buffer, flags))
+        return post_send(queue, peer, tag, buffer, length, flags, cookie);
+    sw_port_t *port = queue->port;
+    if (!port)
+        return send_by_ring(queue, peer, tag, buffer, length, flags, cookie);
+    void *room = flags == SW_QUIET && sw_port_reaches_all(port)
+                     ? sw_port_pack(port, peer, tag, length)
+                     : NULL;
+    if (!room)
+        return send_inline(queue, peer, tag, buffer, length, flags, cookie);
+    queue->refused = false;
+    queue->packed++;
+    queue->posted++;
+    queue->bytes_out += length;
+    sw_copy(room, buffer, length);
+    return SW_OK;
 }
 
 sw_status_t sw_send_imm(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint32_t immediate,
@@ -239,12 +327,50 @@ sw_status_t sw_send_imm(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint32_
                     SW_HAS_IMMEDIATE, cookie);
 }
 
-sw_status_t sw_recv(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask, void *buffer,
-                    size_t length, unsigned flags, uint64_t cookie)
+SW_RARE sw_status_t post_receive(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask,
+                                 void *buffer, size_t length, unsigned flags, uint64_t cookie)
 {
     sw_recv_args_t args = {tag, mask, peer};
     return transfer(queue, SW_OP_RECV, peer, &args, sizeof args, buffer, length, flags, 0, cookie);
 }
+
+SW_RARE sw_status_t receive_by_ring(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask,
+                                    void *buffer, size_t length, unsigned flags, uint64_t cookie)
+{
+    if (!suits_ring(queue, peer, buffer) || length > CARRY_MAPPED || flags != 0)
+        return post_receive(queue, peer, tag, mask, buffer, length, flags, cookie);
+    sw_recv_args_t args = {tag, mask, peer};
+    sw_span_t span = {(uintptr_t)buffer, length};
+    parts_t parts;
+    sw_slot_t slot;
+    describe(SW_OP_RECV, peer, &args, sizeof args, SW_CARRY_BACK, cookie, &parts, &slot);
+    parts.tail = &span;
+    parts.tail_length = sizeof span;
+    slot.length = length;
+    slot.reply = buffer;
+    return post_to_ring(queue, &parts, &slot);
+}
+
+SW_RARE sw_status_t receive_inline(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask,
+                                   void *buffer, size_t length, unsigned flags, uint64_t cookie)
+{
+    if (mask == SW_TAG_EXACT && sw_port_receive(queue->port, queue->free_ids[queue->free_count - 1],
+                                                peer, tag, (uintptr_t)buffer, length))
+        return record_plain(queue, SW_OP_RECV, peer, tag, length, flags, cookie);
+    return post_receive(queue, peer, tag, mask, buffer, length, flags, cookie);
+}
+
+sw_status_t sw_recv(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask, void *buffer,
+                    size_t length, unsigned flags, uint64_t cookie)
+{
+    if (!is_plain(queue, buffer, flags))
+        return post_receive(queue, peer, tag, mask, buffer, length, flags, cookie);
+    if (queue->port)
+        return receive_inline(queue, peer, tag, mask, buffer, length, flags, cookie);
+    return receive_by_ring(queue, peer, tag, mask, buffer, length, flags, cookie);
+}
+
+/* ---- The other commands ------------------------------------------------------------------- */
 
 sw_status_t sw_put(sw_queue_t *queue, sw_peer_t peer, sw_remote_t target, const void *buffer,
                    size_t length, unsigned flags, uint64_t cookie)

@@ -28,13 +28,13 @@ struct sw_queue {
     sw_slot_t *slots;
     uint32_t *free_ids;
     uint32_t free_count, depth;
+    uint32_t packed; /* quiet sends since an inline worker's last pass, which took no id */
     uint32_t fences; /* in flight */
     bool refused;    /* a post, since the last that went through */
     bool cramped;    /* and for lack of room in the ring, rather than of depth */
     uint64_t posted, bytes_out, bytes_in; /* for `sidewire ps` */
 
-    uint32_t batch[SW_SLOT_BYTES / 4]; /* ids from one completion record */
-    uint32_t batch_next, batch_count;
+    uint32_t batch_next, batch_count; /* in `batch` */
 
     sw_port_t *port;         /* for an inline worker */
     const uint64_t *settled; /* see sw_port_settled() */
@@ -46,6 +46,9 @@ struct sw_queue {
     sw_owned_t owned;
     sw_segment_t memory;
     int file;
+
+    /* A SW_DONE_IDS record, with room for whatever its last id may claim to be followed by. */
+    uint32_t batch[SW_IDS_PER_RECORD + (SW_DONE_SHORT + 3) / 4];
 };
 
 /* Takes the completions of quiet commands, up to the first that the program must see. */

@@ -33,7 +33,7 @@ static void write_record(sw_port_t *port, uint32_t label, const void *head, size
     sw_list_append(&port->overflow, &waiting->node);
 }
 
-static void write_ids(sw_port_t *port)
+void sw_done_write(sw_port_t *port)
 {
     write_record(port, SW_DONE_IDS, port->done_ids, port->done_count * sizeof(uint32_t), NULL, 0);
     port->done_count = 0;
@@ -54,14 +54,12 @@ void sw_completion_post(sw_port_t *port, uint32_t id, sw_status_t status, const 
     if (sw_unlikely(id == SW_ID_NONE || port->removed))
         return;
     if (status == SW_OK && !result && reply_length == 0) {
-        if (port->done_count == SW_IDS_PER_RECORD)
-            write_ids(port);
-        port->done_ids[port->done_count++] = id;
+        *sw_done_room(port, 1) = id;
         return;
     }
 
     if (port->done_count > 0)
-        write_ids(port);
+        sw_done_write(port);
     sw_result_record_t record = sw_result_record(id, status, result, reply_length);
     if (sw_unlikely(status != SW_OK)) {
         reply = sw_error();
@@ -82,7 +80,7 @@ bool sw_completions_flush(sw_port_t *port)
     if (sw_unlikely(port->kernel))
         return true;
     if (port->done_count > 0)
-        write_ids(port);
+        sw_done_write(port);
     sw_list_each (waiting, &port->overflow, waiting_t, node) {
         void *body = sw_ring_reserve(ring, waiting->length);
         if (!body)

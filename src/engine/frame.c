@@ -73,6 +73,30 @@ SW_RARE void *reserve_slowly(sw_contact_t *contact, uint32_t kind, size_t head_l
     return room + sizeof header;
 }
 
+/* Room for a frame among those that the link is packing, or NULL. */
+SW_ALWAYS_INLINE uint8_t *reserve_quickly(sw_link_t *out, sw_frame_header_t header, uint8_t **end)
+{
+    size_t bytes = sw_round_up(header.data_length, 8) + header.head_length + sizeof header;
+    uint8_t *room = out->cursor;
+    if (sw_unlikely(bytes > (size_t)(out->limit - room)))
+        return NULL;
+    *end = room + bytes;
+    size_t claimed = 0;
+    do
+        sw_claim_line(room + SW_CLAIM_AHEAD + claimed);
+    while ((claimed += SW_SLOT_BYTES) < bytes);
+    if (header.data_length % 8 != 0)
+        memset(room + bytes - 8, 0, 8); /* padding must not carry old memory off the host */
+    memcpy(room, &header, sizeof header);
+    return room + sizeof header;
+}
+
+SW_ALWAYS_INLINE void commit_quickly(sw_node_t *node, sw_link_t *out, uint8_t *end)
+{
+    node->row->sent += (size_t)(end - out->cursor);
+    out->cursor = end;
+}
+
 SW_HOT void *sw_host_reserve(sw_contact_t *contact, uint32_t kind, size_t head_length,
                              size_t data_length, bool always)
 {
@@ -80,16 +104,20 @@ SW_HOT void *sw_host_reserve(sw_contact_t *contact, uint32_t kind, size_t head_l
     sw_link_t *out = tie->node->out;
     sw_frame_header_t header = {tie->plugin, (uint8_t)kind, (uint16_t)head_length,
                                 (uint32_t)data_length};
-    size_t bytes = sizeof header + head_length + sw_round_up(data_length, 8);
-    if (!out || kind > UINT8_MAX || head_length > SW_MAX_FRAME_HEAD || head_length % 8 != 0 ||
-        data_length > SW_MIN_FRAME_DATA || bytes > (size_t)(out->limit - out->cursor))
-        return reserve_slowly(contact, kind, head_length, data_length, always);
-    uint8_t *room = out->cursor;
-    out->pending = room + bytes;
-    if (data_length % 8 != 0)
-        memset(room + bytes - 8, 0, 8); /* padding must not carry old memory off the host */
-    memcpy(room, &header, sizeof header);
-    return room + sizeof header;
+    bool small = kind <= UINT8_MAX && head_length <= SW_MAX_FRAME_HEAD && head_length % 8 == 0 &&
+                 data_length <= SW_MIN_FRAME_DATA;
+    void *room = out && small ? reserve_quickly(out, header, &out->pending) : NULL;
+    return sw_likely(room) ? room : reserve_slowly(contact, kind, head_length, data_length, always);
+}
+
+SW_HOT void *sw_frame_pack(sw_node_t *node, sw_frame_header_t header)
+{
+    sw_link_t *out = node->out;
+    uint8_t *end;
+    void *room = sw_likely(out) ? reserve_quickly(out, header, &end) : NULL;
+    if (sw_likely(room))
+        commit_quickly(node, out, end);
+    return room;
 }
 
 SW_RARE void commit_slowly(sw_contact_t *contact)
@@ -111,12 +139,10 @@ SW_HOT void sw_host_commit(sw_contact_t *contact)
 {
     sw_node_t *node = sw_tie_of(contact)->node;
     sw_link_t *out = node->out;
-    if (out->pending) {
-        node->row->sent += (size_t)(out->pending - out->cursor);
-        out->cursor = out->pending;
-    } else {
+    if (out->pending)
+        commit_quickly(node, out, out->pending);
+    else
         commit_slowly(contact);
-    }
 }
 
 void sw_host_send(sw_contact_t *contact, uint32_t kind, const void *head, size_t head_length,

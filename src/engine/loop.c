@@ -2,7 +2,6 @@
 #include "base/spin.h"
 #include "engine/peer.h"
 #include "engine/port.h"
-#include "plugins/transfer/entry.h"
 
 #include <malloc.h>
 #include <sys/timerfd.h>

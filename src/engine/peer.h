@@ -96,6 +96,19 @@ static inline sw_contact_t *sw_node_contact(sw_node_t *node)
     return &node->ties[node->engine->host_count].contact;
 }
 
+/* The peer's node, if it is open and no command is waiting for it. */
+SW_ALWAYS_INLINE sw_node_t *sw_node_ready(sw_engine_t *engine, sw_peer_t peer)
+{
+    sw_node_t *node = engine->recent;
+    if (sw_unlikely(!node || node->peer != peer)) {
+        node = sw_map_get(&engine->nodes, peer);
+        if (!node || node->state != SW_NODE_OPEN)
+            return NULL;
+        engine->recent = node;
+    }
+    return sw_likely(node->state == SW_NODE_OPEN && sw_list_empty(&node->lane)) ? node : NULL;
+}
+
 static inline bool sw_node_is_self(const sw_node_t *node)
 {
     return node->group->domain && node == &node->group->nodes[node->group->rank];
@@ -136,6 +149,8 @@ void sw_handshake_forget(struct sw_handshake *shake);
 
 /* frame.c */
 bool sw_frame_receive(void *owner, sw_frame_header_t header, const void *head, const void *data);
+/* Reserves and commits a small frame, if the link is packing; it must be filled in at once. */
+void *sw_frame_pack(sw_node_t *node, sw_frame_header_t header);
 void sw_frames_flush(sw_node_t *node);
 void sw_frames_drop(sw_node_t *node);
 

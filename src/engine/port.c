@@ -22,6 +22,7 @@ static void free_port(sw_port_t *port)
     sw_segment_unmap(&port->memory);
     sw_close(&port->event);
     free(port->fault.text);
+    free(port->slip_memory);
     free(port);
 }
 
@@ -49,6 +50,8 @@ sw_status_t sw_port_add(sw_engine_t *engine, sw_message_t *request, sw_message_t
         status = for_kernels ? sw_kernel_open(port, memory, request)
                              : sw_segment_map(memory, sw_queue_bytes(port->depth), &port->memory);
     sw_close(&memory);
+    if (status == SW_OK && !for_kernels)
+        status = sw_slips_create(port);
     if (status == SW_OK)
         status = sw_map_put(&engine->port_handles, ++engine->last_port, port);
     if (status != SW_OK) {
@@ -104,6 +107,42 @@ static inline bool copy_loose(uint64_t *to, const sw_record_t *record)
     return (blank & ((1u << (record->length + 7) / 8) - 1)) == 0;
 }
 
+SW_RARE bool send_first(sw_port_t *port, uint32_t id, sw_peer_t peer, const sw_send_args_t *send,
+                        size_t length)
+{
+    sw_port_anticipate(port);
+    return sw_port_send(port, id, peer, send->tag, send + 1, length);
+}
+
+/* True if the command was a small send or a plain receive, and has been started. */
+SW_ALWAYS_INLINE bool cut_short(sw_port_t *port, uint32_t label, sw_command_header_t header,
+                                const uint64_t *args, size_t length)
+{
+    uint32_t id = header.id_flags & SW_ID_NONE;
+    uint32_t flags = header.id_flags >> SW_ID_BITS & ~(uint32_t)(SW_QUIET | SW_CARRY_BACK);
+    if (sw_unlikely(id >= port->depth))
+        return false;
+    if (label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV)) {
+        struct {
+            sw_recv_args_t args;
+            sw_span_t span;
+        } const *receive = (const void *)args;
+        return flags == 0 && length == sizeof *receive && receive->args.mask == SW_TAG_EXACT &&
+               sw_port_receive(port, header.id_flags, (sw_peer_t)receive->args.from,
+                               receive->args.tag, receive->span.address, receive->span.length);
+    }
+    const sw_send_args_t *send = (const void *)args;
+    if (label != SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SEND) || flags != SW_CARRIED ||
+        length < sizeof *send)
+        return false;
+    void *room = sw_port_pack(port, header.peer, send->tag, length - sizeof *send);
+    if (sw_unlikely(!room))
+        return send_first(port, id, header.peer, send, length - sizeof *send);
+    *sw_done_room(port, 1) = id;
+    sw_copy(room, send + 1, length - sizeof *send);
+    return true;
+}
+
 SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
 {
     sw_ring_t *ring = &port->shared.commands;
@@ -144,6 +183,9 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
         if (from_kernels && !loose &&
             !sw_kernel_admit(port, record.label, copy.header, copy.args,
                              record.length - sizeof copy.header))
+            continue;
+        if (!from_kernels && cut_short(port, record.label, copy.header, copy.args,
+                                       record.length - sizeof copy.header))
             continue;
         unsigned gathered = from_kernels && record.label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT)
                                 ? sw_kernel_gather(port, &record, copy.words, most - count)

@@ -3,9 +3,8 @@
 #define SW_ENGINE_PORT_H
 
 #include "engine/internal.h"
+#include "plugins/transfer/entry.h"
 #include "ring/kernel_memory.h"
-
-enum { SW_IDS_PER_RECORD = (SW_SLOT_BYTES - 8) / 4 };
 
 typedef enum {
     SW_REQUEST_NEW,     /* inside its first callback, and on no list */
@@ -45,6 +44,8 @@ struct sw_port {
     /* Open commands, each list in the order posted. */
     sw_list_t addressed, local, flushes, behind;
     sw_fault_t fault; /* since the last flush was posted */
+    sw_slip_t *slips; /* open too, but neither listed nor counted; a GPU queue has none */
+    void *slip_memory;
 
     uint32_t done_ids[SW_IDS_PER_RECORD];
     unsigned done_count; /* always full in a GPU queue, so that nothing joins */
@@ -72,11 +73,18 @@ void sw_port_tend(sw_port_t *port);
 void sw_ports_free(sw_engine_t *engine);
 
 /* request.c: a command's way to its plugin. */
+/* Without the memory for one, it fails the command and returns NULL. */
+sw_request_t *sw_request_create(sw_port_t *port, uint32_t label, sw_command_header_t header,
+                                const void *args, size_t args_length);
 void sw_request_start(sw_request_t *request);
 void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t state);
 void sw_request_free(sw_request_t *request);
 void sw_requests_cancel(sw_port_t *port, uint32_t id);
 void sw_lanes_retry(sw_engine_t *engine);
+
+/* shortcut.c */
+sw_status_t sw_slips_create(sw_port_t *port);
+bool sw_slips_cancel(sw_port_t *port, uint32_t id); /* true if there was one */
 
 /* flush.c */
 void sw_flush_start(sw_request_t *request);
@@ -89,6 +97,19 @@ void sw_completion_post(sw_port_t *port, uint32_t id, sw_status_t status, const 
                         const void *reply, size_t reply_length);
 bool sw_completions_flush(sw_port_t *port); /* false while some still wait for room */
 void sw_completions_drop(sw_port_t *port);
+void sw_done_write(sw_port_t *port);
+
+/* Room among the plain successes being gathered. Not for a GPU queue, or a removed one. */
+SW_ALWAYS_INLINE uint32_t *sw_done_room(sw_port_t *port, unsigned words)
+{
+    if (sw_unlikely(port->done_count > SW_IDS_PER_RECORD - words))
+        sw_done_write(port);
+    unsigned count = port->done_count;
+    if (count == 0)
+        sw_list_enlist(&port->engine->dirty_ports, &port->dirty);
+    port->done_count = count + words;
+    return port->done_ids + count;
+}
 
 static inline sw_result_record_t sw_result_record(uint32_t id, sw_status_t status,
                                                   const sw_result_t *result, size_t reply_length)

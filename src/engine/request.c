@@ -2,7 +2,6 @@
 #include "engine/connect.h"
 #include "engine/peer.h"
 #include "engine/port.h"
-#include "plugins/transfer/entry.h"
 
 void sw_request_free(sw_request_t *request)
 {
@@ -235,18 +234,13 @@ SW_RARE void submit_slowly(sw_request_t *request)
         sw_request_keep(request, &port->behind, SW_REQUEST_BEHIND);
 }
 
-SW_HOT void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header,
-                           const void *args, size_t args_length)
+SW_HOT sw_request_t *sw_request_create(sw_port_t *port, uint32_t label, sw_command_header_t header,
+                                       const void *args, size_t args_length)
 {
-    sw_engine_t *engine = port->engine;
-    unsigned plugin = (uint8_t)(label >> 8);
-    if (header.peer != SW_PEER_NONE && engine->config.placement != SW_WORKER_INLINE)
-        sw_port_anticipate(port);
-    engine->work++;
-    sw_request_t *request = sw_pool_get(&engine->pool, sizeof *request);
+    sw_request_t *request = sw_pool_get(&port->engine->pool, sizeof *request);
     if (sw_unlikely(!request)) {
         sw_completion_post(port, header.id_flags & SW_ID_NONE, sw_fail_memory(), NULL, NULL, 0);
-        return;
+        return NULL;
     }
     /* Field by field, to leave the scratch space alone. */
     request->command.op = label & 0xff;
@@ -259,19 +253,30 @@ SW_HOT void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t 
     request->sequence = ++port->sequence;
     request->id = header.id_flags & SW_ID_NONE;
     request->peer = header.peer;
-    request->plugin = (uint8_t)plugin;
+    request->plugin = (uint8_t)(label >> 8);
     request->state = SW_REQUEST_NEW;
     request->running = false;
     request->owns_args = false;
+    return request;
+}
 
-    /* The common case of sw_request_start(): no peer, or the same as last time with nothing
-     * waiting. */
-    sw_node_t *node = engine->recent;
+SW_HOT void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header,
+                           const void *args, size_t args_length)
+{
+    sw_engine_t *engine = port->engine;
+    unsigned plugin = (uint8_t)(label >> 8);
+    if (header.peer != SW_PEER_NONE && engine->config.placement != SW_WORKER_INLINE)
+        sw_port_anticipate(port);
+    engine->work++;
+    sw_request_t *request = sw_request_create(port, label, header, args, args_length);
+    if (sw_unlikely(!request))
+        return;
+
+    /* The common case of sw_request_start(): no peer, or one with nothing waiting. */
     bool addressed = header.peer != SW_PEER_NONE;
-    if (sw_unlikely(port->fenced ||
-                    (plugin != SW_PLUGIN_TRANSFER && plugin >= engine->host_count) ||
-                    (addressed && (!node || node->peer != header.peer ||
-                                   node->state != SW_NODE_OPEN || !sw_list_empty(&node->lane))))) {
+    sw_node_t *node = addressed ? sw_node_ready(engine, header.peer) : NULL;
+    if (sw_unlikely(port->fenced || (addressed && !node) ||
+                    (plugin != SW_PLUGIN_TRANSFER && plugin >= engine->host_count))) {
         submit_slowly(request);
         return;
     }
@@ -348,6 +353,8 @@ static void cancel_all(sw_list_t *list)
 
 void sw_requests_cancel(sw_port_t *port, uint32_t id)
 {
+    if (sw_slips_cancel(port, id) && id != SW_ID_NONE)
+        return;
     sw_list_t *lists[] = {&port->local, &port->addressed, &port->behind};
     for (size_t i = 0; i < sw_count(lists); i++) {
         if (id == SW_ID_NONE)

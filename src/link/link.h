@@ -11,6 +11,10 @@
 
 #define SW_MAX_HELLO 4096
 
+/* How far ahead of its writes a sender starts taking lines away from the reader's cache. Stores
+ * that miss wait for one another, and prefetches do not. */
+#define SW_CLAIM_AHEAD 512
+
 /* The frame's head follows it, and then its data. */
 typedef struct {
     uint8_t plugin, kind;

@@ -16,6 +16,16 @@
 /* Room in each ring for data that rides along, beyond what the depth needs. */
 #define SW_CARRY_SLOTS 2048
 
+/* The most words in a SW_DONE_IDS record. */
+enum { SW_IDS_PER_RECORD = (4 * SW_SLOT_BYTES - 8) / 4 };
+
+/* How many words follow this id in such a record. */
+static inline uint32_t sw_done_extra(uint32_t word)
+{
+    uint32_t length = word >> SW_ID_BITS;
+    return length == SW_DONE_SHORT ? 1 : (length + 3) / 4;
+}
+
 typedef struct {
     sw_bell_t *bell; /* the program's, rung for completions */
     sw_ring_t commands, completions;

@@ -62,13 +62,16 @@ static inline bool sw_ring_has_room(sw_ring_t *ring, uint64_t slots)
     return ring->position + slots - ring->seen <= ring->capacity;
 }
 
+static inline void *sw_ring_body(const sw_ring_t *ring)
+{
+    return (uint8_t *)sw_ring_word(ring, ring->position) + sizeof(uint64_t);
+}
+
 /* Room for a body of at most SW_RECORD_MAX bytes, or NULL. Nothing changes until it is published.
  */
 static inline void *sw_ring_reserve(sw_ring_t *ring, size_t length)
 {
-    if (sw_unlikely(!sw_ring_has_room(ring, SW_RECORD_SLOTS(length))))
-        return NULL;
-    return (uint8_t *)sw_ring_word(ring, ring->position) + sizeof(uint64_t);
+    return sw_likely(sw_ring_has_room(ring, SW_RECORD_SLOTS(length))) ? sw_ring_body(ring) : NULL;
 }
 
 static inline void sw_ring_publish(sw_ring_t *ring, size_t length, uint32_t label)

@@ -51,21 +51,25 @@ static void strike(sw_slot_t *slots, const sw_queue_t *queue, uint32_t id, sw_su
     }
 }
 
+static void strike_ids(sw_slot_t *slots, const sw_queue_t *queue, const uint32_t *words,
+                       size_t from, size_t count, sw_survey_queue_t *out)
+{
+    for (size_t i = from; i < sw_min(count, SW_IDS_PER_RECORD); i += 1 + sw_done_extra(words[i]))
+        strike(slots, queue, words[i] & SW_ID_NONE, out);
+}
+
 /* Walks the completion ring as the program will, without consuming anything. */
 static void strike_finished(sw_slot_t *slots, const sw_queue_t *queue, void *memory,
                             sw_survey_queue_t *out)
 {
-    for (size_t i = queue->batch_next; i < sw_min(queue->batch_count, sw_count(queue->batch)); i++)
-        strike(slots, queue, queue->batch[i], out);
+    strike_ids(slots, queue, queue->batch, queue->batch_next, queue->batch_count, out);
 
     sw_ring_t ring = sw_queue_attach(memory, queue->depth).completions;
     ring.position = queue->shared.completions.position;
     sw_record_t record;
     for (uint64_t left = ring.capacity; left > 0 && sw_ring_peek(&ring, &record); left--) {
-        const uint32_t *ids = record.body;
-        size_t count = record.label == SW_DONE_IDS ? record.length / sizeof *ids : 1;
-        for (size_t i = 0; i < sw_min(count, sw_count(queue->batch)); i++)
-            strike(slots, queue, ids[i] & SW_ID_NONE, out);
+        size_t count = record.label == SW_DONE_IDS ? record.length / sizeof(uint32_t) : 1;
+        strike_ids(slots, queue, record.body, 0, count, out);
         ring.position += SW_RECORD_SLOTS(record.length);
     }
 }

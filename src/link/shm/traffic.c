@@ -64,7 +64,7 @@ void sw_shm_commit(sw_link_t *base, size_t bytes)
         base->limit = link->batch + BATCH_BYTES;
     } else {
         publish(link, bytes);
-        /* The next frame is likely to be as long, and stores that miss do not overlap well. */
+        /* The next frame is likely to be as long. */
         for (size_t slot = 1;
              bytes > SW_SLOT_BYTES && bytes < FETCHED_AHEAD && slot <= SW_RECORD_SLOTS(bytes);
              slot++)
@@ -105,7 +105,7 @@ static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
         return break_link(link);
     at += taken;
     link->offset = at < record->length ? at : 0;
-    if (link->offset == 0)
+    if (at >= record->length)
         sw_ring_consume(&link->ring, record);
     return more;
 }

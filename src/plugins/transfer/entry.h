@@ -1,13 +1,78 @@
-/* The transfer plugin's busiest callbacks, by name, so that the engine can have them inlined.
- */
+/* What the engine and the transfer plugin know of each other beyond plugin.h, so that a small
+ * message costs neither an indirect call nor a sw_command_t. */
 #ifndef SW_TRANSFER_ENTRY_H
 #define SW_TRANSFER_ENTRY_H
 
+#include "plugins/transfer/table.h"
+
 #include <sidewire/plugin.h>
 
+/* A receive that waits for its message. */
+typedef struct {
+    sw_list_t node;
+    sw_match_key_t key;
+    bool in_slip;      /* otherwise it is in a command's scratch space */
+    uint64_t sequence; /* which of several came first */
+} sw_posted_t;
+
+/* One cache line that stands for a receive's command, if that has a whole tag and one buffer. Most
+ * such receives end without ever needing more. Each queue has a slip for each id. */
+typedef struct {
+    sw_posted_t posted;
+    uint64_t address;
+    uint32_t length;
+    uint32_t id_flags;
+    struct sw_port *port; /* NULL while it is free */
+} sw_slip_t;
+
+/* ---- The plugin's ------------------------------------------------------------------------- */
+
+/* Its busiest callbacks, by name. */
 sw_status_t sw_transfer_command(void *state, sw_command_t *command);
 sw_status_t sw_transfer_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame);
-
 sw_activity_t sw_transfer_poll(void *state);
+
+/* SW_FRAME_EAGER messages from one peer, in a row. Beginning or matching returns false, and changes
+ * nothing, if sw_transfer_frame() is needed. */
+typedef struct {
+    struct sw_partner *partner;
+    sw_table_t posted; /* a copy, which the compiler can keep in registers */
+    sw_peer_t peer;
+    uint64_t count, bytes;
+} sw_run_t;
+
+bool sw_run_begin(sw_run_t *run, sw_contact_t *contact);
+bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t length);
+void sw_run_end(const sw_run_t *run);
+
+/* Whether such a message had better be offered again in the next pass. Never for long. */
+bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame);
+
+/* These two do the common case of a command, or return false and change nothing. The slip comes
+ * with all but `posted` set, and the plugin keeps it until it makes one of the calls below. */
+bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *data, size_t length);
+bool sw_transfer_post(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from);
+
+/* For the engine to send a SW_FRAME_EAGER by itself: whether it may, and that it has. */
+bool sw_eager_allowed(const sw_contact_t *contact, size_t length);
+void sw_eager_charge(sw_contact_t *contact, size_t length);
+
+void sw_transfer_cancel(void *state, sw_slip_t *slip);
+
+/* ---- The engine's: each frees the slip ---------------------------------------------------- */
+
+/* For a message that has the tag and peer asked for, and fits. False, with the slip kept, if the
+ * worker cannot write the buffer in place. */
+bool sw_slip_fill(sw_slip_t *slip, const void *data, uint32_t length);
+
+/* The same, but the program copies it: SW_CARRY_BACK, and 1 to SW_DONE_DATA_MAX bytes. */
+void sw_slip_carry(sw_slip_t *slip, const void *data, uint32_t length);
+
+/* As sw_host_complete(). */
+void sw_slip_complete(sw_slip_t *slip, sw_status_t status, const sw_result_t *result,
+                      const void *reply, size_t reply_length);
+
+/* Makes a pending command of it. Without the memory for one, fails it and returns NULL. */
+sw_command_t *sw_slip_expand(sw_slip_t *slip);
 
 #endif

@@ -1,35 +1,19 @@
-/* Matching: receives that wait for messages, and messages that wait for receives. */
+/* Matching: receives that wait for messages, and what happens when the two meet. */
+#include "base/clock.h"
 #include "plugins/transfer/transfer.h"
 
 enum {
-    CARRY_BACK_MAX =
-        8192, /* the program's own copy is cheaper than a system call or a cache miss */
-    CREDIT_BATCH = SW_CREDIT / 16
+    /* The program's own copy is cheaper than a system call or a cache miss. */
+    CARRY_BACK_MAX = 8192,
+    /* Long enough for a completion to reach the program, and its next receive to come back. */
+    PATIENCE_NS = 2000
 };
-
-typedef struct {
-    sw_list_t in_order, by_source, by_tag;
-    sw_key_t key;
-    uint32_t stored; /* bytes of `data` */
-    sw_partner_t *partner;
-    uint64_t length;
-    uint32_t immediate, id, flags;
-    uint8_t data[];
-} arrival_t;
-
-#define KEY_FROM(type, node) ((ptrdiff_t)offsetof(type, key) - (ptrdiff_t)offsetof(type, node))
 
 sw_status_t sw_receives_init(sw_transfer_t *transfer)
 {
     transfer->expected = UINT64_MAX;
     sw_list_init(&transfer->masked);
-    sw_list_init(&transfer->arrivals);
-    sw_status_t status = sw_table_init(&transfer->posted, KEY_FROM(sw_op_t, node), true);
-    if (status == SW_OK)
-        status = sw_table_init(&transfer->arrivals_by_source, KEY_FROM(arrival_t, by_source), true);
-    if (status == SW_OK)
-        status = sw_table_init(&transfer->arrivals_by_tag, KEY_FROM(arrival_t, by_tag), false);
-    return status;
+    return sw_table_init(&transfer->posted, SW_KEY_FROM(sw_posted_t, node), true);
 }
 
 void sw_receives_free(sw_transfer_t *transfer)
@@ -38,41 +22,102 @@ void sw_receives_free(sw_transfer_t *transfer)
     if (transfer->posted.buckets)
         sw_receives_fail(transfer, SW_PEER_ANY, &stopped);
     sw_table_free(&transfer->posted);
-    sw_table_free(&transfer->arrivals_by_source);
-    sw_table_free(&transfer->arrivals_by_tag);
 }
 
-static bool wants(const sw_op_t *op, uint64_t tag, sw_peer_t peer)
+/* ---- Posted receives ---------------------------------------------------------------------- */
+
+static sw_slip_t *slip_of(sw_posted_t *posted)
 {
-    return ((op->key.tag ^ tag) & op->posted.mask) == 0 &&
-           (op->key.peer == peer || op->key.peer == SW_PEER_ANY);
+    return sw_container(posted, sw_slip_t, posted);
 }
 
-static bool has_wildcard(const sw_op_t *op)
+static sw_op_t *op_of(sw_posted_t *posted)
 {
-    return op->posted.mask != SW_TAG_EXACT || op->key.peer == SW_PEER_ANY;
+    return sw_container(posted, sw_op_t, receive.posted);
 }
 
-static uint64_t cost_of(size_t stored)
+static uint64_t mask_of(sw_posted_t *posted)
 {
-    return SW_MESSAGE_COST + stored;
+    return posted->in_slip ? SW_TAG_EXACT : op_of(posted)->receive.mask;
 }
 
-SW_HOT void sw_credit_return(sw_partner_t *partner, uint64_t cost)
+static bool has_wildcard(sw_posted_t *posted)
 {
-    partner->consumed += cost;
-    if (sw_unlikely(partner->consumed >= CREDIT_BATCH) && partner->contact->status == SW_OK) {
-        sw_host_send(partner->contact, SW_FRAME_CREDIT, &partner->consumed, sizeof(uint64_t), NULL,
-                     0);
-        partner->consumed = 0;
+    return mask_of(posted) != SW_TAG_EXACT || posted->key.peer == SW_PEER_ANY;
+}
+
+SW_ALWAYS_INLINE void describe(sw_transfer_t *transfer, sw_posted_t *posted, uint64_t tag,
+                               sw_peer_t from, bool in_slip)
+{
+    posted->key = (sw_match_key_t){tag, from};
+    posted->in_slip = in_slip;
+    posted->sequence = ++transfer->sequence;
+}
+
+static void post(sw_transfer_t *transfer, sw_posted_t *posted)
+{
+    transfer->wildcards += has_wildcard(posted);
+    if (posted->key.peer != SW_PEER_ANY)
+        transfer->expected = posted->key.peer;
+    if (mask_of(posted) == SW_TAG_EXACT)
+        sw_table_add(&transfer->posted, &posted->node, posted->key.tag, posted->key.peer);
+    else
+        sw_list_append(&transfer->masked, &posted->node);
+}
+
+SW_ALWAYS_INLINE void unpost(sw_transfer_t *transfer, sw_posted_t *posted)
+{
+    transfer->wildcards -= has_wildcard(posted);
+    if (mask_of(posted) == SW_TAG_EXACT)
+        sw_table_remove(&transfer->posted, &posted->node);
+    else
+        sw_list_unlink(&posted->node);
+}
+
+static sw_posted_t *older(sw_posted_t *posted, sw_list_t *node)
+{
+    sw_posted_t *other = node ? sw_container(node, sw_posted_t, node) : NULL;
+    return !other || (posted && posted->sequence < other->sequence) ? posted : other;
+}
+
+SW_ALWAYS_INLINE sw_posted_t *find_receive(sw_transfer_t *transfer, uint64_t tag, sw_peer_t peer)
+{
+    sw_posted_t *best = older(NULL, sw_table_find(&transfer->posted, tag, peer));
+    if (transfer->wildcards > 0)
+        best = older(best, sw_table_find(&transfer->posted, tag, SW_PEER_ANY));
+    sw_list_each (posted, &transfer->masked, sw_posted_t, node) {
+        if (best && best->sequence < posted->sequence)
+            break;
+        if (sw_wants(posted->key, mask_of(posted), tag, peer))
+            return posted;
     }
+    return best;
 }
 
-static void send_finish(sw_partner_t *partner, uint64_t id, bool retracted)
+void sw_receive_withdraw(sw_transfer_t *transfer, sw_posted_t *posted, sw_status_t status)
 {
-    if (partner->contact->status == SW_OK)
-        sw_host_send(partner->contact, SW_FRAME_FINISH, &(sw_step_head_t){id, retracted},
-                     sizeof(sw_step_head_t), NULL, 0);
+    const sw_result_t result = {.peer = posted->key.peer};
+    unpost(transfer, posted);
+    if (posted->in_slip)
+        sw_slip_complete(slip_of(posted), status, &result, NULL, 0);
+    else
+        sw_receive_finish(transfer, op_of(posted), status, &result);
+}
+
+static void fail_listed(sw_transfer_t *transfer, sw_list_t *list, sw_peer_t from,
+                        const sw_contact_t *gone)
+{
+    sw_list_each (posted, list, sw_posted_t, node)
+        if (posted->key.peer == from)
+            sw_receive_withdraw(transfer, posted, sw_fail_gone(gone));
+}
+
+void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone)
+{
+    transfer->expected = UINT64_MAX;
+    for (size_t i = 0; transfer->posted.count > 0 && i <= transfer->posted.mask; i++)
+        fail_listed(transfer, &transfer->posted.buckets[i], from, gone);
+    fail_listed(transfer, &transfer->masked, from, gone);
 }
 
 /* ---- A match ------------------------------------------------------------------------------ */
@@ -88,18 +133,55 @@ void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
     sw_op_finish(op, status, result);
 }
 
-SW_RARE void deliver(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
-                     const void *data, size_t stored)
+static bool is_streaming(const sw_partner_t *partner)
+{
+    return partner->matched_in == partner->transfer->pass;
+}
+
+/* A message with no immediate, for a receive that named its tag and peer, so that the program's
+ * side can fill the completion in by itself. False if it needs more than that after all. */
+SW_ALWAYS_INLINE bool deliver_plainly(sw_slip_t *slip, const void *data, size_t length, bool lone)
+{
+    if (sw_unlikely(length > slip->length))
+        return false;
+    if (slip->id_flags & (uint32_t)SW_CARRY_BACK << SW_ID_BITS) {
+        if (length - 1 < SW_DONE_DATA_MAX) {
+            sw_slip_carry(slip, data, (uint32_t)length);
+            return true;
+        }
+        /* It is seen sooner if it rides in a record of its own, which in a stream only costs. */
+        if (lone)
+            return false;
+    }
+    return sw_slip_fill(slip, data, (uint32_t)length);
+}
+
+static void count_matches(sw_partner_t *partner, uint64_t count, uint64_t bytes)
+{
+    partner->matched_in = partner->transfer->pass;
+    sw_credit_return(partner, count * SW_MESSAGE_COST + bytes);
+}
+
+/* NULL if there is no memory for it, in which case the receive has failed. */
+static sw_op_t *expand(sw_posted_t *posted)
+{
+    if (!posted->in_slip)
+        return op_of(posted);
+    sw_slip_t *slip = slip_of(posted);
+    sw_payload_t data = {.address = slip->address, .length = slip->length};
+    sw_command_t *command = sw_slip_expand(slip);
+    if (!command)
+        return NULL;
+    sw_op_t *op = sw_op_of(command);
+    sw_op_begin(op, SW_STAGE_POSTED, NULL);
+    op->data = data;
+    return op;
+}
+
+static void deliver_whole(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
+                          const void *data, size_t stored)
 {
     sw_transfer_t *transfer = partner->transfer;
-    transfer->matched = true;
-    if (sw_unlikely(head->flags & SW_MESSAGE_LARGE)) {
-        sw_remote_t source;
-        memcpy(&source, data, sizeof source);
-        sw_rendezvous_accept(op, partner, head, source);
-        return;
-    }
-
     sw_command_t *command = sw_op_command(op);
     sw_result_t result = {.peer = partner->contact->peer,
                           .immediate = head->immediate,
@@ -116,152 +198,35 @@ SW_RARE void deliver(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t
                           &result);
     }
     if (sw_likely(head->flags & SW_MESSAGE_CHARGED))
-        sw_credit_return(partner, cost_of(stored));
+        sw_credit_return(partner, SW_MESSAGE_COST + stored);
     if (sw_unlikely(head->id != 0))
-        send_finish(partner, head->id, false);
+        sw_message_finish(partner, head->id, false);
 }
 
-/* ---- Posted receives ---------------------------------------------------------------------- */
-
-SW_ALWAYS_INLINE void unpost(sw_transfer_t *transfer, sw_op_t *op)
+/* The receive is not, or no longer, posted. On failure the message is still to be delivered. */
+static sw_status_t deliver(sw_posted_t *posted, sw_partner_t *partner,
+                           const sw_message_head_t *head, const void *data, size_t stored)
 {
-    transfer->wildcards -= has_wildcard(op);
-    if (op->posted.mask == SW_TAG_EXACT)
-        sw_table_remove(&transfer->posted, &op->node);
-    else
-        sw_list_remove(&op->node);
-}
-
-static sw_op_t *older(sw_op_t *op, sw_list_t *node)
-{
-    sw_op_t *other = node ? sw_container(node, sw_op_t, node) : NULL;
-    return !other || (op && op->posted.sequence < other->posted.sequence) ? op : other;
-}
-
-SW_ALWAYS_INLINE sw_op_t *find_receive(sw_transfer_t *transfer, uint64_t tag, sw_peer_t peer)
-{
-    sw_op_t *best = older(NULL, sw_table_find(&transfer->posted, tag, peer));
-    if (transfer->wildcards > 0)
-        best = older(best, sw_table_find(&transfer->posted, tag, SW_PEER_ANY));
-    sw_list_each (op, &transfer->masked, sw_op_t, node) {
-        if (best && best->posted.sequence < op->posted.sequence)
-            break;
-        if (wants(op, tag, peer))
-            return op;
+    if (posted->in_slip && !has_wildcard(posted) && head->flags == SW_MESSAGE_CHARGED &&
+        head->id == 0 && deliver_plainly(slip_of(posted), data, stored, !is_streaming(partner))) {
+        count_matches(partner, 1, stored);
+        return SW_OK;
     }
-    return best;
-}
-
-void sw_receive_withdraw(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status)
-{
-    unpost(transfer, op);
-    sw_payload_drop(transfer->host, &op->data);
-    sw_op_finish(op, status, &(sw_result_t){.peer = op->key.peer});
-}
-
-static void fail_listed(sw_transfer_t *transfer, sw_list_t *list, sw_peer_t from,
-                        const sw_contact_t *gone)
-{
-    sw_list_each (op, list, sw_op_t, node)
-        if (op->key.peer == from)
-            sw_receive_withdraw(transfer, op, sw_fail_gone(gone));
-}
-
-void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone)
-{
-    transfer->expected = UINT64_MAX;
-    for (size_t i = 0; transfer->posted.count > 0 && i <= transfer->posted.mask; i++)
-        fail_listed(transfer, &transfer->posted.buckets[i], from, gone);
-    fail_listed(transfer, &transfer->masked, from, gone);
-}
-
-/* ---- Unexpected messages ------------------------------------------------------------------ */
-
-static void discard(sw_transfer_t *transfer, arrival_t *arrival)
-{
-    if (arrival->flags & SW_MESSAGE_CHARGED)
-        arrival->partner->stored -= cost_of(arrival->stored);
-    else
-        arrival->partner->offers--;
-    sw_list_remove(&arrival->in_order);
-    sw_table_remove(&transfer->arrivals_by_source, &arrival->by_source);
-    sw_table_remove(&transfer->arrivals_by_tag, &arrival->by_tag);
-    sw_host_free(transfer->host, arrival, sizeof *arrival + arrival->stored);
-}
-
-SW_RARE sw_status_t store(sw_partner_t *partner, const sw_message_head_t *head, const void *data,
-                          size_t length)
-{
-    sw_transfer_t *transfer = partner->transfer;
-    bool charged = head->flags & SW_MESSAGE_CHARGED;
-    if (charged ? partner->stored + cost_of(length) > SW_CREDIT
-                : partner->offers == SW_MAX_OFFERS || length > SW_UNCHARGED_MAX)
-        return sw_fail(SW_ERR_PROTOCOL, "it sent more unexpected messages than it had credit for");
-    arrival_t *arrival = sw_host_alloc(transfer->host, sizeof *arrival + length);
-    if (!arrival)
+    sw_op_t *op = expand(posted);
+    if (sw_unlikely(!op))
         return sw_fail_memory();
-    if (charged)
-        partner->stored += cost_of(length);
-    else
-        partner->offers++;
-
-    arrival->key = (sw_key_t){head->tag, partner->contact->peer};
-    arrival->stored = (uint32_t)length;
-    arrival->partner = partner;
-    arrival->length = head->length;
-    arrival->immediate = head->immediate;
-    arrival->id = head->id;
-    arrival->flags = (uint32_t)head->flags;
-    sw_copy(arrival->data, data, length);
-    sw_list_append(&transfer->arrivals, &arrival->in_order);
-    sw_table_add(&transfer->arrivals_by_source, &arrival->by_source, head->tag, arrival->key.peer);
-    sw_table_add(&transfer->arrivals_by_tag, &arrival->by_tag, head->tag, SW_PEER_NONE);
-    /* If receives have just run out, the program is about to post more: let it. */
-    return transfer->matched ? SW_ERR_AGAIN : SW_OK;
-}
-
-static arrival_t *find_arrival(sw_transfer_t *transfer, const sw_op_t *op)
-{
-    if (sw_unlikely(op->posted.mask != SW_TAG_EXACT)) {
-        sw_list_each (arrival, &transfer->arrivals, arrival_t, in_order)
-            if (wants(op, arrival->key.tag, arrival->key.peer))
-                return arrival;
-        return NULL;
+    partner->matched_in = partner->transfer->pass;
+    if (head->flags & SW_MESSAGE_LARGE) {
+        sw_remote_t source;
+        memcpy(&source, data, sizeof source);
+        sw_rendezvous_accept(op, partner, head, source);
+    } else {
+        deliver_whole(op, partner, head, data, stored);
     }
-    if (op->key.peer == SW_PEER_ANY) {
-        sw_list_t *node = sw_table_find(&transfer->arrivals_by_tag, op->key.tag, SW_PEER_NONE);
-        return node ? sw_container(node, arrival_t, by_tag) : NULL;
-    }
-    sw_list_t *node = sw_table_find(&transfer->arrivals_by_source, op->key.tag, op->key.peer);
-    return node ? sw_container(node, arrival_t, by_source) : NULL;
+    return SW_OK;
 }
 
-void sw_message_retract(sw_partner_t *partner, uint64_t id, uint64_t tag)
-{
-    sw_transfer_t *transfer = partner->transfer;
-    sw_list_t *bucket = sw_table_bucket(&transfer->arrivals_by_source, tag, partner->contact->peer);
-    sw_list_each (arrival, bucket, arrival_t, by_source) {
-        if (arrival->partner == partner && arrival->id == id && id != 0) {
-            if (arrival->flags & SW_MESSAGE_CHARGED)
-                sw_credit_return(partner, cost_of(arrival->stored));
-            discard(transfer, arrival);
-            send_finish(partner, id, true);
-            return;
-        }
-    }
-}
-
-void sw_messages_drop(sw_partner_t *partner, bool all)
-{
-    sw_transfer_t *transfer = partner->transfer;
-    if (partner->offers == 0 && (!all || partner->stored == 0))
-        return;
-    sw_list_each (arrival, &transfer->arrivals, arrival_t, in_order)
-        if (arrival->partner == partner && (all || (arrival->flags & SW_MESSAGE_LARGE)))
-            discard(transfer, arrival);
-}
-
-/* ---- The two ways in ---------------------------------------------------------------------- */
+/* ---- A message comes ---------------------------------------------------------------------- */
 
 sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *head,
                               const void *data, size_t length)
@@ -271,142 +236,127 @@ sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *he
                                                        : head->length;
     if (sw_unlikely(length != expected))
         return sw_malformed();
-    sw_op_t *op = find_receive(partner->transfer, head->tag, partner->contact->peer);
-    if (!op)
-        return store(partner, head, data, length);
-    unpost(partner->transfer, op);
-    deliver(op, partner, head, data, length);
+    sw_posted_t *posted = find_receive(partner->transfer, head->tag, partner->contact->peer);
+    if (posted) {
+        unpost(partner->transfer, posted);
+        return deliver(posted, partner, head, data, length);
+    }
+    sw_status_t status = sw_arrival_store(partner, head, data, length);
+    return status == SW_OK && is_streaming(partner) ? SW_ERR_AGAIN : status;
+}
+
+/* When a stream has just used its last receive up, the program is about to post more. Leaving the
+ * message in the link for that moment is far cheaper than storing it and all those behind it. */
+bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame)
+{
+    sw_partner_t *partner = contact->state;
+    uint64_t tag;
+    if (!partner || (!is_streaming(partner) && partner->wait_until == 0) ||
+        !sw_head_read(frame, &tag, sizeof tag) ||
+        find_receive(partner->transfer, tag, contact->peer))
+        return false;
+    /* The clock is read only once the first pass has brought no receive, which is rare. */
+    if (is_streaming(partner))
+        partner->wait_until = SW_NEVER;
+    else if (partner->wait_until == SW_NEVER)
+        partner->wait_until = sw_now() + PATIENCE_NS;
+    else if (sw_now() >= partner->wait_until)
+        partner->wait_until = 0;
+    return partner->wait_until != 0;
+}
+
+SW_HOT bool sw_run_begin(sw_run_t *run, sw_contact_t *contact)
+{
+    sw_partner_t *partner = contact->state;
+    if (sw_unlikely(!partner || partner->transfer->wildcards > 0))
+        return false;
+    *run = (sw_run_t){partner, partner->transfer->posted, contact->peer, 0, 0};
+    return true;
+}
+
+/* The receive that it wants must be first in its bucket. */
+SW_HOT bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t length)
+{
+    sw_list_t *bucket = sw_table_bucket(&run->posted, tag, run->peer);
+    sw_posted_t *posted = sw_list_first(bucket, sw_posted_t, node);
+    if (sw_unlikely(&posted->node == bucket || posted->key.tag != tag ||
+                    posted->key.peer != run->peer || !posted->in_slip ||
+                    !deliver_plainly(slip_of(posted), data, length,
+                                     run->count == 0 && !is_streaming(run->partner))))
+        return false;
+    /* The slip is free by now, but only its queue's next command can take it again. */
+    sw_list_unlink(&posted->node);
+    run->count++;
+    run->bytes += length;
+    return true;
+}
+
+SW_HOT void sw_run_end(const sw_run_t *run)
+{
+    if (run->count > 0) {
+        run->partner->transfer->posted.count -= run->count;
+        count_matches(run->partner, run->count, run->bytes);
+    }
+}
+
+/* ---- A receive comes ---------------------------------------------------------------------- */
+
+/* Matches the receive or posts it, unless it fails because nobody is left to send to it. */
+static sw_status_t start(sw_transfer_t *transfer, sw_posted_t *posted)
+{
+    /* What a peer sent is good even after the peer has gone. */
+    sw_arrival_t *arrival =
+        sw_arrival_find(transfer, posted->key.tag, mask_of(posted), posted->key.peer);
+    if (!arrival) {
+        sw_status_t status = sw_expect(transfer, posted->key.peer);
+        if (status == SW_OK)
+            post(transfer, posted);
+        return status;
+    }
+    sw_message_head_t head = {arrival->key.tag, arrival->length, arrival->immediate, arrival->id,
+                              arrival->flags};
+    if (deliver(posted, arrival->partner, &head, arrival->data, arrival->stored) == SW_OK)
+        sw_arrival_discard(transfer, arrival);
     return SW_OK;
 }
 
-/* Where a message goes if it is just what a receive without wildcards asked for, so that the
- * program's side can fill the completion in by itself. Otherwise NULL. */
-SW_ALWAYS_INLINE void *plain_buffer(sw_transfer_t *transfer, sw_op_t *op, size_t length)
-{
-    /* A lone message is seen sooner if it rides in its completion; in a burst that only costs. */
-    bool lone = !transfer->matched && (sw_op_command(op)->flags & SW_CARRY_BACK);
-    if (sw_unlikely(lone || op->data.length != length || op->data.bytes))
-        return NULL;
-    return sw_host_pointer(transfer->host, op->data.address, length);
-}
-
-SW_ALWAYS_INLINE void deliver_plainly(sw_op_t *op, sw_partner_t *partner, void *buffer,
-                                      const void *data, size_t length)
-{
-    sw_copy(buffer, data, length);
-    sw_host_complete(sw_op_command(op), SW_OK, NULL, NULL, 0);
-    sw_credit_return(partner, cost_of(length));
-}
-
-static void deliver_eager(sw_op_t *op, sw_partner_t *partner, uint64_t tag, const void *data,
-                          size_t length)
-{
-    void *buffer = has_wildcard(op) ? NULL : plain_buffer(partner->transfer, op, length);
-    partner->transfer->matched = true;
-    if (buffer)
-        deliver_plainly(op, partner, buffer, data, length);
-    else
-        deliver(op, partner,
-                &(sw_message_head_t){.tag = tag, .length = length, .flags = SW_MESSAGE_CHARGED},
-                data, length);
-}
-
-SW_RARE sw_status_t eager_slowly(sw_partner_t *partner, uint64_t tag, const void *data,
-                                 size_t length)
-{
-    sw_op_t *op = find_receive(partner->transfer, tag, partner->contact->peer);
-    if (!op)
-        return store(
-            partner,
-            &(sw_message_head_t){.tag = tag, .length = length, .flags = SW_MESSAGE_CHARGED}, data,
-            length);
-    unpost(partner->transfer, op);
-    deliver_eager(op, partner, tag, data, length);
-    return SW_OK;
-}
-
-/* The common case: no receive has a wildcard, and the one wanted is first in its bucket. */
-SW_HOT sw_status_t sw_eager_arrive(sw_partner_t *partner, uint64_t tag, const void *data,
-                                   size_t length)
-{
-    sw_transfer_t *transfer = partner->transfer;
-    sw_peer_t peer = partner->contact->peer;
-    sw_list_t *bucket = sw_table_bucket(&transfer->posted, tag, peer);
-    sw_op_t *op = sw_list_first(bucket, sw_op_t, node);
-    if (sw_unlikely(&op->node == bucket || transfer->wildcards > 0 || op->key.tag != tag ||
-                    op->key.peer != peer))
-        return eager_slowly(partner, tag, data, length);
-    void *buffer = plain_buffer(transfer, op, length);
-    if (sw_unlikely(!buffer))
-        return eager_slowly(partner, tag, data, length);
-    sw_table_remove(&transfer->posted, &op->node);
-    deliver_plainly(op, partner, buffer, data, length);
-    return SW_OK;
-}
-
-SW_RARE sw_status_t receive_slowly(sw_transfer_t *transfer, sw_command_t *command)
+sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
 {
     const sw_recv_args_t *args = command->args;
     sw_op_t *op = sw_op_of(command);
     sw_status_t status = sw_payload_parse(command, sizeof *args, &op->data);
-    if (sw_unlikely(status != SW_OK || op->data.carried))
-        return status != SW_OK ? status : sw_fail(SW_ERR_INVALID, "a receive needs a buffer");
-    sw_op_begin(op, SW_STAGE_POSTED, NULL);
-    op->key = (sw_key_t){args->tag, (sw_peer_t)args->from};
-    op->posted.mask = args->mask;
-    op->posted.sequence = ++transfer->sequence;
-
-    /* What a peer sent is good even after the peer has gone. */
-    arrival_t *arrival = find_arrival(transfer, op);
-    if (!arrival)
-        status = sw_expect(transfer, op->key.peer);
-    if (sw_likely(status == SW_OK))
-        status = sw_payload_keep(transfer->host, &op->data);
+    if (status == SW_OK)
+        status = op->data.carried ? sw_fail(SW_ERR_INVALID, "a receive needs a buffer")
+                                  : sw_payload_keep(transfer->host, &op->data);
     if (sw_unlikely(status != SW_OK))
         return status;
-
-    if (!arrival && op->key.peer != SW_PEER_ANY)
-        transfer->expected = op->key.peer;
-    if (arrival) {
-        sw_message_head_t head = {arrival->key.tag, arrival->length, arrival->immediate,
-                                  arrival->id, arrival->flags};
-        if (head.flags == SW_MESSAGE_CHARGED && head.id == 0)
-            deliver_eager(op, arrival->partner, head.tag, arrival->data, arrival->stored);
-        else
-            deliver(op, arrival->partner, &head, arrival->data, arrival->stored);
-        discard(transfer, arrival);
+    sw_op_begin(op, SW_STAGE_POSTED, NULL);
+    op->receive.mask = args->mask;
+    describe(transfer, &op->receive.posted, args->tag, (sw_peer_t)args->from, false);
+    status = start(transfer, &op->receive.posted);
+    if (status == SW_OK)
         return SW_PENDING;
-    }
-    transfer->wildcards += has_wildcard(op);
-    if (args->mask == SW_TAG_EXACT)
-        sw_table_add(&transfer->posted, &op->node, op->key.tag, op->key.peer);
-    else
-        sw_list_append(&transfer->masked, &op->node);
-    return SW_PENDING;
+    sw_payload_drop(transfer->host, &op->data);
+    return status;
 }
 
-/* The common case: one buffer, a whole tag, the same peer as last time, and no message waiting. */
-SW_HOT sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
+SW_RARE bool post_slowly(sw_transfer_t *transfer, sw_slip_t *slip)
 {
-    const struct {
-        sw_recv_args_t args;
-        sw_span_t span;
-    } *receive = command->args;
-    if (command->args_length != sizeof *receive || (command->flags & SW_CARRIED) ||
-        receive->args.mask != SW_TAG_EXACT || receive->args.from != transfer->expected ||
-        receive->span.length > UINT64_MAX - receive->span.address ||
-        transfer->arrivals_by_source.count > 0)
-        return receive_slowly(transfer, command);
+    return start(transfer, &slip->posted) == SW_OK;
+}
 
-    sw_op_t *op = sw_op_of(command);
-    sw_op_begin(op, SW_STAGE_POSTED, NULL);
-    op->data.bytes = NULL;
-    op->data.address = receive->span.address;
-    op->data.length = receive->span.length;
-    op->data.carried = op->data.kept = false;
-    op->key = (sw_key_t){receive->args.tag, (sw_peer_t)receive->args.from};
-    op->posted.mask = SW_TAG_EXACT;
-    op->posted.sequence = ++transfer->sequence;
-    sw_table_add(&transfer->posted, &op->node, op->key.tag, op->key.peer);
-    return SW_PENDING;
+/* The common case: the same peer as last time, and no message waiting. */
+SW_HOT bool sw_transfer_post(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from)
+{
+    sw_transfer_t *transfer = state;
+    describe(transfer, &slip->posted, tag, from, true);
+    if (sw_unlikely(from != transfer->expected || transfer->arrivals_by_source.count > 0))
+        return post_slowly(transfer, slip);
+    sw_table_add(&transfer->posted, &slip->posted.node, tag, from);
+    return true;
+}
+
+void sw_transfer_cancel(void *state, sw_slip_t *slip)
+{
+    sw_receive_withdraw(state, &slip->posted, sw_fail_canceled());
 }

@@ -86,24 +86,39 @@ SW_RARE sw_status_t send_slowly(sw_partner_t *partner, sw_command_t *command)
     return status;
 }
 
-/* The common case: a small message from one buffer that the worker can read in place. */
-SW_HOT sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command)
+SW_HOT bool sw_eager_allowed(const sw_contact_t *contact, size_t length)
+{
+    const sw_partner_t *partner = contact->state;
+    return sw_likely(partner && length <= EAGER_MAPPED && !(contact->flags & SW_PEER_STRICT) &&
+                     partner->credit >= SW_MESSAGE_COST + EAGER_MAPPED + CREDIT_KEPT);
+}
+
+SW_HOT void sw_eager_charge(sw_contact_t *contact, size_t length)
+{
+    ((sw_partner_t *)contact->state)->credit -= SW_MESSAGE_COST + length;
+}
+
+SW_HOT bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *data, size_t length)
+{
+    uint8_t *room = sw_eager_allowed(contact, length)
+                        ? sw_host_reserve(contact, SW_FRAME_EAGER, sizeof tag, length, false)
+                        : NULL;
+    if (sw_unlikely(!room))
+        return false;
+    sw_eager_charge(contact, length);
+    memcpy(room, &tag, sizeof tag);
+    sw_copy(room + sizeof tag, data, length);
+    sw_host_commit(contact);
+    return true;
+}
+
+sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command)
 {
     const sw_send_args_t *args = command->args;
     size_t length;
     const void *data = sw_data_in_place(partner, command, sizeof *args, &length);
-    sw_contact_t *contact = partner->contact;
-    if (!data || length > EAGER_MAPPED || (command->flags & SW_HAS_IMMEDIATE) ||
-        (contact->flags & SW_PEER_STRICT) ||
-        partner->credit < SW_MESSAGE_COST + EAGER_MAPPED + CREDIT_KEPT)
-        return send_slowly(partner, command);
-
-    uint8_t *room = sw_host_reserve(contact, SW_FRAME_EAGER, sizeof args->tag, length, false);
-    if (sw_unlikely(!room))
-        return SW_ERR_AGAIN;
-    partner->credit -= SW_MESSAGE_COST + length;
-    memcpy(room, &args->tag, sizeof args->tag);
-    sw_copy(room + sizeof args->tag, data, length);
-    sw_host_commit(contact);
-    return SW_OK;
+    if (data && !(command->flags & SW_HAS_IMMEDIATE) &&
+        sw_transfer_send(partner->contact, args->tag, data, length))
+        return SW_OK;
+    return send_slowly(partner, command);
 }

@@ -36,7 +36,7 @@ void sw_table_grow(sw_table_t *table)
     for (size_t i = 0; i <= old.mask; i++) {
         while (!sw_list_empty(&old.buckets[i])) {
             sw_list_t *node = old.buckets[i].next;
-            const sw_key_t *key = sw_table_key(table, node);
+            const sw_match_key_t *key = sw_table_key(table, node);
             sw_list_remove(node);
             sw_list_append(
                 sw_table_bucket(table, key->tag, table->by_peer ? key->peer : SW_PEER_NONE), node);

@@ -10,7 +10,7 @@
 typedef struct {
     uint64_t tag;
     sw_peer_t peer;
-} __attribute__((packed, aligned(4))) sw_key_t;
+} __attribute__((packed, aligned(4))) sw_match_key_t;
 
 typedef struct {
     sw_list_t *buckets;
@@ -23,9 +23,11 @@ sw_status_t sw_table_init(sw_table_t *table, ptrdiff_t key_offset, bool by_peer)
 void sw_table_free(sw_table_t *table);
 void sw_table_grow(sw_table_t *table);
 
-static inline const sw_key_t *sw_table_key(const sw_table_t *table, const sw_list_t *node)
+#define SW_KEY_FROM(type, node) ((ptrdiff_t)offsetof(type, key) - (ptrdiff_t)offsetof(type, node))
+
+static inline const sw_match_key_t *sw_table_key(const sw_table_t *table, const sw_list_t *node)
 {
-    return (const sw_key_t *)((const char *)node + table->key_offset);
+    return (const sw_match_key_t *)((const char *)node + table->key_offset);
 }
 
 static inline sw_list_t *sw_table_bucket(const sw_table_t *table, uint64_t tag, sw_peer_t peer)
@@ -57,7 +59,7 @@ SW_ALWAYS_INLINE sw_list_t *sw_table_find(const sw_table_t *table, uint64_t tag,
         return NULL;
     sw_list_t *bucket = sw_table_bucket(table, tag, peer);
     for (sw_list_t *node = bucket->next; node != bucket; node = node->next) {
-        const sw_key_t *key = sw_table_key(table, node);
+        const sw_match_key_t *key = sw_table_key(table, node);
         if (key->tag == tag && (key->peer == peer || peer == SW_PEER_NONE))
             return node;
     }

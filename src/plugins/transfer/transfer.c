@@ -2,7 +2,6 @@
 #include "plugins/transfer/transfer.h"
 
 #include "plugins/builtin.h"
-#include "plugins/transfer/entry.h"
 
 #include <stdlib.h>
 
@@ -85,9 +84,9 @@ SW_HOT sw_status_t sw_transfer_command(void *state, sw_command_t *command)
 static void on_cancel(void *state, sw_command_t *command)
 {
     sw_op_t *op = sw_op_of(command);
-    sw_status_t status = sw_fail(SW_ERR_CANCELED, "the command was canceled");
+    sw_status_t status = sw_fail_canceled();
     if (op->stage == SW_STAGE_POSTED) {
-        sw_receive_withdraw(state, op, status);
+        sw_receive_withdraw(state, &op->receive.posted, status);
     } else if (op->stage == SW_STAGE_OFFERED) {
         sw_rendezvous_retract(op);
     } else if (op->stage == SW_STAGE_WAIT) {
@@ -102,6 +101,12 @@ SW_RARE sw_status_t on_other_frame(sw_partner_t *partner, const sw_frame_t *fram
         return sw_answer_frame(partner, frame);
     if (frame->kind >= SW_FRAME_PUT)
         return sw_request_frame(partner, frame);
+    if (frame->kind == SW_FRAME_EAGER) {
+        sw_message_head_t head = {.length = frame->data_length, .flags = SW_MESSAGE_CHARGED};
+        if (!sw_head_read(frame, &head.tag, sizeof head.tag))
+            return sw_malformed();
+        return sw_message_arrive(partner, &head, frame->data, frame->data_length);
+    }
     if (frame->kind == SW_FRAME_MESSAGE) {
         sw_message_head_t head;
         if (!sw_head_read(frame, &head, sizeof head))
@@ -121,11 +126,8 @@ SW_RARE sw_status_t on_other_frame(sw_partner_t *partner, const sw_frame_t *fram
 SW_HOT sw_status_t sw_transfer_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame)
 {
     sw_partner_t *partner = sw_partner_of(state, contact);
-    uint64_t tag;
     if (sw_unlikely(!partner))
         return sw_fail_memory();
-    if (frame->kind == SW_FRAME_EAGER && sw_head_read(frame, &tag, sizeof tag))
-        return sw_eager_arrive(partner, tag, frame->data, frame->data_length);
     if (frame->kind == SW_FRAME_PUT && sw_put_arrive(partner, frame))
         return SW_OK;
     /* A copy, so that the common case need not keep the original in memory. */
@@ -136,7 +138,7 @@ SW_HOT sw_status_t sw_transfer_frame(void *state, sw_contact_t *contact, const s
 SW_HOT sw_activity_t sw_transfer_poll(void *state)
 {
     sw_transfer_t *transfer = state;
-    transfer->matched = false;
+    transfer->pass++;
     sw_list_each (partner, &transfer->owing, sw_partner_t, owing)
         sw_acks_send(partner);
     if (!sw_list_empty(&transfer->waits))
@@ -181,6 +183,7 @@ static void on_close(void *state)
 {
     sw_transfer_t *transfer = state;
     sw_receives_free(transfer);
+    sw_arrivals_free(transfer);
     sw_map_free(&transfer->by_id);
     free(transfer);
 }
@@ -191,10 +194,13 @@ static sw_status_t on_open(sw_host_t *host, void **state)
     if (!transfer)
         return sw_fail_memory();
     transfer->host = host;
+    transfer->pass = 1;
     sw_list_init(&transfer->copying);
     sw_list_init(&transfer->owing);
     sw_list_init(&transfer->waits);
     sw_status_t status = sw_receives_init(transfer);
+    if (status == SW_OK)
+        status = sw_arrivals_init(transfer);
     if (status == SW_OK)
         *state = transfer;
     else

@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "plugins/transfer/entry.h"
 #include "plugins/transfer/frames.h"
 #include "plugins/transfer/payload.h"
 #include "plugins/transfer/scatter.h"
-#include "plugins/transfer/table.h"
 
 /* How much of a peer's memory our unexpected messages may take, and what each costs beyond its
  * data. Past that, messages wait at the sender, so none ever blocks behind another. */
@@ -34,7 +34,7 @@ typedef struct {
     sw_table_t arrivals_by_source, arrivals_by_tag;
 
     uint64_t expected; /* a peer known to be open, or no peer's number */
-    bool matched;      /* something, in this pass */
+    uint64_t pass;     /* counts the worker's, from one */
 
     sw_map_t by_id; /* messages that take more than one frame */
     uint32_t last_id;
@@ -47,12 +47,14 @@ typedef struct {
 } sw_transfer_t;
 
 /* The plugin's state for one peer. */
-typedef struct {
+typedef struct sw_partner {
     sw_transfer_t *transfer;
     sw_contact_t *contact;
 
     uint64_t credit;     /* ours to spend */
     uint64_t consumed;   /* theirs, to hand back */
+    uint64_t matched_in; /* the last pass in which one of its messages met a receive */
+    uint64_t wait_until; /* or zero; see sw_transfer_defers() */
     uint64_t stored;     /* what its unexpected messages take */
     uint64_t offers;     /* those of them that are not charged */
     uint64_t open_count; /* our commands in `by_id` */
@@ -87,7 +89,7 @@ typedef enum {
 /* A pending command's state, in its scratch space. */
 typedef struct sw_op {
     sw_list_t node;
-    sw_key_t key;
+    sw_match_key_t key;
     uint8_t stage;
     uint8_t got;    /* SW_GOT_ bits */
     int16_t status; /* a failure to report once the peer has let go of the buffer */
@@ -96,8 +98,9 @@ typedef struct sw_op {
     sw_partner_t *partner;
     union {
         struct {
-            uint64_t mask, sequence;
-        } posted;
+            sw_posted_t posted;
+            uint64_t mask;
+        } receive;
         struct {
             sw_remote_t place;
             uint64_t length, done;
@@ -154,6 +157,11 @@ static inline sw_status_t sw_fail_gone(const sw_contact_t *contact)
     return sw_fail(contact->status, "%s", contact->reason);
 }
 
+static inline sw_status_t sw_fail_canceled(void)
+{
+    return sw_fail(SW_ERR_CANCELED, "the command was canceled");
+}
+
 /* For a receive or a wait: SW_OK if `from`, a peer or SW_PEER_ANY, could still send. */
 static inline sw_status_t sw_expect(sw_transfer_t *transfer, sw_peer_t from)
 {
@@ -196,7 +204,7 @@ sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command);
 sw_status_t sw_receives_init(sw_transfer_t *transfer);
 void sw_receives_free(sw_transfer_t *transfer);
 sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command);
-void sw_receive_withdraw(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status);
+void sw_receive_withdraw(sw_transfer_t *transfer, sw_posted_t *posted, sw_status_t status);
 void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone);
 void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
                        const sw_result_t *result);
@@ -204,10 +212,36 @@ void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
 /* SW_ERR_AGAIN if no receive was waiting, so that the program gets the chance to post some. */
 sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *head,
                               const void *data, size_t length);
-sw_status_t sw_eager_arrive(sw_partner_t *partner, uint64_t tag, const void *data, size_t length);
+
+/* unexpected.c: messages that wait for their receives. */
+typedef struct {
+    sw_list_t in_order, by_source, by_tag;
+    sw_match_key_t key;
+    uint32_t stored; /* bytes of `data` */
+    sw_partner_t *partner;
+    uint64_t length;
+    uint32_t immediate, id, flags;
+    uint8_t data[];
+} sw_arrival_t;
+
+sw_status_t sw_arrivals_init(sw_transfer_t *transfer);
+void sw_arrivals_free(sw_transfer_t *transfer);
+sw_status_t sw_arrival_store(sw_partner_t *partner, const sw_message_head_t *head, const void *data,
+                             size_t length);
+sw_arrival_t *sw_arrival_find(sw_transfer_t *transfer, uint64_t tag, uint64_t mask, sw_peer_t from);
+void sw_arrival_discard(sw_transfer_t *transfer, sw_arrival_t *arrival);
 void sw_message_retract(sw_partner_t *partner, uint64_t id, uint64_t tag);
 void sw_messages_drop(sw_partner_t *partner, bool all); /* otherwise those whose data never came */
+
+/* What a receiver tells the sender of a message that it is done with. */
 void sw_credit_return(sw_partner_t *partner, uint64_t cost);
+void sw_message_finish(sw_partner_t *partner, uint64_t id, bool retracted);
+
+static inline bool sw_wants(sw_match_key_t receive, uint64_t mask, uint64_t tag, sw_peer_t peer)
+{
+    return ((receive.tag ^ tag) & mask) == 0 &&
+           (receive.peer == peer || receive.peer == SW_PEER_ANY);
+}
 
 /* rendezvous.c: messages that outlast one frame. */
 sw_status_t sw_rendezvous_open(sw_op_t *op);

@@ -18,6 +18,7 @@ extern "C" {
 #endif
 
 #define PERF_API __attribute__((visibility("default")))
+#define PERF_INLINE static inline __attribute__((always_inline))
 #define PERF_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
 enum { PERF_MAX_RANKS = 256, PERF_MAX_BUFFERS = 8, PERF_MAX_FIGURES = 8 };

@@ -13,6 +13,15 @@ static void setup(perf_run_t *run)
 
 /* ---- Messages ----------------------------------------------------------------------------- */
 
+/* What the loops need, in a local copy that no call of the library can change. */
+typedef struct {
+    layout_t layout;
+    sw_queue_t *queue;
+    uint8_t *out, *in;
+    size_t size;
+    uint64_t window, count;
+} flow_t;
+
 typedef struct {
     uint64_t number;
     uint32_t target; /* an index into run->targets */
@@ -20,96 +29,108 @@ typedef struct {
 
 /* Sends until the window is full. A message with no room for a stamp is numbered by its immediate.
  */
-static inline void send_some(perf_run_t *run, const layout_t *layout, cursor_t *next,
-                             uint64_t count)
+PERF_INLINE void send_some(perf_run_t *run, const flow_t *flow, cursor_t *next)
 {
-    while (next->number < count) {
-        uint8_t *at = layout->out->address + layout_slot(layout, next->number);
-        sw_peer_t peer = run->first_peer + run->targets[next->target];
+    for (; next->number < flow->count; *next = (cursor_t){next->number + 1, 0}) {
+        uint8_t *at = flow->out + layout_slot(&flow->layout, next->number);
         if (next->target == 0)
-            stamp_write(run, layout->stamp, at, next->number);
-        sw_status_t status = layout->stamp
-                                 ? sw_send(run->queue, peer, TAG, at, run->size, SW_QUIET, 0)
-                                 : sw_send_imm(run->queue, peer, TAG, (uint32_t)next->number, at,
-                                               run->size, SW_QUIET, 0);
-        if (status == SW_ERR_AGAIN)
-            return;
-        perf_must(run, status, "cannot send");
-        if (++next->target == run->target_count) {
-            *next = (cursor_t){next->number + 1, 0};
-            perf_tick(run);
-        }
+            stamp_write(run, flow->layout.stamp, at, next->number);
+        do {
+            sw_peer_t peer = run->first_peer + run->targets[next->target];
+            sw_status_t status = flow->layout.stamp
+                                     ? sw_send(flow->queue, peer, TAG, at, flow->size, SW_QUIET, 0)
+                                     : sw_send_imm(flow->queue, peer, TAG, (uint32_t)next->number,
+                                                   at, flow->size, SW_QUIET, 0);
+            if (__builtin_expect(status != SW_OK, 0)) {
+                perf_must(run, status == SW_ERR_AGAIN ? SW_OK : status, "cannot send");
+                return;
+            }
+        } while (++next->target < run->target_count);
+        perf_tick(run);
     }
 }
 
-static inline uint8_t *landing(const perf_run_t *run, const layout_t *layout, uint32_t sender,
-                               uint64_t number)
-{
-    return layout->in->address + layout_block(run, layout, sender) + layout_slot(layout, number);
-}
+/* What a receiver knows of one sender. */
+typedef struct {
+    uint8_t *block;
+    uint64_t oldest;      /* the first message that has not been received */
+    uint64_t early_count; /* later ones that have */
+    uint64_t *early;      /* a ring of their numbers + 1 */
+} source_t;
 
-static inline void post_receive(perf_run_t *run, const layout_t *layout, uint32_t sender,
-                                uint64_t number)
+PERF_INLINE void post_receive(perf_run_t *run, const flow_t *flow, const source_t *source,
+                              sw_peer_t peer, uint64_t number)
 {
-    perf_must(run,
-              sw_recv(run->queue, run->first_peer + sender, TAG, SW_TAG_EXACT,
-                      landing(run, layout, sender, number), run->size, 0, number),
-              "cannot receive");
+    if (__builtin_expect(number < flow->count, 1))
+        perf_must(run,
+                  sw_recv(flow->queue, peer, TAG, SW_TAG_EXACT,
+                          source->block + layout_slot(&flow->layout, number), flow->size, 0,
+                          number),
+                  "cannot receive");
 }
 
 /* Receives may complete out of order, but must be posted in order. This waits until `number` is the
  * oldest, and then posts a receive for it and for each that finished early. */
-static inline void replenish(perf_run_t *run, const layout_t *layout, uint32_t sender,
-                             uint64_t number, uint64_t count, uint64_t *window)
+PERF_INLINE void replenish(perf_run_t *run, const flow_t *flow, source_t *source, sw_peer_t peer,
+                           uint64_t number)
 {
-    uint64_t *oldest = &window[0];
-    uint64_t *early = &window[1]; /* a ring of number + 1, and after it how many there are */
-    if (__builtin_expect(number != *oldest, 0)) {
-        early[number % run->window] = number + 1;
-        early[run->window]++;
+    if (__builtin_expect(number != source->oldest, 0)) {
+        source->early[number % flow->window] = number + 1;
+        source->early_count++;
         return;
     }
-    for (;;) {
-        if (number + run->window < count)
-            post_receive(run, layout, sender, number + run->window);
-        *oldest = ++number;
-        if (early[run->window] == 0 || early[number % run->window] != number + 1)
+    for (;; source->early_count--) {
+        post_receive(run, flow, source, peer, number + flow->window);
+        source->oldest = ++number;
+        if (__builtin_expect(source->early_count == 0, 1) ||
+            source->early[number % flow->window] != number + 1)
             return;
-        early[run->window]--;
     }
+}
+
+PERF_INLINE bool receive_one(perf_run_t *run, const flow_t *flow, source_t *sources)
+{
+    sw_completion_t done;
+    if (!perf_step(run, &done))
+        return false;
+    uint32_t sender = done.peer - run->first_peer;
+    uint64_t number = done.cookie;
+    size_t stamp = flow->layout.stamp;
+    if (done.length != flow->size || (!stamp && done.immediate != (uint32_t)number))
+        perf_fail(run, "message %llu from rank %u arrived out of order or with %zu bytes",
+                  (unsigned long long)number, sender, (size_t)done.length);
+    stamp_check(run, stamp, sources[sender].block + layout_slot(&flow->layout, number), number);
+    replenish(run, flow, &sources[sender], done.peer, number);
+    return true;
 }
 
 static void round_tag(perf_run_t *run, uint64_t count)
 {
-    const layout_t layout = *(const layout_t *)run->state;
-    for (uint32_t i = 0; i < run->source_count; i++)
-        for (uint64_t number = 0; number < run->window && number < count; number++)
-            post_receive(run, &layout, run->sources[i], number);
-
-    size_t stride = (size_t)run->window + 2;
-    uint64_t *windows = calloc(run->ranks * stride, sizeof *windows);
-    if (!windows) {
+    const layout_t *layout = run->state;
+    const flow_t flow = {
+        *layout,     run->queue, layout->out->address, layout->in->address, run->size,
+        run->window, count};
+    source_t sources[PERF_MAX_RANKS];
+    uint64_t *early = calloc(run->ranks * flow.window, sizeof *early);
+    if (!early) {
         perf_fail(run, "out of memory");
         return;
     }
-    cursor_t next = {run->target_count ? 0 : count, 0};
-    for (uint64_t awaited = count * run->source_count;;) {
-        send_some(run, &layout, &next, count);
-        if (next.number == count && awaited == 0)
-            break;
-        sw_completion_t done;
-        if (!perf_step(run, &done))
-            continue;
-        uint32_t sender = done.peer - run->first_peer;
-        uint64_t number = done.cookie;
-        if (done.length != run->size || (!layout.stamp && done.immediate != (uint32_t)number))
-            perf_fail(run, "message %llu from rank %u arrived out of order or with %zu bytes",
-                      (unsigned long long)number, sender, (size_t)done.length);
-        stamp_check(run, layout.stamp, landing(run, &layout, sender, number), number);
-        replenish(run, &layout, sender, number, count, windows + sender * stride);
-        awaited--;
+    for (uint32_t i = 0; i < run->source_count; i++) {
+        uint32_t rank = run->sources[i];
+        sources[rank] = (source_t){.block = flow.in + layout_block(run, layout, rank),
+                                   .early = early + rank * flow.window};
+        for (uint64_t number = 0; number < flow.window; number++)
+            post_receive(run, &flow, &sources[rank], run->first_peer + rank, number);
     }
-    free(windows);
+
+    uint64_t awaited = count * run->source_count;
+    cursor_t next = {run->target_count ? 0 : count, 0};
+    for (send_some(run, &flow, &next); next.number < count; send_some(run, &flow, &next))
+        awaited -= receive_one(run, &flow, sources);
+    while (awaited > 0)
+        awaited -= receive_one(run, &flow, sources);
+    free(early);
     perf_flush(run);
 }
 
