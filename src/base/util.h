@@ -22,6 +22,9 @@
 /* Two cache lines, because CPUs fetch them in pairs. */
 #define SW_APART 128
 
+/* With more commands in flight than this, their records are worth prefetching. */
+#define SW_CACHED_COMMANDS 4096
+
 static inline uint64_t sw_min(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;

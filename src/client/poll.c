@@ -113,6 +113,13 @@ static inline void skip_quiet(sw_queue_t *queue)
     queue->batch_next = (uint32_t)(next - queue->batch);
 }
 
+static inline void expect_batch(const sw_queue_t *queue)
+{
+    /* A word that is no id only wastes a prefetch. */
+    for (uint32_t i = 0; sw_unlikely(sw_queue_crowded(queue)) && i < queue->batch_count; i++)
+        sw_claim_line(&queue->slots[sw_min(queue->batch[i] & SW_ID_NONE, queue->depth)].flags);
+}
+
 static inline void take_batch(sw_queue_t *queue, const sw_record_t *record)
 {
     enum { FIRST_SLOT = SW_SLOT_BYTES - 8 };
@@ -122,6 +129,11 @@ static inline void take_batch(sw_queue_t *queue, const sw_record_t *record)
         memcpy(queue->batch, record->body, FIRST_SLOT);
     else
         memcpy(queue->batch, record->body, queue->batch_count * sizeof(uint32_t));
+    consume(queue, record);
+    /* The worker has probably written the next by the time that these are dealt with. */
+    const sw_ring_t *ring = &queue->shared.completions;
+    __builtin_prefetch(sw_ring_word(ring, ring->position));
+    expect_batch(queue);
 }
 
 /* Finds the next completion that the program must see, and takes it unless `completion` is NULL. */
@@ -153,7 +165,6 @@ SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
             return false;
         if (record.label == SW_DONE_IDS) {
             take_batch(queue, &record);
-            consume(queue, &record);
             continue;
         }
 
@@ -180,6 +191,15 @@ SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
 
 void sw_queue_reclaim(sw_queue_t *queue)
 {
+    /* One batch will do: looking for another is a cache miss. */
+    sw_record_t record;
+    if (!queue->port && queue->batch_next >= queue->batch_count && peek(queue, &record) &&
+        record.label == SW_DONE_IDS) {
+        take_batch(queue, &record);
+        skip_quiet(queue);
+        if (queue->free_count > 0)
+            return;
+    }
     if (!take(queue, NULL) && queue->port && queue->free_count <= queue->packed) {
         sw_engine_pass(queue->worker->engine);
         queue->packed = 0;
@@ -213,6 +233,9 @@ SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completio
     uint32_t word = queue->batch[queue->batch_next];
     uint32_t id = word & SW_ID_NONE;
     if (id >= queue->depth || (uint16_t)queue->slots[id].flags != SW_SLOT_BUSY)
+        return false;
+    /* Longer data would take a call, and so saved registers, on every way through here. */
+    if (word >> SW_ID_BITS && (word >> SW_ID_BITS) - 8 > 32 - 8)
         return false;
     sw_slot_t *slot = &queue->slots[id];
     uint64_t length = take_id(queue, slot, word);
@@ -249,6 +272,7 @@ SW_RARE sw_status_t poll_slowly(sw_queue_t *queue, sw_completion_t *completion)
         sw_port_pass(queue->port, &handover);
         queue->packed = queue->batch_next = 0;
         queue->batch_count = handover.count;
+        expect_batch(queue);
         if (take_quickly(queue, completion) || take_slowly(queue, completion))
             return SW_OK;
     }

@@ -256,14 +256,13 @@ SW_ALWAYS_INLINE bool suits_ring(const sw_queue_t *queue, sw_peer_t peer, const 
                      atomic_load_explicit(&queue->worker->status, memory_order_relaxed) == SW_OK);
 }
 
-/* For a command that the engine has taken with the next free id. */
-SW_ALWAYS_INLINE sw_status_t record_plain(sw_queue_t *queue, uint32_t op, sw_peer_t peer,
-                                          uint64_t tag, size_t length, unsigned flags,
-                                          uint64_t cookie)
+/* Takes the next free id for an inline worker's command. */
+SW_ALWAYS_INLINE uint32_t record_plain(sw_queue_t *queue, uint32_t op, sw_peer_t peer, uint64_t tag,
+                                       size_t length, unsigned flags, uint64_t cookie)
 {
-    header_of(queue, &(parts_t){.label = SW_LABEL(SW_PLUGIN_TRANSFER, op), .flags = flags},
-              &(sw_slot_t){.cookie = cookie, .length = length, .tag = tag, .peer = peer});
-    return SW_OK;
+    queue->refused = false;
+    return take_id(queue, &(parts_t){.label = SW_LABEL(SW_PLUGIN_TRANSFER, op), .flags = flags},
+                   &(sw_slot_t){.cookie = cookie, .length = length, .tag = tag, .peer = peer});
 }
 
 SW_RARE sw_status_t post_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
@@ -279,9 +278,11 @@ SW_RARE sw_status_t send_inline(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
     sw_port_t *port = queue->port;
     sw_port_anticipate(port);
     const void *data = sw_port_pointer(port, (uintptr_t)buffer, length);
-    if (data && sw_port_send(port, queue->free_ids[queue->free_count - 1], peer, tag, data, length))
-        return record_plain(queue, SW_OP_SEND, peer, tag, length, flags, cookie);
-    return post_send(queue, peer, tag, buffer, length, flags, cookie);
+    if (!data ||
+        !sw_port_send(port, queue->free_ids[queue->free_count - 1], peer, tag, data, length))
+        return post_send(queue, peer, tag, buffer, length, flags, cookie);
+    record_plain(queue, SW_OP_SEND, peer, tag, length, flags, cookie);
+    return SW_OK;
 }
 
 SW_RARE sw_status_t send_by_ring(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
@@ -334,6 +335,16 @@ SW_RARE sw_status_t post_receive(sw_queue_t *queue, sw_peer_t peer, uint64_t tag
     return transfer(queue, SW_OP_RECV, peer, &args, sizeof args, buffer, length, flags, 0, cookie);
 }
 
+SW_ALWAYS_INLINE void expect_later_posts(const sw_queue_t *queue)
+{
+    enum { AHEAD = 16 };
+    if (queue->free_count > AHEAD) {
+        uint32_t id = queue->free_ids[queue->free_count - AHEAD];
+        sw_claim_line(&queue->slots[id]);
+        sw_port_expect(queue->port, id);
+    }
+}
+
 SW_RARE sw_status_t receive_by_ring(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask,
                                     void *buffer, size_t length, unsigned flags, uint64_t cookie)
 {
@@ -351,23 +362,18 @@ SW_RARE sw_status_t receive_by_ring(sw_queue_t *queue, sw_peer_t peer, uint64_t 
     return post_to_ring(queue, &parts, &slot);
 }
 
-SW_RARE sw_status_t receive_inline(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask,
-                                   void *buffer, size_t length, unsigned flags, uint64_t cookie)
-{
-    if (mask == SW_TAG_EXACT && sw_port_receive(queue->port, queue->free_ids[queue->free_count - 1],
-                                                peer, tag, (uintptr_t)buffer, length))
-        return record_plain(queue, SW_OP_RECV, peer, tag, length, flags, cookie);
-    return post_receive(queue, peer, tag, mask, buffer, length, flags, cookie);
-}
-
 sw_status_t sw_recv(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask, void *buffer,
                     size_t length, unsigned flags, uint64_t cookie)
 {
-    if (!is_plain(queue, buffer, flags))
+    if (!is_plain(queue, buffer, flags) || mask != SW_TAG_EXACT || peer == SW_PEER_NONE)
         return post_receive(queue, peer, tag, mask, buffer, length, flags, cookie);
-    if (queue->port)
-        return receive_inline(queue, peer, tag, mask, buffer, length, flags, cookie);
-    return receive_by_ring(queue, peer, tag, mask, buffer, length, flags, cookie);
+    sw_port_t *port = queue->port;
+    if (!port)
+        return receive_by_ring(queue, peer, tag, mask, buffer, length, flags, cookie);
+    if (sw_unlikely(sw_queue_crowded(queue)))
+        expect_later_posts(queue);
+    uint32_t id = record_plain(queue, SW_OP_RECV, peer, tag, length, flags, cookie);
+    return sw_port_receive(port, id, peer, tag, (uintptr_t)buffer, length);
 }
 
 /* ---- The other commands ------------------------------------------------------------------- */

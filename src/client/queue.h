@@ -51,7 +51,12 @@ struct sw_queue {
     uint32_t batch[SW_IDS_PER_RECORD + (SW_DONE_SHORT + 3) / 4];
 };
 
-/* Takes the completions of quiet commands, up to the first that the program must see. */
+static inline bool sw_queue_crowded(const sw_queue_t *queue)
+{
+    return queue->depth - queue->free_count > SW_CACHED_COMMANDS;
+}
+
+/* Takes completions of quiet commands, stopping at the first that the program must see. */
 void sw_queue_reclaim(sw_queue_t *queue);
 
 /* Posts one of the engine's own commands that waits for news of `subject`. */

@@ -116,12 +116,17 @@ sw_port_t *sw_engine_port(sw_engine_t *engine, uint64_t handle);
 void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header, const void *args,
                     size_t args_length);
 
-/* The common cases of that, for an id below the queue's depth: a send whose data the worker can
- * read at `data`, and a receive with a whole tag. They return false if it is not one after all. */
+/* The same for an id below the queue's depth and a receive with a whole tag. It returns SW_OK, so
+ * that a post can end with a jump to it. */
+sw_status_t sw_port_receive(sw_port_t *port, uint32_t id_flags, sw_peer_t from, uint64_t tag,
+                            uint64_t address, uint64_t length);
+
+/* Starts fetching what a receive with this id will need. */
+void sw_port_expect(const sw_port_t *port, uint32_t id);
+
+/* A send of what the worker can read at `data`. False if it needs sw_port_submit() after all. */
 bool sw_port_send(sw_port_t *port, uint32_t id, sw_peer_t peer, uint64_t tag, const void *data,
                   size_t length);
-bool sw_port_receive(sw_port_t *port, uint32_t id_flags, sw_peer_t from, uint64_t tag,
-                     uint64_t address, uint64_t length);
 
 /* Cheaper still, for a send that follows another in the same pass: returns where its data must be
  * copied at once, or NULL. The send is then over, and has no completion. */

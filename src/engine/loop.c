@@ -71,8 +71,10 @@ SW_ALWAYS_INLINE void hand_over(sw_port_t *port, sw_handover_t *handover)
     if (port->done_count == 0 || port->shared.completions.position != handover->position ||
         !sw_list_empty(&port->overflow) || !sw_list_empty(&port->flushes))
         return;
-    for (unsigned i = 0; i < port->done_count; i++)
-        handover->ids[i] = port->done_ids[i];
+    if (port->done_count == 1)
+        handover->ids[0] = port->done_ids[0];
+    else
+        sw_copy(handover->ids, port->done_ids, port->done_count * sizeof(uint32_t));
     handover->count = port->done_count;
     port->done_count = 0;
     sw_list_remove(&port->dirty);

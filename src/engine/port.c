@@ -123,13 +123,12 @@ SW_ALWAYS_INLINE bool cut_short(sw_port_t *port, uint32_t label, sw_command_head
     if (sw_unlikely(id >= port->depth))
         return false;
     if (label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV)) {
-        struct {
-            sw_recv_args_t args;
-            sw_span_t span;
-        } const *receive = (const void *)args;
-        return flags == 0 && length == sizeof *receive && receive->args.mask == SW_TAG_EXACT &&
-               sw_port_receive(port, header.id_flags, (sw_peer_t)receive->args.from,
-                               receive->args.tag, receive->span.address, receive->span.length);
+        const sw_one_recv_t *receive = (const void *)args;
+        if (flags != 0 || length != sizeof *receive || receive->args.mask != SW_TAG_EXACT)
+            return false;
+        sw_port_receive(port, header.id_flags, (sw_peer_t)receive->args.from, receive->args.tag,
+                        receive->span.address, receive->span.length);
+        return true;
     }
     const sw_send_args_t *send = (const void *)args;
     if (label != SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SEND) || flags != SW_CARRIED ||
@@ -178,8 +177,9 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
             memcpy(&copy, record.body, record.length);
         }
         sw_ring_consume(ring, &record);
+        /* A thread is seldom far ahead, and must take back each line that was fetched too soon. */
         if (count++ > 0)
-            sw_ring_prefetch(ring);
+            sw_ring_prefetch(ring, from_kernels || count > 32 ? 12 : 4);
         if (from_kernels && !loose &&
             !sw_kernel_admit(port, record.label, copy.header, copy.args,
                              record.length - sizeof copy.header))

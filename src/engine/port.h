@@ -28,6 +28,12 @@ typedef struct sw_request {
     bool owns_args; /* they were copied to the pool */
 } sw_request_t;
 
+/* The arguments of a receive into one buffer. */
+typedef struct {
+    sw_recv_args_t args;
+    sw_span_t span;
+} sw_one_recv_t;
+
 /* What a flush reports. */
 typedef struct {
     sw_status_t status;

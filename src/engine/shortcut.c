@@ -33,24 +33,51 @@ SW_HOT bool sw_port_send(sw_port_t *port, uint32_t id, sw_peer_t peer, uint64_t 
     return true;
 }
 
-SW_HOT bool sw_port_receive(sw_port_t *port, uint32_t id_flags, sw_peer_t from, uint64_t tag,
-                            uint64_t address, uint64_t length)
+/* NULL if the receive cannot have it. */
+SW_ALWAYS_INLINE sw_slip_t *take_slip(sw_port_t *port, uint32_t id_flags, uint64_t address,
+                                      uint64_t length)
 {
-    sw_engine_t *engine = port->engine;
     sw_slip_t *slip = &port->slips[id_flags & SW_ID_NONE];
-    if (sw_unlikely(port->fenced || length > UINT32_MAX || address + length < address ||
-                    slip->port))
-        return false;
+    /* Too long for a slip, or so high that the range might wrap. */
+    if (sw_unlikely(port->fenced || slip->port || (length | address >> 31) >> 32))
+        return NULL;
     slip->address = address;
     slip->length = (uint32_t)length;
     slip->id_flags = id_flags;
-    slip->port = port;
-    if (sw_unlikely(!sw_transfer_post(engine->hosts[SW_PLUGIN_TRANSFER].state, slip, tag, from))) {
+    port->engine->work++;
+    return slip;
+}
+
+SW_RARE sw_status_t receive_slowly(sw_port_t *port, uint32_t id_flags, sw_peer_t from, uint64_t tag,
+                                   uint64_t address, uint64_t length)
+{
+    sw_slip_t *slip = take_slip(port, id_flags, address, length);
+    if (slip) {
+        slip->port = port;
+        if (sw_transfer_post(port->engine->hosts[SW_PLUGIN_TRANSFER].state, slip, tag, from))
+            return SW_OK;
         slip->port = NULL;
-        return false;
     }
-    engine->work++;
-    return true;
+    sw_one_recv_t receive = {{tag, SW_TAG_EXACT, from}, {address, length}};
+    sw_port_submit(port, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV),
+                   (sw_command_header_t){id_flags, SW_PEER_NONE}, &receive, sizeof receive);
+    return SW_OK;
+}
+
+SW_HOT sw_status_t sw_port_receive(sw_port_t *port, uint32_t id_flags, sw_peer_t from, uint64_t tag,
+                                   uint64_t address, uint64_t length)
+{
+    void *transfer = port->engine->hosts[SW_PLUGIN_TRANSFER].state;
+    sw_slip_t *slip = take_slip(port, id_flags, address, length);
+    if (sw_unlikely(!slip || !sw_transfer_post_quickly(transfer, slip, tag, from)))
+        return receive_slowly(port, id_flags, from, tag, address, length);
+    slip->port = port;
+    return SW_OK;
+}
+
+SW_HOT void sw_port_expect(const sw_port_t *port, uint32_t id)
+{
+    sw_claim_line(&port->slips[id]);
 }
 
 SW_HOT void *sw_port_pointer(sw_port_t *port, uint64_t address, uint64_t length)

@@ -3,28 +3,45 @@
 #include "engine/port.h"
 #include "plugins/transfer/frames.h"
 
+typedef struct {
+    sw_frame_header_t header;
+    uint64_t tag;
+} eager_t;
+
+/* Whether a whole SW_FRAME_EAGER lies at `at`, which may be past the end. */
+SW_ALWAYS_INLINE bool read_eager(const uint8_t *at, const uint8_t *end, eager_t *front)
+{
+    static const sw_frame_header_t eager = {SW_PLUGIN_TRANSFER, SW_FRAME_EAGER, sizeof front->tag,
+                                            0};
+    ptrdiff_t room = end - at - (ptrdiff_t)sizeof *front;
+    if (room < 0)
+        return false;
+    memcpy(front, at, sizeof *front);
+    return sw_likely(memcmp(front, &eager, offsetof(sw_frame_header_t, data_length)) == 0 &&
+                     front->header.data_length <= room);
+}
+
+SW_ALWAYS_INLINE const uint8_t *after(const uint8_t *at, const eager_t *front)
+{
+    return at + sizeof *front + sw_round_up(front->header.data_length, 8);
+}
+
 /* Delivers the small messages at the front for as long as plain receives are waiting for them, and
  * returns where they end. A loop of its own, since it then fits the registers. */
-SW_RARE const uint8_t *match_run(sw_node_t *node, const uint8_t *at, const uint8_t *end)
+SW_RARE const uint8_t *match_run(sw_node_t *node, const uint8_t *start, const uint8_t *end)
 {
-    static const sw_frame_header_t eager = {SW_PLUGIN_TRANSFER, SW_FRAME_EAGER, sizeof(uint64_t), 0};
-    struct {
-        sw_frame_header_t header;
-        uint64_t tag;
-    } front;
     sw_run_t run;
     if (!sw_run_begin(&run, &node->ties[SW_PLUGIN_TRANSFER].contact))
-        return at;
-    while (end - at >= (ptrdiff_t)sizeof front) {
-        memcpy(&front, at, sizeof front);
-        const uint8_t *data = at + sizeof front;
-        size_t length = front.header.data_length;
-        if (sw_unlikely(memcmp(&front.header, &eager, offsetof(sw_frame_header_t, data_length)) ||
-                        length > (size_t)(end - data) ||
-                        !sw_run_match(&run, front.tag, data, length)))
-            break;
-        at = data + sw_round_up(length, 8);
+        return start;
+    eager_t front;
+    if (sw_unlikely(sw_run_crowded(&run))) {
+        for (const uint8_t *at = start; read_eager(at, end, &front); at = after(at, &front))
+            sw_run_expect(&run, front.tag);
     }
+    const uint8_t *at = start;
+    while (read_eager(at, end, &front) &&
+           sw_run_match(&run, front.tag, at + sizeof front, front.header.data_length))
+        at = after(at, &front);
     sw_run_end(&run);
     node->engine->work += run.count > 0;
     node->row->received += run.count * sizeof front + run.bytes;
@@ -86,6 +103,12 @@ size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *
         sw_claim_line(sw_ring_word(ring, ring->position));
     }
     size_t at = node->deaf ? 0 : (size_t)(match_run(node, bytes, bytes + length) - bytes);
+    if (at < length)
+        return unpack(node, bytes, at, length, more);
+    /* A lone message may be a request. An inline worker's program would answer it in about the time
+     * that it takes to get the line for the answer. */
+    if (engine->config.placement == SW_WORKER_INLINE && length < SW_SLOT_BYTES && node->out)
+        sw_claim_line(node->out->cursor);
     *more = true;
-    return at >= length ? at : unpack(node, bytes, at, length, more);
+    return at;
 }

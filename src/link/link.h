@@ -13,7 +13,7 @@
 
 /* How far ahead of its writes a sender starts taking lines away from the reader's cache. Stores
  * that miss wait for one another, and prefetches do not. */
-#define SW_CLAIM_AHEAD 512
+#define SW_CLAIM_AHEAD 384
 
 /* The frame's head follows it, and then its data. */
 typedef struct {

@@ -87,7 +87,7 @@ static inline void sw_ring_publish(sw_ring_t *ring, size_t length, uint32_t labe
  * miss do not overlap well. */
 static inline void sw_ring_claim_ahead(const sw_ring_t *ring)
 {
-    sw_claim_line(sw_ring_word(ring, ring->position + 8));
+    sw_claim_line(sw_ring_word(ring, ring->position + 2));
 }
 
 /* ---- The reader --------------------------------------------------------------------------- */
@@ -124,11 +124,10 @@ static inline void sw_ring_release(sw_ring_t *ring)
 }
 
 /* For a reader in the middle of a burst: starts fetching records that are probably written. */
-static inline void sw_ring_prefetch(sw_ring_t *ring)
+static inline void sw_ring_prefetch(sw_ring_t *ring, uint64_t ahead)
 {
-    enum { AHEAD = 12 };
-    uint64_t slot = ring->fetched - ring->position <= AHEAD ? ring->fetched : ring->position;
-    for (ring->fetched = ring->position + AHEAD; slot != ring->fetched; slot++)
+    uint64_t slot = ring->fetched - ring->position <= ahead ? ring->fetched : ring->position;
+    for (ring->fetched = ring->position + ahead; slot != ring->fetched; slot++)
         __builtin_prefetch(sw_ring_word(ring, slot));
 }
 

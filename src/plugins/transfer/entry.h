@@ -45,13 +45,20 @@ bool sw_run_begin(sw_run_t *run, sw_contact_t *contact);
 bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t length);
 void sw_run_end(const sw_run_t *run);
 
+/* Whether too many receives are posted to stay in the cache; and fetching the one for a tag. */
+bool sw_run_crowded(const sw_run_t *run);
+void sw_run_expect(const sw_run_t *run, uint64_t tag);
+
 /* Whether such a message had better be offered again in the next pass. Never for long. */
 bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame);
 
-/* These two do the common case of a command, or return false and change nothing. The slip comes
- * with all but `posted` set, and the plugin keeps it until it makes one of the calls below. */
+/* A small send; false, with nothing changed, if it needs sw_transfer_command(). */
 bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *data, size_t length);
+
+/* A receive, likewise. The slip comes with all but `posted` set, and the plugin keeps it until it
+ * makes one of the calls below. The second does only the commonest case, and calls nothing. */
 bool sw_transfer_post(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from);
+bool sw_transfer_post_quickly(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from);
 
 /* For the engine to send a SW_FRAME_EAGER by itself: whether it may, and that it has. */
 bool sw_eager_allowed(const sw_contact_t *contact, size_t length);

@@ -274,13 +274,27 @@ SW_HOT bool sw_run_begin(sw_run_t *run, sw_contact_t *contact)
     return true;
 }
 
-/* The receive that it wants must be first in its bucket. */
+SW_HOT bool sw_run_crowded(const sw_run_t *run)
+{
+    return run->posted.count > SW_CACHED_COMMANDS;
+}
+
+SW_HOT void sw_run_expect(const sw_run_t *run, uint64_t tag)
+{
+    sw_claim_line(sw_table_bucket(&run->posted, tag, run->peer)->next);
+}
+
 SW_HOT bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t length)
 {
     sw_list_t *bucket = sw_table_bucket(&run->posted, tag, run->peer);
     sw_posted_t *posted = sw_list_first(bucket, sw_posted_t, node);
-    if (sw_unlikely(&posted->node == bucket || posted->key.tag != tag ||
-                    posted->key.peer != run->peer || !posted->in_slip ||
+    for (;; posted = sw_list_first(&posted->node, sw_posted_t, node)) {
+        if (sw_unlikely(&posted->node == bucket))
+            return false;
+        if (sw_likely(posted->key.tag == tag && posted->key.peer == run->peer))
+            break;
+    }
+    if (sw_unlikely(!posted->in_slip ||
                     !deliver_plainly(slip_of(posted), data, length,
                                      run->count == 0 && !is_streaming(run->partner))))
         return false;
@@ -340,19 +354,20 @@ sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
     return status;
 }
 
-SW_RARE bool post_slowly(sw_transfer_t *transfer, sw_slip_t *slip)
+bool sw_transfer_post(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from)
 {
-    return start(transfer, &slip->posted) == SW_OK;
+    describe(state, &slip->posted, tag, from, true);
+    return start(state, &slip->posted) == SW_OK;
 }
 
-/* The common case: the same peer as last time, and no message waiting. */
-SW_HOT bool sw_transfer_post(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from)
+SW_HOT bool sw_transfer_post_quickly(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from)
 {
     sw_transfer_t *transfer = state;
-    describe(transfer, &slip->posted, tag, from, true);
-    if (sw_unlikely(from != transfer->expected || transfer->arrivals_by_source.count > 0))
-        return post_slowly(transfer, slip);
+    if (sw_unlikely(from != transfer->expected || transfer->arrivals_by_source.count > 0 ||
+                    sw_table_full(&transfer->posted)))
+        return false;
     sw_table_add(&transfer->posted, &slip->posted.node, tag, from);
+    describe(transfer, &slip->posted, tag, from, true);
     return true;
 }
 

@@ -14,6 +14,7 @@ static bool make_buckets(sw_table_t *table, size_t count)
         sw_list_init(&buckets[i]);
     table->buckets = buckets;
     table->mask = count - 1;
+    table->shift = (unsigned)__builtin_clzll(table->mask);
     return true;
 }
 

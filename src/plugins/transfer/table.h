@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     sw_list_t *buckets;
     size_t mask, count;
+    unsigned shift;       /* that leaves as many of 64 bits as the mask has */
     ptrdiff_t key_offset; /* from a node to its key */
     bool by_peer;
 } sw_table_t;
@@ -34,15 +35,21 @@ static inline sw_list_t *sw_table_bucket(const sw_table_t *table, uint64_t tag, 
 {
     /* Runs of 64 consecutive tags get consecutive buckets, so that a large table still streams
      * through the cache for the commonest way of choosing tags. */
-    uint64_t mixed = ((tag >> 6) ^ tag >> 38 ^ (uint64_t)peer << 20) * 0x9e3779b97f4a7c15u;
-    return &table->buckets[((mixed >> 32) + tag) & table->mask];
+    uint64_t mixed = (tag >> 6 ^ (uint64_t)peer << 20) * 0x9e3779b97f4a7c15u;
+    return &table->buckets[(mixed >> table->shift) ^ (tag & 63)];
+}
+
+static inline bool sw_table_full(const sw_table_t *table)
+{
+    return table->count >= table->mask;
 }
 
 /* Here and below, `peer` is SW_PEER_NONE for a table by tag alone. */
 static inline void sw_table_add(sw_table_t *table, sw_list_t *node, uint64_t tag, sw_peer_t peer)
 {
-    if (sw_unlikely(++table->count > table->mask))
+    if (sw_unlikely(sw_table_full(table)))
         sw_table_grow(table);
+    table->count++;
     sw_list_append(sw_table_bucket(table, tag, peer), node);
 }
 

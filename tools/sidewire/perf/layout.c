@@ -1,6 +1,6 @@
 #include "perf/layout.h"
 
-enum { SLOTTED_MAX = 256, WORD = 8, LINE = 64 };
+enum { SLOTTED_MAX = 2048, WORD = 8, LINE = 64 };
 
 static size_t round_up(size_t length, size_t unit)
 {

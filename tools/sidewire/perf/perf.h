@@ -198,7 +198,9 @@ PERF_API double perf_ticks_per_second(void);
 
 static inline size_t perf_bin(uint64_t ticks)
 {
-    int shift = 63 - PERF_STEP_BITS - __builtin_clzll(ticks | PERF_STEPS);
+    if (ticks < 2 * (uint64_t)PERF_STEPS)
+        return ticks;
+    int shift = 63 - PERF_STEP_BITS - __builtin_clzll(ticks);
     uint64_t bin = (uint64_t)shift * PERF_STEPS + (ticks >> shift);
     return bin < PERF_BINS ? bin : PERF_BINS - 1;
 }
