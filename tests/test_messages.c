@@ -110,6 +110,46 @@ RANKS_TEST(the_oldest_receive_takes_the_oldest_message, 2)
     }
 }
 
+/* Bursts are packed, and completed in batches, in a way of their own for each range of lengths. The
+ * stray messages, which no receive wants until the end, must hold none of the others up. */
+RANKS_TEST(a_stream_outruns_its_receives, 2)
+{
+    enum { COUNT = 3000, WINDOW = 48, ROOM = 80, STRAY_EVERY = 100, STRAY = 1 };
+    for (int allocated = 0; allocated < 2; allocated++) {
+        uint8_t *bytes = make_buffer(self, (size_t)COUNT * ROOM, allocated, 0).bytes;
+        for (uint64_t i = 0; self->rank == 0 && i < COUNT; i++) {
+            fill_pattern(bytes + i * ROOM, i % ROOM, i);
+            for (uint64_t tag = 0; tag <= (i % STRAY_EVERY == 0); tag++) {
+                sw_status_t status;
+                while ((status = sw_send(self->queue, self->other, tag, bytes + i * ROOM, i % ROOM,
+                                         SW_QUIET, 0)) == SW_ERR_AGAIN)
+                    assert_int_equal(sw_wait(self->queue, -1, &(sw_completion_t){0}), SW_ERR_AGAIN);
+                assert_ok(status);
+            }
+        }
+        memset(bytes, 0xee, self->rank == 1 ? (size_t)COUNT * ROOM : 0);
+        for (uint64_t i = 0; self->rank == 1 && i < COUNT + WINDOW; i++) {
+            if (i >= WINDOW) {
+                sw_completion_t done = finish(self->queue);
+                assert_int_equal(done.cookie, i - WINDOW);
+                assert_int_equal(done.length, done.cookie % ROOM);
+                assert_true(has_pattern(bytes + done.cookie * ROOM, done.length, done.cookie));
+                assert_int_equal(bytes[done.cookie * ROOM + done.length], 0xee);
+            }
+            if (i < COUNT) /* a third of the buffers fit exactly */
+                assert_ok(sw_recv(self->queue, self->other, 0, SW_TAG_EXACT, bytes + i * ROOM,
+                                  i % 3 ? ROOM : i % ROOM, 0, i));
+        }
+        for (uint64_t i = 0; self->rank == 1 && i < COUNT; i += STRAY_EVERY) {
+            assert_ok(sw_recv(self->queue, self->other, STRAY, SW_TAG_EXACT, bytes, ROOM, 0, 0));
+            assert_int_equal(finish(self->queue).length, i % ROOM);
+            assert_true(has_pattern(bytes, i % ROOM, i));
+        }
+        assert_ok(sw_flush(self->queue, 0, 0));
+        finish(self->queue);
+    }
+}
+
 RANKS_TEST(any_source_reports_the_sender, 4)
 {
     sw_peer_t root = sw_domain_peer(self->domain, 0);
@@ -214,6 +254,7 @@ int main(int argc, char **argv)
         EVERYWHERE(every_size_arrives_whole),
         EVERYWHERE(a_long_message_fills_the_buffer_and_says_so),
         EVERYWHERE(the_oldest_receive_takes_the_oldest_message),
+        EVERYWHERE(a_stream_outruns_its_receives),
         EVERYWHERE(any_source_reports_the_sender),
         EVERYWHERE(a_flood_waits_at_the_sender),
         EVERYWHERE(unmatched_commands_can_be_canceled),

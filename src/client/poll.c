@@ -343,6 +343,7 @@ SW_RARE sw_status_t wait_slowly(sw_queue_t *queue, int timeout_ms, sw_completion
             spin = (sw_spin_t){0};
         }
 
+        /* Relaxed: the limit is a hint. */
         bool sleepy = !sw_spin(
             &spin, atomic_load_explicit(&queue->worker->page->spin_ns, memory_order_relaxed));
         if (!sleepy && timeout_ms != 0 && turn % TURNS_PER_LOOK != 0)

@@ -51,7 +51,7 @@ static inline bool sw_bell_ring(sw_bell_t *bell, uint32_t state)
  * worker's first sleep afterwards is a short one. */
 static inline bool sw_bell_ring_unfenced(sw_bell_t *bell)
 {
-    atomic_signal_fence(memory_order_seq_cst);
+    atomic_signal_fence(memory_order_seq_cst); /* so only the CPU can reorder the relaxed load */
     return sw_unlikely(atomic_load_explicit(bell, memory_order_relaxed)) &&
            sw_bell_ring(bell, SW_BELL_ASLEEP);
 }
