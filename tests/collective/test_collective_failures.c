@@ -275,8 +275,9 @@ RANKS_TEST(canceling_does_not_wait_for_a_rank_that_has_not_posted, 3)
 RANKS_TEST(nothing_is_written_after_a_canceled_collective, 3)
 {
     size_t count = 3 * BULK;
-    float *data = make_floats(self, self->rank != 1);
+    float *buffers[] = {make_floats(self, self->rank != 1), make_floats(self, false)};
     for (uint32_t round = 0; round < 24; round++) {
+        float *data = buffers[round % 2];
         assert_ok(add_up(self, data, data, count));
         if (self->rank == round % 3) {
             usleep(round * 40);

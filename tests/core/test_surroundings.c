@@ -110,6 +110,16 @@ static void exchange_before_and_after(rank_t *self)
         for (size_t from = 0; from < 3; from++)
             assert_true(has_pattern(recv + from * BLOCK, BLOCK, 9 * round + 3 * from + self->rank));
 
+        uint32_t *sums = (uint32_t *)recv;
+        uint32_t count = 3 * BLOCK / sizeof *sums;
+        for (uint32_t i = 0; i < count; i++)
+            sums[i] = i * self->rank + round;
+        assert_ok(sw_allreduce(self->queue, sw_team_all(self->domain), sums, sums, count, SW_UINT32,
+                               SW_SUM, 0, 0));
+        finish(self->queue);
+        for (uint32_t i = 0; i < count; i++)
+            assert_int_equal(sums[i], 3 * (i + round));
+
         assert_ok(sw_recv(self->queue, SW_PEER_ANY, round, SW_TAG_EXACT, recv, BLOCK, 0, 0));
         assert_ok(sw_send(self->queue, self->other, round, send, BLOCK, 0, 0));
         finish(self->queue);
