@@ -194,11 +194,11 @@ static bool recall(outgoing_t *link, sw_wire_t *wire)
 static void leave_wire(outgoing_t *link, sw_wire_t *wire, bool dead)
 {
     /* Only closing the endpoint stops a card reading what was lent, or UCX spinning on a socket
-     * that waits for its first answer. */
-    if (dead && (wire->kind != SW_LINK_TCP || (!wire->connected && sw_list_empty(&wire->links)))) {
+     * that waits for its first answer. Otherwise it stays, in case the other worker lives. */
+    if (dead && (link->loans > 0 || (!wire->connected && sw_list_empty(&wire->links)))) {
         sw_wire_fail(wire, UCS_ERR_ENDPOINT_TIMEOUT);
         sw_wires_close_failed(wire->ucx);
-    } else if (wire->kind == SW_LINK_TCP && (!dead || recall(link, wire))) {
+    } else if (!dead || recall(link, wire)) {
         sw_parcel_send_label(wire, SW_UCX_PARCEL,
                              (sw_parcel_label_t){link->next.link, SW_LAST_PARCEL});
     }

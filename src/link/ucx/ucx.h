@@ -48,7 +48,7 @@ typedef struct {
     uint64_t sequence; /* zero is the hello */
 } sw_parcel_label_t;
 
-/* The sequence number that ends a TCP link, since its socket stays open. */
+/* The sequence number that ends a link, since its endpoint stays open. */
 #define SW_LAST_PARCEL UINT64_MAX
 
 /* The header of a message that holds one frame, cut off after its head. */
