@@ -80,8 +80,7 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
         {true, "ADDRESS_DEBUG_INFO", "n"},
         {tcp, prefixed ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", SW_UCX_SEGMENT},
         {tcp, prefixed ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", SW_UCX_SEGMENT},
-        /* With these, a whole parcel is sent at once and without wireup: see ucx.h. */
-        {!card, "PROTO_ENABLE", "n"}, /* UCX 1.22 could not read from a card */
+        /* These four keep TCP off UCX's wireup and its blocking connect: see ucx.h. */
         {tcp, "ZCOPY_THRESH", "auto"},
         {tcp, "RNDV_THRESH", "auto"},
         {tcp, "RESOLVE_REMOTE_EP_ID", "n"},
@@ -93,6 +92,10 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
         /* On Soft-RoCE the check drops the datagrams with which UCX 1.13 connects. */
         {strncmp(route->rdma, "rxe", 3) == 0, "UD_ETH_DGID_CHECK", "n"},
     };
+    /* Only the older protocols send a whole parcel at once. In 1.22 they cannot read from a card,
+     * and a UCX that has dropped them will refuse the setting. */
+    if (!card)
+        ucp_config_modify(config, "PROTO_ENABLE", "n");
     ucs_status_t status = UCS_OK;
     for (size_t i = 0; i < sw_count(settings) && status == UCS_OK; i++)
         if (settings[i].applies)
