@@ -1,5 +1,6 @@
-/* soak SECONDS SEED shm|both: eight members exchange verified traffic over both links, while their
- * programs, workers and services are killed, stopped and replaced.
+/* soak SECONDS SEED LINKS: eight members exchange verified traffic, while their programs, workers
+ * and services are killed, stopped and replaced. On a slow machine it goes on until enough have
+ * been.
  *
  * A domain cannot replace a rank, so each pair has a connection, made through a board in shared
  * memory. The seed fixes the faults and their moments, though not what each one interrupts. */
@@ -14,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MEAN_GAP_MS = 60, SHORT_STOP_MS = 50 };
+enum { MEAN_GAP_MS = 60, SHORT_STOP_MS = 50, KILLS_PER_MINUTE = 100 };
 
 typedef struct {
     board_t *board;
@@ -92,8 +93,15 @@ static void await_recovery(board_t *board)
 
 int main(int argc, char **argv)
 {
-    if (argc != 4 || (strcmp(argv[3], "shm") != 0 && strcmp(argv[3], "both") != 0)) {
-        fputs("Usage: soak SECONDS SEED shm|both\n", stderr);
+    static const char *const links[] = {[SW_LINK_AUTO] = "both",
+                                        [SW_LINK_SHM] = "shm",
+                                        [SW_LINK_TCP] = "tcp",
+                                        [SW_LINK_RDMA] = "rdma"};
+    sw_link_kind_t link = SW_LINK_AUTO;
+    while (argc == 4 && link <= SW_LINK_RDMA && strcmp(argv[3], links[link]) != 0)
+        link++;
+    if (argc != 4 || link > SW_LINK_RDMA) {
+        fputs("Usage: soak SECONDS SEED both|shm|tcp|rdma\n", stderr);
         return 2;
     }
     harness_start(1, argv);
@@ -102,14 +110,15 @@ int main(int argc, char **argv)
     adopt_orphans();
     board_t *board =
         mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    board->with_tcp = strcmp(argv[3], "both") == 0;
+    board->link = link;
     chaos_t chaos = {.board = board, .random = strtoull(argv[2], NULL, 10)};
     for (unsigned index = 0; index < MEMBERS; index++)
         start_member(&chaos, index);
     await_recovery(board);
 
     uint64_t duration = strtoull(argv[1], NULL, 10) * 1000;
-    for (uint64_t start = now_ms(); now_ms() - start < duration;) {
+    uint64_t kills = duration * KILLS_PER_MINUTE / 60000;
+    for (uint64_t start = now_ms(); now_ms() - start < duration || board->kills < kills;) {
         board->phase = now_ms() - start < duration / 2 ? FIRST_HALF : SECOND_HALF;
         nap_ms(next_random(&chaos.random) % (2 * MEAN_GAP_MS));
         resume_due(&chaos, now_ms());

@@ -20,7 +20,7 @@ typedef struct {
 } letter_t;
 
 typedef struct {
-    bool with_tcp;
+    sw_link_kind_t link; /* SW_LINK_AUTO stands for both shared memory and TCP */
     _Atomic phase_t phase;
     _Atomic order_t orders[MEMBERS];
     /* For each pair, lower index first. Either moves it on to end their connection. */

@@ -223,15 +223,14 @@ static void obey(member_t *self, pid_t service)
 
 static void live(member_t *self, sw_placement_t placement)
 {
-    sw_worker_options_t options = {.size = sizeof options,
-                                   .placement = placement,
-                                   .link = !self->board->with_tcp ? SW_LINK_SHM
-                                           : self->index % 4 == 3 ? SW_LINK_TCP
-                                                                  : SW_LINK_AUTO,
-                                   .device = "lo",
-                                   .timeout_ms = self->index < SURVIVORS
-                                                     ? (uint32_t)allowing_for_load(TIMEOUT_MS)
-                                                     : TIMEOUT_MS};
+    sw_worker_options_t options = {
+        .size = sizeof options,
+        .placement = placement,
+        .link = self->board->link == SW_LINK_AUTO && self->index % 4 == 3 ? SW_LINK_TCP
+                                                                          : self->board->link,
+        .device = "lo",
+        .timeout_ms =
+            self->index < SURVIVORS ? (uint32_t)allowing_for_load(TIMEOUT_MS) : TIMEOUT_MS};
     sw_peer_t unused;
     sw_peer_desc_t desc;
     self->lost = false;
@@ -264,7 +263,9 @@ static void live(member_t *self, sw_placement_t placement)
     if (self->lost || halfway_kib == 0)
         return;
 
-    assert_soon(count_descriptors(worker) <= descriptors + 1); /* UCX's keepalive timer */
+    /* UCX keeps a timer, and a socket for each worker that still lives. */
+    descriptors += 1 + (self->board->link == SW_LINK_TCP ? SURVIVORS - 1 : 0);
+    assert_soon(count_descriptors(worker) <= descriptors);
     assert_soon(count_shared_mappings(worker) <= mappings);
     uint64_t kib = process_status(worker, "RssAnon");
     printf("member %u: its worker is back to %u descriptors, with %" PRIu64
