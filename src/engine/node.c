@@ -135,6 +135,9 @@ static sw_status_t make_ties(sw_node_t *node)
 sw_status_t sw_node_open(sw_node_t *node)
 {
     sw_status_t status = make_ties(node);
+    /* For good, since a plugin that cannot reach a peer takes it for gone and drops its frame. */
+    if (status != SW_OK && node->state == SW_NODE_KNOWN)
+        sw_node_fail(node, status);
     if (status != SW_OK || node->state != SW_NODE_KNOWN)
         return status;
     sw_engine_t *engine = node->engine;

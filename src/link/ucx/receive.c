@@ -12,12 +12,28 @@ static void close_incoming(sw_link_t *base, bool dead)
     free(sw_map_take(&sw_ucx_of(base->transport)->incoming, link->expected.link));
 }
 
+static void close_nothing(sw_link_t *base, bool dead)
+{
+    (void)base, (void)dead;
+}
+
+/* A hello comes once, so its peer must fail rather than wait for an answer. */
+static void greet_in_vain(sw_ucx_t *ucx, const void *hello, size_t length)
+{
+    static const sw_link_ops_t ops = {.close = close_nothing};
+    ucx->stillborn = (sw_link_t){.ops = &ops, .transport = &ucx->base};
+    ucx->events.hello(ucx->events.context, &ucx->stillborn, hello, length);
+    if (ucx->stillborn.owner)
+        ucx->events.lost(ucx->stillborn.owner, sw_fail_memory());
+}
+
 static void greet(sw_ucx_t *ucx, uint64_t id, const void *hello, size_t length)
 {
     static const sw_link_ops_t ops = {.close = close_incoming};
     sw_incoming_t *link = malloc(sizeof *link);
     if (!link || sw_map_put(&ucx->incoming, id, link) != SW_OK) {
         free(link);
+        greet_in_vain(ucx, hello, length);
         return;
     }
     *link = (sw_incoming_t){.base = {.ops = &ops, .transport = &ucx->base}, .expected = {id, 1}};

@@ -71,9 +71,10 @@ typedef struct {
     sw_list_t flying, spare;
     unsigned spare_count;
     sw_list_t pins;
-    sw_list_t delayed; /* incoming links with a backlog */
-    bool inside;       /* one of UCX's callbacks */
-    bool holding;      /* the engine is in the middle of something, and must get no frames */
+    sw_link_t stillborn; /* stands for every incoming link that there was no memory for */
+    sw_list_t delayed;   /* incoming links with a backlog */
+    bool inside;         /* one of UCX's callbacks */
+    bool holding;        /* the engine is in the middle of something, and must get no frames */
 } sw_ucx_t;
 
 static inline sw_ucx_t *sw_ucx_of(const sw_transport_t *base)
