@@ -66,6 +66,7 @@ unsigned sw_kernel_gather(sw_port_t *port, const sw_record_t *record, const uint
         return 0;
     run.puts[stride / 8 - 1] = 0; /* padding must not carry old memory off the host */
     sw_copy(run.puts, &body[OFFSET], record->length - 8 * OFFSET);
+    port->sequence += count; /* which `sidewire ps` shows as posted */
     sw_port_submit(port, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SCATTER), header, &run,
                    sizeof run.head + (count + 1) * stride);
     return count;
