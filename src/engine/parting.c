@@ -181,8 +181,8 @@ static bool has_lingered(sw_node_t *node, uint64_t now)
     bool sent = sw_list_empty(&node->parked) && node->out->ops->idle(node->out);
     if (sent && node->transport->kind == SW_LINK_SHM)
         return true;
-    node->deadline =
-        sw_min(node->deadline, now + (sent ? LINGER_NS : sw_engine_timeout(node->engine)));
+    uint64_t timeout = sw_engine_timeout(node->engine);
+    node->deadline = sw_min(node->deadline, now + (sent ? sw_min(LINGER_NS, timeout) : timeout));
     return now >= node->deadline;
 }
 

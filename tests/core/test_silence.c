@@ -86,6 +86,34 @@ ALONE_TEST(shorter_outages_lose_nothing)
     pair_finish(&end, 0);
 }
 
+static void close_unanswered(end_t *end)
+{
+    hear(end);
+    tell(end, 0);
+    assert_ok(sw_peer_close(end->worker, end->peer));
+}
+
+/* This end is inline and does not poll, so the other's goodbye gets no answer. */
+static void let_it_close(const sw_worker_options_t *options, unsigned timeouts_stopped)
+{
+    sw_worker_options_t theirs = *options;
+    theirs.timeout_ms = (uint32_t)allowing_for_load(300);
+    end_t end = start_impatient(options, &theirs, close_unanswered);
+    tell(&end, 0);
+    hear(&end);
+    nap_ms(20);
+    kill(end.their_program, SIGSTOP);
+    nap_ms(timeouts_stopped * theirs.timeout_ms);
+    kill(end.their_program, SIGCONT);
+    assert_int_equal(reap(end.their_program), 0);
+    sw_worker_destroy(end.worker);
+}
+
+ALONE_TEST(closing_waits_no_longer_than_a_short_timeout)
+{
+    let_it_close(options, 0);
+}
+
 enum { LONG_BYTES = 1024 * MiB };
 
 /* Takes a message slowly, as over a slow network, until told to hurry. */
@@ -205,6 +233,7 @@ int main(int argc, char **argv)
         ON(a_stopped_worker_is_killed_at_the_timeout, PROCESS, SHM),
         ON(shorter_outages_lose_nothing, PROCESS, SHM),
         ON(shorter_outages_lose_nothing, PROCESS, TCP),
+        ON(closing_waits_no_longer_than_a_short_timeout, INLINE, TCP),
         ON(a_transfer_may_take_longer_than_the_timeout, THREAD, TCP),
         ON(a_send_that_timed_out_is_not_read_afterwards, INLINE, SHM),
         ON(a_send_whose_worker_died_is_not_read_afterwards, PROCESS, SHM),
