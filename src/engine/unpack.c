@@ -100,7 +100,8 @@ size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *
     /* A completion is likely to follow, and most workers have one queue. */
     if (engine->config.placement != SW_WORKER_INLINE && !sw_list_empty(&engine->ports)) {
         const sw_ring_t *ring = &sw_list_first(&engine->ports, sw_port_t, node)->shared.completions;
-        sw_claim_line(sw_ring_word(ring, ring->position));
+        if (sw_likely(ring->slots)) /* a GPU queue has none */
+            sw_claim_line(sw_ring_word(ring, ring->position));
     }
     size_t at = node->deaf ? 0 : (size_t)(match_run(node, bytes, bytes + length) - bytes);
     if (at < length)
