@@ -125,10 +125,13 @@ static inline void take_batch(sw_queue_t *queue, const sw_record_t *record)
     enum { FIRST_SLOT = SW_SLOT_BYTES - 8 };
     queue->batch_next = 0;
     queue->batch_count = (uint32_t)sw_min(record->length / sizeof(uint32_t), SW_IDS_PER_RECORD);
-    if (record->length <= FIRST_SLOT)
-        memcpy(queue->batch, record->body, FIRST_SLOT);
-    else
-        memcpy(queue->batch, record->body, queue->batch_count * sizeof(uint32_t));
+    /* By whole lines: for a bounded length, compilers choose a string instruction, which is slow.
+     */
+    memcpy(queue->batch, record->body, FIRST_SLOT);
+#pragma GCC unroll 3
+    for (size_t at = FIRST_SLOT; at < SW_IDS_PER_RECORD * sizeof(uint32_t); at += SW_SLOT_BYTES)
+        if (at < record->length)
+            memcpy((char *)queue->batch + at, (const char *)record->body + at, SW_SLOT_BYTES);
     consume(queue, record);
     /* The worker has probably written the next by the time that these are dealt with. */
     const sw_ring_t *ring = &queue->shared.completions;

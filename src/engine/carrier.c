@@ -46,6 +46,7 @@ sw_status_t sw_carrier_get(sw_engine_t *engine, const char *device, sw_transport
     carrier->watch = (sw_watch_t){.fd = carrier->transport->fd};
     snprintf(carrier->device, sizeof carrier->device, "%s", device);
     engine->carrier_count++;
+    engine->networked |= *device != 0;
     *transport = carrier->transport;
     return sw_poller_add(&engine->poller, &carrier->watch, EPOLLIN);
 }

@@ -40,6 +40,7 @@ struct sw_engine {
     sw_list_t held_nodes;  /* with commands in their lane */
     sw_list_t unsettled;   /* failing or closing */
 
+    bool networked;     /* a carrier is not shared memory */
     bool slept;         /* since the last upkeep */
     unsigned unwatched; /* this many of the first carriers are out of the poller */
     unsigned carrier_count;

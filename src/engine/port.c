@@ -142,13 +142,23 @@ SW_ALWAYS_INLINE bool cut_short(sw_port_t *port, uint32_t label, sw_command_head
     return true;
 }
 
+/* Short turns keep the program and the worker busy at once. But a pass costs more with every peer,
+ * and on a network it takes system calls. */
+static unsigned turn_of(const sw_engine_t *engine)
+{
+    enum { PER_PEER = 12 };
+    uint64_t turn = PER_PEER * sw_max(engine->open_others, 1);
+    return (unsigned)(engine->networked ? SW_COMMANDS_PER_TURN
+                                        : sw_min(turn, SW_COMMANDS_PER_TURN));
+}
+
 SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
 {
     sw_ring_t *ring = &port->shared.commands;
     sw_record_t record;
     unsigned count = 0;
     /* Thousands of threads fill a ring at once, and a longer turn packs more into each message. */
-    const unsigned most = from_kernels ? 4 * SW_COMMANDS_PER_TURN : SW_COMMANDS_PER_TURN;
+    const unsigned most = from_kernels ? 4 * SW_COMMANDS_PER_TURN : turn_of(port->engine);
     /* Past its depth a queue waits in its ring: a kernel counts nothing and could post for ever. */
     while (count < most && sw_ring_peek(ring, &record) && !port->removed &&
            port->open_count <= port->depth) {

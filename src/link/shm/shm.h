@@ -43,7 +43,7 @@ typedef struct {
     sw_list_t node; /* in one of the transport's lists, or none */
     bool broken;
     bool idle;        /* at the last look */
-    bool bursting;    /* a frame has gone in this pass */
+    bool bursting;    /* a frame has gone in this pass, or many in the last */
     uint8_t *batch;   /* the record that later ones are being packed into */
     uint64_t offered; /* the position before which an abandoned frame may have left bytes */
     size_t offset;    /* of the next frame to read in the current record */

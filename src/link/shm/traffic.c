@@ -3,7 +3,7 @@
 
 #include <sys/socket.h>
 
-enum { BATCH_BYTES = 2040, FETCHED_AHEAD = 4096, RECORDS_PER_TURN = 32 };
+enum { BATCH_BYTES = 2040, BURST_BYTES = 192, FETCHED_AHEAD = 4096, RECORDS_PER_TURN = 32 };
 
 static void wake(shm_link_t *link)
 {
@@ -38,8 +38,8 @@ static void *offer(shm_link_t *link, size_t bytes)
     return room;
 }
 
-/* The first frame of a pass goes at once, for latency. Small ones after it share a record, which
- * fills its cache lines and tells the reader how many to fetch. */
+/* The first frame of a pass goes at once, for latency, unless the last pass was a burst. Small ones
+ * after it share a record, which fills its cache lines and tells the reader how many to fetch. */
 void *sw_shm_reserve(sw_link_t *base, size_t bytes)
 {
     shm_link_t *link = link_of(base);
@@ -75,8 +75,9 @@ void sw_shm_commit(sw_link_t *base, size_t bytes)
 void sw_shm_flush(sw_link_t *base, bool frames)
 {
     shm_link_t *link = link_of(base);
+    if (frames)
+        link->bursting = link->batch && base->cursor - link->batch >= BURST_BYTES;
     publish_batch(link);
-    link->bursting = false;
     if (sw_bell_ring(&link->bells->frames, frames ? SW_BELL_ASLEEP : SW_BELL_WATCHING))
         wake(link);
 }
