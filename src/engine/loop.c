@@ -83,6 +83,10 @@ SW_ALWAYS_INLINE void hand_over(sw_port_t *port, sw_handover_t *handover)
 SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_port_t *polled, sw_handover_t *handover)
 {
     bool stirred = look_around(engine);
+    /* Answers that let a peer start copying must not wait for our own copies. On a network they
+     * wait for company instead. */
+    if (!engine->networked)
+        flush_links(engine);
     if (!sw_list_empty(&engine->held_nodes))
         sw_lanes_retry(engine);
 

@@ -3,7 +3,7 @@
 
 #include <sys/socket.h>
 
-enum { BATCH_BYTES = 2040, BURST_BYTES = 192, FETCHED_AHEAD = 4096, RECORDS_PER_TURN = 32 };
+enum { BATCH_BYTES = 2040, BURST_BYTES = 192, CLAIMED_MAX = 4096, RECORDS_PER_TURN = 32 };
 
 static void wake(shm_link_t *link)
 {
@@ -66,8 +66,7 @@ void sw_shm_commit(sw_link_t *base, size_t bytes)
         publish(link, bytes);
         /* The next frame is likely to be as long. */
         for (size_t slot = 1;
-             bytes > SW_SLOT_BYTES && bytes < FETCHED_AHEAD && slot <= SW_RECORD_SLOTS(bytes);
-             slot++)
+             bytes > SW_SLOT_BYTES && bytes < CLAIMED_MAX && slot <= SW_RECORD_SLOTS(bytes); slot++)
             sw_claim_line(sw_ring_word(&link->ring, link->ring.position + slot));
     }
 }
@@ -89,6 +88,18 @@ static bool break_link(shm_link_t *link)
     return false;
 }
 
+/* The start of a record, from which the CPU's own prefetcher carries on; and after a long one,
+ * which is probably part of a stream, the line that says whether there is another. */
+static void fetch(const shm_link_t *link, const sw_record_t *record)
+{
+    enum { MOST = 1024, LONG = 500 };
+    for (size_t at = SW_SLOT_BYTES - 8; at < sw_min(record->length, MOST); at += SW_SLOT_BYTES)
+        __builtin_prefetch((const uint8_t *)record->body + at);
+    const sw_ring_t *ring = &link->ring;
+    if (record->length > LONG)
+        __builtin_prefetch(sw_ring_word(ring, ring->position + SW_RECORD_SLOTS(record->length)));
+}
+
 /* False if the engine asked for a break, which may come in the middle of a record. */
 static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
 {
@@ -96,9 +107,8 @@ static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
         return break_link(link);
     const uint8_t *body = record->body;
     size_t at = link->offset;
-    for (size_t line = SW_SLOT_BYTES - 8; at == 0 && line < sw_min(record->length, FETCHED_AHEAD);
-         line += SW_SLOT_BYTES)
-        __builtin_prefetch(body + line);
+    if (at == 0 && record->length > SW_SLOT_BYTES - 8)
+        fetch(link, record);
 
     bool more = true;
     size_t taken = shm->events.frames(link->base.owner, body + at, record->length - at, &more);

@@ -20,6 +20,8 @@ typedef struct {
     uint8_t *out, *in;
     size_t size;
     uint64_t window, count;
+    uint32_t target_count;
+    sw_peer_t first_peer, first_target;
 } flow_t;
 
 typedef struct {
@@ -36,7 +38,8 @@ PERF_INLINE void send_some(perf_run_t *run, const flow_t *flow, cursor_t *next)
         if (next->target == 0)
             stamp_write(run, flow->layout.stamp, at, next->number);
         do {
-            sw_peer_t peer = run->first_peer + run->targets[next->target];
+            sw_peer_t peer = next->target == 0 ? flow->first_target
+                                               : flow->first_peer + run->targets[next->target];
             sw_status_t status = flow->layout.stamp
                                      ? sw_send(flow->queue, peer, TAG, at, flow->size, SW_QUIET, 0)
                                      : sw_send_imm(flow->queue, peer, TAG, (uint32_t)next->number,
@@ -45,7 +48,7 @@ PERF_INLINE void send_some(perf_run_t *run, const flow_t *flow, cursor_t *next)
                 perf_must(run, status == SW_ERR_AGAIN ? SW_OK : status, "cannot send");
                 return;
             }
-        } while (++next->target < run->target_count);
+        } while (++next->target < flow->target_count);
         perf_tick(run);
     }
 }
@@ -93,7 +96,7 @@ PERF_INLINE bool receive_one(perf_run_t *run, const flow_t *flow, source_t *sour
     sw_completion_t done;
     if (!perf_step(run, &done))
         return false;
-    uint32_t sender = done.peer - run->first_peer;
+    uint32_t sender = done.peer - flow->first_peer;
     uint64_t number = done.cookie;
     size_t stamp = flow->layout.stamp;
     if (done.length != flow->size || (!stamp && done.immediate != (uint32_t)number))
@@ -104,12 +107,37 @@ PERF_INLINE bool receive_one(perf_run_t *run, const flow_t *flow, source_t *sour
     return true;
 }
 
+PERF_INLINE void pump(perf_run_t *run, const flow_t *flow, source_t *sources)
+{
+    uint64_t awaited = flow->count * run->source_count;
+    cursor_t next = {flow->target_count ? 0 : flow->count, 0};
+    for (send_some(run, flow, &next); next.number < flow->count; send_some(run, flow, &next))
+        awaited -= receive_one(run, flow, sources);
+    while (awaited > 0)
+        awaited -= receive_one(run, flow, sources);
+}
+
+/* The same, compiled for the case in which the loop's own few instructions show. */
+static __attribute__((noinline)) void pump_simply(perf_run_t *run, flow_t flow, source_t *sources)
+{
+    flow.layout.stamp = sizeof(uint64_t);
+    flow.target_count = flow.target_count > 0;
+    pump(run, &flow, sources);
+}
+
 static void round_tag(perf_run_t *run, uint64_t count)
 {
     const layout_t *layout = run->state;
-    const flow_t flow = {
-        *layout,     run->queue, layout->out->address, layout->in->address, run->size,
-        run->window, count};
+    flow_t flow = {.layout = *layout,
+                   .queue = run->queue,
+                   .out = layout->out->address,
+                   .in = layout->in->address,
+                   .size = run->size,
+                   .window = run->window,
+                   .count = count,
+                   .target_count = run->target_count,
+                   .first_peer = run->first_peer,
+                   .first_target = run->first_peer + run->targets[0]};
     source_t sources[PERF_MAX_RANKS];
     uint64_t *early = calloc(run->ranks * flow.window, sizeof *early);
     if (!early) {
@@ -124,12 +152,10 @@ static void round_tag(perf_run_t *run, uint64_t count)
             post_receive(run, &flow, &sources[rank], run->first_peer + rank, number);
     }
 
-    uint64_t awaited = count * run->source_count;
-    cursor_t next = {run->target_count ? 0 : count, 0};
-    for (send_some(run, &flow, &next); next.number < count; send_some(run, &flow, &next))
-        awaited -= receive_one(run, &flow, sources);
-    while (awaited > 0)
-        awaited -= receive_one(run, &flow, sources);
+    if (flow.layout.stamp == sizeof(uint64_t) && flow.target_count <= 1)
+        pump_simply(run, flow, sources);
+    else
+        pump(run, &flow, sources);
     free(early);
     perf_flush(run);
 }
