@@ -67,7 +67,7 @@ typedef enum sw_peer_event {
 
 typedef enum sw_activity {
     SW_IDLE = 0,     /* nothing to do until a command, a frame or room on a link comes */
-    SW_WATCHING = 1, /* waits for something that cannot wake the worker: naps stay within 4 ms */
+    SW_WATCHING = 1, /* waits for something that cannot wake the worker: naps stay within 8 ms */
     SW_BUSY = 2      /* did some work, or must be polled without pause */
 } sw_activity_t;
 

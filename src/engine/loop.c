@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <sys/timerfd.h>
 
-enum { SHORTEST_NAP_MS = 1, LONGEST_NAP_MS = 4, POOL_KEPT_IDLE = 1 << 20 };
+enum { SHORTEST_NAP_MS = 1, LONGEST_NAP_MS = 8, POOL_KEPT_IDLE = 1 << 20 };
 
 /* Once per tick of the coarse clock, so that a busy worker still notices connections and deaths. */
 static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
