@@ -15,3 +15,5 @@ set_target_properties(inject PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMA
 target_compile_options(inject PRIVATE -fno-sanitize=all)
 target_link_libraries(inject PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(test_injection inject)
+target_link_libraries(test_injection PRIVATE services_support)
+target_link_libraries(test_limits PRIVATE connect_support)

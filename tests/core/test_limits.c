@@ -1,9 +1,15 @@
 /* The rows of docs/limits.md that no other test covers: at the limit where that is cheap, and just
  * past it. Also the arguments that every call must refuse. */
+#include "client/client.h"
+#include "connect/support.h"
+#include "engine/internal.h"
 #include "exerciser.h"
 #include "support/processes.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sidewire/collective.h>
+#include <sidewire/gpu.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -122,13 +128,152 @@ ALONE_TEST(a_worker_serves_1024_queues)
     sw_worker_destroy(worker);
 }
 
-static int never_gather(void *context, const void *mine, void *all, size_t length)
+static sw_status_t try_peer(sw_worker_t *worker, sw_peer_t *peer)
 {
-    (void)context, (void)mine, (void)all, (void)length;
-    abort();
+    return sw_peer_create(worker, NULL, peer, &(sw_peer_desc_t){0});
 }
 
-RANKS_TEST(commands_regions_and_domains_have_limits, 1)
+/* A million peers take a gigabyte, and four billion an hour, so this sets the engine's counts. */
+ALONE_TEST(a_worker_has_limits_on_its_peers)
+{
+    sw_worker_t *worker;
+    sw_peer_t peer;
+    assert_ok(sw_worker_create(options, &worker));
+    sw_engine_t *engine = worker->engine;
+    engine->nodes.count = 1 << 20;
+    assert_fails(try_peer(worker, &peer), SW_ERR_LIMIT, "1048576 peers at once");
+    engine->nodes.count = 0;
+
+    engine->last_peer = UINT32_MAX - 2;
+    assert_ok(try_peer(worker, &peer));
+    assert_int_equal(peer, UINT32_MAX - 1);
+    assert_ok(sw_peer_close(worker, peer));
+    assert_fails(try_peer(worker, &peer), SW_ERR_LIMIT, "2^32 - 2 in all");
+    sw_worker_destroy(worker);
+}
+
+/* A peer takes the device that leads to it. */
+ALONE_TEST(a_worker_uses_7_devices)
+{
+    enum { DEVICES = 7 };
+    if (!become_a_new_host() ||
+        !shell(
+            "ip link set lo up && for i in 0 1 2 3 4 5 6 7; do ip link add a$i type veth peer b$i"
+            " && ip address add 10.78.$i.1/24 dev a$i && ip link set a$i up && ip link set b$i up"
+            " || exit; done 2>/dev/null"))
+        skip_alone("making network namespaces needs root, iproute2 and veth");
+    assert_soon(shell("! ip -br link show type veth | grep -qv ' UP '"));
+    sw_worker_t *worker;
+    assert_ok(sw_worker_create(options, &worker));
+    for (int i = 0; i <= DEVICES + 1; i++) {
+        char address[16];
+        snprintf(address, sizeof address, "10.78.%d.2", i % (DEVICES + 1));
+        sw_peer_options_t toward = {.size = sizeof toward, .toward = address};
+        assert_fails(sw_peer_create(worker, &toward, &(sw_peer_t){0}, &(sw_peer_desc_t){0}),
+                     i == DEVICES ? SW_ERR_LIMIT : SW_OK, i == DEVICES ? "7 devices" : NULL);
+    }
+    sw_worker_destroy(worker);
+}
+
+ALONE_TEST(regions_are_limited_by_open_files)
+{
+    enum { FILES = 64 };
+    sw_worker_t *worker;
+    sw_region_t *region;
+    sw_region_t *last = NULL;
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){FILES, FILES}), 0);
+    assert_ok(sw_worker_create(options, &worker));
+    sw_status_t status;
+    for (int count = 0; (status = sw_region_alloc(worker, 1, NULL, &region)) == SW_OK; count++) {
+        assert_true(count < FILES);
+        last = region;
+    }
+    assert_fails(status, SW_ERR_LIMIT, "ulimit -n");
+    sw_region_destroy(last);
+    assert_ok(sw_region_alloc(worker, 1, NULL, &region));
+    sw_worker_destroy(worker);
+}
+
+RANKS_TEST(silent_callers_make_room_for_a_real_one, 1)
+{
+    enum { SHAKING = 128, SILENT = SHAKING + 20, PATIENT_MS = 10000 };
+    sw_listener_t *listener;
+    assert_ok(sw_listener_create(self->worker, "127.0.0.1", 0, NULL, &listener));
+    pid_t worker = worker_pid(self->worker);
+    unsigned descriptors = count_descriptors(worker);
+    uint64_t start = now_ms();
+    int callers[SILENT];
+    for (int i = 0; i < SILENT; i++)
+        callers[i] = call_port(sw_listener_port(listener));
+    do
+        assert_true(count_descriptors(worker) <= descriptors + SHAKING);
+    while (poll(&(struct pollfd){callers[0], POLLIN, 0}, 1, 20) == 0);
+    assert_true(now_ms() - start < PATIENT_MS);
+
+    sw_peer_t peer;
+    assert_ok(sw_peer_dial(self->worker, "127.0.0.1", sw_listener_port(listener), NULL, 0,
+                           CONNECT_OPTIONS(.retry_ms = PATIENCE_MS), &peer));
+    assert_ok(sw_listener_next(self->queue, listener, 0, 0));
+    finish(self->queue);
+    expect_hang_up(callers[0]);
+}
+
+RANKS_TEST(a_worker_takes_part_in_4096_teams, 2)
+{
+    enum { TEAMS = 4096 };
+    sw_team_t team = sw_team_all(self->domain);
+    for (uint32_t done = 0; team.channel < TEAMS;) {
+        assert_ok(sw_barrier(self->queue, team, 0, 0));
+        for (team.channel++; team.channel % 512 == 0 && done < team.channel; done++)
+            finish(self->queue);
+    }
+    assert_ok(sw_barrier(self->queue, team, 0, 0));
+    finish_as(self->queue, SW_ERR_LIMIT, "4096 teams");
+    assert_ok(sw_barrier(self->queue, sw_team_all(self->domain), 0, 0));
+    finish(self->queue);
+}
+
+/* Every other rank says what this one does, but for its number. */
+static int gather_echoes(void *ranks, const void *mine, void *all, size_t length)
+{
+    enum { REPORT_BYTES = 256, RANK_AT = 8 };
+    for (uint32_t rank = 0; rank < *(uint32_t *)ranks; rank++) {
+        char *part = memcpy((char *)all + rank * length, mine, length);
+        if (length == REPORT_BYTES)
+            memcpy(part + RANK_AT, &rank, sizeof rank);
+    }
+    return 0;
+}
+
+ALONE_TEST(a_domain_has_65536_ranks)
+{
+    uint32_t ranks = 65536;
+    sw_worker_t *worker;
+    sw_domain_t *domain;
+    sw_domain_options_t asked = {sizeof asked, gather_echoes, &ranks, 0, ranks};
+    assert_ok(sw_worker_create(options, &worker));
+    assert_ok(sw_domain_join(worker, &asked, &domain));
+    sw_peer_info_t info = {.size = sizeof info};
+    assert_ok(sw_peer_query(worker, sw_domain_peer(domain, ranks - 1), &info));
+    assert_non_null(strstr(info.name, "rank 65535"));
+    asked.ranks = ++ranks;
+    assert_fails(sw_domain_join(worker, &asked, &domain), SW_ERR_INVALID, "65536 ranks");
+    sw_worker_destroy(worker);
+}
+
+ALONE_TEST(a_gpu_queue_has_limits)
+{
+    sw_worker_options_t roomy = *options;
+    roomy.max_inflight = 1 << 20;
+    sw_worker_t *worker;
+    sw_gpu_queue_t *queue;
+    assert_ok(sw_worker_create(&roomy, &worker));
+    sw_gpu_queue_options_t asked = {.size = sizeof asked, .depth = SW_GPU_MAX_DEPTH + 1};
+    assert_fails(sw_gpu_queue_create(worker, &asked, &queue), SW_ERR_LIMIT, "65536");
+    sw_worker_destroy(worker);
+}
+
+RANKS_TEST(commands_and_regions_have_limits, 1)
 {
     static uint8_t bytes[2][SW_MAX_CALL + 1];
     uint32_t loopback;
@@ -155,10 +300,6 @@ RANKS_TEST(commands_regions_and_domains_have_limits, 1)
     assert_fails(sw_region_alloc(self->worker, 0, NULL, &region), SW_ERR_INVALID, "1 byte");
     assert_fails(sw_region_register(self->worker, (void *)8, 8, NULL, &region), SW_ERR_RANGE,
                  "not all memory");
-
-    sw_domain_t *domain;
-    sw_domain_options_t asked = {sizeof asked, never_gather, NULL, 0, 65537};
-    assert_fails(sw_domain_join(self->worker, &asked, &domain), SW_ERR_INVALID, "65536 ranks");
 }
 
 RANKS_TEST(a_refused_post_has_no_completion, 1)
@@ -209,7 +350,14 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_workers_options_have_limits),
         ON(a_worker_holds_32_plugins, INLINE, SHM),
         ON(a_worker_serves_1024_queues, THREAD, SHM),
-        EACH_PLACEMENT(commands_regions_and_domains_have_limits, SHM),
+        ON(a_worker_has_limits_on_its_peers, INLINE, SHM),
+        ON(a_worker_uses_7_devices, PROCESS, TCP),
+        EACH_PLACEMENT(regions_are_limited_by_open_files, SHM),
+        ON(silent_callers_make_room_for_a_real_one, PROCESS, SHM),
+        ON(a_worker_takes_part_in_4096_teams, INLINE, SHM),
+        ON(a_domain_has_65536_ranks, PROCESS, SHM),
+        ON(a_gpu_queue_has_limits, THREAD, SHM),
+        EACH_PLACEMENT(commands_and_regions_have_limits, SHM),
         EACH_PLACEMENT(a_refused_post_has_no_completion, SHM),
         cmocka_unit_test(structs_of_other_releases_are_taken_as_far_as_they_go),
     };

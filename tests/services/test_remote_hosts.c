@@ -2,29 +2,14 @@
 #include "sidewire/launch.h"
 #include "support.h"
 
-#include <sched.h>
 #include <sidewire/collective.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
 enum { LENGTH = 3 << 20, SHORT_MS = 500 };
-
-static bool shell(const char *command)
-{
-    return system(command) == 0; // NOLINT(cert-env33-c): the commands are this file's own
-}
-
-/* UCX looks for interfaces in /sys, which shows those of the namespace that mounted it. */
-static bool become_a_new_host(void)
-{
-    return unshare(CLONE_NEWNET | CLONE_NEWNS) == 0 &&
-           mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
-           mount("sysfs", "/sys", "sysfs", 0, NULL) == 0;
-}
 
 static void leave_for_the_far_host(void)
 {

@@ -3,10 +3,12 @@
 #include "base/clock.h"
 
 #include <dirent.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -226,4 +228,17 @@ pid_t worker_pid(sw_worker_t *worker)
     sw_worker_info_t info = {.size = sizeof info};
     assert_ok(sw_worker_query(worker, &info));
     return (pid_t)info.pid;
+}
+
+bool shell(const char *command)
+{
+    return system(command) == 0; // NOLINT(cert-env33-c): the commands are the tests' own
+}
+
+/* UCX looks for interfaces in /sys, which shows those of the namespace that mounted it. */
+bool become_a_new_host(void)
+{
+    return unshare(CLONE_NEWNET | CLONE_NEWNS) == 0 &&
+           mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+           mount("sysfs", "/sys", "sysfs", 0, NULL) == 0;
 }

@@ -62,4 +62,10 @@ void assert_leaves_no_files(pid_t pid);
 
 pid_t worker_pid(sw_worker_t *worker);
 
+/* True if the command succeeded. */
+bool shell(const char *command);
+
+/* Moves this process to a network namespace of its own. False without the right to. */
+bool become_a_new_host(void);
+
 #endif
