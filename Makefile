@@ -5,8 +5,8 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-sanitize test-gpu test-rdma test-arm64 test-packaging \
-	package bench soak lint format install clean
+.PHONY: all demo test test-sanitize test-threads test-gpu test-rdma test-arm64 test-packaging \
+	package bench soak fuzz lint format install clean
 
 all:
 	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS) --log-level=WARNING >/dev/null
@@ -25,6 +25,9 @@ test:
 test-sanitize:
 	@$(MAKE) test BUILD=$(BUILD)-sanitize \
 		CMAKE_FLAGS="$(CMAKE_FLAGS) -DSIDEWIRE_SANITIZE=address,undefined"
+
+test-threads:
+	@scripts/test-threads $(BUILD)
 
 test-gpu: all
 	@scripts/test-gpu $(BUILD)
@@ -52,6 +55,9 @@ bench:
 
 soak: all
 	@scripts/soak $(BUILD)
+
+fuzz:
+	@scripts/fuzz $(BUILD) $(TARGETS)
 
 lint: all
 	@scripts/lint $(BUILD)

@@ -19,6 +19,8 @@ if(SIDEWIRE_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${SIDEWIRE_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
   add_link_options(-fsanitize=${SIDEWIRE_SANITIZE})
+  # ThreadSanitizer ignores fences. Ours order wake-ups, and data goes by release and acquire.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-tsan> $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-tsan>)
 endif()
 
 if(SIDEWIRE_LTO)
