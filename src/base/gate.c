@@ -48,9 +48,10 @@ static void set_ticking(sw_gate_t *gate, bool ticking)
 /* While the gate is paused, new callers wait in the kernel's backlog. */
 static void set_paused(sw_gate_t *gate, bool paused)
 {
+    bool stuck = false;
     for (unsigned i = 0; gate->paused != paused && i < gate->door_count; i++)
-        sw_poller_add(&gate->poller, &gate->doors[i].watch, paused ? 0 : EPOLLIN);
-    gate->paused = paused;
+        stuck |= sw_poller_add(&gate->poller, &gate->doors[i].watch, paused ? 0 : EPOLLIN) != SW_OK;
+    gate->paused = paused || stuck; /* and then the next tick tries again */
 }
 
 static void forget(caller_t *caller)
@@ -122,7 +123,7 @@ static void on_tick(sw_watch_t *watch)
         if (++caller->ticks > limit)
             forget(caller);
     set_paused(gate, false);
-    set_ticking(gate, gate->caller_count > 0);
+    set_ticking(gate, gate->caller_count > 0 || gate->paused);
 }
 
 sw_status_t sw_gate_take(sw_gate_t *gate, sw_deadline_t deadline, sw_stream_t **stream,

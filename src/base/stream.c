@@ -85,7 +85,7 @@ static sw_status_t pull(sw_stream_t *stream, sw_message_t *message)
 {
     /* An end that no longer reads may still have left its reason. */
     sw_status_t status = push(stream);
-    if (!stream->tls.secured)
+    if (!stream->tls.secured || (status < SW_ERR_AGAIN && status != SW_ERR_CLOSED))
         return status;
     status = fill(stream, &stream->in_length, sizeof stream->in_length, &stream->head_done);
     if (status != SW_OK)
@@ -122,7 +122,8 @@ sw_status_t sw_stream_flush(sw_stream_t *stream, sw_deadline_t deadline)
     sw_status_t status = sw_failure_raise(&stream->failure);
     while (status == SW_OK && (status = push(stream)) == SW_ERR_AGAIN)
         status = await(stream, (uint32_t)stream->tls.wants, deadline);
-    if (status != SW_OK && status != SW_ERR_TIMEOUT && !stream->tls.secured)
+    if (status != SW_OK && status != SW_ERR_TIMEOUT &&
+        (!stream->tls.secured || status != SW_ERR_CLOSED))
         sw_failure_keep(&stream->failure, status);
     return status;
 }

@@ -59,27 +59,34 @@ static sw_status_t blame(sw_status_t status, uint32_t rank)
     return status == SW_OK ? SW_OK : sw_fail(status, "rank %u is lost: %s", rank, sw_error());
 }
 
-/* Frees the message. */
+static bool is_our_fault(sw_status_t status)
+{
+    return status == SW_ERR_NO_MEMORY || status == SW_ERR_SYSTEM;
+}
+
+/* Frees the message. It fails only for a fault of this process's: a rank that has gone is noticed
+ * by the next receive, which may also find its reason. */
 static sw_status_t say(spoke_t *spoke, sw_message_t *message, sw_deadline_t deadline)
 {
     sw_status_t status = spoke->stream ? sw_stream_send(spoke->stream, message, deadline)
                                        : sw_message_send(spoke->fd, message, deadline);
     sw_message_free(message);
-    return status;
+    return is_our_fault(status) ? status : SW_OK;
 }
 
-/* It fits the empty socket; and a rank that has gone is noticed by the next step. */
-static void send_verdict(spoke_t *spoke, const sw_failure_t *failure)
+/* It fits the empty socket. */
+static sw_status_t send_verdict(spoke_t *spoke, const sw_failure_t *failure)
 {
     sw_message_t verdict = {0};
-    if (is_open(spoke)) {
-        sw_reply_begin(&verdict);
-        sw_reply_end(&verdict, sw_failure_raise(failure));
-        say(spoke, &verdict, 0);
-    }
+    if (!is_open(spoke))
+        return SW_OK;
+    sw_reply_begin(&verdict);
+    sw_reply_end(&verdict, sw_failure_raise(failure));
+    return say(spoke, &verdict, 0);
 }
 
-static void send_bytes(spoke_t *spoke, const char *bytes, size_t length, sw_deadline_t deadline)
+static sw_status_t send_bytes(spoke_t *spoke, const char *bytes, size_t length,
+                              sw_deadline_t deadline)
 {
     sw_status_t status = SW_OK;
     for (size_t done = 0; done < length && status == SW_OK; done += CHUNK) {
@@ -88,6 +95,7 @@ static void send_bytes(spoke_t *spoke, const char *bytes, size_t length, sw_dead
         sw_add_bytes(&chunk, bytes + done, sw_min(length - done, CHUNK));
         status = say(spoke, &chunk, deadline);
     }
+    return status;
 }
 
 /* With a length of zero it takes a verdict. */
@@ -130,14 +138,12 @@ static void gather_at_root(sw_bootstrap_t *bootstrap, const void *mine, char *al
     memmove(all, mine, length);
     for (uint32_t rank = 1; rank < bootstrap->ranks && status == SW_OK; rank++)
         status = receive_bytes(&star->spokes[rank], all + rank * length, length, rank, deadline);
+    for (uint32_t rank = 1; rank < bootstrap->ranks && status == SW_OK; rank++)
+        status = send_bytes(&star->spokes[rank], all, bootstrap->ranks * length, deadline);
     sw_failure_keep(&star->failure, status);
-    for (uint32_t rank = 1; rank < bootstrap->ranks; rank++) {
-        if (status == SW_OK) {
-            send_bytes(&star->spokes[rank], all, bootstrap->ranks * length, deadline);
-        } else {
-            send_verdict(&star->spokes[rank], &star->failure);
-            close_spoke(&star->spokes[rank]);
-        }
+    for (uint32_t rank = 1; rank < bootstrap->ranks && status != SW_OK; rank++) {
+        send_verdict(&star->spokes[rank], &star->failure);
+        close_spoke(&star->spokes[rank]);
     }
 }
 
@@ -145,10 +151,12 @@ static void gather_at_leaf(sw_bootstrap_t *bootstrap, const void *mine, void *al
 {
     star_t *star = bootstrap->state;
     sw_deadline_t deadline = deadline_of(bootstrap);
-    /* If this fails, rank 0 may have left the reason. */
-    send_bytes(star->spokes, mine, length, deadline);
-    sw_failure_keep(&star->failure,
-                    receive_bytes(star->spokes, all, bootstrap->ranks * length, 0, deadline));
+    sw_status_t status = send_bytes(star->spokes, mine, length, deadline);
+    if (status == SW_OK)
+        status = receive_bytes(star->spokes, all, bootstrap->ranks * length, 0, deadline);
+    sw_failure_keep(&star->failure, status);
+    if (is_our_fault(status))
+        close_spoke(star->spokes); /* or rank 0 would wait for this rank */
 }
 
 static sw_status_t star_gather(sw_bootstrap_t *bootstrap, const void *mine, void *all,
@@ -228,10 +236,13 @@ static sw_status_t next_caller(int listener, sw_gate_t *gate, sw_deadline_t dead
         sw_status_t status = sw_socket_accept(listener, &spoke->fd);
         if (status < SW_ERR_AGAIN)
             return status;
-        if (status == SW_OK &&
-            sw_message_receive(spoke->fd, hello, sw_deadline_ms(HELLO_MS)) == SW_OK)
+        if (status == SW_OK)
+            status = sw_message_receive(spoke->fd, hello, sw_deadline_ms(HELLO_MS));
+        if (status == SW_OK)
             return SW_OK;
         close_spoke(spoke);
+        if (is_our_fault(status))
+            return status;
         if (sw_now() >= deadline)
             return SW_ERR_TIMEOUT;
     }
@@ -298,8 +309,11 @@ static sw_status_t be_root(sw_bootstrap_t *bootstrap, const sw_meeting_t *meetin
     shutdown(listener, SHUT_RDWR);
     sw_close(&listener);
     sw_gate_close(gate);
-    for (size_t rank = 1; rank < star->count; rank++)
-        send_verdict(&star->spokes[rank], &star->failure);
+    for (size_t rank = 1; rank < star->count; rank++) {
+        sw_status_t status = send_verdict(&star->spokes[rank], &star->failure);
+        if (star->failure.status == SW_OK)
+            sw_failure_keep(&star->failure, status);
+    }
     return sw_failure_raise(&star->failure);
 }
 
@@ -342,7 +356,9 @@ static sw_status_t call_root(sw_bootstrap_t *bootstrap, const sw_meeting_t *meet
     sw_add_number(&hello, star->job);
     sw_add_number(&hello, bootstrap->rank);
     sw_add_number(&hello, bootstrap->ranks);
-    say(star->spokes, &hello, deadline);
+    status = say(star->spokes, &hello, deadline);
+    if (status != SW_OK)
+        return status;
     return receive_bytes(star->spokes, NULL, 0, 0,
                          sw_deadline_ms(bootstrap->timeout_ms + GRACE_MS));
 }

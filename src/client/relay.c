@@ -107,7 +107,7 @@ static void forward_request(relay_t *relay)
     relay->asking = status == SW_OK;
     if (status != SW_OK) {
         sw_reply_end(request, status);
-        sw_message_send(relay->control, request, SW_NEVER);
+        sw_tunnel_fail(&relay->tunnel, sw_message_send(relay->control, request, SW_NEVER));
         sw_message_free(request);
     }
 }
@@ -131,8 +131,8 @@ static void forward_reply(relay_t *relay, sw_message_t *reply)
     relay->mirror = NULL;
     relay->asking = false;
     relay->started = true;
-    sw_message_send(relay->control, &(sw_message_t){.data = reply->data, .length = reply->length},
-                    SW_NEVER);
+    sw_message_t whole = sw_message_view(reply->data, reply->length);
+    sw_tunnel_fail(tunnel, sw_message_send(relay->control, &whole, SW_NEVER));
 }
 
 /* ---- The loop ----------------------------------------------------------------------------- */

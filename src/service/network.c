@@ -16,8 +16,12 @@ static void answer(sw_server_t *server, sw_stream_t *stream, sw_message_t *reque
     server->network.stream = NULL;
     /* A new connection's socket has room for any reply but a group of thousands, for which this is
      * the one wait of the service. */
-    sw_stream_send(stream, &reply, sw_deadline_ms(REPLY_MS));
+    sw_status_t status = sw_stream_send(stream, &reply, sw_deadline_ms(REPLY_MS));
     sw_message_free(&reply);
+    if (status != SW_OK) {
+        sw_stream_close(stream); /* for a helper too, whose program would wait for this reply */
+        return;
+    }
 
     /* Not shut down, since a helper may have it now. */
     sw_pipe_t pipe = sw_stream_detach(stream);

@@ -54,7 +54,7 @@ static void use_domain(sw_worker_t *worker, sw_domain_t *domain)
         finish(self.queue);
         assert_int_equal(got, rank);
     }
-    assert_int_equal(*(uint64_t *)word.bytes, self.rank ? self.rank : self.size);
+    assert_int_equal(*(_Atomic uint64_t *)word.bytes, self.rank ? self.rank : self.size);
     barrier(&self);
 }
 

@@ -1,5 +1,6 @@
 /* A remote worker's answers to requests and items that the library would never send. */
 #include "base/service_protocol.h"
+#include "base/tls.h"
 #include "client/service.h"
 #include "memory/shared.h"
 #include "remote/tunnel.h"
@@ -137,10 +138,37 @@ ALONE_TEST(a_malformed_item_ends_that_worker_alone)
     server_stop(&server);
 }
 
+/* Nothing follows the length, so only a refusal at once ends the connection before its time. */
+ALONE_TEST(an_oversized_message_is_refused_by_its_length)
+{
+    enum { SILENT_MS = 10000 };
+    server_t server = server_start("127.0.0.1", NULL, NULL);
+    sw_far_t far;
+    sw_addresses_t addresses;
+    assert_ok(sw_far_parse(server.address, NULL, &far));
+    assert_ok(sw_address_resolve(far.host, far.port, &addresses));
+    static const uint32_t lengths[] = {SW_MESSAGE_MAX + 1, UINT32_MAX};
+    for (size_t i = 0; i < sw_count(lengths); i++) {
+        sw_pipe_t *pipe;
+        sw_tls_t tls;
+        size_t done = 0;
+        uint64_t start = now_ms();
+        assert_ok(sw_tcp.connect(addresses.each, &pipe));
+        assert_ok(sw_tls_start(&tls, pipe, &far.key, false));
+        assert_soon(sw_tls_secure(&tls) == SW_OK);
+        assert_ok(sw_tls_write(&tls, &lengths[i], sizeof lengths[i], &done));
+        assert_soon(sw_tls_read(&tls, &(char){0}, 1, &done) == SW_ERR_CLOSED);
+        assert_true(now_ms() - start < SILENT_MS);
+        sw_tls_stop(&tls);
+    }
+    server_stop(&server);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(requests_that_name_the_workers_host_are_refused),
+        cmocka_unit_test(an_oversized_message_is_refused_by_its_length),
         cmocka_unit_test(a_malformed_item_ends_that_worker_alone)};
     return RUN_TESTS(tests);
 }
