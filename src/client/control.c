@@ -58,11 +58,17 @@ sw_status_t sw_worker_ask(sw_worker_t *worker, sw_message_t *request, sw_message
 
 sw_status_t sw_worker_insist(sw_worker_t *worker, sw_message_t *request, unsigned timeouts)
 {
-    sw_deadline_t deadline = sw_deadline_ms((int64_t)worker->config.timeout_ms * timeouts);
+    uint64_t timeout = worker->config.timeout_ms * SW_MS;
+    uint64_t waited = 0;
+    uint64_t before = sw_now();
     sw_message_t reply = {0};
     sw_status_t status;
     for (uint64_t nap = 20 * SW_US; (status = exchange(worker, request, &reply)) == SW_ERR_AGAIN;) {
-        if (sw_now() >= deadline) {
+        /* A turn counts for a beat at most, so that a pause of our own is not blamed on others. */
+        uint64_t now = sw_now();
+        waited += sw_min(now - before, timeout / SW_BEATS);
+        before = now;
+        if (waited >= timeout * timeouts) {
             status = sw_fail(SW_ERR_TIMEOUT, "timed out: %s", sw_error());
             break;
         }

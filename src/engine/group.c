@@ -136,7 +136,7 @@ sw_status_t sw_group_close(sw_group_t *group)
     }
     group->closing = true;
     if (!gone)
-        return SW_ERR_AGAIN;
+        return sw_fail(SW_ERR_AGAIN, "a peer has not finished closing");
     sw_group_free(group);
     return SW_OK;
 }

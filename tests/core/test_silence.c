@@ -114,6 +114,11 @@ ALONE_TEST(closing_waits_no_longer_than_a_short_timeout)
     let_it_close(options, 0);
 }
 
+ALONE_TEST(a_pause_of_ones_own_does_not_fail_a_close)
+{
+    let_it_close(options, 4);
+}
+
 enum { LONG_BYTES = 1024 * MiB };
 
 /* Takes a message slowly, as over a slow network, until told to hurry. */
@@ -234,6 +239,7 @@ int main(int argc, char **argv)
         ON(shorter_outages_lose_nothing, PROCESS, SHM),
         ON(shorter_outages_lose_nothing, PROCESS, TCP),
         ON(closing_waits_no_longer_than_a_short_timeout, INLINE, TCP),
+        ON(a_pause_of_ones_own_does_not_fail_a_close, INLINE, TCP),
         ON(a_transfer_may_take_longer_than_the_timeout, THREAD, TCP),
         ON(a_send_that_timed_out_is_not_read_afterwards, INLINE, SHM),
         ON(a_send_whose_worker_died_is_not_read_afterwards, PROCESS, SHM),
