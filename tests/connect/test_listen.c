@@ -191,11 +191,16 @@ RANKS_TEST(a_caller_may_give_up_as_it_is_accepted, 1)
             sw_listener_destroy(listener);
             assert_ok(sw_wait(self->queue, PATIENCE_MS, &done));
             peer = SW_PEER_NONE;
-        } else {
-            usleep(timeout_ms * 1000);
+            continue;
+        }
+        usleep(timeout_ms * 1000);
+        sw_status_t status = sw_peer_accept(self->worker, request.peer, NULL, 0);
+        if (status != SW_OK) { /* its time ran out in its last poll, which had yet to say so */
+            assert_fails(status, SW_ERR_CLOSED, NULL);
+            finish_as(caller.queue, SW_ERR_TIMEOUT, NULL);
+            peer = SW_PEER_NONE;
         }
     }
-    assert_ok(sw_peer_accept(self->worker, request.peer, NULL, 0));
     assert_ok(sw_wait(caller.queue, PATIENCE_MS, &done));
     assert_ok(sw_peer_close(caller.worker, peer));
     assert_ok(sw_peer_watch(self->queue, request.peer, 0, 0));
