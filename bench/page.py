@@ -27,7 +27,8 @@ Sidewire and its peers run alternately on the same cores, {runs} times each. A f
 of those runs. The ratio is Sidewire's figure over the other's, taken run by run; the range is the
 lowest and highest ratio, or figure where there is no peer. A target is judged on the median.
 Sidewire's data is verified as [perf.md](perf.md#what-is-verified) describes, and
-`ucx_perftest`'s is not. A MB is 2^20 bytes.
+`ucx_perftest`'s is not. A MB is 2^20 bytes. [Collectives](collectives.md#beside-mpi) and
+[kernels](gpu.md#speed) have their figures on their own pages.
 """
 
 

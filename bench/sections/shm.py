@@ -1,6 +1,9 @@
 """Both tools use their default windows: 1 for latency, 32 for bandwidth. Latency is the median half
 round trip. Process workers have a core each, beside the two that the ranks have. Sidewire's buffers
-come from `sw_region_alloc()` unless a row says ordinary memory; UCX's from `ucp_mem_map()`."""
+come from `sw_region_alloc()` unless a row says ordinary memory; UCX's from `ucp_mem_map()`.
+Both senders read the clock once for each message, which is a third of the time that Sidewire's
+spends on one of 8 B. With process workers, that rate is also bound by the window's round trip
+between a program's core and its worker's."""
 
 from model import Row
 from probes import Bench
