@@ -117,6 +117,8 @@ static void drain(sw_queue_t *queue)
 {
     sw_deadline_t deadline = sw_deadline_ms(queue->worker->config.timeout_ms);
     bool withdrawn = false;
+    if (queue->packed > 0)
+        sw_engine_pass(queue->worker->engine);
     while (queue->free_count < queue->depth && sw_now() < deadline) {
         withdrawn = withdrawn || sw_queue_withdraw(queue, SW_ID_NONE) != SW_ERR_AGAIN;
         sw_completion_t ignored;

@@ -201,6 +201,31 @@ ALONE_TEST(destroying_a_queue_withdraws_its_commands)
     pair_finish(&end, 0);
 }
 
+enum { BURST = 20 };
+
+static void receive_a_burst(end_t *end)
+{
+    for (uint64_t i = 0; i < BURST; i++) {
+        assert_ok(sw_recv(end->queue, end->peer, i, SW_TAG_EXACT, end->ordinary, 8, 0, 0));
+        assert_ok(sw_wait(end->queue, 10000, &(sw_completion_t){0}));
+    }
+    tell(end, 0);
+    serve_until_closed(end);
+}
+
+/* An inline worker packs them, and keeps no record of them. */
+ALONE_TEST(destroying_a_queue_sends_its_quiet_messages)
+{
+    end_t end = pair_start(options, receive_a_burst);
+    sw_queue_t *queue;
+    assert_ok(sw_queue_create(end.worker, NULL, &queue));
+    for (uint64_t i = 0; i < BURST; i++)
+        assert_ok(sw_send(i < 2 ? end.queue : queue, end.peer, i, "payload", 8, SW_QUIET, 0));
+    sw_queue_destroy(queue);
+    hear(&end);
+    pair_finish(&end, 0);
+}
+
 static void live_briefly(const sw_worker_options_t *options)
 {
     sw_worker_t *worker;
@@ -240,6 +265,7 @@ int main(int argc, char **argv)
         ON(a_damaged_descriptor_is_refused, INLINE, SHM),
         ON(a_damaged_descriptor_is_refused, INLINE, TCP),
         EVERYWHERE(destroying_a_queue_withdraws_its_commands),
+        EVERYWHERE(destroying_a_queue_sends_its_quiet_messages),
         EVERYWHERE(destroying_a_worker_gives_everything_back),
     };
     return RUN_TESTS(tests);
