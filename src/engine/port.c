@@ -207,6 +207,7 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
     }
     if (count == 0)
         return false;
+    port->engine->work++; /* packed sends count for none, and the ring may hold more */
     if (from_kernels)
         sw_kernel_blank(ring, ring->seen, ring->position);
     sw_ring_release(ring);
