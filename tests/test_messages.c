@@ -1,5 +1,5 @@
 /* Tagged messages: sizes, matching, truncation, flow control and cancellation. */
-#include "support/harness.h"
+#include "support/processes.h"
 
 #include <string.h>
 #include <sys/uio.h>
@@ -150,6 +150,28 @@ RANKS_TEST(a_stream_outruns_its_receives, 2)
     }
 }
 
+/* A program that takes one message for each poll keeps its stream just short of receives. */
+RANKS_TEST(a_slow_stream_holds_up_nothing_behind_it, 2)
+{
+    enum { COUNT = 1000 };
+    buffer_t flag = make_buffer(self, 8, false, SW_ACCESS_WRITE);
+    sw_remote_t theirs = share(self, flag.region);
+    uint64_t word = 1;
+    for (int i = 0; self->rank == 0 && i < COUNT; i++)
+        assert_ok(sw_send(self->queue, self->other, 0, &word, sizeof word, SW_QUIET, 0));
+    if (self->rank == 0) {
+        assert_ok(sw_put(self->queue, self->other, theirs, &word, sizeof word, 0, 0));
+        finish(self->queue);
+    }
+    for (int i = 0; self->rank == 1 && i < COUNT; i++) {
+        assert_true(i < COUNT / 4 || flag.bytes[0]);
+        assert_ok(sw_recv(self->queue, self->other, 0, SW_TAG_EXACT, &word, sizeof word, 0, 0));
+        finish(self->queue);
+        if (!flag.bytes[0])
+            nap_ms(20);
+    }
+}
+
 RANKS_TEST(any_source_reports_the_sender, 4)
 {
     sw_peer_t root = sw_domain_peer(self->domain, 0);
@@ -255,6 +277,7 @@ int main(int argc, char **argv)
         EVERYWHERE(a_long_message_fills_the_buffer_and_says_so),
         EVERYWHERE(the_oldest_receive_takes_the_oldest_message),
         EVERYWHERE(a_stream_outruns_its_receives),
+        ON(a_slow_stream_holds_up_nothing_behind_it, INLINE, SHM),
         EVERYWHERE(any_source_reports_the_sender),
         EVERYWHERE(a_flood_waits_at_the_sender),
         EVERYWHERE(unmatched_commands_can_be_canceled),

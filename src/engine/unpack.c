@@ -60,7 +60,7 @@ SW_ALWAYS_INLINE sw_status_t take(sw_node_t *node, sw_frame_header_t header, con
     sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
     /* Only a link within a host can keep a frame, and a lost peer's are wanted at once. */
     if (header.kind == SW_FRAME_EAGER && contact->maps && !node->answered &&
-        sw_transfer_defers(contact, &frame))
+        sw_transfer_defers(contact, &frame, node->engine->upkeep_time))
         return SW_PENDING;
     node->engine->work++;
     node->row->received += sw_frame_bytes(header);

@@ -49,8 +49,9 @@ void sw_run_end(const sw_run_t *run);
 bool sw_run_crowded(const sw_run_t *run);
 void sw_run_expect(const sw_run_t *run, uint64_t tag);
 
-/* Whether such a message had better be offered again in the next pass. Never for long. */
-bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame);
+/* Whether such a message had better be offered again in the next pass. Never for long. `tick` is a
+ * recent reading of the coarse clock. */
+bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t tick);
 
 /* A small send; false, with nothing changed, if it needs sw_transfer_command(). */
 bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *data, size_t length);

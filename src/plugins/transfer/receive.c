@@ -6,7 +6,9 @@ enum {
     /* The program's own copy is cheaper than a system call or a cache miss. */
     CARRY_BACK_MAX = 8192,
     /* Long enough for a completion to reach the program, and its next receive to come back. */
-    PATIENCE_NS = 2000
+    PATIENCE_NS = 2000,
+    /* For each receive. Beside this much, storing a message costs nothing. */
+    SLOW_PACE_NS = 10000
 };
 
 sw_status_t sw_receives_init(sw_transfer_t *transfer)
@@ -245,9 +247,20 @@ sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *he
     return status == SW_OK && is_streaming(partner) ? SW_ERR_AGAIN : status;
 }
 
+/* An inline worker's program may post a receive for every pass and yet take long over each. Its
+ * stream would then hold up what is behind it in the link, pings included. */
+SW_RARE bool has_slowed(sw_partner_t *partner, uint64_t tick)
+{
+    uint64_t sequence = partner->transfer->sequence;
+    bool slow = (tick - partner->paced_at) / SLOW_PACE_NS > sequence - partner->paced_sequence;
+    partner->paced_at = tick;
+    partner->paced_sequence = sequence;
+    return slow;
+}
+
 /* When a stream has just used its last receive up, the program is about to post more. Leaving the
  * message in the link for that moment is far cheaper than storing it and all those behind it. */
-bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame)
+bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t tick)
 {
     sw_partner_t *partner = contact->state;
     uint64_t tag;
@@ -255,10 +268,11 @@ bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame)
         !sw_head_read(frame, &tag, sizeof tag) ||
         find_receive(partner->transfer, tag, contact->peer))
         return false;
-    /* The clock is read only once the first pass has brought no receive, which is rare. */
-    if (is_streaming(partner))
+    if (sw_unlikely(tick != partner->paced_at) && has_slowed(partner, tick))
+        partner->wait_until = partner->matched_in = 0;
+    else if (is_streaming(partner))
         partner->wait_until = SW_NEVER;
-    else if (partner->wait_until == SW_NEVER)
+    else if (partner->wait_until == SW_NEVER) /* a pass has brought no receive, which is rare */
         partner->wait_until = sw_now() + PATIENCE_NS;
     else if (sw_now() >= partner->wait_until)
         partner->wait_until = 0;

@@ -71,6 +71,8 @@ typedef struct sw_partner {
     sw_list_t owing;
     sw_status_t put_status; /* of the put whose chunks are arriving */
     char *put_reason;
+
+    uint64_t paced_at, paced_sequence; /* the tick and `sequence` when its pace was last judged */
 } sw_partner_t;
 
 typedef enum {
@@ -209,7 +211,8 @@ void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_
 void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
                        const sw_result_t *result);
 
-/* SW_ERR_AGAIN if no receive was waiting, so that the program gets the chance to post some. */
+/* SW_ERR_AGAIN if it was stored because a stream had just used its receives up, so that the program
+ * gets the chance to post more. */
 sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *head,
                               const void *data, size_t length);
 
