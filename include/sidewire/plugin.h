@@ -139,6 +139,11 @@ typedef struct sw_result {
 SW_API void sw_host_complete(sw_command_t *command, sw_status_t status, const sw_result_t *result,
                              const void *reply, size_t reply_length);
 
+/** Whether the program can be taken to post nothing until this plugin completes a command: each of
+ * its queues has been in one sw_wait() for the worker's timeout, and holds no other commands. It is
+ * slow, and always false in a remote worker. */
+SW_API bool sw_host_blocked(sw_host_t *host);
+
 /** Memory from the worker's free lists, for use where malloc would be too slow. It is NULL if
  * there is none, and is freed with the length that it was asked for. */
 SW_API void *sw_host_alloc(sw_host_t *host, size_t length);

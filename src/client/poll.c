@@ -329,10 +329,9 @@ static bool sleep_on(sw_queue_t *queue, sw_deadline_t deadline)
     return true;
 }
 
-SW_RARE sw_status_t wait_slowly(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion)
+SW_ALWAYS_INLINE sw_status_t keep_waiting(sw_queue_t *queue, int timeout_ms,
+                                          sw_completion_t *completion, bool *slept)
 {
-    if (sw_unlikely(!queue || !completion))
-        return sw_fail_null("sw_wait");
     enum { TURNS_PER_LOOK = 64 };
     uint32_t free_before = queue->free_count;
     sw_deadline_t deadline = 0; /* not read until needed, since most waits end at once */
@@ -356,9 +355,24 @@ SW_RARE sw_status_t wait_slowly(sw_queue_t *queue, int timeout_ms, sw_completion
         if (sw_now() >= deadline)
             return sw_fail(SW_ERR_TIMEOUT, "nothing completed in %d ms, with %u commands in flight",
                            timeout_ms, queue->depth - queue->free_count);
+        if (sleepy && !*slept) {
+            *slept = true;
+            ++*sw_queue_waits(&queue->shared);
+        }
         if (sleepy && sleep_on(queue, deadline))
             return SW_ERR_AGAIN;
     }
+}
+
+SW_RARE sw_status_t wait_slowly(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion)
+{
+    if (sw_unlikely(!queue || !completion))
+        return sw_fail_null("sw_wait");
+    bool slept = false;
+    sw_status_t status = keep_waiting(queue, timeout_ms, completion, &slept);
+    if (sw_unlikely(slept))
+        ++*sw_queue_waits(&queue->shared);
+    return status;
 }
 
 sw_status_t sw_wait(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion)

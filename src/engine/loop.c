@@ -28,6 +28,7 @@ static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
     if (now >= engine->next_beat) {
         engine->next_beat = now + sw_engine_timeout(engine) / SW_BEATS;
         sw_nodes_beat(engine);
+        sw_ports_beat(engine);
         sw_plugins_beat(engine);
         /* What a burst left on the free lists goes back once the burst is long over. */
         if (engine->pool.kept > POOL_KEPT_IDLE && now - engine->work_time > 1000 * SW_MS) {

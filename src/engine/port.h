@@ -63,6 +63,8 @@ struct sw_port {
     bool removed; /* by the program; it lives on until its last command completes */
     int event;
     sw_segment_t memory;
+
+    uint64_t wait_seen, wait_beats; /* see blocked.c */
 };
 
 static inline sw_request_t *sw_request_of(sw_command_t *command)
@@ -91,6 +93,9 @@ void sw_lanes_retry(sw_engine_t *engine);
 /* shortcut.c */
 sw_status_t sw_slips_create(sw_port_t *port);
 bool sw_slips_cancel(sw_port_t *port, uint32_t id); /* true if there was one */
+
+/* blocked.c */
+void sw_ports_beat(sw_engine_t *engine);
 
 /* flush.c */
 void sw_flush_start(sw_request_t *request);

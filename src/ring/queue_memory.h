@@ -31,6 +31,13 @@ typedef struct {
     sw_ring_t commands, completions;
 } sw_queue_memory_t;
 
+/* The word after the bell. It moves when a sw_wait() first sleeps and when that wait ends, so it is
+ * odd in between. Nothing carries it to a remote worker. */
+static inline _Atomic uint32_t *sw_queue_waits(const sw_queue_memory_t *queue)
+{
+    return queue->bell + 1;
+}
+
 static inline uint64_t sw_queue_slots(uint64_t depth)
 {
     return sw_power_of_two(depth * SW_SLOTS_PER_COMMAND + SW_CARRY_SLOTS);

@@ -247,6 +247,70 @@ static void a_slow_rank_is_waited_for_beyond_the_timeout(void **state)
     run_impatient(3, state, wait_in_a_chain);
 }
 
+static sw_team_t pair_on(rank_t *self, uint32_t channel)
+{
+    sw_team_t team = sw_team_slice(sw_team_all(self->domain), 0, 1, 2);
+    team.channel = channel;
+    return team;
+}
+
+typedef enum { COMPUTES, POLLS, HAS_ANOTHER_QUEUE, AWAITS_A_MESSAGE, AWAITS_A_TEAM } meanwhile_t;
+
+/* Ranks 0 and 1 post to two teams in opposite orders, and do something long in between. */
+static void post_crosswise(rank_t *self, meanwhile_t meanwhile)
+{
+    sw_team_t all = sw_team_all(self->domain);
+    uint32_t long_ms = 2 * self->options->timeout_ms;
+    sw_queue_t *another = NULL;
+    sw_completion_t done;
+    if (meanwhile == HAS_ANOTHER_QUEUE) /* as would a second thread, which computes */
+        assert_ok(sw_queue_create(self->worker, NULL, &another));
+    assert_ok(sw_barrier(self->queue, pair_on(self, 1 + self->rank), 0, 0));
+    if (meanwhile == AWAITS_A_MESSAGE)
+        assert_ok(sw_recv(self->queue, all.first + 2, 1, SW_TAG_EXACT, NULL, 0, 0, 0));
+    if (meanwhile == AWAITS_A_TEAM)
+        assert_ok(sw_barrier(self->queue, all, 0, 0));
+
+    unsigned open = meanwhile >= AWAITS_A_MESSAGE ? 3 : 2;
+    if (meanwhile == COMPUTES)
+        nap_ms(long_ms);
+    for (uint64_t end = now_ms() + long_ms; meanwhile != COMPUTES && now_ms() < end;) {
+        if (sw_wait(self->queue, meanwhile == POLLS ? 20 : (int)long_ms, &done) == SW_OK) {
+            assert_int_equal(done.status, SW_OK);
+            open--;
+            break;
+        }
+    }
+    assert_ok(sw_barrier(self->queue, pair_on(self, 2 - self->rank), 0, 0));
+    while (open-- > 0)
+        finish(self->queue);
+    sw_queue_destroy(another);
+}
+
+static void post_crosswise_in_each_way(rank_t *self)
+{
+    for (meanwhile_t meanwhile = COMPUTES; meanwhile <= AWAITS_A_TEAM; meanwhile++) {
+        barrier(self);
+        if (self->rank < 2)
+            post_crosswise(self, meanwhile);
+        else if (meanwhile >= AWAITS_A_MESSAGE)
+            nap_ms(2 * self->options->timeout_ms);
+        for (uint32_t rank = 0; self->rank == 2 && meanwhile == AWAITS_A_MESSAGE && rank < 2;
+             rank++)
+            assert_ok(
+                sw_send(self->queue, sw_domain_peer(self->domain, rank), 1, NULL, 0, SW_QUIET, 0));
+        if (self->rank == 2 && meanwhile == AWAITS_A_TEAM) {
+            assert_ok(sw_barrier(self->queue, sw_team_all(self->domain), 0, 0));
+            finish(self->queue);
+        }
+    }
+}
+
+static void ranks_that_may_yet_post_are_no_circle(void **state)
+{
+    run_impatient(3, state, post_crosswise_in_each_way);
+}
+
 RANKS_TEST(canceling_does_not_wait_for_a_rank_that_has_not_posted, 3)
 {
     float *data = make_floats(self, true);
@@ -392,6 +456,7 @@ int main(int argc, char **argv)
         ON(many_ranks_that_name_different_teams, THREAD, SHM),
         ON(a_circle_in_which_no_two_wait_for_each_other, PROCESS, SHM),
         ON(a_slow_rank_is_waited_for_beyond_the_timeout, PROCESS, SHM),
+        ON(ranks_that_may_yet_post_are_no_circle, PROCESS, SHM),
         ON(canceling_does_not_wait_for_a_rank_that_has_not_posted, PROCESS, SHM),
         ON(nothing_is_written_after_a_canceled_collective, PROCESS, SHM),
         ON(nothing_is_written_after_a_canceled_collective, THREAD, TCP),

@@ -1,9 +1,10 @@
 /* Finding ranks that wait for each other in different teams.
  *
  * No announcement shows that, since either rank might yet post the other's collective. So once a
- * collective has waited for the worker's timeout, a probe goes each beat to a rank that has not
- * posted it. That rank passes it on in the same way if it is stalled too, and one that comes home
- * has gone round a circle. A rank that is merely slow drops it, and is waited for. */
+ * program has done nothing but wait for a collective for the worker's timeout, a probe goes each
+ * beat to a rank that has not posted it. That rank passes it on in the same way if it is stalled
+ * too, and one that comes home has gone round a circle. A rank whose program may yet post drops it,
+ * and is waited for. */
 #include "plugins/collective/collective.h"
 
 #include "base/system.h"
@@ -16,43 +17,47 @@ static bool has_waited(const sw_job_t *job, unsigned beats)
     return job->beats > beats && job->status == SW_OK && job->announced < job->crew->team.ranks;
 }
 
-/* The latest, which every rank that holds up an earlier one holds up too; or NULL. */
-static sw_job_t *stalled_in(sw_crew_t *crew)
+/* The job that the program cannot get past; or NULL. That is its team's earliest, since whoever
+ * holds that up holds up the later ones too. With jobs in two teams, either might let it go on. */
+static sw_job_t *find_stalled(sw_collectives_t *plugin)
 {
-    sw_job_t *latest = NULL;
-    sw_list_each (job, &crew->jobs, sw_job_t, node)
-        if (job->command && has_waited(job, crew->plugin->timeout))
-            latest = job;
-    return latest;
-}
-
-/* A stalled job and a rank that it waits for; or NULL. By chance, since a probe that took every way
- * would multiply, and one that always took the same could miss the circle for ever. */
-static sw_job_t *choose(sw_collectives_t *plugin, uint32_t *awaited)
-{
-    sw_job_t *chosen = NULL;
-    uint64_t seen = 0;
+    sw_job_t *earliest = NULL;
     sw_list_each (crew, &plugin->crews, sw_crew_t, node) {
-        sw_job_t *job = stalled_in(crew);
-        for (uint32_t rank = 0; job && rank < crew->team.ranks; rank++) {
-            if (!job->members[rank].announced && (uint64_t)nrand48(plugin->dice) % ++seen == 0) {
-                chosen = job;
-                *awaited = rank;
-            }
+        sw_list_each (job, &crew->jobs, sw_job_t, node) {
+            if (!job->command)
+                continue;
+            if (earliest)
+                return NULL;
+            earliest = job;
+            break;
         }
     }
+    return earliest && has_waited(earliest, plugin->timeout) && sw_host_blocked(plugin->host)
+               ? earliest
+               : NULL;
+}
+
+/* A rank that the job waits for. By chance, since a probe that took every way would multiply, and
+ * one that always took the same could miss the circle for ever. */
+static uint32_t choose(const sw_job_t *job)
+{
+    uint32_t chosen = 0;
+    uint64_t seen = 0;
+    for (uint32_t rank = 0; rank < job->crew->team.ranks; rank++)
+        if (!job->members[rank].announced &&
+            (uint64_t)nrand48(job->crew->plugin->dice) % ++seen == 0)
+            chosen = rank;
     return chosen;
 }
 
 static void pass_on(sw_collectives_t *plugin, sw_probe_head_t probe)
 {
-    uint32_t rank = 0;
-    const sw_job_t *job = choose(plugin, &rank);
+    const sw_job_t *job = find_stalled(plugin);
     /* Enough for a circle of all the ranks. It stops a probe that has run into another's circle. */
     if (!job || ++probe.hops > 2 * (uint64_t)job->crew->domain_ranks)
         return;
     probe.label = sw_job_label(job);
-    sw_crew_send(job->crew, rank, SW_COLLECTIVE_PROBE, &probe, sizeof probe, NULL, 0);
+    sw_crew_send(job->crew, choose(job), SW_COLLECTIVE_PROBE, &probe, sizeof probe, NULL, 0);
 }
 
 sw_status_t sw_deadlock_init(sw_collectives_t *plugin)
@@ -121,8 +126,7 @@ void sw_deadlock_hear(sw_crew_t *crew, uint32_t rank, const sw_probe_head_t *pro
         pass_on(plugin, *probe);
         return;
     }
-    uint32_t unused;
-    const sw_job_t *ours = choose(plugin, &unused);
+    const sw_job_t *ours = find_stalled(plugin);
     if (!ours)
         return;
     sw_fail(SW_ERR_INVALID,
