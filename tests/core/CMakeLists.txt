@@ -17,3 +17,4 @@ target_link_libraries(inject PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(test_injection inject)
 target_link_libraries(test_injection PRIVATE services_support)
 target_link_libraries(test_limits PRIVATE connect_support)
+set_tests_properties(test_injection PROPERTIES COST 100) # long, so it starts first

@@ -8,6 +8,7 @@
 
 typedef struct {
     atomic_int countdown; /* the call that takes it from 1 to 0 fails */
+    int only;             /* the one process whose calls count, or zero */
     char failed[32];      /* that call's name */
 } injection_t;
 

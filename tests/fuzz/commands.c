@@ -1,5 +1,6 @@
 /* Commands as a worker finds them: in a program's ring, in a kernel's, and parked for a stream. */
 #include "rig/bare.h"
+#include "rig/system.h"
 #include "ring/kernel_memory.h"
 
 #include <sidewire/collective.h>
@@ -30,7 +31,8 @@ static const struct {
               SHAPE(TRANSFER(RECV), 0, 0, 1, UINT64_MAX, FAR, HALF, 20000),
               SHAPE(TRANSFER(RECV), SW_CARRY_BACK, 0, 0, 0, SW_PEER_ANY, HALF, 64),
               SHAPE(TRANSFER(PUT), SW_CARRIED, NEAR, KEY, 0, 7),
-              SHAPE(TRANSFER(PUT), 0, NEAR, KEY, LENGTH / 2, ADDRESS, 20000),
+              SHAPE(TRANSFER(PUT), SW_CARRIED, NEAR, KEY - 1, 0, 7), /* not mappable, so it goes by frames */
+    SHAPE(TRANSFER(PUT), 0, NEAR, KEY, LENGTH / 2, ADDRESS, 20000),
               SHAPE(TRANSFER(PUT_SIGNAL), 0, NEAR, KEY, 64, KEY, 0, 1, HALF, 100),
               SHAPE(TRANSFER(PUT_IMM), 0, NEAR, KEY, 64, 1, 9, HALF, 100),
               SHAPE(TRANSFER(GET), 0, NEAR, KEY, 0, HALF, 20000),
@@ -113,6 +115,8 @@ void fuzz(void)
     must(bare_ask(&bare, &request));
     sw_kernel_memory_t kernel = sw_kernel_attach(memory.data, DEPTH);
 
+    /* Some frames come only of a kernel's commands. */
+    tampering = take_byte() % 4 == 3 ? AT_FRAMES : 0;
     while (input_is_left()) {
         uint8_t step = take_byte();
         if (step < 128)

@@ -16,10 +16,12 @@ enum { STREAM_LIFE_MS = 3000, FIRST_PORT = 1000 };
 
 static uint16_t last_port;
 static sw_link_events_t engines_events;
+static bool has_card;
 
 void network_begin(void)
 {
     last_port = FIRST_PORT;
+    has_card = false;
 }
 
 /* ---- TCP: a port is a local socket, whatever the address ------------------------------------ */
@@ -166,9 +168,32 @@ static void on_hello(void *engine, sw_link_t *incoming, const void *bytes, size_
     sw_message_free(&hello);
 }
 
+/* As a card does with a large frame: its data goes to its place before the frame is delivered. */
+static bool deliver_as_loan(void *owner, const uint8_t *bytes, size_t length)
+{
+    enum { LARGE = 8192 };
+    sw_frame_header_t header;
+    if (!has_card || length < LARGE)
+        return false;
+    memcpy(&header, bytes, sizeof header);
+    if (sw_frame_bytes(header) != length || header.head_length > SW_MAX_FRAME_HEAD)
+        return false;
+    const uint8_t *head = bytes + sizeof header;
+    uint64_t ahead = 0;
+    uint8_t *place = engines_events.land(owner, header, head, &ahead);
+    if (place)
+        memcpy(place, head + header.head_length, header.data_length);
+    if (place && ahead > 0)
+        (void)*(volatile uint8_t *)(place + header.data_length + ahead - 1);
+    engines_events.frame(owner, header, head, place ? place : head + header.head_length);
+    return true;
+}
+
 /* SW_ERR_AGAIN if the engine would rather have them later. */
 static sw_status_t deliver(void *owner, const uint8_t *bytes, size_t length)
 {
+    if (deliver_as_loan(owner, bytes, length))
+        return SW_OK;
     for (size_t at = 0, taken; at < length; at += taken) {
         taken = engines_events.frames(owner, bytes + at, length - at, &(bool){true});
         if (taken == SW_MALFORMED || taken == 0)
@@ -228,6 +253,7 @@ MOCK(sw_status_t, sw_network_open, const char *device, sw_link_kind_t kind, bool
      const sw_link_events_t *events, sw_transport_t **transport)
 {
     (void)device, (void)kind, (void)own_process;
+    has_card = true;
     sw_engine_t *engine = events->context;
     sw_status_t status = __wrap_sw_shm_open(&engine->poller, events, transport);
     if (status == SW_OK)
