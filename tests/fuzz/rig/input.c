@@ -208,7 +208,7 @@ const char *__asan_default_options(void);
 __attribute__((visibility("default"))) const char *__asan_default_options(void)
 {
     return "allocator_may_return_null=1:max_allocation_size_mb=64:quarantine_size_mb=32:"
-           "malloc_context_size=8:intercept_tls_get_addr=0";
+           "malloc_context_size=8:intercept_tls_get_addr=0:allow_addr2line=1";
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
