@@ -247,6 +247,50 @@ RANKS_TEST(unmatched_commands_can_be_canceled, 2)
     assert_string_equal((char *)bytes, "new");
 }
 
+/* Whichever way each race goes, a receive ends once and a message is received once. */
+RANKS_TEST(cancels_race_a_stream_on_two_queues, 2)
+{
+    enum { COUNT = 4000, WINDOW = 24, WORDS = 9 };
+    static uint64_t words[COUNT][WORDS];
+    static bool seen[COUNT];
+    for (uint64_t i = 0; self->rank == 0 && i < COUNT; i++) {
+        words[i][0] = i;
+        assert_ok(sw_send(self->queue, self->other, 0, words[i], 8 + 8 * (i % WORDS), 0, 0));
+        for (int j = 0; i % 100 == 99 && j < 100; j++)
+            finish(self->queue);
+    }
+
+    sw_queue_t *queues[2] = {self->queue};
+    assert_ok(sw_queue_create(self->worker, NULL, &queues[1]));
+    uint64_t random = 1;
+    for (uint64_t left = self->rank == 1 ? COUNT : 0; left > 0;) {
+        uint64_t posted = left < WINDOW ? left : WINDOW;
+        bool ended[WINDOW] = {0};
+        memset(words, 0xff, sizeof words[0] * WINDOW);
+        for (uint64_t i = 0; i < posted; i++) {
+            assert_ok(sw_recv(queues[i % 2], self->other, 0, SW_TAG_EXACT, words[i],
+                              sizeof words[i], 0, i));
+            uint64_t victim = next_random(&random) % WINDOW;
+            if (victim <= i)
+                assert_ok(sw_cancel(queues[victim % 2], victim));
+        }
+        for (uint64_t i = 0; i < posted; i++) {
+            sw_completion_t done;
+            assert_ok(sw_wait(queues[i % 2], PATIENCE_MS, &done));
+            assert_true(done.cookie < posted && done.cookie % 2 == i % 2 && !ended[done.cookie]);
+            ended[done.cookie] = true;
+            uint64_t number = words[done.cookie][0];
+            assert_int_equal(done.status, number == UINT64_MAX ? SW_ERR_CANCELED : SW_OK);
+            if (done.status == SW_OK) {
+                assert_true(number < COUNT && !seen[number]);
+                assert_int_equal(done.length, 8 + 8 * (number % WORDS));
+                seen[number] = true;
+                left--;
+            }
+        }
+    }
+}
+
 RANKS_TEST(lists_gather_and_scatter, 2)
 {
     uint8_t *bytes = make_buffer(self, 4 * MiB, self->rank, 0).bytes;
@@ -281,6 +325,7 @@ int main(int argc, char **argv)
         EVERYWHERE(any_source_reports_the_sender),
         EVERYWHERE(a_flood_waits_at_the_sender),
         EVERYWHERE(unmatched_commands_can_be_canceled),
+        EVERYWHERE(cancels_race_a_stream_on_two_queues),
         EVERYWHERE(lists_gather_and_scatter),
     };
     return RUN_TESTS(tests);

@@ -97,6 +97,32 @@ ALONE_TEST(a_message_outlasts_its_sender)
     pair_finish(&end, 0);
 }
 
+/* Nearly as many empty ones as a link on one host holds. */
+enum { LINKFUL = 3900 };
+
+static void fill_the_link_and_leave(end_t *end)
+{
+    hear(end);
+    for (uint64_t i = 0; i < LINKFUL; i++)
+        assert_ok(sw_send(end->queue, end->peer, i, "", 0, SW_QUIET, 0));
+}
+
+/* The first message is awaited, which makes a stream of those behind it. */
+ALONE_TEST(a_full_link_outlasts_its_sender)
+{
+    end_t end = pair_start(options, fill_the_link_and_leave);
+    assert_ok(sw_recv(end.queue, end.peer, 0, SW_TAG_EXACT, end.ordinary, 8, SW_QUIET, 0));
+    assert_ok(sw_peer_watch(end.queue, end.peer, 0, 0));
+    tell(&end, 0);
+    await_end(end.their_program);
+    finish_as(end.queue, SW_ERR_CLOSED, "has closed its end");
+    for (uint64_t i = 1; i < LINKFUL; i++) {
+        assert_ok(sw_recv(end.queue, end.peer, i, SW_TAG_EXACT, end.ordinary, 8, 0, 0));
+        finish(end.queue);
+    }
+    pair_finish(&end, 0);
+}
+
 /* No link was ever opened, so there was none to say goodbye on. */
 RANKS_TEST(a_rank_that_left_unused_counts_as_closed, 2)
 {
@@ -260,6 +286,7 @@ int main(int argc, char **argv)
         EVERYWHERE(closing_cancels_what_waits_for_a_match),
         EVERYWHERE(closing_cancels_an_unmatched_message_that_holds_others_up),
         EVERYWHERE(a_message_outlasts_its_sender),
+        ON(a_full_link_outlasts_its_sender, INLINE, SHM),
         EVERYWHERE(a_rank_that_left_unused_counts_as_closed),
         EVERYWHERE(a_descriptor_admits_one_other_end),
         ON(a_damaged_descriptor_is_refused, INLINE, SHM),
