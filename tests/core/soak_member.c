@@ -13,7 +13,8 @@ enum { SEND, RECEIVE, PUT_THEN_GET, ADD, LANES };
 /* A region holds a buffer for each lane, and what the other end puts after its two words. */
 enum { LARGEST = 300000, INBOX = LANES * LARGEST, REGION = INBOX + 16 + LARGEST };
 
-enum { SLACK_KIB = 16384 };
+/* What the second half may add. Pools take a minute to grow to their full size. */
+enum { WARM_UP_MS = 60000, COLD_SLACK_KIB = 16384, WARM_SLACK_KIB = 3072 };
 
 typedef struct {
     uint64_t turn;
@@ -246,6 +247,7 @@ static void live(member_t *self, sw_placement_t placement)
     unsigned descriptors = count_descriptors(worker);
     unsigned mappings = count_shared_mappings(worker);
     uint64_t halfway_kib = 0;
+    uint64_t start = now_ms();
     for (unsigned other = 0; other < MEMBERS; other++)
         ++*epoch_with(self, other);
 
@@ -258,6 +260,7 @@ static void live(member_t *self, sw_placement_t placement)
         if (self->index < SURVIVORS && halfway_kib == 0 && self->board->phase == SECOND_HALF)
             halfway_kib = process_status(worker, "RssAnon");
     }
+    uint64_t slack_kib = (now_ms() - start) / 2 < WARM_UP_MS ? COLD_SLACK_KIB : WARM_SLACK_KIB;
     for (unsigned other = 0; other < MEMBERS; other++)
         hang_up(self, &self->partners[other]);
     if (self->lost || halfway_kib == 0)
@@ -272,7 +275,7 @@ static void live(member_t *self, sw_placement_t placement)
            " KiB halfway and %" PRIu64 " KiB now\n",
            self->index, count_descriptors(worker), halfway_kib, kib);
     /* A sanitizer holds freed memory back, and finds leaks itself. */
-    assert_true(SANITIZED || kib <= halfway_kib + SLACK_KIB);
+    assert_true(SANITIZED || kib <= halfway_kib + slack_kib);
 }
 
 void run_member(board_t *board, unsigned index, uint64_t seed)
