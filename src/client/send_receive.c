@@ -73,7 +73,7 @@ sw_status_t sw_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void 
     sw_port_t *port = queue->port;
     if (!port)
         return send_by_ring(queue, peer, tag, buffer, length, flags, cookie);
-    void *room = flags == SW_QUIET && sw_port_reaches_all(port)
+    void *room = flags == SW_QUIET && !sw_bounds_hold(&queue->worker->gpu, buffer)
                      ? sw_port_pack(port, peer, tag, length)
                      : NULL;
     if (!room)

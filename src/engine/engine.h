@@ -132,9 +132,8 @@ bool sw_port_send(sw_port_t *port, uint32_t id, sw_peer_t peer, uint64_t tag, co
  * copied at once, or NULL. The send is then over, and has no completion. */
 void *sw_port_pack(sw_port_t *port, sw_peer_t peer, uint64_t tag, size_t length);
 
-/* As sw_host_pointer(); and whether that gives every address back as it is. */
+/* As sw_host_pointer(). */
 void *sw_port_pointer(sw_port_t *port, uint64_t address, uint64_t length);
-bool sw_port_reaches_all(const sw_port_t *port);
 
 /* Plain successes that skip the completion ring. */
 typedef struct {

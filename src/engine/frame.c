@@ -81,10 +81,9 @@ SW_ALWAYS_INLINE uint8_t *reserve_quickly(sw_link_t *out, sw_frame_header_t head
     if (sw_unlikely(bytes > (size_t)(out->limit - room)))
         return NULL;
     *end = room + bytes;
-    size_t claimed = 0;
-    do
-        sw_claim_line(room + SW_CLAIM_AHEAD + claimed);
-    while ((claimed += SW_SLOT_BYTES) < bytes);
+    sw_claim_line(room + SW_CLAIM_AHEAD);
+    for (size_t at = SW_SLOT_BYTES; sw_unlikely(at < bytes); at += SW_SLOT_BYTES)
+        sw_claim_line(room + SW_CLAIM_AHEAD + at);
     if (header.data_length % 8 != 0)
         memset(room + bytes - 8, 0, 8); /* padding must not carry old memory off the host */
     memcpy(room, &header, sizeof header);

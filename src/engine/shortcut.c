@@ -85,12 +85,6 @@ SW_HOT void *sw_port_pointer(sw_port_t *port, uint64_t address, uint64_t length)
     return sw_space_pointer(&port->engine->space, address, length);
 }
 
-SW_HOT bool sw_port_reaches_all(const sw_port_t *port)
-{
-    const sw_space_t *space = &port->engine->space;
-    return space->direct && sw_list_empty(&space->gpu_areas);
-}
-
 /* ---- Slips -------------------------------------------------------------------------------- */
 
 sw_status_t sw_slips_create(sw_port_t *port)
