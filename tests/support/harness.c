@@ -86,9 +86,19 @@ sw_completion_t expect_completion(sw_queue_t *queue, sw_status_t wanted, const c
     return done;
 }
 
+/* Meeting other ranks orders this thread against its own worker's, but by way of their processes,
+ * which ThreadSanitizer cannot see. A request and its answer show it the same order. */
+static void meet_own_worker(const rank_t *self)
+{
+    if (THREADS_SANITIZED)
+        sw_worker_plugin(self->worker, "loopback", &(uint32_t){0});
+}
+
 void barrier(rank_t *self)
 {
+    meet_own_worker(self);
     assert_ok(sw_domain_exchange(self->domain, NULL, NULL, 0));
+    meet_own_worker(self);
 }
 
 buffer_t make_buffer(rank_t *self, size_t length, bool allocated, uint32_t access)
@@ -119,7 +129,9 @@ sw_remote_t share(rank_t *self, const sw_region_t *region)
 {
     sw_remote_t starts[MAX_RANKS];
     assert_true(self->size <= MAX_RANKS);
+    meet_own_worker(self);
     assert_ok(sw_domain_share(self->domain, region, starts));
+    meet_own_worker(self);
     return starts[(self->rank + 1) % self->size];
 }
 

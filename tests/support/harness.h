@@ -17,12 +17,20 @@ extern "C" {
 /* Far longer than anything should take, even under a sanitizer on a busy machine. */
 enum { PATIENCE_MS = 60000 };
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SANITIZED true
-#elif defined(__has_feature)
-#define SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+#if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+#define THREADS_SANITIZED true
 #else
-#define SANITIZED false
+#define THREADS_SANITIZED false
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define SANITIZED true
+#else
+#define SANITIZED THREADS_SANITIZED
 #endif
 
 typedef struct {

@@ -12,6 +12,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 unsigned tampering;
@@ -86,6 +87,24 @@ MOCK(void *, dlopen, const char *path, int flags)
 {
     (void)path;
     return __real_dlopen("/dev/null/none", flags); /* for the text of dlerror() */
+}
+
+/* An edited card may name any process. The sanitizer checks where the bytes would go. */
+MOCK(ssize_t, process_vm_readv, pid_t pid, const struct iovec *here, unsigned long count,
+     const struct iovec *there, unsigned long their_count, unsigned long flags)
+{
+    for (unsigned long i = 0; i < count; i++)
+        if (here[i].iov_len > 0)
+            memset(here[i].iov_base, 0, here[i].iov_len);
+    errno = ESRCH;
+    return pid == getpid() ? __real_process_vm_readv(pid, here, count, there, their_count, flags)
+                           : -1;
+}
+
+MOCK(ssize_t, process_vm_writev, void)
+{
+    errno = EFAULT;
+    return -1;
 }
 
 MOCK(int, posix_spawn, void)

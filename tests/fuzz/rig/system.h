@@ -1,6 +1,7 @@
 /* The world that a target runs in. It has one thread and a clock of its own, so that an input
  * always does the same and never waits. It has no network: no name is resolved, no IP socket is
- * made, no program or module is started, and local sockets reach this process alone. */
+ * made, no program or module is started, no other process is read, and local sockets reach this
+ * process alone. */
 #ifndef FUZZ_SYSTEM_H
 #define FUZZ_SYSTEM_H
 
