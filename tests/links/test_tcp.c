@@ -1,9 +1,13 @@
 /* A TCP connection's beginning and end, where UCX is easily upset: see src/link/ucx/ucx.h. */
 #include "support/pair.h"
 
+#include <net/if.h>
+#include <sched.h>
 #include <sidewire/connect.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -96,7 +100,7 @@ static void kill_after(end_t *end, unsigned callers, unsigned steps)
     assert_ok(sw_peer_close(end->worker, end->peer));
 }
 
-ALONE_TEST(a_peer_may_die_at_any_step_of_connecting)
+static void kill_at_each_step(const sw_worker_options_t *options)
 {
     end_t victims[BY_BOTH * MOST_STEPS];
     enum { COUNT = sizeof victims / sizeof *victims };
@@ -118,6 +122,34 @@ ALONE_TEST(a_peer_may_die_at_any_step_of_connecting)
     }
     assert_soon((step(&victims[0]), count_descriptors(getpid()) <= descriptors));
     sw_worker_destroy(worker);
+}
+
+ALONE_TEST(a_peer_may_die_at_any_step_of_connecting)
+{
+    kill_at_each_step(options);
+}
+
+static bool set_ipv4(const char *name, const char *value)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/sys/net/ipv4/%s", name);
+    FILE *file = fopen(path, "we");
+    if (file)
+        fputs(value, file);
+    return file && fclose(file) == 0;
+}
+
+/* With so few ports, a dead peer's soon goes to the next peer, or to the socket that calls it. */
+ALONE_TEST(a_dead_peers_port_may_be_used_again)
+{
+    if (unshare(CLONE_NEWNET) != 0 || !set_ipv4("ip_local_port_range", "40000 40015") ||
+        !set_ipv4("tcp_max_tw_buckets", "0"))
+        skip_alone("it needs a network namespace of its own");
+    int fd = socket(AF_INET, SOCK_DGRAM, 0);
+    assert_int_equal(
+        ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}), 0);
+    close(fd);
+    kill_at_each_step(options);
 }
 
 /* ---- Silence -------------------------------------------------------------------------------- */
@@ -212,6 +244,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         ON(a_peer_may_die_at_any_step_of_connecting, INLINE, TCP),
+        ON(a_dead_peers_port_may_be_used_again, INLINE, TCP),
         ON(a_peer_that_was_dropped_finds_out_and_may_come_back, THREAD, TCP),
         ON(only_the_workers_timeout_watches_a_socket, THREAD, TCP),
     };

@@ -87,6 +87,9 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
         {tcp, prefixed ? "TCP_CONN_NB" : "CONN_NB", "y"},
         /* The kernel's probes would give up after 28 s, whatever the worker's timeout. */
         {tcp, prefixed ? "TCP_KEEPIDLE" : "KEEPIDLE", "inf"},
+        /* Bound first, a socket may get the port that a dead peer had, and connect to itself. */
+        {strcmp(route->interface, "lo") == 0 && (major > 1 || minor >= 18), "TCP_EP_BIND_SRC_ADDR",
+         "n"},
         {tcp && route->ipv6, prefixed ? "TCP_AF_PRIO" : "AF_PRIO", "inet6,inet"},
         {card && route->gid >= 0, prefixed ? "IB_GID_INDEX" : "GID_INDEX", gid},
         /* On Soft-RoCE the check drops the datagrams with which UCX 1.13 connects. */
