@@ -24,8 +24,10 @@
     <elf-symbol name='SW_CMP_NE_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_CONNECT_OPEN_is_100' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_CONNECT_RDMA_CM_is_200' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='SW_DONE_DATA_MAX_is_34' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_DONE_IDS_is_0' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_DONE_RESULT_is_1' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='SW_DONE_SHORT_is_ff' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_DOUBLE_is_6' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_ERR_ACCESS_is_fffffffffffffff3' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_ERR_AGAIN_is_ffffffffffffffff' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -154,7 +156,6 @@
     <elf-symbol name='sw_channel_listen_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_channel_peer_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_channel_port_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='sw_connection_query_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_device_find_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_device_list_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_domain_exchange_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -180,12 +181,15 @@
     <elf-symbol name='sw_gpu_select_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_alloc_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_blob_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sw_host_blocked_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_check_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_commit_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_complete_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_contact_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_domain_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_expect_any_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sw_host_expose_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sw_host_fetch_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_free_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_locate_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_host_map_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -261,7 +265,6 @@
     <elf-symbol name='type_sw_command_t' size='168' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_completion_t' size='64' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_connect_options_t' size='32' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_sw_connection_info_t' size='1128' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_contact_t' size='48' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_device_info_t' size='248' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_domain_options_t' size='32' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -277,12 +280,12 @@
     <elf-symbol name='type_sw_path_t' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_peer_desc_t' size='896' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_peer_event_t' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_sw_peer_info_t' size='208' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_sw_peer_info_t' size='1328' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_peer_options_t' size='24' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_piece_t' size='24' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_placement_t' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_sw_plugin_info_t' size='56' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_sw_plugin_t' size='96' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_sw_plugin_info_t' size='24' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_sw_plugin_t' size='104' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_put_imm_args_t' size='32' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_put_signal_args_t' size='40' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_queue_options_t' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -294,7 +297,7 @@
     <elf-symbol name='type_sw_result_record_t' size='32' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_result_t' size='32' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_send_args_t' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_sw_service_info_t' size='48' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_sw_service_info_t' size='40' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_service_options_t' size='48' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_span_t' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_sw_status_t' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -593,23 +596,6 @@
         <var-decl name='timeout_ms' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='sw_connection_info' size-in-bits='9024' is-struct='yes' visibility='default' id='a2a33f8d'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='address' type-id='aa5ff375' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='port' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='data_length' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='data' type-id='25518ee9' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='sw_contact' size-in-bits='384' is-struct='yes' visibility='default' id='d1fbf664'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='state' type-id='eaa32e2f' visibility='default'/>
@@ -859,7 +845,7 @@
         <var-decl name='bytes' type-id='8cba5f4f' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='sw_peer_info' size-in-bits='1664' is-struct='yes' visibility='default' id='8cfe8701'>
+    <class-decl name='sw_peer_info' size-in-bits='10624' is-struct='yes' visibility='default' id='8cfe8701'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -874,6 +860,18 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='640'>
         <var-decl name='name' type-id='e3204322' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1664'>
+        <var-decl name='address' type-id='aa5ff375' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2304'>
+        <var-decl name='port' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2368'>
+        <var-decl name='data_length' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2432'>
+        <var-decl name='data' type-id='25518ee9' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='sw_peer_options' size-in-bits='192' is-struct='yes' visibility='default' id='eb6422a1'>
@@ -898,7 +896,7 @@
         <var-decl name='ahead' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='sw_plugin' size-in-bits='768' is-struct='yes' visibility='default' id='c33871db'>
+    <class-decl name='sw_plugin' size-in-bits='832' is-struct='yes' visibility='default' id='c33871db'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -935,12 +933,18 @@
       <data-member access='public' layout-offset-in-bits='704'>
         <var-decl name='land' type-id='407bfd4c' visibility='default'/>
       </data-member>
-    </class-decl>
-    <class-decl name='sw_plugin_info' size-in-bits='448' is-struct='yes' visibility='default' id='d40340b0'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='36d7f119' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='beat' type-id='76794904' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
+    </class-decl>
+    <class-decl name='sw_plugin_info' size-in-bits='192' is-struct='yes' visibility='default' id='d40340b0'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='version' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
@@ -1074,7 +1078,7 @@
         <var-decl name='immediate' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='sw_service_info' size-in-bits='384' is-struct='yes' visibility='default' id='0194e9a0'>
+    <class-decl name='sw_service_info' size-in-bits='320' is-struct='yes' visibility='default' id='0194e9a0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -1088,10 +1092,7 @@
         <var-decl name='cpus' type-id='80f4b756' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='plugins' type-id='3abebd2c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='plugin_count' type-id='b59d7dce' visibility='default'/>
+        <var-decl name='plugins' type-id='291fe347' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='sw_service_options' size-in-bits='384' is-struct='yes' visibility='default' id='7cef9d82'>
@@ -1397,7 +1398,6 @@
     <typedef-decl name='sw_compare_t' type-id='638910de' id='188bd369'/>
     <typedef-decl name='sw_completion_t' type-id='752753e6' id='18a04b46'/>
     <typedef-decl name='sw_connect_options_t' type-id='b56fb7b7' id='563f897d'/>
-    <typedef-decl name='sw_connection_info_t' type-id='a2a33f8d' id='c346a3e3'/>
     <typedef-decl name='sw_contact_t' type-id='d1fbf664' id='779e95be'/>
     <typedef-decl name='sw_dev_queue_t' type-id='d30579bf' id='89d48735'/>
     <typedef-decl name='sw_device_info_t' type-id='dff50c13' id='56998c51'/>
@@ -1495,6 +1495,7 @@
     <type-decl name='unsigned int' size-in-bits='32' id='f0981eed'/>
     <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
     <type-decl name='unsigned short int' size-in-bits='16' id='f0981eec'/>
+    <pointer-type-def type-id='f8251bbc' size-in-bits='64' id='22705416'/>
     <pointer-type-def type-id='b47fbe20' size-in-bits='64' id='1834dda2'/>
     <pointer-type-def type-id='19040ae2' size-in-bits='64' id='407bfd4c'/>
     <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
@@ -1529,6 +1530,8 @@
     <pointer-type-def type-id='096703d0' size-in-bits='64' id='c72b428e'/>
     <qualified-type-def type-id='504363fe' const='yes' id='9e8c398e'/>
     <pointer-type-def type-id='9e8c398e' size-in-bits='64' id='3abebd2c'/>
+    <qualified-type-def type-id='3abebd2c' const='yes' id='90f177d7'/>
+    <pointer-type-def type-id='90f177d7' size-in-bits='64' id='291fe347'/>
     <qualified-type-def type-id='f8b44c50' const='yes' id='210d9be0'/>
     <pointer-type-def type-id='210d9be0' size-in-bits='64' id='d26c3efe'/>
     <qualified-type-def type-id='7f4d05e9' const='yes' id='a7eb0679'/>
@@ -1569,7 +1572,6 @@
     <pointer-type-def type-id='f5fa4da6' size-in-bits='64' id='c5081364'/>
     <pointer-type-def type-id='7b6b380b' size-in-bits='64' id='4da9a468'/>
     <pointer-type-def type-id='18a04b46' size-in-bits='64' id='d232b3dd'/>
-    <pointer-type-def type-id='c346a3e3' size-in-bits='64' id='00bd2bdc'/>
     <pointer-type-def type-id='779e95be' size-in-bits='64' id='503fba77'/>
     <pointer-type-def type-id='503fba77' size-in-bits='64' id='b1526067'/>
     <pointer-type-def type-id='89d48735' size-in-bits='64' id='03435e4a'/>
@@ -1616,6 +1618,7 @@
     <pointer-type-def type-id='15838243' size-in-bits='64' id='d44ea3b7'/>
     <pointer-type-def type-id='83a18197' size-in-bits='64' id='34e035fb'/>
     <pointer-type-def type-id='bb003961' size-in-bits='64' id='0cfc096d'/>
+    <pointer-type-def type-id='a1bd175d' size-in-bits='64' id='3e2efdc1'/>
     <pointer-type-def type-id='022cfef5' size-in-bits='64' id='a65efbe9'/>
     <pointer-type-def type-id='591e8f03' size-in-bits='64' id='76c605e7'/>
     <pointer-type-def type-id='9222ee1b' size-in-bits='64' id='3fa84317'/>
@@ -1635,7 +1638,7 @@
     <pointer-type-def type-id='28783681' size-in-bits='64' id='805ae69d'/>
     <pointer-type-def type-id='95fd7532' size-in-bits='64' id='f977f4e4'/>
     <pointer-type-def type-id='3aa5e351' size-in-bits='64' id='e566339d'/>
-    <pointer-type-def type-id='4c90d0f9' size-in-bits='64' id='6032eabd'/>
+    <pointer-type-def type-id='f20b15db' size-in-bits='64' id='860162bf'/>
     <pointer-type-def type-id='2b98dc98' size-in-bits='64' id='445e83aa'/>
     <pointer-type-def type-id='074edbcb' size-in-bits='64' id='3607f3af'/>
     <pointer-type-def type-id='c183a9d9' size-in-bits='64' id='431952cd'/>
@@ -1646,6 +1649,7 @@
     <pointer-type-def type-id='d2883e35' size-in-bits='64' id='2c01c8d1'/>
     <pointer-type-def type-id='d2883e36' size-in-bits='64' id='2c01c8d2'/>
     <pointer-type-def type-id='f66b04ef' size-in-bits='64' id='95acfd6b'/>
+    <pointer-type-def type-id='3756b5ab' size-in-bits='64' id='033db577'/>
     <pointer-type-def type-id='13f70953' size-in-bits='64' id='8afac477'/>
     <pointer-type-def type-id='73eb2755' size-in-bits='64' id='8dd077e9'/>
     <pointer-type-def type-id='05c3df4e' size-in-bits='64' id='39b4fc50'/>
@@ -1668,7 +1672,6 @@
     <pointer-type-def type-id='4984b180' size-in-bits='64' id='8fbfffda'/>
     <pointer-type-def type-id='5b685a12' size-in-bits='64' id='f01aec8c'/>
     <pointer-type-def type-id='ce492249' size-in-bits='64' id='5364b85d'/>
-    <pointer-type-def type-id='f225de15' size-in-bits='64' id='7a6b8a19'/>
     <pointer-type-def type-id='5646ab61' size-in-bits='64' id='8e4faa85'/>
     <pointer-type-def type-id='e46e0762' size-in-bits='64' id='9e6377fc'/>
     <pointer-type-def type-id='b5166a2a' size-in-bits='64' id='05b9c1c4'/>
@@ -1704,6 +1707,7 @@
     <pointer-type-def type-id='06603066' size-in-bits='64' id='aa8c8020'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <pointer-type-def type-id='2de72bef' size-in-bits='64' id='5d4821db'/>
+    <pointer-type-def type-id='609191f2' size-in-bits='64' id='76794904'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <pointer-type-def type-id='492124b3' size-in-bits='64' id='8b8ef55f'/>
     <pointer-type-def type-id='5a8ff02a' size-in-bits='64' id='f689de3c'/>
@@ -1739,7 +1743,6 @@
     <var-decl name='sw_channel_listen_in_SIDEWIRE_0_1' type-id='31cf1918' mangled-name='sw_channel_listen_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_channel_listen_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_channel_peer_in_SIDEWIRE_0_1' type-id='d44ea3b7' mangled-name='sw_channel_peer_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_channel_peer_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_channel_port_in_SIDEWIRE_0_1' type-id='2ebccd2c' mangled-name='sw_channel_port_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_channel_port_in_SIDEWIRE_0_1'/>
-    <var-decl name='sw_connection_query_in_SIDEWIRE_0_1' type-id='7a6b8a19' mangled-name='sw_connection_query_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_connection_query_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_device_find_in_SIDEWIRE_0_1' type-id='03555b34' mangled-name='sw_device_find_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_device_find_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_device_list_in_SIDEWIRE_0_1' type-id='76c605e7' mangled-name='sw_device_list_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_device_list_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_domain_exchange_in_SIDEWIRE_0_1' type-id='1fc7337a' mangled-name='sw_domain_exchange_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_domain_exchange_in_SIDEWIRE_0_1'/>
@@ -1765,12 +1768,15 @@
     <var-decl name='sw_gpu_select_in_SIDEWIRE_0_1' type-id='8fa81472' mangled-name='sw_gpu_select_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_gpu_select_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_alloc_in_SIDEWIRE_0_1' type-id='1ff6e142' mangled-name='sw_host_alloc_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_alloc_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_blob_in_SIDEWIRE_0_1' type-id='3e98bccc' mangled-name='sw_host_blob_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_blob_in_SIDEWIRE_0_1'/>
+    <var-decl name='sw_host_blocked_in_SIDEWIRE_0_1' type-id='22705416' mangled-name='sw_host_blocked_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_blocked_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_check_in_SIDEWIRE_0_1' type-id='7aa785c4' mangled-name='sw_host_check_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_check_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_commit_in_SIDEWIRE_0_1' type-id='f6fcbb06' mangled-name='sw_host_commit_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_commit_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_complete_in_SIDEWIRE_0_1' type-id='90c98a57' mangled-name='sw_host_complete_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_complete_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_contact_in_SIDEWIRE_0_1' type-id='45623fa2' mangled-name='sw_host_contact_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_contact_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_domain_in_SIDEWIRE_0_1' type-id='105d59a6' mangled-name='sw_host_domain_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_domain_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_expect_any_in_SIDEWIRE_0_1' type-id='f62e0b92' mangled-name='sw_host_expect_any_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_expect_any_in_SIDEWIRE_0_1'/>
+    <var-decl name='sw_host_expose_in_SIDEWIRE_0_1' type-id='1834dda2' mangled-name='sw_host_expose_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_expose_in_SIDEWIRE_0_1'/>
+    <var-decl name='sw_host_fetch_in_SIDEWIRE_0_1' type-id='3e2efdc1' mangled-name='sw_host_fetch_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_fetch_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_free_in_SIDEWIRE_0_1' type-id='b589a630' mangled-name='sw_host_free_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_free_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_locate_in_SIDEWIRE_0_1' type-id='1834dda2' mangled-name='sw_host_locate_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_locate_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_host_map_in_SIDEWIRE_0_1' type-id='0cfc096d' mangled-name='sw_host_map_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_host_map_in_SIDEWIRE_0_1'/>
@@ -1785,17 +1791,17 @@
     <var-decl name='sw_inbox_take_in_SIDEWIRE_0_1' type-id='71e3045c' mangled-name='sw_inbox_take_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_inbox_take_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_listener_create_in_SIDEWIRE_0_1' type-id='d14c96e9' mangled-name='sw_listener_create_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_listener_create_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_listener_destroy_in_SIDEWIRE_0_1' type-id='5a5c8ef2' mangled-name='sw_listener_destroy_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_listener_destroy_in_SIDEWIRE_0_1'/>
-    <var-decl name='sw_listener_next_in_SIDEWIRE_0_1' type-id='6032eabd' mangled-name='sw_listener_next_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_listener_next_in_SIDEWIRE_0_1'/>
+    <var-decl name='sw_listener_next_in_SIDEWIRE_0_1' type-id='860162bf' mangled-name='sw_listener_next_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_listener_next_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_listener_port_in_SIDEWIRE_0_1' type-id='e5e948b7' mangled-name='sw_listener_port_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_listener_port_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_peer_accept_in_SIDEWIRE_0_1' type-id='9e6377fc' mangled-name='sw_peer_accept_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_accept_in_SIDEWIRE_0_1'/>
-    <var-decl name='sw_peer_await_in_SIDEWIRE_0_1' type-id='9cb9c3f5' mangled-name='sw_peer_await_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_await_in_SIDEWIRE_0_1'/>
+    <var-decl name='sw_peer_await_in_SIDEWIRE_0_1' type-id='033db577' mangled-name='sw_peer_await_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_await_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_peer_close_in_SIDEWIRE_0_1' type-id='f01aec8c' mangled-name='sw_peer_close_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_close_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_peer_connect_in_SIDEWIRE_0_1' type-id='5364b85d' mangled-name='sw_peer_connect_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_connect_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_peer_create_in_SIDEWIRE_0_1' type-id='21dc04d2' mangled-name='sw_peer_create_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_create_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_peer_dial_in_SIDEWIRE_0_1' type-id='9fba1be9' mangled-name='sw_peer_dial_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_dial_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_peer_query_in_SIDEWIRE_0_1' type-id='8e4faa85' mangled-name='sw_peer_query_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_query_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_peer_reject_in_SIDEWIRE_0_1' type-id='9e6377fc' mangled-name='sw_peer_reject_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_reject_in_SIDEWIRE_0_1'/>
-    <var-decl name='sw_peer_watch_in_SIDEWIRE_0_1' type-id='9cb9c3f5' mangled-name='sw_peer_watch_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_watch_in_SIDEWIRE_0_1'/>
+    <var-decl name='sw_peer_watch_in_SIDEWIRE_0_1' type-id='033db577' mangled-name='sw_peer_watch_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_peer_watch_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_poll_in_SIDEWIRE_0_1' type-id='e566339d' mangled-name='sw_poll_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_poll_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_put_in_SIDEWIRE_0_1' type-id='4ffaa096' mangled-name='sw_put_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_put_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_put_imm_in_SIDEWIRE_0_1' type-id='2fa7be4e' mangled-name='sw_put_imm_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_put_imm_in_SIDEWIRE_0_1'/>
@@ -1841,7 +1847,6 @@
     <var-decl name='type_sw_collective_t' type-id='ef4cd508' mangled-name='type_sw_collective_t' visibility='default' elf-symbol-id='type_sw_collective_t'/>
     <var-decl name='type_sw_collective_args_t' type-id='1b2b8f8a' mangled-name='type_sw_collective_args_t' visibility='default' elf-symbol-id='type_sw_collective_args_t'/>
     <var-decl name='type_sw_connect_options_t' type-id='563f897d' mangled-name='type_sw_connect_options_t' visibility='default' elf-symbol-id='type_sw_connect_options_t'/>
-    <var-decl name='type_sw_connection_info_t' type-id='c346a3e3' mangled-name='type_sw_connection_info_t' visibility='default' elf-symbol-id='type_sw_connection_info_t'/>
     <var-decl name='type_sw_device_info_t' type-id='56998c51' mangled-name='type_sw_device_info_t' visibility='default' elf-symbol-id='type_sw_device_info_t'/>
     <var-decl name='type_sw_command_header_t' type-id='929e8053' mangled-name='type_sw_command_header_t' visibility='default' elf-symbol-id='type_sw_command_header_t'/>
     <var-decl name='type_sw_engine_args_t' type-id='afafa83c' mangled-name='type_sw_engine_args_t' visibility='default' elf-symbol-id='type_sw_engine_args_t'/>
@@ -1917,8 +1922,10 @@
     <var-decl name='SW_CMP_NE_is_2' type-id='a84c031d' mangled-name='SW_CMP_NE_is_2' visibility='default' elf-symbol-id='SW_CMP_NE_is_2'/>
     <var-decl name='SW_CONNECT_OPEN_is_100' type-id='a84c031d' mangled-name='SW_CONNECT_OPEN_is_100' visibility='default' elf-symbol-id='SW_CONNECT_OPEN_is_100'/>
     <var-decl name='SW_CONNECT_RDMA_CM_is_200' type-id='a84c031d' mangled-name='SW_CONNECT_RDMA_CM_is_200' visibility='default' elf-symbol-id='SW_CONNECT_RDMA_CM_is_200'/>
+    <var-decl name='SW_DONE_DATA_MAX_is_34' type-id='a84c031d' mangled-name='SW_DONE_DATA_MAX_is_34' visibility='default' elf-symbol-id='SW_DONE_DATA_MAX_is_34'/>
     <var-decl name='SW_DONE_IDS_is_0' type-id='a84c031d' mangled-name='SW_DONE_IDS_is_0' visibility='default' elf-symbol-id='SW_DONE_IDS_is_0'/>
     <var-decl name='SW_DONE_RESULT_is_1' type-id='a84c031d' mangled-name='SW_DONE_RESULT_is_1' visibility='default' elf-symbol-id='SW_DONE_RESULT_is_1'/>
+    <var-decl name='SW_DONE_SHORT_is_ff' type-id='a84c031d' mangled-name='SW_DONE_SHORT_is_ff' visibility='default' elf-symbol-id='SW_DONE_SHORT_is_ff'/>
     <var-decl name='SW_DOUBLE_is_6' type-id='a84c031d' mangled-name='SW_DOUBLE_is_6' visibility='default' elf-symbol-id='SW_DOUBLE_is_6'/>
     <var-decl name='SW_ERR_ACCESS_is_fffffffffffffff3' type-id='a84c031d' mangled-name='SW_ERR_ACCESS_is_fffffffffffffff3' visibility='default' elf-symbol-id='SW_ERR_ACCESS_is_fffffffffffffff3'/>
     <var-decl name='SW_ERR_AGAIN_is_ffffffffffffffff' type-id='a84c031d' mangled-name='SW_ERR_AGAIN_is_ffffffffffffffff' visibility='default' elf-symbol-id='SW_ERR_AGAIN_is_ffffffffffffffff'/>
@@ -2029,6 +2036,10 @@
     <var-decl name='SW_WORKER_INLINE_is_3' type-id='a84c031d' mangled-name='SW_WORKER_INLINE_is_3' visibility='default' elf-symbol-id='SW_WORKER_INLINE_is_3'/>
     <var-decl name='SW_WORKER_PROCESS_is_1' type-id='a84c031d' mangled-name='SW_WORKER_PROCESS_is_1' visibility='default' elf-symbol-id='SW_WORKER_PROCESS_is_1'/>
     <var-decl name='SW_WORKER_THREAD_is_2' type-id='a84c031d' mangled-name='SW_WORKER_THREAD_is_2' visibility='default' elf-symbol-id='SW_WORKER_THREAD_is_2'/>
+    <function-type size-in-bits='64' id='f8251bbc'>
+      <parameter type-id='db7be239'/>
+      <return type-id='c894953d'/>
+    </function-type>
     <function-type size-in-bits='64' id='b47fbe20'>
       <parameter type-id='db7be239'/>
       <parameter type-id='9c313c2d'/>
@@ -2144,6 +2155,13 @@
       <parameter type-id='9c313c2d'/>
       <parameter type-id='8f92235e'/>
       <parameter type-id='63e171df'/>
+      <return type-id='d57f163e'/>
+    </function-type>
+    <function-type size-in-bits='64' id='a1bd175d'>
+      <parameter type-id='503fba77'/>
+      <parameter type-id='42132b62'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
       <return type-id='d57f163e'/>
     </function-type>
     <function-type size-in-bits='64' id='022cfef5'>
@@ -2339,9 +2357,10 @@
       <parameter type-id='d232b3dd'/>
       <return type-id='d57f163e'/>
     </function-type>
-    <function-type size-in-bits='64' id='4c90d0f9'>
+    <function-type size-in-bits='64' id='f20b15db'>
       <parameter type-id='7b243d22'/>
       <parameter type-id='62857dfb'/>
+      <parameter type-id='f0981eed'/>
       <parameter type-id='9c313c2d'/>
       <return type-id='d57f163e'/>
     </function-type>
@@ -2417,6 +2436,13 @@
     </function-type>
     <function-type size-in-bits='64' id='ddf24a69'>
       <parameter type-id='7b243d22'/>
+      <parameter type-id='f0981eed'/>
+      <parameter type-id='9c313c2d'/>
+      <return type-id='d57f163e'/>
+    </function-type>
+    <function-type size-in-bits='64' id='3756b5ab'>
+      <parameter type-id='7b243d22'/>
+      <parameter type-id='9144a350'/>
       <parameter type-id='f0981eed'/>
       <parameter type-id='9c313c2d'/>
       <return type-id='d57f163e'/>
@@ -2553,12 +2579,6 @@
       <parameter type-id='b59d7dce'/>
       <parameter type-id='98a50429'/>
       <parameter type-id='79330edf'/>
-      <return type-id='d57f163e'/>
-    </function-type>
-    <function-type size-in-bits='64' id='f225de15'>
-      <parameter type-id='dbe92a4d'/>
-      <parameter type-id='9144a350'/>
-      <parameter type-id='00bd2bdc'/>
       <return type-id='d57f163e'/>
     </function-type>
     <function-type size-in-bits='64' id='5646ab61'>
@@ -2727,6 +2747,11 @@
     <function-type size-in-bits='64' id='2de72bef'>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='4da9a468'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='609191f2'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='8f92235e'/>
       <return type-id='48b5725f'/>
     </function-type>
     <function-type size-in-bits='64' id='492124b3'>
