@@ -52,6 +52,7 @@ bench:
 	@bench/run $(BUILD)
 	@bench/page.py $(BUILD)/bench/results.json
 	@python3 -B bench/collective/compare.py $(BUILD)
+	@bench/gpu/compare $(BUILD) || [ $$? = 77 ]
 
 soak: all
 	@scripts/soak $(BUILD)
