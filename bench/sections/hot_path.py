@@ -1,7 +1,10 @@
 """How many more allocations and system calls a run of a million 8 B messages over shared memory
 makes than a run of a thousand, per thousand messages. They are counted in all its processes, by a
-preloaded library and by `strace`. What remains is set-up that varies, and waiters that yield when
-the other side is interrupted. Each is run once."""
+preloaded library and by `strace`, in one run each. A message that meets its receive makes neither,
+so what is counted is the machine's interruptions. While a receiver is held up, its messages are
+stored, and the free lists grow to the longest such backlog. While either side is, the other yields,
+and `strace` itself holds a side up at each call. A busy worker also looks at its descriptors once in
+a tick of the coarse clock."""
 
 import re
 
