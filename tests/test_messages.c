@@ -110,6 +110,16 @@ RANKS_TEST(the_oldest_receive_takes_the_oldest_message, 2)
     }
 }
 
+/* Waits for room if the queue was full of quiet commands. */
+static bool refused(rank_t *self, sw_status_t status)
+{
+    if (status == SW_ERR_AGAIN)
+        assert_int_equal(sw_wait(self->queue, -1, &(sw_completion_t){0}), SW_ERR_AGAIN);
+    else
+        assert_ok(status);
+    return status == SW_ERR_AGAIN;
+}
+
 /* Bursts are packed, and completed in batches, in a way of their own for each range of lengths. The
  * stray messages, which no receive wants until the end, must hold none of the others up. */
 RANKS_TEST(a_stream_outruns_its_receives, 2)
@@ -119,13 +129,10 @@ RANKS_TEST(a_stream_outruns_its_receives, 2)
         uint8_t *bytes = make_buffer(self, (size_t)COUNT * ROOM, allocated, 0).bytes;
         for (uint64_t i = 0; self->rank == 0 && i < COUNT; i++) {
             fill_pattern(bytes + i * ROOM, i % ROOM, i);
-            for (uint64_t tag = 0; tag <= (i % STRAY_EVERY == 0); tag++) {
-                sw_status_t status;
-                while ((status = sw_send(self->queue, self->other, tag, bytes + i * ROOM, i % ROOM,
-                                         SW_QUIET, 0)) == SW_ERR_AGAIN)
-                    assert_int_equal(sw_wait(self->queue, -1, &(sw_completion_t){0}), SW_ERR_AGAIN);
-                assert_ok(status);
-            }
+            for (uint64_t tag = 0; tag <= (i % STRAY_EVERY == 0); tag++)
+                while (refused(self, sw_send(self->queue, self->other, tag, bytes + i * ROOM,
+                                             i % ROOM, SW_QUIET, 0))) {
+                }
         }
         memset(bytes, 0xee, self->rank == 1 ? (size_t)COUNT * ROOM : 0);
         for (uint64_t i = 0; self->rank == 1 && i < COUNT + WINDOW; i++) {
@@ -145,7 +152,8 @@ RANKS_TEST(a_stream_outruns_its_receives, 2)
             assert_int_equal(finish(self->queue).length, i % ROOM);
             assert_true(has_pattern(bytes, i % ROOM, i));
         }
-        assert_ok(sw_flush(self->queue, 0, 0));
+        while (refused(self, sw_flush(self->queue, 0, 0))) {
+        }
         finish(self->queue);
     }
 }
