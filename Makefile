@@ -17,14 +17,16 @@ demo:
 	@$(MAKE) all
 	@scripts/demo $(BUILD)
 
+# Many tests mostly wait, so one more runs than there are cores.
 test:
 	@scripts/packages build test
 	@$(MAKE) all
-	@ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+	@ctest --test-dir $(BUILD) -j $$(($(JOBS) + 1)) --output-on-failure --no-tests=error $(CTEST_FLAGS)
 
 test-sanitize:
 	@$(MAKE) test BUILD=$(BUILD)-sanitize \
-		CMAKE_FLAGS="$(CMAKE_FLAGS) -DSIDEWIRE_SANITIZE=address,undefined"
+		CMAKE_FLAGS="$(CMAKE_FLAGS) -DSIDEWIRE_SANITIZE=address,undefined \
+		-DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1' -DCMAKE_CXX_FLAGS_RELWITHDEBINFO='-O1 -g1'"
 
 test-threads:
 	@scripts/test-threads $(BUILD)

@@ -1,5 +1,6 @@
 /* Fails each allocation and system call of a program's life in turn: in the program, its service
- * and its worker. Each time the program must get a reason, and nothing may crash, hang or leak. */
+ * and its worker. Each time the program must get a reason, and nothing may crash, hang or leak.
+ * INJECT_EVERY=N fails only every Nth. */
 #include "inject.h"
 #include "services/support.h"
 
@@ -234,9 +235,13 @@ static void fail_each_call(sw_status_t (*live)(const sw_worker_options_t *),
     unsigned descriptors = count_descriptors(getpid());
     unsigned mappings = count_shared_mappings(getpid());
     unsigned servers_descriptors = server.pid ? count_descriptors(server.pid) : 0;
+    const char *every = getenv("INJECT_EVERY");
+    int step = every ? (int)strtol(every, NULL, 10) : 1;
+    assert_true(step >= 1);
+    int tried = 0;
     int failures = 0;
     do {
-        call++;
+        call = 1 + step * tried++;
         *injection = (injection_t){0};
         uint64_t start = now_ms();
         sw_status_t status = live(options);
@@ -261,8 +266,8 @@ static void fail_each_call(sw_status_t (*live)(const sw_worker_options_t *),
         server_stop(&server);
     if (call == 1)
         skip_alone("this sanitizer's functions come before preloaded ones");
-    printf("%d calls failed in turn, and %d of them failed the program\n", call - 1, failures);
-    assert_true(failures > call / 4);
+    printf("%d calls failed in turn, and %d of them failed the program\n", tried - 1, failures);
+    assert_true(failures > tried / 4);
 }
 
 ALONE_TEST(a_program_alone)
