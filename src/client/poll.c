@@ -80,7 +80,7 @@ static inline void fill(const sw_slot_t *slot, const sw_result_record_t *result,
 }
 
 /* Takes the next id of the batch, whose slot this is, and returns the length of its transfer. */
-SW_ALWAYS_INLINE uint64_t take_id(sw_queue_t *queue, const sw_slot_t *slot, uint32_t word)
+SW_ALWAYS_INLINE uint64_t take_entry(sw_queue_t *queue, const sw_slot_t *slot, uint32_t word)
 {
     const uint32_t *extra = queue->batch + ++queue->batch_next;
     uint32_t length = word >> SW_ID_BITS;
@@ -122,14 +122,13 @@ static inline void expect_batch(const sw_queue_t *queue)
 
 static inline void take_batch(sw_queue_t *queue, const sw_record_t *record)
 {
-    enum { FIRST_SLOT = SW_SLOT_BYTES - 8 };
     queue->batch_next = 0;
     queue->batch_count = (uint32_t)sw_min(record->length / sizeof(uint32_t), SW_IDS_PER_RECORD);
     /* By whole lines: for a bounded length, compilers choose a string instruction, which is slow.
      */
-    memcpy(queue->batch, record->body, FIRST_SLOT);
+    memcpy(queue->batch, record->body, SW_FIRST_SLOT);
 #pragma GCC unroll 3
-    for (size_t at = FIRST_SLOT; at < SW_IDS_PER_RECORD * sizeof(uint32_t); at += SW_SLOT_BYTES)
+    for (size_t at = SW_FIRST_SLOT; at < SW_IDS_PER_RECORD * sizeof(uint32_t); at += SW_SLOT_BYTES)
         if (at < record->length)
             memcpy((char *)queue->batch + at, (const char *)record->body + at, SW_SLOT_BYTES);
     consume(queue, record);
@@ -154,7 +153,7 @@ SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
             bool visible = !(slot->flags & SW_SLOT_QUIET);
             if (visible && !completion)
                 return true;
-            uint64_t length = take_id(queue, slot, word);
+            uint64_t length = take_entry(queue, slot, word);
             count_received(queue, slot, length);
             if (visible)
                 succeed(completion, slot, slot->flags & SW_SLOT_CALL ? 0 : length);
@@ -241,7 +240,7 @@ SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completio
     if (word >> SW_ID_BITS && (word >> SW_ID_BITS) - 8 > 32 - 8)
         return false;
     sw_slot_t *slot = &queue->slots[id];
-    uint64_t length = take_id(queue, slot, word);
+    uint64_t length = take_entry(queue, slot, word);
     count_received(queue, slot, length);
     succeed(completion, slot, length);
     slot->flags = 0;

@@ -2,7 +2,7 @@
  * it saves few registers. */
 #include "client/post.h"
 
-enum { FIRST_SLOT_DATA = SW_SLOT_BYTES - 8 - sizeof(sw_command_header_t) - sizeof(sw_send_args_t) };
+enum { FIRST_SLOT_DATA = SW_FIRST_SLOT - sizeof(sw_command_header_t) - sizeof(sw_send_args_t) };
 
 /* Whether admit() would let it through. Only a worker that is not inline can also be lost. */
 SW_ALWAYS_INLINE bool is_plain(const sw_queue_t *queue, const void *buffer, unsigned flags)

@@ -2,8 +2,6 @@
 
 #include "base/system.h"
 
-enum { FIRST_SLOT = SW_SLOT_BYTES - 8 };
-
 static void free_port(sw_port_t *port)
 {
     sw_list_t *lists[] = {&port->addressed, &port->local, &port->flushes, &port->behind};
@@ -99,7 +97,7 @@ static inline bool copy_loose(uint64_t *to, const sw_record_t *record)
     const _Atomic uint64_t *words = record->body;
     unsigned blank = 0;
 #pragma GCC unroll 7
-    for (unsigned i = 0; i < FIRST_SLOT / 8; i++) {
+    for (unsigned i = 0; i < SW_FIRST_SLOT / 8; i++) {
         /* Relaxed: each word vouches for itself, and the record names no other memory. */
         to[i] = atomic_load_explicit(&words[i], memory_order_relaxed);
         blank |= (unsigned)(to[i] == SW_BLANK) << i;
@@ -169,7 +167,7 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
             };
             uint64_t words[SW_RECORD_MAX / 8];
         } copy;
-        bool loose = from_kernels && record.length - SW_RECORD_LOOSE <= FIRST_SLOT;
+        bool loose = from_kernels && record.length - SW_RECORD_LOOSE <= SW_FIRST_SLOT;
         record.length -= loose ? SW_RECORD_LOOSE : 0;
         if (sw_unlikely(record.length < sizeof copy.header || record.length > sizeof copy)) {
             /* Nothing after it can be trusted to be a record; a program that scribbles on its ring
@@ -181,8 +179,8 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
         if (loose) {
             if (!copy_loose(copy.words, &record))
                 break;
-        } else if (sw_likely(record.length <= FIRST_SLOT)) {
-            memcpy(&copy, record.body, FIRST_SLOT);
+        } else if (sw_likely(record.length <= SW_FIRST_SLOT)) {
+            memcpy(&copy, record.body, SW_FIRST_SLOT);
         } else {
             memcpy(&copy, record.body, record.length);
         }

@@ -17,7 +17,7 @@
 #define SW_CARRY_SLOTS 2048
 
 /* The most words in a SW_DONE_IDS record. */
-enum { SW_IDS_PER_RECORD = (4 * SW_SLOT_BYTES - 8) / 4 };
+enum { SW_IDS_PER_RECORD = (SW_FIRST_SLOT + 3 * SW_SLOT_BYTES) / 4 };
 
 /* How many words follow this id in such a record. */
 static inline uint32_t sw_done_extra(uint32_t word)

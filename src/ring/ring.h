@@ -8,6 +8,9 @@
 #include <sidewire/format.h>
 #include <stdatomic.h>
 
+/* The bytes of a record's body that share a slot with its first word. */
+enum { SW_FIRST_SLOT = SW_SLOT_BYTES - 8 };
+
 typedef struct {
     uint8_t *slots;
     _Atomic uint64_t *released; /* shared: the reader is done with every slot before this */

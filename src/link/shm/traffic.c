@@ -93,7 +93,7 @@ static bool break_link(shm_link_t *link)
 static void fetch(const shm_link_t *link, const sw_record_t *record)
 {
     enum { MOST = 1024, LONG = 500 };
-    for (size_t at = SW_SLOT_BYTES - 8; at < sw_min(record->length, MOST); at += SW_SLOT_BYTES)
+    for (size_t at = SW_FIRST_SLOT; at < sw_min(record->length, MOST); at += SW_SLOT_BYTES)
         __builtin_prefetch((const uint8_t *)record->body + at);
     const sw_ring_t *ring = &link->ring;
     if (record->length > LONG)
@@ -107,7 +107,7 @@ static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
         return break_link(link);
     const uint8_t *body = record->body;
     size_t at = link->offset;
-    if (at == 0 && record->length > SW_SLOT_BYTES - 8)
+    if (at == 0 && record->length > SW_FIRST_SLOT)
         fetch(link, record);
 
     bool more = true;
@@ -129,7 +129,7 @@ static bool receive(shm_t *shm, shm_link_t *link)
     if (link->idle)
         return false;
     /* Looking for a second record is a cache miss, which a lone frame should not wait for. */
-    unsigned limit = record.length <= SW_SLOT_BYTES - 8 && was_idle ? 1 : RECORDS_PER_TURN;
+    unsigned limit = record.length <= SW_FIRST_SLOT && was_idle ? 1 : RECORDS_PER_TURN;
     for (unsigned count = 1;
          deliver(shm, link, &record) && count < limit && sw_ring_peek(&link->ring, &record);
          count++) {
