@@ -9,6 +9,11 @@
 /* As sw_fail(), adding errno's text and choosing the status from errno. Never returns SW_OK. */
 sw_status_t sw_fail_errno(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
+static inline sw_status_t sw_fail_canceled(void)
+{
+    return sw_fail(SW_ERR_CANCELED, "the command was canceled");
+}
+
 static inline sw_status_t sw_fail_memory(void)
 {
     sw_fail(SW_ERR_NO_MEMORY, "out of memory");

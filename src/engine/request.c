@@ -315,7 +315,7 @@ static void cancel(sw_request_t *request)
     bool untouched = request->state == SW_REQUEST_BEHIND || request->plugin == SW_PLUGIN_ENGINE ||
                      (request->state == SW_REQUEST_HELD && request->command.progress == 0);
     if (untouched) {
-        end(request, sw_fail(SW_ERR_CANCELED, "the command was canceled"));
+        end(request, sw_fail_canceled());
     } else if (request->state == SW_REQUEST_PENDING) {
         sw_host_t *host = &request->port->engine->hosts[request->plugin];
         if (host->plugin.cancel)

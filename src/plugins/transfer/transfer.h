@@ -159,11 +159,6 @@ static inline sw_status_t sw_fail_gone(const sw_contact_t *contact)
     return sw_fail(contact->status, "%s", contact->reason);
 }
 
-static inline sw_status_t sw_fail_canceled(void)
-{
-    return sw_fail(SW_ERR_CANCELED, "the command was canceled");
-}
-
 /* For a receive or a wait: SW_OK if `from`, a peer or SW_PEER_ANY, could still send. */
 static inline sw_status_t sw_expect(sw_transfer_t *transfer, sw_peer_t from)
 {
