@@ -235,8 +235,7 @@ static void fail_each_call(sw_status_t (*live)(const sw_worker_options_t *),
     unsigned descriptors = count_descriptors(getpid());
     unsigned mappings = count_shared_mappings(getpid());
     unsigned servers_descriptors = server.pid ? count_descriptors(server.pid) : 0;
-    const char *every = getenv("INJECT_EVERY");
-    int step = every ? (int)strtol(every, NULL, 10) : 1;
+    int step = (int)env_number("INJECT_EVERY", 1);
     assert_true(step >= 1);
     int tried = 0;
     int failures = 0;

@@ -45,12 +45,6 @@ static uint8_t scratch[MAX_TRANSFER];
                      sw_error());                                                                  \
     } while (0)
 
-static uint64_t setting(const char *name, uint64_t usual)
-{
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : usual;
-}
-
 /* ---- Local buffers ------------------------------------------------------------------------ */
 
 static void scatter(const local_t *local, uint8_t *const *arenas, const uint8_t *data,
@@ -399,7 +393,7 @@ RANKS_TEST(random_commands_match_the_model, 2)
     static run_t state;
     run_t *run = &state;
     run->self = self;
-    run->seed = setting("MODEL_SEED", 10 * self->options->link + self->options->placement);
+    run->seed = env_number("MODEL_SEED", 10 * self->options->link + self->options->placement);
     run->random = run->seed + self->rank;
     plan_start(&run->mine, run->seed << 8 | self->rank << 7);
     plan_start(&run->theirs, run->seed << 8 | !self->rank << 7);
@@ -413,7 +407,7 @@ RANKS_TEST(random_commands_match_the_model, 2)
         run->keys[i].key = run->keys[OPEN + i % 2].key ^ (uint64_t)i << 20;
 
     sw_region_t *revoked = NULL;
-    for (uint64_t rounds = setting("MODEL_ROUNDS", 24); run->round < rounds; run->round++) {
+    for (uint64_t rounds = env_number("MODEL_ROUNDS", 24); run->round < rounds; run->round++) {
         play_round(run);
         replace_region(run, run->round % 2, &revoked);
     }

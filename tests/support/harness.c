@@ -162,3 +162,9 @@ bool has_pattern(const void *bytes, size_t length, uint64_t seed)
     }
     return true;
 }
+
+uint64_t env_number(const char *name, uint64_t usual)
+{
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : usual;
+}

@@ -71,6 +71,9 @@ void run_ranks(unsigned ranks, const sw_worker_options_t *options, void (*body)(
 #define RUN_TESTS(tests) (harness_start(argc, argv), cmocka_run_group_tests(tests, NULL, NULL))
 void harness_start(int argc, char **argv);
 
+/* The number in an environment variable, or `usual` if it is not set. */
+uint64_t env_number(const char *name, uint64_t usual);
+
 /* Makes a failed assertion end this forked process, and so does taking too long. */
 void harness_in_child(void);
 
