@@ -54,6 +54,21 @@ typedef struct sw_survey_peer {
     uint64_t sent, received; /* bytes over its link, so without copies in mapped regions */
 } sw_survey_peer_t;
 
+/** The bytes that a worker has moved in one way. Later releases may add ways.
+ *
+ * - "frames": copied into a link, the frames' own headers included.
+ * - "zero_copy": sent by a network link from where they lay.
+ * - "mapped": copied to or from a peer's shared region.
+ * - "process_vm": read by the kernel from a peer's program.
+ * - "program_vm", "program_staged": copied between a worker process and its own program's `malloc`
+ *   memory, by the kernel or by a thread of the program.
+ */
+typedef struct sw_survey_path {
+    size_t size;
+    const char *name;
+    uint64_t bytes;
+} sw_survey_path_t;
+
 typedef struct sw_survey_worker {
     size_t size;
     /* "running", "stopped", "lost"; or "unreadable" for one of another release, of which only the
@@ -74,6 +89,7 @@ typedef struct sw_survey_worker {
     const char *const *plugins;
     const sw_survey_peer_t *const *peers;
     const sw_survey_queue_t *const *queues; /* known on the program's host only */
+    const sw_survey_path_t *const *paths;
 } sw_survey_worker_t;
 
 /** What it is given lasts until it returns. Any result but SW_OK ends the survey. */

@@ -6,6 +6,7 @@
 #define SW_ENGINE_BOARD_H
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/settings.h"
 #include "base/util.h"
 
@@ -48,6 +49,7 @@ typedef struct {
 
     /* The engine's. */
     uint64_t errors;
+    uint64_t paths[SW_DATA_PATHS]; /* bytes */
     char last_error[SW_ERROR_MAX];
     char plugins[SW_BOARD_PLUGINS][SW_NAME_MAX];
     uint32_t kernel_count;

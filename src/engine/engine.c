@@ -60,8 +60,10 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
     sw_status_t status = read_request(engine, request);
     engine->config.placement = placement;
     sw_space_init(&engine->space, placement != SW_WORKER_PROCESS);
-    if (status == SW_OK)
+    if (status == SW_OK) {
+        engine->space.reach.paths = engine->page->board.paths;
         status = open_descriptors(engine);
+    }
     if (status == SW_OK)
         status = sw_plugins_open(engine, request, plugin_path);
     if (status != SW_OK) {

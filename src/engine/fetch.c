@@ -43,7 +43,9 @@ sw_status_t sw_host_fetch(sw_contact_t *contact, sw_remote_t place, uint64_t len
         return SW_ERR_UNSUPPORTED;
 
     int error = length > 0 ? read_marked(&node->card.head, place, length, to) : 0;
-    if (error != 0 && error != EFAULT)
+    if (error == 0)
+        node->engine->page->board.paths[SW_BY_PROCESS_VM] += length;
+    else if (error != EFAULT)
         node->readable = SW_UNREADABLE;
     /* A peer that has given up on us has handed its buffers back. Pairs with shm_close(). */
     atomic_thread_fence(memory_order_acquire);

@@ -178,8 +178,11 @@ sw_status_t sw_host_stream(sw_contact_t *contact, uint32_t kind, const void *hea
         sw_status_t status = out->ops->lend(out, header, head, source, whole ? data->ahead : 0);
         if (staged && status == SW_OK)
             sw_ferry_advance(space->ferry, data->length);
-        node->engine->work += status == SW_OK;
-        node->row->sent += status == SW_OK ? sw_frame_bytes(header) : 0;
+        if (status == SW_OK) {
+            node->engine->work++;
+            node->row->sent += sw_frame_bytes(header);
+            node->engine->page->board.paths[SW_BY_ZERO_COPY] += data->length;
+        }
         if (status == SW_OK || (status == SW_ERR_AGAIN && !always))
             return status;
     }

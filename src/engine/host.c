@@ -1,5 +1,11 @@
 /* The plugin interface's calls on memory. */
+#include "plugins/common/host.h"
 #include "engine/internal.h"
+
+SW_HOT void sw_host_count(sw_host_t *host, sw_data_path_t path, uint64_t bytes)
+{
+    host->paths[path] += bytes;
+}
 
 void *sw_host_alloc(sw_host_t *host, size_t length)
 {

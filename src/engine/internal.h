@@ -15,6 +15,7 @@ enum { SW_MAX_TRANSPORTS = 8 };
 struct sw_host {
     sw_engine_t *engine;
     void *state;
+    uint64_t *paths; /* the board's */
     sw_plugin_t plugin;
     void *library; /* NULL for a built-in one */
 };

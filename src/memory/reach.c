@@ -1,6 +1,7 @@
 #include "memory/reach.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/socket.h"
 #include "base/system.h"
 #include "base/util.h"
@@ -60,6 +61,7 @@ static sw_status_t copy_by_stage(sw_reach_t *reach, uint64_t address, uint8_t *l
             return sw_reach_refusal(address, length, to_program);
         if (!to_program)
             memcpy(local + done, reach->stage.data, request.length);
+        reach->paths[SW_BY_PROGRAM_STAGED] += request.length;
     }
     return SW_OK;
 }
@@ -84,8 +86,10 @@ static sw_status_t copy_nearby(sw_reach_t *reach, uint64_t address, void *local,
 {
     if (reach->program != 0) {
         errno = copy_by_kernel(reach->program, address, local, length, to_program);
-        if (errno == 0)
+        if (errno == 0) {
+            reach->paths[SW_BY_PROGRAM_VM] += length;
             return SW_OK;
+        }
         if (errno == EFAULT || errno == EINVAL)
             return sw_reach_refusal(address, length, to_program);
         /* A program can take the permission away at any time, by naming another ptracer. */

@@ -12,7 +12,8 @@
 #define SW_STAGE_BYTES (256 * 1024)
 
 typedef struct {
-    pid_t program; /* 0 once the kernel has refused */
+    pid_t program;   /* 0 once the kernel has refused */
+    uint64_t *paths; /* bytes, by sw_data_path_t */
     int stage_socket;
     sw_segment_t stage;
     sw_status_t (*distant)(void *context, const sw_piece_t *piece, void *local, bool to_program);

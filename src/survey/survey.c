@@ -12,6 +12,8 @@ typedef struct {
     const char *plugins[SW_BOARD_PLUGINS + 1];
     sw_survey_peer_t peers[SW_BOARD_ROWS];
     const sw_survey_peer_t *peer_list[SW_BOARD_ROWS];
+    sw_survey_path_t paths[SW_DATA_PATHS];
+    const sw_survey_path_t *path_list[SW_DATA_PATHS + 1];
     sw_queue_view_t queues[SW_MAX_QUEUES + SW_BOARD_KERNELS];
     const sw_survey_queue_t *queue_list[SW_MAX_QUEUES + SW_BOARD_KERNELS + 1];
 } view_t;
@@ -54,6 +56,23 @@ static void list_peers(view_t *view, sw_survey_worker_t *worker)
         count++;
     }
     view->peer_list[count] = NULL;
+}
+
+static void list_paths(view_t *view, sw_survey_worker_t *worker)
+{
+    static const char *const names[SW_DATA_PATHS] = {
+        [SW_BY_FRAMES] = "frames",         [SW_BY_ZERO_COPY] = "zero_copy",
+        [SW_BY_MAPPED] = "mapped",         [SW_BY_PROCESS_VM] = "process_vm",
+        [SW_BY_PROGRAM_VM] = "program_vm", [SW_BY_PROGRAM_STAGED] = "program_staged",
+    };
+    uint64_t *bytes = view->board.paths;
+    bytes[SW_BY_FRAMES] = worker->sent - sw_min(worker->sent, bytes[SW_BY_ZERO_COPY]);
+    for (size_t i = 0; i < SW_DATA_PATHS; i++) {
+        view->paths[i] = (sw_survey_path_t){sizeof(sw_survey_path_t), names[i], bytes[i]};
+        view->path_list[i] = &view->paths[i];
+    }
+    view->path_list[SW_DATA_PATHS] = NULL;
+    worker->paths = view->path_list;
 }
 
 static const char *name_of(const view_t *view, sw_peer_t peer)
@@ -149,6 +168,7 @@ static sw_status_t visit_board(view_t *view, const sw_holder_t *holder, const sw
         .peers = view->peer_list,
         .queues = view->queue_list};
     list_peers(view, &worker);
+    list_paths(view, &worker);
     sw_status_t status = list_queues(view, holder);
     return status == SW_OK ? visit(context, &worker) : status;
 }

@@ -56,6 +56,7 @@ ALONE_TEST(a_message_arrives_while_its_senders_worker_stands_still)
     post_receive(&end);
     finish(end.queue);
     assert_true(has_pattern(end.ordinary, PAIR_BYTES, 1));
+    assert_int_equal(path_bytes(end.worker, "process_vm"), PAIR_BYTES);
     tell(&end, 0);
     pair_finish(&end, 0);
 }

@@ -108,6 +108,9 @@ sw_remote_t region_start(const sw_region_t *region);
 /* Collective: where the next rank's region starts. */
 sw_remote_t share(rank_t *self, const sw_region_t *region);
 
+/* What the worker has moved so far by one of the paths in <sidewire/survey.h>. */
+uint64_t path_bytes(sw_worker_t *worker, const char *path);
+
 /* Bytes that depend on the seed and on their place, so that any shift or mix-up shows. */
 void fill_pattern(void *bytes, size_t length, uint64_t seed);
 bool has_pattern(const void *bytes, size_t length, uint64_t seed);

@@ -117,6 +117,19 @@ static void print_peers(const listing_t *listing, const sw_survey_peer_t *const 
         printf("  and %zu more peers (see --all)\n", hidden);
 }
 
+static void print_paths(const sw_survey_path_t *const *paths)
+{
+    bool any = false;
+    for (size_t i = 0; paths[i]; i++) {
+        if (paths[i]->bytes == 0)
+            continue;
+        printf("%s%s %s", any ? ", " : "  paths: ", paths[i]->name, as_bytes(paths[i]->bytes).text);
+        any = true;
+    }
+    if (any)
+        putchar('\n');
+}
+
 static void print_worker(const listing_t *listing, const sw_survey_worker_t *worker)
 {
     print_text(listing->shown ? "\n" : "", *worker->program ? worker->program : "a program");
@@ -143,6 +156,7 @@ static void print_worker(const listing_t *listing, const sw_survey_worker_t *wor
     for (size_t i = 0; worker->plugins[i]; i++)
         print_text(i ? " " : ", plugins ", worker->plugins[i]);
     putchar('\n');
+    print_paths(worker->paths);
     if (worker->errors > 0 || *worker->last_error) {
         printf("  errors: %" PRIu64, worker->errors);
         print_text(", the last: ", worker->last_error);
@@ -208,7 +222,10 @@ static json_t *worker_json(const sw_survey_worker_t *worker)
     json_t *plugins = json_array();
     json_t *peers = json_array();
     json_t *queues = json_array();
+    json_t *paths = json_object();
     const sw_survey_command_t *oldest = NULL;
+    for (size_t i = 0; worker->paths[i]; i++)
+        json_object_set_new(paths, worker->paths[i]->name, number_of(worker->paths[i]->bytes));
     for (size_t i = 0; worker->plugins[i]; i++)
         json_array_append_new(plugins, text_of(worker->plugins[i]));
     for (size_t i = 0; worker->peers[i]; i++)
@@ -237,6 +254,7 @@ static json_t *worker_json(const sw_survey_worker_t *worker)
                   {"idle_ms", worker->idle_ms < 0 ? json_null() : json_integer(worker->idle_ms)},
                   {"sent", number_of(worker->sent)},
                   {"received", number_of(worker->received)},
+                  {"paths", paths},
                   {"errors", number_of(worker->errors)},
                   {"last_error", text_of(worker->last_error)},
                   {"oldest", command_json(oldest)},

@@ -126,6 +126,8 @@ static sw_status_t view(const sw_job_t *job, uint32_t rank, bool recv, uint64_t 
         const sw_loan_t *loan = sw_job_loan(job, rank);
         sw_status_t status =
             map(job, rank, sw_remote_at(recv ? loan->recv : loan->send, offset), length, pointer);
+        if (status == SW_OK)
+            sw_host_count(sw_job_host(job), SW_BY_MAPPED, length);
         if (status >= SW_ERR_AGAIN)
             return status;
         return sw_fail(status, "rank %u has lost its worker, or revoked or destroyed its buffer",

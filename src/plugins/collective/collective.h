@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "plugins/common/host.h"
 
 #include <sidewire/collective.h>
 

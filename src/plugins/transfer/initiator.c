@@ -56,6 +56,7 @@ SW_ALWAYS_INLINE sw_status_t copy_slice(sw_partner_t *partner, sw_command_t *com
                              ? sw_payload_read(host, data, done, end - done, end, theirs + done)
                              : sw_payload_write(host, data, done, end - done, end, theirs + done);
     command->progress = end;
+    sw_host_count(host, SW_BY_MAPPED, end - done);
     return sw_likely(status != SW_OK || end == data->length) ? status : SW_ERR_AGAIN;
 }
 
@@ -189,6 +190,7 @@ SW_HOT sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command)
         sw_status_t status = sw_host_map(contact, *target, length, SW_ACCESS_WRITE, &mapped);
         if (sw_likely(status == SW_OK)) {
             sw_copy(mapped, data, length);
+            sw_host_count(partner->transfer->host, SW_BY_MAPPED, length);
             sw_host_nudge(contact);
             return SW_OK;
         }
@@ -229,6 +231,7 @@ static sw_status_t scatter_mapped(sw_partner_t *partner, const sw_scatter_head_t
         else
             sw_copy((uint8_t *)region + *put, put + 1, length);
     }
+    sw_host_count(partner->transfer->host, SW_BY_MAPPED, bytes / 8 / step * length);
     sw_host_nudge(partner->contact);
     return SW_OK;
 }

@@ -125,6 +125,7 @@ static sw_status_t copy_slice(sw_op_t *op)
     uint64_t length = sw_min(total - done, SW_SLICE);
     uint8_t *theirs = (uint8_t *)mapped + done;
     op->moving.done += length;
+    sw_host_count(host, SW_BY_MAPPED, length);
     return sends(op) ? sw_payload_read(host, &op->data, done, length, done + length, theirs)
                      : sw_payload_write(host, &op->data, done, length, done + length, theirs);
 }

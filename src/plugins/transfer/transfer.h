@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "plugins/common/host.h"
 #include "plugins/transfer/entry.h"
 #include "plugins/transfer/frames.h"
 #include "plugins/transfer/payload.h"

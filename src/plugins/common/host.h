@@ -1,0 +1,12 @@
+/* What the built-in plugins may ask of their worker beyond <sidewire/plugin.h>. */
+#ifndef SW_PLUGINS_COMMON_HOST_H
+#define SW_PLUGINS_COMMON_HOST_H
+
+#include "base/path.h"
+
+#include <sidewire/plugin.h>
+
+/* For bytes that the plugin has moved by itself. The worker counts those of its own calls. */
+void sw_host_count(sw_host_t *host, sw_data_path_t path, uint64_t bytes);
+
+#endif
