@@ -1,6 +1,6 @@
 # The library is every C file here but the modules' and the helper programs'.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(link/ucx|link/rdmacm|bootstrap/pmix|place/hwloc|programs)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(link/ucx|net/rdmacm|bootstrap/pmix|place/hwloc|programs)/[^/]*$")
 
 add_library(sidewire SHARED ${sources})
 add_library(sidewire::sidewire ALIAS sidewire)
@@ -35,7 +35,7 @@ if(UCX_FOUND)
 endif()
 
 if(RDMACM_FOUND)
-  add_library(pipe-rdmacm MODULE link/rdmacm/pipe.c base/address.c base/settings.c)
+  add_library(pipe-rdmacm MODULE net/rdmacm/pipe.c net/address.c base/settings.c)
   sidewire_private(pipe-rdmacm)
   target_link_libraries(pipe-rdmacm PRIVATE PkgConfig::RDMACM)
 endif()

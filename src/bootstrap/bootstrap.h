@@ -2,8 +2,8 @@
 #ifndef SW_BOOTSTRAP_BOOTSTRAP_H
 #define SW_BOOTSTRAP_BOOTSTRAP_H
 
-#include "base/address.h"
-#include "base/key.h"
+#include "net/address.h"
+#include "net/key.h"
 
 typedef struct sw_bootstrap {
     uint32_t rank, ranks;

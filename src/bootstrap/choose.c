@@ -1,10 +1,10 @@
 /* Finding out who launched this program, and so how its ranks can meet. */
 #include "base/error.h"
-#include "base/route.h"
 #include "base/settings.h"
 #include "base/system.h"
 #include "base/util.h"
 #include "bootstrap/bootstrap.h"
+#include "net/route.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>

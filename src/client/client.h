@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/list.h"
-#include "base/route.h"
 #include "base/segment.h"
 #include "base/settings.h"
 #include "engine/engine.h"
+#include "net/route.h"
 
 #include <pthread.h>
 

@@ -1,9 +1,9 @@
 /* The program's requests: everything that is not a command. See sw_ask_t for their fields. */
 #include "base/socket.h"
 #include "base/system.h"
-#include "engine/connect.h"
-#include "engine/loan.h"
-#include "engine/port.h"
+#include "engine/connect/connect.h"
+#include "engine/queue/wq.h"
+#include "engine/share/export.h"
 
 typedef sw_status_t handler_fn(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
 

@@ -1,8 +1,8 @@
 /* Creating and destroying an engine. */
 #include "base/system.h"
-#include "engine/connect.h"
-#include "engine/peer.h"
-#include "engine/port.h"
+#include "engine/connect/connect.h"
+#include "engine/peer/endpoint.h"
+#include "engine/queue/wq.h"
 
 #include <inttypes.h>
 #include <sys/timerfd.h>

@@ -4,8 +4,8 @@
 #define SW_ENGINE_ENGINE_H
 
 #include "base/message.h"
-#include "engine/board.h"
-#include "ring/bell.h"
+#include "engine/core/stats.h"
+#include "ring/doorbell.h"
 
 #include <sidewire/format.h>
 #include <stdalign.h>

@@ -1,7 +1,7 @@
 /* One pass over everything, and what to do when a pass finds nothing. */
 #include "base/spin.h"
-#include "engine/peer.h"
-#include "engine/port.h"
+#include "engine/peer/endpoint.h"
+#include "engine/queue/wq.h"
 
 #include <malloc.h>
 #include <sys/timerfd.h>

@@ -5,7 +5,7 @@
 #define SW_LINK_LINK_H
 
 #include "base/poller.h"
-#include "base/route.h"
+#include "net/route.h"
 
 #include <sidewire/plugin.h>
 

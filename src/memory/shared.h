@@ -6,7 +6,7 @@
 
 #include "base/segment.h"
 #include "base/util.h"
-#include "memory/gpu.h"
+#include "memory/gpu/gpu.h"
 
 #include <stdatomic.h>
 

@@ -5,8 +5,8 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "base/message.h"
-#include "memory/ferry.h"
-#include "memory/reach.h"
+#include "memory/gpu/staging.h"
+#include "memory/program.h"
 #include "memory/shared.h"
 
 #include <sidewire/plugin.h>

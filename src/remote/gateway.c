@@ -1,10 +1,10 @@
 #include "remote/gateway.h"
 
-#include "base/route.h"
 #include "base/service_protocol.h"
 #include "base/spin.h"
 #include "base/system.h"
-#include "engine/internal.h"
+#include "engine/core/core.h"
+#include "net/route.h"
 #include "remote/handover.h"
 #include "ring/queue_memory.h"
 

@@ -4,7 +4,7 @@
 #define SW_REMOTE_GATEWAY_H
 
 #include "engine/engine.h"
-#include "memory/reach.h"
+#include "memory/program.h"
 #include "remote/tunnel.h"
 
 enum { SW_GATEWAY_WINDOWS = 8 };

@@ -4,7 +4,7 @@
 #ifndef SW_REMOTE_HANDOVER_H
 #define SW_REMOTE_HANDOVER_H
 
-#include "base/stream.h"
+#include "net/conn.h"
 
 /* Frees the stream and leaves its TCP socket open, now the caller's. */
 sw_pipe_t sw_stream_detach(sw_stream_t *stream);

@@ -14,7 +14,7 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "base/segment.h"
-#include "base/stream.h"
+#include "net/conn.h"
 #include "ring/queue_memory.h"
 
 #define SW_ITEM_MAX (60 * 1024)   /* bytes after an item's head */

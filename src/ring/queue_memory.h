@@ -2,7 +2,7 @@
 #ifndef SW_RING_QUEUE_MEMORY_H
 #define SW_RING_QUEUE_MEMORY_H
 
-#include "ring/bell.h"
+#include "ring/doorbell.h"
 #include "ring/ring.h"
 
 #define SW_MAX_DEPTH (1u << 20)

@@ -3,11 +3,11 @@
 #define SW_SERVICE_SERVICE_H
 
 #include "base/error.h"
-#include "base/gate.h"
 #include "base/list.h"
 #include "base/poller.h"
 #include "base/service_protocol.h"
 #include "base/settings.h"
+#include "net/acceptor.h"
 
 #include <sys/types.h>
 

@@ -1,5 +1,5 @@
 /* A queue's pending commands: those in the program's slots, less those whose completions wait. */
-#include "engine/connect.h"
+#include "engine/connect/connect.h"
 #include "plugins/remote_memory/remote_memory.h"
 #include "survey/survey.h"
 

@@ -1,9 +1,9 @@
-/* The reading side of client/show.h. What it maps belongs to a running process, so every index
- * and string from there is bounded before use. */
+/* The reading side of client/queue/show.h. What it maps belongs to a running process, so every
+ * index and string from there is bounded before use. */
 #ifndef SW_SURVEY_SURVEY_H
 #define SW_SURVEY_SURVEY_H
 
-#include "client/show.h"
+#include "client/queue/show.h"
 
 #include <sidewire/survey.h>
 

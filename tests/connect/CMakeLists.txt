@@ -4,4 +4,4 @@ sidewire_tests_here(connect_support)
 
 add_executable(across_hosts across_hosts.c)
 target_link_libraries(across_hosts PRIVATE test_support)
-add_dependencies(test_loans stand_in_driver)
+add_dependencies(test_zero_copy stand_in_driver)

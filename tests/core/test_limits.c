@@ -2,7 +2,7 @@
  * past it. Also the arguments that every call must refuse. */
 #include "client/client.h"
 #include "connect/support.h"
-#include "engine/internal.h"
+#include "engine/core/core.h"
 #include "exerciser.h"
 #include "support/processes.h"
 

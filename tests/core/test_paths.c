@@ -1,7 +1,7 @@
 /* Each kind of transfer takes the path that it should. The fast ones fall back in silence, so no
  * other test would notice their loss. */
-#include "client/queue.h"
-#include "engine/port.h"
+#include "client/queue/queue.h"
+#include "engine/queue/wq.h"
 #include "support/harness.h"
 
 #include <sidewire/collective.h>

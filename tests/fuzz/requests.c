@@ -1,5 +1,5 @@
 /* A program's control requests to its worker, and the one that creates the engine. */
-#include "engine/connect.h"
+#include "engine/connect/connect.h"
 #include "memory/shared.h"
 #include "rig/bare.h"
 #include "ring/kernel_memory.h"

@@ -1,5 +1,5 @@
 /* DOCA_UROM_SERVICE_FILE. The daemon that it names is only parsed, and never called. */
-#include "client/service.h"
+#include "client/worker/service.h"
 #include "common/dev.h"
 #include "rig/input.h"
 #include "urom/urom.h"

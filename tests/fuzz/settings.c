@@ -1,7 +1,7 @@
 /* What users write: CPU lists, addresses, names of devices and services, and key files. */
 #include "base/settings.h"
-#include "base/address.h"
-#include "client/service.h"
+#include "client/worker/service.h"
+#include "net/address.h"
 #include "rig/input.h"
 
 #include <sidewire/connect.h>

@@ -83,7 +83,7 @@ inline void stream_finish(void *stream)
 constexpr bool on_gpu = false;
 
 extern "C" {
-#include "memory/driver.h"
+#include "memory/gpu/driver.h"
 #define DECLARE(name, ...) int name(__VA_ARGS__);
 SW_DRIVER_CALLS(DECLARE)
 extern std::atomic<int> stand_in_kernels;

@@ -1,7 +1,7 @@
 /* Stands in for libcuda.so.1, so that all but the GPU itself is tested on any machine. Its "GPU
  * memory" is shared memory that CPU threads can use. A stream does nothing until it is waited for,
  * so a missing wait shows as wrong data. */
-#include "memory/driver.h"
+#include "memory/gpu/driver.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -7,10 +7,10 @@ foreach(test test_remote test_ps)
 endforeach()
 
 # This one speaks the tunnel's protocol itself, with the library's own private code.
-file(GLOB base_sources ${PROJECT_SOURCE_DIR}/src/base/*.c)
+file(GLOB base_sources ${PROJECT_SOURCE_DIR}/src/base/*.c ${PROJECT_SOURCE_DIR}/src/net/*.c)
 list(FILTER base_sources EXCLUDE REGEX "/(device|route)\\.c$")
 target_sources(test_remote_input PRIVATE ${base_sources}
-  ${PROJECT_SOURCE_DIR}/src/client/remote_service.c ${PROJECT_SOURCE_DIR}/src/remote/handover.c
+  ${PROJECT_SOURCE_DIR}/src/client/worker/remote_service.c ${PROJECT_SOURCE_DIR}/src/remote/handover.c
   ${PROJECT_SOURCE_DIR}/src/remote/tunnel.c)
 target_link_libraries(test_remote_input PRIVATE OpenSSL::SSL ${CMAKE_DL_LIBS})
 

@@ -1,8 +1,8 @@
 /* A remote worker's answers to requests and items that the library would never send. */
 #include "base/service_protocol.h"
-#include "base/tls.h"
-#include "client/service.h"
+#include "client/worker/service.h"
 #include "memory/shared.h"
+#include "net/tls.h"
 #include "remote/tunnel.h"
 #include "support.h"
 

@@ -7,7 +7,7 @@
 #include "base/list.h"
 #include "base/segment.h"
 #include "link/link.h"
-#include "ring/bell.h"
+#include "ring/doorbell.h"
 #include "ring/ring.h"
 
 #include <stdalign.h>

@@ -1,7 +1,7 @@
 #include "bare.h"
 
 #include "base/system.h"
-#include "memory/reach.h"
+#include "memory/program.h"
 #include "memory/shared.h"
 
 #include <sched.h>

@@ -1,9 +1,9 @@
 /* Stands in for TCP, TLS and UCX, and lets tamper() at what they and local links carry. */
 #include "base/socket.h"
-#include "base/stream.h"
-#include "base/tls.h"
-#include "engine/internal.h"
+#include "engine/core/core.h"
 #include "input.h"
+#include "net/conn.h"
+#include "net/tls.h"
 #include "system.h"
 
 #include <errno.h>

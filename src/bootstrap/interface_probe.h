@@ -1,0 +1,30 @@
+/* Finding the network that joins a domain's hosts. Routing tables cannot tell: a container bridge
+ * has the same address on every host, and a default route covers everything. So one rank offers its
+ * addresses, every other host tries them, and all take the best one that all of them reached. */
+#ifndef SW_BOOTSTRAP_INTERFACE_PROBE_H
+#define SW_BOOTSTRAP_INTERFACE_PROBE_H
+
+#include "net/pipe.h"
+#include "net/route.h"
+
+typedef struct {
+    uint64_t stack; /* equal for processes that share their interfaces */
+    uint64_t count;
+    sw_address_t each[16]; /* best first; a port of zero means that there is nothing to try */
+} sw_offer_t;
+
+/* Offers the address of `device`, or if that is empty of every interface, favouring `proven`.
+ * `*target` is what the others call meanwhile, or NULL: it reads nothing, and the caller closes it.
+ */
+sw_status_t sw_scout_offer(const char *device, sw_link_kind_t link, const sw_address_t *proven,
+                           sw_offer_t *offer, sw_pipe_t **target);
+
+bool sw_scout_is_ours(const sw_offer_t *offer);
+
+/* A bit for each address that this host reached. */
+uint64_t sw_scout_try(const sw_offer_t *offer);
+
+/* This host's interface on the best of the networks in `reached`. */
+sw_status_t sw_scout_choose(const sw_offer_t *offer, uint64_t reached, char device[SW_DEVICE_MAX]);
+
+#endif

@@ -1,0 +1,335 @@
+/* Domains. Every step of joining ends with all ranks learning how each fared, so they fail
+ * together. */
+#include "base/system.h"
+#include "bootstrap/bootstrap.h"
+#include "bootstrap/interface_probe.h"
+#include "client/client.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* What each rank tells the others after a step. Its size must never change, or ranks of different
+ * releases could not even be told that they differ. */
+typedef struct {
+    uint32_t version;
+    int32_t status;
+    uint32_t rank, ranks;
+    uint64_t values[2];
+    char reason[224];
+} report_t;
+
+struct sw_domain {
+    sw_owned_t owned;
+    sw_worker_t *worker;
+    sw_bootstrap_t bootstrap;
+    sw_peer_t first;
+    report_t *reports; /* room for every rank's */
+};
+
+/* ---- Gathering ---------------------------------------------------------------------------- */
+
+typedef struct {
+    sw_engine_t *engine;
+    int stop;
+} stand_in_t;
+
+/* While a rank waits for the others, they may be waiting for its inline worker. */
+static void *stand_in(void *argument)
+{
+    const stand_in_t *job = argument;
+    struct pollfd fds[] = {{.fd = job->stop, .events = POLLIN},
+                           {.fd = sw_engine_fd(job->engine), .events = POLLIN}};
+    while (!fds[0].revents)
+        poll(fds, sw_count(fds),
+             !sw_engine_pass(job->engine) && sw_engine_arm(job->engine) ? -1 : 0);
+    return NULL;
+}
+
+static sw_status_t gather(sw_domain_t *domain, const void *mine, void *all, size_t length)
+{
+    stand_in_t job = {domain->worker->engine, -1};
+    pthread_t thread;
+    bool helped = job.engine && sw_event_create(&job.stop) == SW_OK &&
+                  sw_thread_start(&thread, "sidewire-gather", stand_in, &job) == SW_OK;
+    sw_status_t status = domain->bootstrap.allgather(&domain->bootstrap, mine, all, length);
+    if (helped) {
+        sw_event_raise(job.stop);
+        pthread_join(thread, NULL);
+    }
+    sw_close(&job.stop);
+    return status;
+}
+
+static sw_status_t judge(const sw_bootstrap_t *bootstrap, const report_t *report, uint32_t rank)
+{
+    if (report->version != SW_PROTOCOL_VERSION)
+        return sw_fail(SW_ERR_PROTOCOL,
+                       "rank %u speaks protocol version %u, and rank %u version %d", rank,
+                       report->version, bootstrap->rank, SW_PROTOCOL_VERSION);
+    if (report->rank != rank || report->ranks != bootstrap->ranks)
+        return sw_fail(SW_ERR_INVALID, "rank %u of %u calls itself rank %u of %u", rank,
+                       bootstrap->ranks, report->rank, report->ranks);
+    if (report->status != SW_OK)
+        return sw_fail(sw_foreign_failure(report->status), "rank %u failed: %.*s", rank,
+                       (int)sizeof report->reason, report->reason);
+    return SW_OK;
+}
+
+/* Shares this rank's status and two values. `reports` has room for every rank's. */
+static sw_status_t agree(sw_domain_t *domain, sw_status_t status, uint64_t first, uint64_t second,
+                         report_t *reports)
+{
+    const sw_bootstrap_t *bootstrap = &domain->bootstrap;
+    report_t mine = {SW_PROTOCOL_VERSION, status,          bootstrap->rank,
+                     bootstrap->ranks,    {first, second}, ""};
+    if (status != SW_OK)
+        snprintf(mine.reason, sizeof mine.reason, "%.*s", (int)sizeof mine.reason - 1, sw_error());
+    status = gather(domain, &mine, reports, sizeof mine);
+    for (uint32_t rank = 0; rank < bootstrap->ranks && status == SW_OK; rank++)
+        status = judge(bootstrap, &reports[rank], rank);
+    return status;
+}
+
+/* ---- Joining ------------------------------------------------------------------------------ */
+
+/* A rank's first report is its worker's host, and its link with these. */
+enum { LINK_BITS = 0xff, HAS_DEVICE = 0x100, REMOTE = 0x200 };
+
+/* `anchor` offers its addresses, and `tries` says whether this rank tries them for its host. */
+static sw_status_t scout(sw_domain_t *domain, uint32_t anchor, bool tries, report_t *reports,
+                         char device[SW_DEVICE_MAX])
+{
+    const sw_worker_t *worker = domain->worker;
+    const sw_bootstrap_t *bootstrap = &domain->bootstrap;
+    sw_offer_t mine = {0};
+    sw_pipe_t *target = NULL;
+    sw_offer_t *offers = calloc(bootstrap->ranks, sizeof *offers);
+    sw_status_t status = offers ? SW_OK : sw_fail_memory();
+    if (status == SW_OK && bootstrap->rank == anchor)
+        status = sw_scout_offer(worker->device, (sw_link_kind_t)worker->config.link,
+                                &bootstrap->proven, &mine, &target);
+    status = agree(domain, status, 0, 0, reports);
+    if (status == SW_OK)
+        status = gather(domain, &mine, offers, sizeof mine);
+
+    if (status == SW_OK && offers) {
+        const sw_offer_t *offer = &offers[anchor];
+        bool apart = worker->remote || !sw_scout_is_ours(offer);
+        status =
+            agree(domain, SW_OK, tries && apart ? sw_scout_try(offer) : UINT64_MAX, apart, reports);
+        uint64_t reached = UINT64_MAX;
+        for (uint32_t rank = 0; rank < bootstrap->ranks; rank++) {
+            reached &= reports[rank].values[0];
+            apart |= reports[rank].values[1] != 0;
+        }
+        /* Different users of one host count as different hosts, but loopback joins them. */
+        if (status == SW_OK)
+            status = agree(
+                domain, apart && !*worker->device ? sw_scout_choose(offer, reached, device) : SW_OK,
+                0, 0, reports);
+    }
+    if (target)
+        sw_tcp.close(target);
+    free(offers);
+    return status;
+}
+
+/* Collective. Leaves `device` empty if shared memory will do for every rank. */
+static sw_status_t choose_device(sw_domain_t *domain, report_t *reports, char device[SW_DEVICE_MAX])
+{
+    const sw_worker_t *worker = domain->worker;
+    uint32_t anchor = 0;
+    uint32_t local = UINT32_MAX; /* the first rank with a link of shm */
+    bool spread = false;
+    bool forced = false;
+    bool undecided = false;
+    bool tries = !*worker->device;
+    for (uint32_t rank = domain->bootstrap.ranks; rank-- > 0;) {
+        uint64_t host = reports[rank].values[0];
+        uint64_t traits = reports[rank].values[1];
+        spread |= host != worker->host;
+        forced |= (traits & LINK_BITS) > SW_LINK_SHM;
+        undecided |= !(traits & HAS_DEVICE);
+        tries &= rank >= domain->bootstrap.rank || host != worker->host || (traits & HAS_DEVICE);
+        anchor = traits & REMOTE ? anchor : rank;
+        local = (traits & LINK_BITS) == SW_LINK_SHM ? rank : local;
+    }
+    device[0] = '\0';
+    if (!spread && !forced)
+        return SW_OK;
+    if (local != UINT32_MAX)
+        return sw_fail(SW_ERR_UNSUPPORTED, "rank %u failed: its link is shm, but %s", local,
+                       spread ? "the ranks are on several hosts" : "another rank's is a network");
+    snprintf(device, SW_DEVICE_MAX, "%s", *worker->device ? worker->device : "lo");
+    return spread && undecided ? scout(domain, anchor, tries, reports, device) : SW_OK;
+}
+
+static sw_status_t meet(sw_domain_t *domain, const uint8_t *cards, size_t stride)
+{
+    sw_status_t status = SW_OK;
+    for (uint32_t rank = 0; rank < domain->bootstrap.ranks && status == SW_OK;) {
+        sw_message_t request = sw_request(SW_ASK_GROUP_MEET);
+        sw_add_number(&request, domain->first);
+        sw_add_number(&request, true);
+        sw_add_number(&request, rank);
+        do
+            sw_add_bytes(&request, cards + rank++ * stride, stride);
+        while (rank < domain->bootstrap.ranks && request.status == SW_OK &&
+               request.length + stride + 8 <= SW_MESSAGE_MAX);
+        status = sw_worker_ask(domain->worker, &request, NULL);
+    }
+    return status;
+}
+
+static sw_status_t exchange_cards(sw_domain_t *domain, const void *card, size_t length,
+                                  report_t *reports)
+{
+    uint32_t ranks = domain->bootstrap.ranks;
+    size_t stride = 1;
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        stride = sw_max(stride, sw_min(reports[rank].values[0], SW_MESSAGE_MAX));
+
+    uint8_t *cards = calloc(ranks + 1, stride);
+    sw_status_t status = agree(domain, cards ? SW_OK : sw_fail_memory(), 0, 0, reports);
+    if (status == SW_OK && cards) {
+        uint8_t *mine = memcpy(cards + ranks * stride, card, length);
+        status = gather(domain, mine, cards, stride);
+        if (status == SW_OK)
+            status = agree(domain, meet(domain, cards, stride), 0, 0, reports);
+    }
+    free(cards);
+    return status;
+}
+
+static sw_status_t join(sw_domain_t *domain, report_t *reports)
+{
+    sw_worker_t *worker = domain->worker;
+    uint64_t traits =
+        worker->config.link | (*worker->device ? HAS_DEVICE : 0) | (worker->remote ? REMOTE : 0);
+    char device[SW_DEVICE_MAX];
+    sw_status_t status = agree(domain, sw_worker_check(worker), worker->host, traits, reports);
+    if (status == SW_OK)
+        status = choose_device(domain, reports, device);
+    if (status != SW_OK)
+        return status;
+
+    sw_message_t reply = {0};
+    status = sw_peers_add(worker, domain->bootstrap.ranks, domain->bootstrap.rank, 0, device,
+                          &domain->first, &reply);
+    size_t length = 0;
+    const void *card = status == SW_OK ? sw_take_bytes(&reply, &length) : "";
+    status = agree(domain, status, length, 0, reports);
+    if (status == SW_OK)
+        status = exchange_cards(domain, card, length, reports);
+    sw_message_free(&reply);
+    return status;
+}
+
+static void release(sw_owned_t *owned)
+{
+    sw_domain_t *domain = sw_container(owned, sw_domain_t, owned);
+    if (domain->bootstrap.close)
+        domain->bootstrap.close(&domain->bootstrap);
+    free(domain->reports);
+    free(domain);
+}
+
+sw_status_t sw_domain_join(sw_worker_t *worker, const sw_domain_options_t *given, sw_domain_t **out)
+{
+    if (!worker || !out)
+        return sw_fail_null(__func__);
+    if (worker->generation != sw_generation)
+        return sw_fail_forked();
+    sw_domain_options_t options;
+    sw_status_t status = sw_options_read(&options, sizeof options, given, "sw_domain_options_t");
+    if (status != SW_OK)
+        return status;
+    sw_domain_t *domain = malloc(sizeof *domain);
+    if (!domain)
+        return sw_fail_memory();
+    *domain = (sw_domain_t){.owned = {.release = release, .event = -1}, .worker = worker};
+    sw_worker_own(worker, &domain->owned);
+
+    status =
+        sw_bootstrap_open(&options, SW_MAX_RANKS, worker->config.timeout_ms, &domain->bootstrap);
+    if (status == SW_OK) {
+        domain->reports = calloc(domain->bootstrap.ranks, sizeof(report_t));
+        status = domain->reports ? join(domain, domain->reports) : sw_fail_memory();
+    }
+    if (status != SW_OK) {
+        sw_domain_leave(domain);
+        return status;
+    }
+    domain->bootstrap.timeout_ms = -1; /* from here on, a rank may be late for good reasons */
+    *out = domain;
+    return SW_OK;
+}
+
+void sw_domain_leave(sw_domain_t *domain)
+{
+    if (!domain || domain->worker->generation != sw_generation)
+        return;
+    sw_failure_t earlier;
+    sw_failure_keep(&earlier, SW_ERR_INVALID);
+    if (domain->first != SW_PEER_NONE)
+        sw_peers_close(domain->worker, domain->first, true);
+    sw_worker_disown(domain->worker, &domain->owned);
+    release(&domain->owned);
+    sw_failure_raise(&earlier);
+}
+
+/* ---- Using -------------------------------------------------------------------------------- */
+
+uint32_t sw_domain_rank(const sw_domain_t *domain)
+{
+    return domain ? domain->bootstrap.rank : 0;
+}
+
+uint32_t sw_domain_size(const sw_domain_t *domain)
+{
+    return domain ? domain->bootstrap.ranks : 0;
+}
+
+sw_peer_t sw_domain_peer(const sw_domain_t *domain, uint32_t rank)
+{
+    return rank < sw_domain_size(domain) ? domain->first + rank : SW_PEER_NONE;
+}
+
+/* `status` is how this rank's arguments fared, which the others must hear of before they wait. */
+static sw_status_t exchange(sw_domain_t *domain, sw_status_t status, const void *mine, void *all,
+                            size_t length)
+{
+    if (domain->worker->generation != sw_generation)
+        return sw_fail_forked();
+    const report_t *reports = domain->reports;
+    status = agree(domain, status, length, 0, domain->reports);
+    for (uint32_t rank = 1; rank < domain->bootstrap.ranks && status == SW_OK; rank++)
+        if (reports[rank].values[0] != reports[0].values[0])
+            status = sw_fail(SW_ERR_INVALID, "rank %u exchanges %zu bytes, but rank 0 %zu", rank,
+                             (size_t)reports[rank].values[0], (size_t)reports[0].values[0]);
+    return status == SW_OK && length > 0 ? gather(domain, mine, all, length) : status;
+}
+
+sw_status_t sw_domain_exchange(sw_domain_t *domain, const void *mine, void *all, size_t length)
+{
+    if (!domain)
+        return sw_fail_null(__func__);
+    sw_status_t status = length > 0 && (!mine || !all) ? sw_fail_null(__func__) : SW_OK;
+    if (length > SW_MAX_EXCHANGE)
+        status =
+            sw_fail(SW_ERR_LIMIT, "a rank exchanges at most %d bytes at once", SW_MAX_EXCHANGE);
+    return exchange(domain, status, mine, all, length);
+}
+
+sw_status_t sw_domain_share(sw_domain_t *domain, const sw_region_t *region, sw_remote_t *starts)
+{
+    if (!domain)
+        return sw_fail_null(__func__);
+    sw_region_desc_t desc;
+    sw_region_info_t info = {.size = sizeof info};
+    sw_status_t status = starts ? SW_OK : sw_fail_null(__func__);
+    if (status == SW_OK && region && (status = sw_region_export(region, &desc)) == SW_OK)
+        status = sw_region_import(&desc, &info);
+    return exchange(domain, status, &info.start, starts, sizeof info.start);
+}

@@ -1,0 +1,118 @@
+/* Commands on CUDA streams. They take only the streams' own writes, waits and copies: no kernel to
+ * load, and no host callback, which would hold up every other stream's. */
+#include "client/gpu/queue.h"
+
+static sw_status_t admit(sw_gpu_queue_t *queue, void *stream)
+{
+    if (!queue)
+        return sw_fail_null("a stream call");
+    sw_status_t status = sw_gpu_queue_running(queue);
+    return status == SW_OK ? sw_gpu_stream_live(queue->gpu, stream) : status;
+}
+
+/* Finds the command a place, and returns its index or -1. */
+static int park(sw_gpu_queue_t *queue, const sw_parked_command_t *command, uint64_t *serial)
+{
+    sw_kernel_header_t *header = queue->shared.header;
+    int at = -1;
+    pthread_mutex_lock(&queue->lock);
+    for (unsigned tries = 0; tries < SW_STREAM_DEPTH && at < 0; tries++) {
+        unsigned next = queue->next_parked++ % SW_STREAM_DEPTH;
+        if (header->done[next] == header->serial[next])
+            at = (int)next;
+    }
+    if (at >= 0) {
+        header->parked[at] = *command;
+        header->serial[at] = *serial = ++queue->last_serial; /* pairs with sw_kernel_stop() */
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return at;
+}
+
+static sw_status_t enqueue(sw_gpu_queue_t *queue, void *stream, const sw_parked_command_t *command)
+{
+    sw_kernel_header_t *header = queue->shared.header;
+    uint64_t serial = 0;
+    int at = park(queue, command, &serial);
+    if (at < 0)
+        return SW_ERR_AGAIN;
+    sw_gpu_step_t steps[] = {
+        {.kind = SW_GPU_WRITE_64, .address = (uintptr_t)&header->go[at], .value = serial},
+        {.kind = SW_GPU_WRITE_64, .address = (uintptr_t)&header->kick, .value = serial},
+        {.kind = SW_GPU_WAIT_64, .address = (uintptr_t)&header->done[at], .value = serial}};
+    sw_status_t status = sw_gpu_queue_running(queue);
+    if (status == SW_OK)
+        status = sw_gpu_steps(queue->gpu, stream, steps, sw_count(steps));
+    if (status != SW_OK)
+        header->done[at] = serial;
+    return status;
+}
+
+/* `args` is a sw_remote_t for SW_OP_PUT, and otherwise whole. */
+static sw_status_t put(sw_gpu_queue_t *queue, void *stream, uint32_t op, sw_peer_t peer,
+                       const sw_put_signal_args_t *args, sw_span_t data, unsigned flags)
+{
+    if (!data.address && data.length > 0)
+        return sw_fail(SW_ERR_INVALID, "a buffer is null");
+    if (peer == SW_PEER_NONE || peer == SW_PEER_ANY)
+        return sw_fail(SW_ERR_INVALID, "this command needs one particular peer");
+    sw_status_t status = admit(queue, stream);
+    if (status != SW_OK)
+        return status;
+
+    uint64_t to = sw_window_find(queue, peer, args->target, data.length, SW_ACCESS_WRITE);
+    if (to && data.length > 0) {
+        status = sw_gpu_copy(queue->gpu, stream, to, data.address, data.length);
+        if (status != SW_OK || op == SW_OP_PUT)
+            return status;
+        data.length = 0;
+    }
+    uint64_t word = op == SW_OP_PUT_SIGNAL && data.length == 0 && !(flags & SW_SIGNAL_ADD)
+                        ? sw_window_find(queue, peer, args->signal, 8, SW_ACCESS_WRITE)
+                        : 0;
+    if (word && word % 8 == 0) {
+        sw_gpu_step_t step = {.kind = SW_GPU_WRITE_64, .address = word, .value = args->value};
+        return sw_gpu_steps(queue->gpu, stream, &step, 1);
+    }
+
+    size_t fixed = op == SW_OP_PUT ? sizeof args->target : sizeof *args;
+    sw_parked_command_t command = {.label = SW_LABEL(SW_PLUGIN_TRANSFER, op),
+                                   .args_length = (uint32_t)(fixed + sizeof data),
+                                   .header = {flags << SW_ID_BITS, peer}};
+    memcpy(command.args, args, fixed);
+    memcpy(command.args + fixed / 8, &data, sizeof data);
+    return enqueue(queue, stream, &command);
+}
+
+sw_status_t sw_stream_put(sw_gpu_queue_t *queue, void *stream, sw_peer_t peer, sw_remote_t target,
+                          const void *buffer, size_t length)
+{
+    return put(queue, stream, SW_OP_PUT, peer, &(sw_put_signal_args_t){.target = target},
+               (sw_span_t){(uintptr_t)buffer, length}, 0);
+}
+
+sw_status_t sw_stream_put_signal(sw_gpu_queue_t *queue, void *stream, sw_peer_t peer,
+                                 sw_remote_t target, const void *buffer, size_t length,
+                                 sw_remote_t signal, uint64_t value, unsigned flags)
+{
+    if (flags & ~(unsigned)SW_SIGNAL_ADD)
+        return sw_fail(SW_ERR_INVALID, "0x%x is not a valid set of flags for this call", flags);
+    return put(queue, stream, SW_OP_PUT_SIGNAL, peer,
+               &(sw_put_signal_args_t){target, signal, value},
+               (sw_span_t){(uintptr_t)buffer, length}, flags);
+}
+
+sw_status_t sw_stream_signal_wait(sw_gpu_queue_t *queue, void *stream, sw_peer_t from,
+                                  const uint64_t *signal, sw_compare_t compare, uint64_t value)
+{
+    sw_status_t status = signal ? admit(queue, stream) : sw_fail_null(__func__);
+    if (status != SW_OK)
+        return status;
+    /* By the worker, and not by a wait of the stream's on the word, which nothing else could end.
+     */
+    sw_wait_args_t args = {(uintptr_t)signal, value, from, compare};
+    sw_parked_command_t command = {.label = SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT),
+                                   .args_length = sizeof args};
+    memcpy(command.args, &args, sizeof args);
+    return enqueue(queue, stream, &command);
+}

@@ -1,0 +1,187 @@
+/* Process workers: starting one through the service, and the thread that watches over it. That
+ * thread sleeps unless the worker ends or needs memory staged, so that polling a queue needs no
+ * system call to learn of either. */
+#include "base/service_protocol.h"
+#include "base/socket.h"
+#include "base/system.h"
+#include "client/worker/service.h"
+#include "memory/program.h"
+#include "place/place.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+
+enum {
+    DYING_MS = 500,     /* for a worker that has been killed to let go of the program's memory */
+    STARTING_MS = 30000 /* loading plugins is not held to a short timeout */
+};
+
+static sw_status_t read_lifeline(sw_worker_t *worker, sw_deadline_t deadline)
+{
+    sw_message_t notice = {0};
+    sw_status_t status = sw_message_receive(worker->lifeline, &notice, deadline);
+    if (status == SW_OK) {
+        status = sw_foreign_failure(sw_reply_open(&notice));
+    } else {
+        sw_fd_wait(worker->control, POLLRDHUP, sw_deadline_ms(DYING_MS));
+        status = sw_fail(SW_ERR_SERVICE_LOST,
+                         "the service (pid %d) died, and worker %" PRIu64 " with it",
+                         sw_service_pid(worker->service), worker->config.id);
+    }
+    sw_message_free(&notice);
+    return status;
+}
+
+static sw_status_t kill_silent(sw_worker_t *worker, uint32_t silent_ms)
+{
+    shutdown(worker->lifeline, SHUT_WR);
+    read_lifeline(worker, sw_deadline_ms(DYING_MS));
+    return sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (pid %d) was silent for %u ms",
+                   worker->config.id, worker->pid, silent_ms);
+}
+
+static sw_status_t watch(sw_worker_t *worker)
+{
+    struct pollfd fds[] = {{.fd = worker->lifeline, .events = POLLIN},
+                           {.fd = worker->stage_socket, .events = POLLIN}};
+    int beat_ms = (int)(worker->config.timeout_ms / SW_BEATS);
+    uint64_t last_pulse = 0;
+    /* Beats are counted rather than time, so that a pause of our own is not blamed on the worker.
+     */
+    for (uint32_t silent_ms = 0;;) {
+        int ready = poll(fds, sw_count(fds), beat_ms);
+        if (ready > 0 && fds[0].revents)
+            return read_lifeline(worker, 0);
+        if (ready > 0 && sw_reach_serve(worker->stage_socket, worker->stage_file) == SW_ERR_CLOSED)
+            fds[1].fd = -1;
+
+        /* Relaxed: only its movement matters. */
+        uint64_t pulse = atomic_load_explicit(&worker->page->pulse, memory_order_relaxed);
+        silent_ms = ready == 0 && pulse == last_pulse ? silent_ms + (uint32_t)beat_ms : 0;
+        last_pulse = pulse;
+        uint32_t limit = (uint32_t)sw_max(worker->config.timeout_ms, pulse ? 0 : STARTING_MS);
+        if (silent_ms > limit)
+            return kill_silent(worker, limit);
+    }
+}
+
+static void *run_watcher(void *worker)
+{
+    sw_worker_lose(worker, watch(worker));
+    return NULL;
+}
+
+/* A remote worker is reached through `*stream`, and any other through two new sockets. */
+static sw_status_t launch(sw_worker_t *worker, const sw_worker_options_t *options,
+                          sw_stream_t **stream)
+{
+    char room[SW_CPU_LIST_MAX + sizeof SW_NEAR];
+    const char *cpus = sw_place_here(options->cpus, room);
+    if (stream && cpus == room)
+        return sw_fail(SW_ERR_INVALID, "a worker on another host cannot be near its program");
+    sw_message_t request = sw_service_request(worker->service, SW_SERVICE_START);
+    sw_add_number(&request, options->id);
+    sw_add_number(&request, options->group);
+    sw_add_string(&request, cpus);
+    sw_add_strings(&request, options->env);
+    sw_status_t status = SW_OK;
+    int *ends[] = {&worker->control, &worker->lifeline};
+    for (size_t i = 0; i < sw_count(ends) && !stream && status == SW_OK; i++) {
+        int sockets[2];
+        status = sw_socket_pair(sockets);
+        *ends[i] = sockets[0];
+        if (status == SW_OK)
+            sw_add_fd(&request, sockets[1]);
+        sw_close(&sockets[1]);
+    }
+
+    sw_message_t reply = {0};
+    if (status == SW_OK)
+        status = sw_service_ask(worker->service, &request, &reply, stream);
+    if (status == SW_OK) {
+        worker->config.id = sw_take_number(&reply);
+        worker->pid = (pid_t)sw_take_number(&reply);
+        snprintf(worker->cpus, sizeof worker->cpus, "%s", sw_take_string(&reply));
+        status = sw_message_check(&reply);
+    }
+    sw_message_free(&request);
+    sw_message_free(&reply);
+    return status;
+}
+
+static sw_status_t make_stage(sw_worker_t *worker, sw_message_t *request)
+{
+    int sockets[2];
+    sw_segment_t stage = {0};
+    sw_status_t status = sw_socket_pair(sockets);
+    worker->stage_socket = sockets[0];
+    if (status == SW_OK)
+        status = sw_segment_create("sidewire-stage", SW_STAGE_BYTES, &stage, &worker->stage_file);
+    if (status == SW_OK) {
+        sw_add_fd(request, sockets[1]);
+        sw_add_fd(request, worker->stage_file);
+    }
+    sw_segment_unmap(&stage);
+    sw_close(&sockets[1]);
+    return status;
+}
+
+static sw_status_t probe(sw_worker_t *worker)
+{
+    volatile uint64_t word = sw_now();
+    sw_message_t request = sw_request(SW_ASK_PROBE);
+    sw_add_number(&request, (uintptr_t)&word);
+    sw_add_number(&request, word);
+    return sw_worker_ask(worker, &request, NULL);
+}
+
+static sw_status_t choose_memory_path(sw_worker_t *worker)
+{
+    bool staged = worker->config.mark == 0;
+    sw_status_t status =
+        staged ? sw_fail(SW_ERR_UNSUPPORTED, "SIDEWIRE_MEMORY_PATH asks for it") : probe(worker);
+    /* Yama lets in one process and its descendants. Only on a refusal, since naming the service
+     * would displace a wider permission that an MPI library may have given. */
+    if (status == SW_ERR_SYSTEM && prctl(PR_SET_PTRACER, sw_service_pid(worker->service)) == 0)
+        status = probe(worker);
+    worker->memory_path = status == SW_OK ? "process_vm" : "staged";
+    snprintf(worker->memory_reason, sizeof worker->memory_reason, "%s",
+             status == SW_OK ? "the kernel allows it" : sw_error());
+    return sw_worker_check(worker);
+}
+
+static sw_status_t start_here(sw_worker_t *worker, const sw_worker_options_t *options)
+{
+    sw_message_t create = {0};
+    sw_message_t stage = sw_request(SW_ASK_STAGE);
+    sw_status_t status = make_stage(worker, &stage);
+    if (status == SW_OK)
+        status = launch(worker, options, NULL);
+    if (status == SW_OK)
+        status = sw_engine_request(worker, options, &create);
+    if (status == SW_OK)
+        status = sw_thread_start(&worker->thread, "sidewire-watch", run_watcher, worker);
+    worker->has_thread = status == SW_OK;
+    if (status == SW_OK)
+        status = sw_worker_ask(worker, &create, NULL);
+    if (status == SW_OK)
+        status = sw_worker_ask(worker, &stage, NULL);
+    sw_message_free(&create);
+    sw_message_free(&stage);
+    return status == SW_OK ? choose_memory_path(worker) : status;
+}
+
+sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options)
+{
+    sw_status_t status = sw_service_hold(options->service, &worker->service);
+    if (status != SW_OK || !sw_service_is_remote(worker->service))
+        return status == SW_OK ? start_here(worker, options) : status;
+    sw_stream_t *stream = NULL;
+    status = launch(worker, options, &stream);
+    if (status == SW_OK)
+        return sw_relay_start(worker, options, stream);
+    sw_stream_close(stream);
+    return status;
+}

@@ -1,0 +1,56 @@
+/* The plugin interface's calls on memory. */
+#include "plugins/common/host.h"
+#include "engine/core/core.h"
+
+SW_HOT void sw_host_count(sw_host_t *host, sw_data_path_t path, uint64_t bytes)
+{
+    host->paths[path] += bytes;
+}
+
+void *sw_host_alloc(sw_host_t *host, size_t length)
+{
+    return sw_pool_get(&host->engine->pool, length);
+}
+
+void sw_host_free(sw_host_t *host, void *memory, size_t length)
+{
+    if (memory)
+        sw_pool_put(&host->engine->pool, memory, length);
+}
+
+SW_HOT void *sw_host_pointer(sw_host_t *host, uint64_t address, uint64_t length)
+{
+    return sw_space_pointer(&host->engine->space, address, length);
+}
+
+sw_status_t sw_host_read(sw_host_t *host, const sw_piece_t *from, void *to)
+{
+    return sw_space_read(&host->engine->space, from, to);
+}
+
+sw_status_t sw_host_write(sw_host_t *host, const sw_piece_t *to, const void *from)
+{
+    return sw_space_write(&host->engine->space, to, from);
+}
+
+SW_HOT sw_status_t sw_host_check(sw_host_t *host, sw_remote_t place, uint64_t length,
+                                 uint32_t access, uint64_t *address)
+{
+    const sw_area_t *area = sw_map_get(&host->engine->space.areas, place.key);
+    sw_status_t status = sw_area_check(area, place, length, access);
+    if (sw_likely(status == SW_OK && area)) {
+        *address = area->address + place.offset;
+        if (access & SW_ACCESS_READ)
+            host->engine->space.for_peer = area->on_gpu;
+    }
+    return status;
+}
+
+bool sw_host_locate(sw_host_t *host, uint64_t address, uint64_t length, sw_remote_t *place)
+{
+    const sw_block_t *block = sw_space_block(&host->engine->space, address, length);
+    if (!block || !(block->key & SW_KEY_MAPPABLE))
+        return false;
+    *place = (sw_remote_t){block->key, address - block->address};
+    return true;
+}

@@ -1,0 +1,75 @@
+/* What a worker shows to `sidewire ps`. The board lies in the page that the worker shares with its
+ * program, and counters live there and nowhere else, so it is current even when the worker is
+ * stopped or nobody polls it. Each field has one writer. Readers take no lock and distrust it all.
+ */
+#ifndef SW_ENGINE_CORE_STATS_H
+#define SW_ENGINE_CORE_STATS_H
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/settings.h"
+#include "base/util.h"
+
+#include <stdalign.h>
+
+#define SW_BOARD_FILE "sidewire-worker" /* the memfd's name, by which readers find it */
+
+/* Untouched rows cost no memory. Row 0 sums up closed peers, and those that found no row. */
+enum { SW_BOARD_ROWS = 8192, SW_BOARD_PLUGINS = 32, SW_BOARD_KERNELS = 16 };
+
+typedef struct {
+    uint64_t sent, received; /* bytes of frames */
+    sw_peer_t peer;          /* SW_PEER_NONE for a free row */
+    uint32_t next_free;
+    sw_status_t status;
+    uint32_t state; /* of the node when it was last described */
+    char transport[64];
+    char name[96];
+} sw_row_t;
+
+/* A GPU queue, whose program keeps no record of its commands. */
+typedef struct {
+    uint64_t depth, posted, pending;
+    uint64_t sequence, since; /* of the oldest, and when it was first seen to be that */
+    uint32_t label;
+    sw_peer_t peer;
+} sw_kernel_row_t;
+
+typedef struct {
+    /* Written once by the process that holds the page's descriptor. */
+    alignas(SW_APART) _Atomic uint64_t layout; /* sw_board_layout(), once the rest is there */
+    uint64_t handle; /* the address of the sw_worker_t, which its queues hold too */
+    uint64_t id, group;
+    int64_t holder_pid, pid, program_pid;
+    uint32_t placement;
+    sw_status_t lost; /* and later, this one */
+    char service[128];
+    char worker_host[128], program_host[128]; /* empty for this host */
+    char cpus[SW_CPU_LIST_MAX];
+
+    /* The engine's. */
+    uint64_t errors;
+    uint64_t paths[SW_DATA_PATHS]; /* bytes */
+    char last_error[SW_ERROR_MAX];
+    char plugins[SW_BOARD_PLUGINS][SW_NAME_MAX];
+    uint32_t kernel_count;
+    sw_kernel_row_t kernels[SW_BOARD_KERNELS];
+    uint32_t rows_used, first_free; /* both leave out row 0 */
+    alignas(SW_APART) sw_row_t rows[SW_BOARD_ROWS];
+} sw_board_t;
+
+/* A peer's row, from its creation to its end. */
+sw_row_t *sw_board_take(sw_board_t *board, sw_peer_t peer);
+void sw_board_give(sw_board_t *board, sw_row_t *row);
+
+/* Counts a failed command, whose reason is in sw_error(). */
+void sw_board_fail(sw_board_t *board, sw_status_t status) __attribute__((cold));
+
+/* Brings the names of plugins and the state of peers up to date. */
+struct sw_engine;
+void sw_board_describe(struct sw_engine *engine);
+
+/* Once per tick while there are GPU queues, and once after the last. */
+void sw_board_note_kernels(struct sw_engine *engine, uint64_t now);
+
+#endif

@@ -1,0 +1,365 @@
+/* A command's life: to its plugin, through its peer's lane if it must wait, and to completion. */
+#include "engine/connect/connect.h"
+#include "engine/peer/endpoint.h"
+#include "engine/queue/wq.h"
+
+void sw_request_free(sw_request_t *request)
+{
+    sw_pool_t *pool = &request->port->engine->pool;
+    if (sw_unlikely(request->owns_args))
+        sw_pool_put(pool, (void *)request->command.args, request->command.args_length);
+    sw_pool_put(pool, request, sizeof *request);
+}
+
+static void unlist(sw_request_t *request)
+{
+    sw_list_remove(&request->open);
+    sw_list_remove(&request->lane);
+    request->port->open_count--;
+}
+
+SW_RARE void complete(sw_request_t *request, sw_status_t status, const sw_result_t *result,
+                      const void *reply, size_t reply_length)
+{
+    if (sw_unlikely(status > SW_OK || status == SW_ERR_AGAIN))
+        status =
+            sw_fail(SW_ERR_INVALID, "a plugin ended a command with %s", sw_status_name(status));
+    else if (sw_unlikely(reply_length > SW_MAX_CALL))
+        status = sw_fail(SW_ERR_LIMIT, "a plugin's reply of %zu bytes exceeds %d", reply_length,
+                         SW_MAX_CALL);
+    if (sw_unlikely(status != SW_OK)) {
+        sw_board_fail(&request->port->engine->page->board, status);
+        if (request->peer != SW_PEER_NONE)
+            sw_flush_note_failure(request, status);
+    }
+    sw_completion_post(request->port, request->id, status, result, reply, reply_length);
+
+    if (request->state != SW_REQUEST_NEW)
+        unlist(request);
+    request->state = SW_REQUEST_DONE;
+    if (!request->running)
+        sw_request_free(request);
+}
+
+/* The common case of sw_completion_post(): adds a plain success to those being gathered. */
+SW_ALWAYS_INLINE bool join_batch(sw_port_t *port, uint32_t id)
+{
+    if (sw_unlikely(port->done_count == SW_IDS_PER_RECORD || id == SW_ID_NONE)) {
+        if (id == SW_ID_NONE)
+            sw_list_enlist(&port->engine->dirty_ports, &port->dirty); /* a flush may now be due */
+        return id == SW_ID_NONE;
+    }
+    if (port->done_count == 0) {
+        if (port->removed)
+            return false;
+        sw_list_enlist(&port->engine->dirty_ports, &port->dirty);
+    }
+    port->done_ids[port->done_count++] = id;
+    return true;
+}
+
+SW_HOT void sw_host_complete(sw_command_t *command, sw_status_t status, const sw_result_t *result,
+                             const void *reply, size_t reply_length)
+{
+    sw_request_t *request = sw_request_of(command);
+    sw_port_t *port = request->port;
+    if (status == SW_OK && !result && reply_length == 0 && request->state == SW_REQUEST_PENDING &&
+        !request->owns_args && sw_list_empty(&request->lane) && join_batch(port, request->id)) {
+        sw_list_unlink(&request->open);
+        port->open_count--;
+        port->engine->work++;
+        sw_pool_put(&port->engine->pool, request, sizeof *request);
+    } else {
+        complete(request, status, result, reply, reply_length);
+    }
+}
+
+static void end(sw_request_t *request, sw_status_t status)
+{
+    complete(request, status, NULL, NULL, 0);
+}
+
+SW_HOT void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t state)
+{
+    if (request->state == SW_REQUEST_NEW) {
+        sw_list_append(list, &request->open);
+        sw_list_init(&request->lane);
+        request->port->open_count++;
+    }
+    request->state = (uint8_t)state;
+}
+
+/* Until now the arguments were on the caller's stack. False if it ended the request instead. */
+static bool keep_args(sw_request_t *request)
+{
+    sw_command_t *command = &request->command;
+    if (request->owns_args)
+        return true;
+    void *args = sw_pool_get(&request->port->engine->pool, command->args_length);
+    if (!args) {
+        end(request, sw_fail_memory());
+        return false;
+    }
+    sw_copy(args, command->args, command->args_length);
+    command->args = args;
+    request->owns_args = true;
+    return true;
+}
+
+SW_RARE void hold(sw_request_t *request, sw_node_t *node)
+{
+    if (!keep_args(request))
+        return;
+    sw_request_keep(request, &request->port->addressed, SW_REQUEST_HELD);
+    sw_list_append(&node->lane, &request->lane);
+    sw_list_enlist(&node->engine->held_nodes, &node->held);
+}
+
+SW_ALWAYS_INLINE sw_status_t call_plugin(sw_engine_t *engine, sw_request_t *request,
+                                         unsigned plugin, bool by_name)
+{
+    sw_host_t *host = &engine->hosts[plugin];
+    request->running = true;
+    sw_status_t status = by_name ? sw_transfer_command(host->state, &request->command)
+                                 : host->plugin.command(host->state, &request->command);
+    request->running = false;
+    return status;
+}
+
+/* Acts on what the plugin returned. False if it wants to be offered the command again. */
+SW_RARE bool follow_up(sw_request_t *request, sw_status_t status)
+{
+    sw_port_t *port = request->port;
+    if (request->state == SW_REQUEST_DONE) {
+        sw_request_free(request);
+    } else if (status == SW_PENDING) {
+        if (request->state == SW_REQUEST_HELD)
+            sw_list_remove(&request->lane);
+        sw_request_keep(request, request->command.contact ? &port->addressed : &port->local,
+                        SW_REQUEST_PENDING);
+    } else if (status == SW_ERR_AGAIN && request->command.contact) {
+        return false;
+    } else {
+        end(request, status);
+    }
+    return true;
+}
+
+static bool offer(sw_request_t *request)
+{
+    return follow_up(request, call_plugin(request->port->engine, request, request->plugin, false));
+}
+
+static void watch_peer(sw_request_t *request, uint64_t peer)
+{
+    sw_node_t *node;
+    sw_status_t status = sw_node_use(request->port->engine, peer, &node);
+    if (status == SW_OK)
+        status = sw_node_raise(node);
+    if (status != SW_OK) {
+        sw_host_complete(&request->command, status, &(sw_result_t){.peer = (sw_peer_t)peer}, NULL,
+                         0);
+        return;
+    }
+    sw_request_keep(request, &request->port->local, SW_REQUEST_PENDING);
+    sw_list_append(&node->watchers, &request->lane);
+}
+
+static void start_own(sw_request_t *request)
+{
+    const sw_command_t *command = &request->command;
+    const sw_engine_args_t *args = command->args;
+    bool has_subject = command->args_length == sizeof *args;
+    request->peer = SW_PEER_NONE;
+    if (command->op == SW_OP_FLUSH || command->op == SW_OP_FENCE) {
+        sw_flush_start(request);
+    } else if (command->op == SW_OP_CANCEL && has_subject) {
+        sw_requests_cancel(request->port, (uint32_t)args->subject);
+        end(request, SW_OK);
+    } else if (command->op == SW_OP_WATCH && has_subject) {
+        watch_peer(request, args->subject);
+    } else if ((command->op == SW_OP_NEXT_REQUEST || command->op == SW_OP_AWAIT) && has_subject) {
+        sw_connect_start(&request->command, args->subject);
+    } else {
+        end(request, sw_fail(SW_ERR_INVALID, "the worker has no command %u", command->op));
+    }
+}
+
+void sw_request_start(sw_request_t *request)
+{
+    sw_engine_t *engine = request->port->engine;
+    if (sw_unlikely(request->plugin >= engine->host_count)) {
+        if (request->plugin == SW_PLUGIN_ENGINE)
+            start_own(request);
+        else
+            end(request,
+                sw_fail(SW_ERR_NOT_FOUND, "the worker has no plugin number %u", request->plugin));
+        return;
+    }
+    if (request->peer == SW_PEER_NONE) {
+        offer(request);
+        return;
+    }
+
+    sw_node_t *node = sw_map_get(&engine->nodes, request->peer);
+    /* One that owns its arguments has waited behind a fence, and a closing peer for it. */
+    if (sw_unlikely(!node || node->state != SW_NODE_OPEN) &&
+        !(node && node->state == SW_NODE_CLOSING && request->owns_args)) {
+        sw_status_t status = sw_node_address(engine, request->peer, &node);
+        if (status != SW_OK) {
+            end(request, status);
+            return;
+        }
+    }
+    engine->recent = node;
+    request->command.contact = &node->ties[request->plugin].contact;
+    if (!sw_list_empty(&node->lane) || !offer(request))
+        hold(request, node);
+}
+
+SW_HOT void sw_port_anticipate(const sw_port_t *port)
+{
+    const sw_node_t *node = port->engine->recent;
+    if (node && node->out)
+        sw_claim_line(node->out->cursor);
+}
+
+SW_RARE void submit_slowly(sw_request_t *request)
+{
+    sw_port_t *port = request->port;
+    if (!port->fenced ||
+        (request->plugin == SW_PLUGIN_ENGINE && request->command.op == SW_OP_CANCEL))
+        sw_request_start(request);
+    else if (keep_args(request))
+        sw_request_keep(request, &port->behind, SW_REQUEST_BEHIND);
+}
+
+SW_HOT sw_request_t *sw_request_create(sw_port_t *port, uint32_t label, sw_command_header_t header,
+                                       const void *args, size_t args_length)
+{
+    sw_request_t *request = sw_pool_get(&port->engine->pool, sizeof *request);
+    if (sw_unlikely(!request)) {
+        sw_completion_post(port, header.id_flags & SW_ID_NONE, sw_fail_memory(), NULL, NULL, 0);
+        return NULL;
+    }
+    /* Field by field, to leave the scratch space alone. */
+    request->command.op = label & 0xff;
+    request->command.flags = header.id_flags >> SW_ID_BITS;
+    request->command.args = args;
+    request->command.args_length = args_length;
+    request->command.contact = NULL;
+    request->command.progress = 0;
+    request->port = port;
+    request->sequence = ++port->sequence;
+    request->id = header.id_flags & SW_ID_NONE;
+    request->peer = header.peer;
+    request->plugin = (uint8_t)(label >> 8);
+    request->state = SW_REQUEST_NEW;
+    request->running = false;
+    request->owns_args = false;
+    return request;
+}
+
+SW_HOT void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header,
+                           const void *args, size_t args_length)
+{
+    sw_engine_t *engine = port->engine;
+    unsigned plugin = (uint8_t)(label >> 8);
+    if (header.peer != SW_PEER_NONE && engine->config.placement != SW_WORKER_INLINE)
+        sw_port_anticipate(port);
+    engine->work++;
+    sw_request_t *request = sw_request_create(port, label, header, args, args_length);
+    if (sw_unlikely(!request))
+        return;
+
+    /* The common case of sw_request_start(): no peer, or one with nothing waiting. */
+    bool addressed = header.peer != SW_PEER_NONE;
+    sw_node_t *node = addressed ? sw_node_ready(engine, header.peer) : NULL;
+    if (sw_unlikely(port->fenced || (addressed && !node) ||
+                    (plugin != SW_PLUGIN_TRANSFER && plugin >= engine->host_count))) {
+        submit_slowly(request);
+        return;
+    }
+    if (addressed)
+        request->command.contact = &node->ties[plugin].contact;
+
+    sw_status_t status = call_plugin(engine, request, plugin, plugin == SW_PLUGIN_TRANSFER);
+    bool open = request->state == SW_REQUEST_NEW;
+    if (open && status == SW_OK && (request->id == SW_ID_NONE || join_batch(port, request->id)))
+        sw_pool_put(&engine->pool, request, sizeof *request);
+    else if (open && status == SW_PENDING)
+        sw_request_keep(request, addressed ? &port->addressed : &port->local, SW_REQUEST_PENDING);
+    else if (!follow_up(request, status))
+        hold(request, sw_tie_of(request->command.contact)->node);
+}
+
+void sw_lanes_retry(sw_engine_t *engine)
+{
+    sw_list_each (node, &engine->held_nodes, sw_node_t, held) {
+        while (!sw_list_empty(&node->lane)) {
+            sw_request_t *request = sw_list_first(&node->lane, sw_request_t, lane);
+            uint64_t progress = request->command.progress;
+            if (!offer(request)) {
+                engine->work += request->command.progress != progress;
+                break;
+            }
+            engine->work++;
+        }
+        if (sw_list_empty(&node->lane))
+            sw_list_remove(&node->held);
+    }
+}
+
+static void cancel(sw_request_t *request)
+{
+    bool untouched = request->state == SW_REQUEST_BEHIND || request->plugin == SW_PLUGIN_ENGINE ||
+                     (request->state == SW_REQUEST_HELD && request->command.progress == 0);
+    if (untouched) {
+        end(request, sw_fail_canceled());
+    } else if (request->state == SW_REQUEST_PENDING) {
+        sw_host_t *host = &request->port->engine->hosts[request->plugin];
+        if (host->plugin.cancel)
+            host->plugin.cancel(host->state, &request->command);
+    }
+}
+
+static bool cancel_one(sw_list_t *list, uint32_t id)
+{
+    sw_list_each (request, list, sw_request_t, open) {
+        if (request->id == id) {
+            cancel(request);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Canceling one command may complete any other, so each is moved aside before its turn. */
+static void cancel_all(sw_list_t *list)
+{
+    sw_list_t seen;
+    sw_list_init(&seen);
+    while (!sw_list_empty(list)) {
+        sw_request_t *request = sw_list_first(list, sw_request_t, open);
+        sw_list_remove(&request->open);
+        sw_list_append(&seen, &request->open);
+        cancel(request);
+    }
+    sw_list_each (request, &seen, sw_request_t, open) {
+        sw_list_remove(&request->open);
+        sw_list_append(list, &request->open);
+    }
+}
+
+void sw_requests_cancel(sw_port_t *port, uint32_t id)
+{
+    if (sw_slips_cancel(port, id) && id != SW_ID_NONE)
+        return;
+    sw_list_t *lists[] = {&port->local, &port->addressed, &port->behind};
+    for (size_t i = 0; i < sw_count(lists); i++) {
+        if (id == SW_ID_NONE)
+            cancel_all(lists[i]);
+        else if (cancel_one(lists[i], id))
+            return;
+    }
+}

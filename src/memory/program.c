@@ -1,0 +1,134 @@
+#include "memory/program.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/socket.h"
+#include "base/system.h"
+#include "base/util.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+typedef struct {
+    uint64_t address, length, to_program;
+} stage_request_t;
+
+sw_status_t sw_reach_refusal(uint64_t address, size_t length, bool to_program)
+{
+    return sw_fail(SW_ERR_RANGE,
+                   "%zu bytes at 0x%" PRIx64 " are not %s memory of the program (GPU memory must "
+                   "be in a region)",
+                   length, address, to_program ? "writable" : "readable");
+}
+
+/* Returns 0 or an errno. */
+static int copy_by_kernel(pid_t program, uint64_t address, void *local, size_t length,
+                          bool to_program)
+{
+    for (size_t done = 0; done < length;) {
+        struct iovec here = {(char *)local + done, length - done};
+        struct iovec there = {(void *)(uintptr_t)(address + done), length - done};
+        ssize_t moved = to_program ? process_vm_writev(program, &here, 1, &there, 1, 0)
+                                   : process_vm_readv(program, &here, 1, &there, 1, 0);
+        if (moved <= 0)
+            return moved < 0 ? errno : EFAULT;
+        done += (size_t)moved;
+    }
+    return 0;
+}
+
+static sw_status_t copy_by_stage(sw_reach_t *reach, uint64_t address, uint8_t *local, size_t length,
+                                 bool to_program)
+{
+    for (size_t done = 0; done < length; done += SW_STAGE_BYTES) {
+        stage_request_t request = {address + done, sw_min(length - done, SW_STAGE_BYTES),
+                                   to_program};
+        if (to_program)
+            memcpy(reach->stage.data, local + done, request.length);
+
+        /* No deadline: a stopped program may go on, and the service ends us if it dies. */
+        uint8_t copied = 0;
+        unsigned fd_count;
+        if (sw_packet_send(reach->stage_socket, &request, sizeof request, NULL, 0, SW_NEVER) ||
+            !sw_fd_wait(reach->stage_socket, POLLIN, SW_NEVER) ||
+            sw_packet_receive(reach->stage_socket, &copied, 1, NULL, 0, &fd_count))
+            return sw_fail(SW_ERR_PEER_LOST,
+                           "its program has ended"); /* only peers are left to tell */
+        if (!copied)
+            return sw_reach_refusal(address, length, to_program);
+        if (!to_program)
+            memcpy(local + done, reach->stage.data, request.length);
+        reach->paths[SW_BY_PROGRAM_STAGED] += request.length;
+    }
+    return SW_OK;
+}
+
+sw_status_t sw_reach_probe(sw_reach_t *reach, pid_t program, uint64_t address, uint64_t expected)
+{
+    reach->program = 0;
+    if (program == 0)
+        return sw_fail(SW_ERR_UNSUPPORTED, "the program is in another pid namespace");
+    uint64_t found = ~expected;
+    errno = copy_by_kernel(program, address, &found, sizeof found, false);
+    if (found != expected)
+        return sw_fail_errno(
+            "the kernel refuses process_vm_readv (see kernel.yama.ptrace_scope and "
+            "the container's seccomp profile)");
+    reach->program = program;
+    return SW_OK;
+}
+
+static sw_status_t copy_nearby(sw_reach_t *reach, uint64_t address, void *local, size_t length,
+                               bool to_program)
+{
+    if (reach->program != 0) {
+        errno = copy_by_kernel(reach->program, address, local, length, to_program);
+        if (errno == 0) {
+            reach->paths[SW_BY_PROGRAM_VM] += length;
+            return SW_OK;
+        }
+        if (errno == EFAULT || errno == EINVAL)
+            return sw_reach_refusal(address, length, to_program);
+        /* A program can take the permission away at any time, by naming another ptracer. */
+        reach->program = 0;
+    }
+    return copy_by_stage(reach, address, local, length, to_program);
+}
+
+sw_status_t sw_reach_move(sw_reach_t *reach, const sw_piece_t *piece, void *local, bool to_program)
+{
+    if (reach->distant)
+        return reach->distant(reach->context, piece, local, to_program);
+    return copy_nearby(reach, piece->address, local, piece->length, to_program);
+}
+
+bool sw_reach_own(int stage_file, uint64_t address, void *local, size_t length, bool to_program)
+{
+    int error = copy_by_kernel(getpid(), address, local, length, to_program);
+    if (error == 0 || error == EFAULT || error == EINVAL)
+        return error == 0;
+    void *memory = (void *)(uintptr_t)address;
+    return pwrite(stage_file, to_program ? local : memory, length, 0) == (ssize_t)length &&
+           pread(stage_file, to_program ? memory : local, length, 0) == (ssize_t)length;
+}
+
+sw_status_t sw_reach_serve(int stage_socket, int stage_file)
+{
+    stage_request_t request = {0};
+    unsigned fd_count;
+    sw_status_t status =
+        sw_packet_receive(stage_socket, &request, sizeof request, NULL, 0, &fd_count);
+    if (status != SW_OK)
+        return status;
+
+    /* Through the file rather than a mapping, so that a bad address is an error, not a crash. */
+    void *memory = (void *)(uintptr_t)request.address;
+    size_t length = sw_min(request.length, SW_STAGE_BYTES);
+    ssize_t moved = request.to_program ? pread(stage_file, memory, length, 0)
+                                       : pwrite(stage_file, memory, length, 0);
+    uint8_t copied = moved == (ssize_t)request.length;
+    return sw_packet_send(stage_socket, &copied, 1, NULL, 0, SW_NEVER);
+}

@@ -1,0 +1,28 @@
+/* TLS 1.3 with a pre-shared key, over a pipe. Nothing here waits. */
+#ifndef SW_NET_TLS_H
+#define SW_NET_TLS_H
+
+#include "net/key.h"
+#include "net/pipe.h"
+
+/* Must not move once started. */
+typedef struct {
+    sw_pipe_t *pipe;
+    struct ssl_st *ssl;
+    sw_key_t key;
+    bool secured; /* the other end has proved that it holds the key */
+    bool ended;   /* the pipe has, with `error` if that is not zero */
+    int error;
+    short wants; /* the poll() event that the last SW_ERR_AGAIN waits for */
+} sw_tls_t;
+
+/* Takes the pipe over. Stopping is due even if starting failed. */
+sw_status_t sw_tls_start(sw_tls_t *tls, sw_pipe_t *pipe, const sw_key_t *key, bool server);
+void sw_tls_stop(sw_tls_t *tls);
+
+/* Each may return SW_ERR_AGAIN. The last two are for a secured session, and add to `*done`. */
+sw_status_t sw_tls_secure(sw_tls_t *tls);
+sw_status_t sw_tls_read(sw_tls_t *tls, void *bytes, size_t capacity, size_t *done);
+sw_status_t sw_tls_write(sw_tls_t *tls, const void *bytes, size_t length, size_t *done);
+
+#endif
