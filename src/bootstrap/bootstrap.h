@@ -30,7 +30,7 @@ typedef struct {
 } sw_meeting_t;
 
 /* The rank and size are already set. */
-sw_status_t sw_star_open(const sw_meeting_t *meeting, sw_bootstrap_t *bootstrap);
+sw_status_t sw_root_allgather_open(const sw_meeting_t *meeting, sw_bootstrap_t *bootstrap);
 
 /* The PMIx module's one entry point. It sets the rank and size. */
 typedef sw_status_t sw_pmix_open_fn(sw_bootstrap_t *bootstrap);

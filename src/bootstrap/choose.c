@@ -103,7 +103,7 @@ static sw_status_t open_by_environment(uint32_t max_ranks, sw_bootstrap_t *boots
     const char *job = sw_env("SIDEWIRE_JOB") ? sw_env("SIDEWIRE_JOB") : sw_env("MASTER_PORT");
     sw_meeting_t meeting = {.job = job ? job : "default"};
     status = find_master(master, bootstrap, &meeting);
-    return status == SW_OK ? sw_star_open(&meeting, bootstrap) : status;
+    return status == SW_OK ? sw_root_allgather_open(&meeting, bootstrap) : status;
 }
 
 /* MPICH's launcher has no PMIx, but the ranks that it starts on one host share a parent. */
@@ -121,7 +121,7 @@ static sw_status_t open_by_hydra(uint32_t max_ranks, sw_bootstrap_t *bootstrap)
                        "with sw_domain_join_mpi(), or set RANK and WORLD_SIZE");
     char job[32];
     snprintf(job, sizeof job, "hydra-%d", getppid());
-    return sw_star_open(&(sw_meeting_t){.job = job}, bootstrap);
+    return sw_root_allgather_open(&(sw_meeting_t){.job = job}, bootstrap);
 }
 
 static sw_status_t open_by_pmix(sw_bootstrap_t *bootstrap)

@@ -10,11 +10,11 @@
 #include <stdlib.h>
 
 /* Long enough for a lost packet to be sent again; once one address answers, the rest get less. */
-enum { TRY_MS = 5000, GRACE_MS = 200, MOST = sw_count(((sw_offer_t *)0)->each) };
+enum { TRY_MS = 5000, GRACE_MS = 200, MOST = sw_count(((sw_candidates_t *)0)->each) };
 
-bool sw_scout_is_ours(const sw_offer_t *offer)
+bool sw_probe_is_ours(const sw_candidates_t *candidates)
 {
-    return offer->stack == sw_network_identity();
+    return candidates->stack == sw_network_identity();
 }
 
 /* The one that a link on this interface would use. */
@@ -29,24 +29,25 @@ static bool address_of(const sw_device_info_t *device, bool ipv6, sw_address_t *
     return true;
 }
 
-static void insert(sw_offer_t *offer, uint64_t scores[MOST], sw_address_t address, uint64_t score)
+static void insert(sw_candidates_t *candidates, uint64_t scores[MOST], sw_address_t address,
+                   uint64_t score)
 {
     size_t place = 0;
-    while (place < offer->count && scores[place] >= score)
+    while (place < candidates->count && scores[place] >= score)
         place++;
     if (place == MOST)
         return;
-    offer->count = sw_min(offer->count + 1, MOST);
-    for (size_t i = offer->count - 1; i > place; i--) {
-        offer->each[i] = offer->each[i - 1];
+    candidates->count = sw_min(candidates->count + 1, MOST);
+    for (size_t i = candidates->count - 1; i > place; i--) {
+        candidates->each[i] = candidates->each[i - 1];
         scores[i] = scores[i - 1];
     }
-    offer->each[place] = address;
+    candidates->each[place] = address;
     scores[place] = score;
 }
 
 static sw_status_t list_addresses(const sw_route_t *only, sw_link_kind_t link,
-                                  const sw_address_t *proven, sw_offer_t *offer)
+                                  const sw_address_t *proven, sw_candidates_t *candidates)
 {
     size_t capacity = 0;
     size_t count = 0;
@@ -75,31 +76,31 @@ static sw_status_t list_addresses(const sw_route_t *only, sw_link_kind_t link,
         for (int ipv6 = 0; ipv6 < 2; ipv6++)
             if ((!*only->interface || (named && ipv6 == only_ipv6)) &&
                 address_of(device, ipv6, &address))
-                insert(offer, scores, address, merit << 32 | device->speed_mbps);
+                insert(candidates, scores, address, merit << 32 | device->speed_mbps);
     }
     free(devices);
     return status;
 }
 
-sw_status_t sw_scout_offer(const char *device, sw_link_kind_t link, const sw_address_t *proven,
-                           sw_offer_t *offer, sw_pipe_t **target)
+sw_status_t sw_probe_candidates(const char *device, sw_link_kind_t link, const sw_address_t *proven,
+                                sw_candidates_t *candidates, sw_pipe_t **target)
 {
-    memset(offer, 0, sizeof *offer);
-    offer->stack = sw_network_identity();
+    memset(candidates, 0, sizeof *candidates);
+    candidates->stack = sw_network_identity();
     *target = NULL;
     sw_route_t route = {0};
     sw_status_t status = *device ? sw_route_device(device, &route) : SW_OK;
     if (status == SW_OK)
-        status = list_addresses(&route, link, proven, offer);
-    if (status != SW_OK || offer->count < 2)
+        status = list_addresses(&route, link, proven, candidates);
+    if (status != SW_OK || candidates->count < 2)
         return status;
 
     sw_addresses_t everywhere;
-    sw_gate_addresses(NULL, 0, &(sw_key_t){0}, true, &everywhere);
+    sw_acceptor_addresses(NULL, 0, &(sw_key_t){0}, true, &everywhere);
     for (uint32_t i = 0; i < everywhere.count && !*target; i++)
         status = sw_tcp.listen(&everywhere.each[i], target);
-    for (size_t i = 0; i < offer->count && *target; i++)
-        sw_address_set_port(&offer->each[i], sw_address_port(&(*target)->local));
+    for (size_t i = 0; i < candidates->count && *target; i++)
+        sw_address_set_port(&candidates->each[i], sw_address_port(&(*target)->local));
     return status;
 }
 
@@ -130,15 +131,15 @@ static uint64_t await_answers(struct pollfd fds[MOST], size_t count, size_t open
     return reached;
 }
 
-uint64_t sw_scout_try(const sw_offer_t *offer)
+uint64_t sw_probe_try(const sw_candidates_t *candidates)
 {
-    size_t count = sw_min(offer->count, MOST);
+    size_t count = sw_min(candidates->count, MOST);
     size_t open = 0;
     uint64_t reached = 0;
     sw_pipe_t *pipes[MOST] = {0};
     struct pollfd fds[MOST];
     for (size_t i = 0; i < count; i++) {
-        const sw_address_t *address = &offer->each[i];
+        const sw_address_t *address = &candidates->each[i];
         if (sw_address_port(address) == 0)
             reached |= (uint64_t)leads_away(address) << i;
         else if (leads_away(address))
@@ -152,13 +153,15 @@ uint64_t sw_scout_try(const sw_offer_t *offer)
     return reached;
 }
 
-sw_status_t sw_scout_choose(const sw_offer_t *offer, uint64_t reached, char device[SW_DEVICE_MAX])
+sw_status_t sw_probe_choose(const sw_candidates_t *candidates, uint64_t reached,
+                            char device[SW_DEVICE_MAX])
 {
-    size_t count = sw_min(offer->count, MOST);
+    size_t count = sw_min(candidates->count, MOST);
     for (size_t i = 0; i < count; i++) {
-        if (reached >> i & 1 && (sw_scout_is_ours(offer) ? sw_route_from(&offer->each[i], device)
-                                                         : sw_route_to(&offer->each[i], device))) {
-            sw_route_follow(&offer->each[i], device);
+        if (reached >> i & 1 &&
+            (sw_probe_is_ours(candidates) ? sw_route_from(&candidates->each[i], device)
+                                          : sw_route_to(&candidates->each[i], device))) {
+            sw_route_follow(&candidates->each[i], device);
             return SW_OK;
         }
     }
@@ -166,7 +169,7 @@ sw_status_t sw_scout_choose(const sw_offer_t *offer, uint64_t reached, char devi
     for (size_t i = 0; i < count; i++) {
         char text[SW_ADDRESS_TEXT];
         sw_fail(SW_ERR_NOT_FOUND, "%s%s%s", sw_error(), i ? ", " : "; not all could reach ",
-                sw_address_host(&offer->each[i], text));
+                sw_address_host(&candidates->each[i], text));
     }
     return SW_ERR_NOT_FOUND;
 }

@@ -11,20 +11,21 @@ typedef struct {
     uint64_t stack; /* equal for processes that share their interfaces */
     uint64_t count;
     sw_address_t each[16]; /* best first; a port of zero means that there is nothing to try */
-} sw_offer_t;
+} sw_candidates_t;
 
 /* Offers the address of `device`, or if that is empty of every interface, favouring `proven`.
  * `*target` is what the others call meanwhile, or NULL: it reads nothing, and the caller closes it.
  */
-sw_status_t sw_scout_offer(const char *device, sw_link_kind_t link, const sw_address_t *proven,
-                           sw_offer_t *offer, sw_pipe_t **target);
+sw_status_t sw_probe_candidates(const char *device, sw_link_kind_t link, const sw_address_t *proven,
+                                sw_candidates_t *candidates, sw_pipe_t **target);
 
-bool sw_scout_is_ours(const sw_offer_t *offer);
+bool sw_probe_is_ours(const sw_candidates_t *candidates);
 
 /* A bit for each address that this host reached. */
-uint64_t sw_scout_try(const sw_offer_t *offer);
+uint64_t sw_probe_try(const sw_candidates_t *candidates);
 
 /* This host's interface on the best of the networks in `reached`. */
-sw_status_t sw_scout_choose(const sw_offer_t *offer, uint64_t reached, char device[SW_DEVICE_MAX]);
+sw_status_t sw_probe_choose(const sw_candidates_t *candidates, uint64_t reached,
+                            char device[SW_DEVICE_MAX]);
 
 #endif

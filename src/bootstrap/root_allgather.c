@@ -21,11 +21,11 @@ enum {
     CHUNK = SW_MESSAGE_MAX / 2
 };
 
-/* Between rank 0 and another: a local socket, or a stream from another host. Each message on it but
- * the first is a reply, so that rank 0 can give the reason for a failure at any point. */
+/* Between rank 0 and another: a local socket, or a connection from another host. Each message on it
+ * but the first is a reply, so that rank 0 can give the reason for a failure at any point. */
 typedef struct {
     int fd;
-    sw_stream_t *stream;
+    sw_conn_t *conn;
 } spoke_t;
 
 typedef struct {
@@ -33,11 +33,11 @@ typedef struct {
     uint64_t job;
     size_t count;
     spoke_t spokes[]; /* at rank 0, by rank; elsewhere, the one to rank 0 */
-} star_t;
+} root_allgather_t;
 
 static bool is_open(const spoke_t *spoke)
 {
-    return spoke->fd >= 0 || spoke->stream;
+    return spoke->fd >= 0 || spoke->conn;
 }
 
 static void close_spoke(spoke_t *spoke)
@@ -45,8 +45,8 @@ static void close_spoke(spoke_t *spoke)
     if (spoke->fd >= 0)
         shutdown(spoke->fd, SHUT_RDWR); /* for a forked child's copy too */
     sw_close(&spoke->fd);
-    sw_stream_close(spoke->stream);
-    spoke->stream = NULL;
+    sw_conn_close(spoke->conn);
+    spoke->conn = NULL;
 }
 
 static sw_status_t blame(sw_status_t status, uint32_t rank)
@@ -68,8 +68,8 @@ static bool is_our_fault(sw_status_t status)
  * by the next receive, which may also find its reason. */
 static sw_status_t say(spoke_t *spoke, sw_message_t *message, sw_deadline_t deadline)
 {
-    sw_status_t status = spoke->stream ? sw_stream_send(spoke->stream, message, deadline)
-                                       : sw_message_send(spoke->fd, message, deadline);
+    sw_status_t status = spoke->conn ? sw_conn_send(spoke->conn, message, deadline)
+                                     : sw_message_send(spoke->fd, message, deadline);
     sw_message_free(message);
     return is_our_fault(status) ? status : SW_OK;
 }
@@ -106,8 +106,8 @@ static sw_status_t receive_bytes(spoke_t *spoke, char *bytes, size_t length, uin
     sw_status_t status;
     size_t done = 0;
     do {
-        status = blame(spoke->stream ? sw_stream_receive(spoke->stream, &chunk, deadline)
-                                     : sw_message_receive(spoke->fd, &chunk, deadline),
+        status = blame(spoke->conn ? sw_conn_receive(spoke->conn, &chunk, deadline)
+                                   : sw_message_receive(spoke->fd, &chunk, deadline),
                        rank);
         if (status == SW_OK)
             status = sw_reply_open(&chunk);
@@ -132,61 +132,62 @@ static sw_deadline_t deadline_of(const sw_bootstrap_t *bootstrap)
 
 static void gather_at_root(sw_bootstrap_t *bootstrap, const void *mine, char *all, size_t length)
 {
-    star_t *star = bootstrap->state;
+    root_allgather_t *allgather = bootstrap->state;
     sw_deadline_t deadline = deadline_of(bootstrap);
     sw_status_t status = SW_OK;
     memmove(all, mine, length);
     for (uint32_t rank = 1; rank < bootstrap->ranks && status == SW_OK; rank++)
-        status = receive_bytes(&star->spokes[rank], all + rank * length, length, rank, deadline);
+        status =
+            receive_bytes(&allgather->spokes[rank], all + rank * length, length, rank, deadline);
     for (uint32_t rank = 1; rank < bootstrap->ranks && status == SW_OK; rank++)
-        status = send_bytes(&star->spokes[rank], all, bootstrap->ranks * length, deadline);
-    sw_failure_keep(&star->failure, status);
+        status = send_bytes(&allgather->spokes[rank], all, bootstrap->ranks * length, deadline);
+    sw_failure_keep(&allgather->failure, status);
     for (uint32_t rank = 1; rank < bootstrap->ranks && status != SW_OK; rank++) {
-        send_verdict(&star->spokes[rank], &star->failure);
-        close_spoke(&star->spokes[rank]);
+        send_verdict(&allgather->spokes[rank], &allgather->failure);
+        close_spoke(&allgather->spokes[rank]);
     }
 }
 
 static void gather_at_leaf(sw_bootstrap_t *bootstrap, const void *mine, void *all, size_t length)
 {
-    star_t *star = bootstrap->state;
+    root_allgather_t *allgather = bootstrap->state;
     sw_deadline_t deadline = deadline_of(bootstrap);
-    sw_status_t status = send_bytes(star->spokes, mine, length, deadline);
+    sw_status_t status = send_bytes(allgather->spokes, mine, length, deadline);
     if (status == SW_OK)
-        status = receive_bytes(star->spokes, all, bootstrap->ranks * length, 0, deadline);
-    sw_failure_keep(&star->failure, status);
+        status = receive_bytes(allgather->spokes, all, bootstrap->ranks * length, 0, deadline);
+    sw_failure_keep(&allgather->failure, status);
     if (is_our_fault(status))
-        close_spoke(star->spokes); /* or rank 0 would wait for this rank */
+        close_spoke(allgather->spokes); /* or rank 0 would wait for this rank */
 }
 
-static sw_status_t star_gather(sw_bootstrap_t *bootstrap, const void *mine, void *all,
-                               size_t length)
+static sw_status_t allgather_run(sw_bootstrap_t *bootstrap, const void *mine, void *all,
+                                 size_t length)
 {
-    star_t *star = bootstrap->state;
-    if (star->failure.status == SW_OK && bootstrap->rank == 0)
+    root_allgather_t *allgather = bootstrap->state;
+    if (allgather->failure.status == SW_OK && bootstrap->rank == 0)
         gather_at_root(bootstrap, mine, all, length);
-    else if (star->failure.status == SW_OK)
+    else if (allgather->failure.status == SW_OK)
         gather_at_leaf(bootstrap, mine, all, length);
-    return sw_failure_raise(&star->failure);
+    return sw_failure_raise(&allgather->failure);
 }
 
-static void star_close(sw_bootstrap_t *bootstrap)
+static void allgather_close(sw_bootstrap_t *bootstrap)
 {
-    star_t *star = bootstrap->state;
-    for (size_t i = 0; i < star->count; i++)
-        close_spoke(&star->spokes[i]);
-    free(star);
+    root_allgather_t *allgather = bootstrap->state;
+    for (size_t i = 0; i < allgather->count; i++)
+        close_spoke(&allgather->spokes[i]);
+    free(allgather);
 }
 
 /* ---- Meeting: rank 0 ---------------------------------------------------------------------- */
 
 static sw_status_t check_rank(const sw_bootstrap_t *bootstrap, uint64_t rank, uint64_t ranks)
 {
-    const star_t *star = bootstrap->state;
+    const root_allgather_t *allgather = bootstrap->state;
     if (ranks != bootstrap->ranks || rank >= ranks)
         return sw_fail(SW_ERR_INVALID, "rank %u says that there are %u ranks, but rank 0 says %u",
                        (unsigned)rank, (unsigned)ranks, bootstrap->ranks);
-    if (rank == 0 || is_open(&star->spokes[rank]))
+    if (rank == 0 || is_open(&allgather->spokes[rank]))
         return sw_fail(SW_ERR_EXISTS, "two processes claim to be rank %u", (unsigned)rank);
     return SW_OK;
 }
@@ -194,12 +195,12 @@ static sw_status_t check_rank(const sw_bootstrap_t *bootstrap, uint64_t rank, ui
 /* True if it took the spoke. A caller from another job is no fault of this one's. */
 static bool admit(sw_bootstrap_t *bootstrap, spoke_t *spoke, sw_message_t *hello)
 {
-    star_t *star = bootstrap->state;
+    root_allgather_t *allgather = bootstrap->state;
     sw_status_t status = sw_greeting_check(hello, MAGIC, "a job's rank 0");
     uint64_t job = sw_take_number(hello);
     uint64_t rank = sw_take_number(hello);
     uint64_t ranks = sw_take_number(hello);
-    if (job != star->job) {
+    if (job != allgather->job) {
         sw_failure_t stranger;
         sw_failure_keep(&stranger, status != SW_OK ? status
                                                    : sw_fail(SW_ERR_EXISTS,
@@ -210,28 +211,28 @@ static bool admit(sw_bootstrap_t *bootstrap, spoke_t *spoke, sw_message_t *hello
     }
     if (status != SW_OK)
         sw_fail(status, "rank %u cannot join: %s", (unsigned)rank, sw_error());
-    if (star->failure.status == SW_OK)
-        sw_failure_keep(&star->failure,
+    if (allgather->failure.status == SW_OK)
+        sw_failure_keep(&allgather->failure,
                         status == SW_OK ? check_rank(bootstrap, rank, ranks) : status);
-    if (star->failure.status != SW_OK) {
-        send_verdict(spoke, &star->failure);
+    if (allgather->failure.status != SW_OK) {
+        send_verdict(spoke, &allgather->failure);
         return false;
     }
-    star->spokes[rank] = *spoke;
-    if (spoke->stream) {
-        bootstrap->proven = sw_stream_pipe(spoke->stream)->local;
-        sw_tcp_expire(sw_stream_pipe(spoke->stream), bootstrap->silence_ms);
+    allgather->spokes[rank] = *spoke;
+    if (spoke->conn) {
+        bootstrap->proven = sw_conn_pipe(spoke->conn)->local;
+        sw_tcp_expire(sw_conn_pipe(spoke->conn), bootstrap->silence_ms);
     }
     return true;
 }
 
-static sw_status_t next_caller(int listener, sw_gate_t *gate, sw_deadline_t deadline,
+static sw_status_t next_caller(int listener, sw_acceptor_t *acceptor, sw_deadline_t deadline,
                                spoke_t *spoke, sw_message_t *hello)
 {
     struct pollfd fds[] = {{.fd = listener, .events = POLLIN},
-                           {.fd = gate ? sw_gate_fd(gate) : -1, .events = POLLIN}};
+                           {.fd = acceptor ? sw_acceptor_fd(acceptor) : -1, .events = POLLIN}};
     for (;; poll(fds, sw_count(fds), sw_remaining_ms(deadline))) {
-        if (gate && sw_gate_take(gate, 0, &spoke->stream, hello) == SW_OK)
+        if (acceptor && sw_acceptor_take(acceptor, 0, &spoke->conn, hello) == SW_OK)
             return SW_OK;
         sw_status_t status = sw_socket_accept(listener, &spoke->fd);
         if (status < SW_ERR_AGAIN)
@@ -251,9 +252,9 @@ static sw_status_t next_caller(int listener, sw_gate_t *gate, sw_deadline_t dead
 static sw_status_t fail_missing(const sw_bootstrap_t *bootstrap, uint32_t arrived,
                                 const sw_meeting_t *meeting)
 {
-    const star_t *star = bootstrap->state;
+    const root_allgather_t *allgather = bootstrap->state;
     uint32_t rank = 1;
-    while (is_open(&star->spokes[rank]))
+    while (is_open(&allgather->spokes[rank]))
         rank++;
     return sw_fail(SW_ERR_TIMEOUT,
                    "rank %u did not join within %" PRId64 " ms (%u of %u are missing; see "
@@ -263,16 +264,16 @@ static sw_status_t fail_missing(const sw_bootstrap_t *bootstrap, uint32_t arrive
 }
 
 static void await_ranks(sw_bootstrap_t *bootstrap, const sw_meeting_t *meeting, int listener,
-                        sw_gate_t *gate)
+                        sw_acceptor_t *acceptor)
 {
-    sw_failure_t *failure = &((star_t *)bootstrap->state)->failure;
+    sw_failure_t *failure = &((root_allgather_t *)bootstrap->state)->failure;
     sw_deadline_t deadline = deadline_of(bootstrap);
     sw_message_t hello = {0};
     for (uint32_t arrived = 1; arrived < bootstrap->ranks || failure->status != SW_OK;) {
         if (failure->status != SW_OK)
             deadline = sw_min(deadline, sw_deadline_ms(STRAGGLER_MS));
         spoke_t spoke = {.fd = -1};
-        sw_status_t status = next_caller(listener, gate, deadline, &spoke, &hello);
+        sw_status_t status = next_caller(listener, acceptor, deadline, &spoke, &hello);
         if (status != SW_OK) {
             if (failure->status == SW_OK)
                 sw_failure_keep(failure, status == SW_ERR_TIMEOUT
@@ -288,33 +289,33 @@ static void await_ranks(sw_bootstrap_t *bootstrap, const sw_meeting_t *meeting, 
     sw_message_free(&hello);
 }
 
-static sw_status_t open_gate(const sw_meeting_t *meeting, sw_gate_t **gate)
+static sw_status_t open_acceptor(const sw_meeting_t *meeting, sw_acceptor_t **acceptor)
 {
     if (!meeting->port || !sw_key_is_set(&meeting->key))
         return SW_OK;
     sw_addresses_t everywhere;
-    sw_gate_addresses(NULL, meeting->port, &meeting->key, false, &everywhere);
-    sw_status_t status = sw_gate_open(&sw_tcp, &everywhere, &meeting->key, gate);
+    sw_acceptor_addresses(NULL, meeting->port, &meeting->key, false, &everywhere);
+    sw_status_t status = sw_acceptor_open(&sw_tcp, &everywhere, &meeting->key, acceptor);
     return status == SW_OK ? SW_OK
                            : sw_fail(status, "rank 0 %s (see SIDEWIRE_JOIN_PORT)", sw_error());
 }
 
 static sw_status_t be_root(sw_bootstrap_t *bootstrap, const sw_meeting_t *meeting, int listener)
 {
-    star_t *star = bootstrap->state;
-    sw_gate_t *gate = NULL;
-    sw_failure_keep(&star->failure, open_gate(meeting, &gate));
-    await_ranks(bootstrap, meeting, listener, gate);
+    root_allgather_t *allgather = bootstrap->state;
+    sw_acceptor_t *acceptor = NULL;
+    sw_failure_keep(&allgather->failure, open_acceptor(meeting, &acceptor));
+    await_ranks(bootstrap, meeting, listener, acceptor);
     /* Before anyone may go on, so that a rank's next join cannot reach this one's listeners. */
     shutdown(listener, SHUT_RDWR);
     sw_close(&listener);
-    sw_gate_close(gate);
-    for (size_t rank = 1; rank < star->count; rank++) {
-        sw_status_t status = send_verdict(&star->spokes[rank], &star->failure);
-        if (star->failure.status == SW_OK)
-            sw_failure_keep(&star->failure, status);
+    sw_acceptor_close(acceptor);
+    for (size_t rank = 1; rank < allgather->count; rank++) {
+        sw_status_t status = send_verdict(&allgather->spokes[rank], &allgather->failure);
+        if (allgather->failure.status == SW_OK)
+            sw_failure_keep(&allgather->failure, status);
     }
-    return sw_failure_raise(&star->failure);
+    return sw_failure_raise(&allgather->failure);
 }
 
 /* ---- Meeting: the other ranks ------------------------------------------------------------- */
@@ -322,13 +323,13 @@ static sw_status_t be_root(sw_bootstrap_t *bootstrap, const sw_meeting_t *meetin
 static sw_status_t reach_root(sw_bootstrap_t *bootstrap, const sw_meeting_t *meeting,
                               const char *name, sw_deadline_t deadline)
 {
-    spoke_t *spoke = ((star_t *)bootstrap->state)->spokes;
+    spoke_t *spoke = ((root_allgather_t *)bootstrap->state)->spokes;
     sw_status_t status;
     if (meeting->master) {
-        status = sw_stream_dial(meeting->master, meeting->port, &meeting->key, deadline, deadline,
-                                &spoke->stream);
+        status = sw_conn_dial(meeting->master, meeting->port, &meeting->key, deadline, deadline,
+                              &spoke->conn);
         if (status == SW_OK)
-            sw_tcp_expire(sw_stream_pipe(spoke->stream), bootstrap->silence_ms);
+            sw_tcp_expire(sw_conn_pipe(spoke->conn), bootstrap->silence_ms);
     } else {
         while (
             ((status = sw_socket_connect(name, SOCK_SEQPACKET, &spoke->fd)) == SW_ERR_NOT_FOUND ||
@@ -347,37 +348,38 @@ static sw_status_t reach_root(sw_bootstrap_t *bootstrap, const sw_meeting_t *mee
 static sw_status_t call_root(sw_bootstrap_t *bootstrap, const sw_meeting_t *meeting,
                              const char *name)
 {
-    star_t *star = bootstrap->state;
+    root_allgather_t *allgather = bootstrap->state;
     sw_deadline_t deadline = sw_deadline_ms(bootstrap->timeout_ms);
     sw_status_t status = reach_root(bootstrap, meeting, name, deadline);
     if (status != SW_OK)
         return status;
     sw_message_t hello = sw_greeting(MAGIC);
-    sw_add_number(&hello, star->job);
+    sw_add_number(&hello, allgather->job);
     sw_add_number(&hello, bootstrap->rank);
     sw_add_number(&hello, bootstrap->ranks);
-    status = say(star->spokes, &hello, deadline);
+    status = say(allgather->spokes, &hello, deadline);
     if (status != SW_OK)
         return status;
-    return receive_bytes(star->spokes, NULL, 0, 0,
+    return receive_bytes(allgather->spokes, NULL, 0, 0,
                          sw_deadline_ms(bootstrap->timeout_ms + GRACE_MS));
 }
 
-sw_status_t sw_star_open(const sw_meeting_t *meeting, sw_bootstrap_t *bootstrap)
+sw_status_t sw_root_allgather_open(const sw_meeting_t *meeting, sw_bootstrap_t *bootstrap)
 {
     size_t count = bootstrap->rank == 0 ? bootstrap->ranks : 1;
-    star_t *star = calloc(1, sizeof *star + count * sizeof star->spokes[0]);
-    if (!star)
+    root_allgather_t *allgather =
+        calloc(1, sizeof *allgather + count * sizeof allgather->spokes[0]);
+    if (!allgather)
         return sw_fail_memory();
-    for (; star->count < count; star->count++)
-        star->spokes[star->count].fd = -1;
-    star->job = sw_hash(meeting->job, strlen(meeting->job));
-    bootstrap->state = star;
-    bootstrap->allgather = star_gather;
-    bootstrap->close = star_close;
+    for (; allgather->count < count; allgather->count++)
+        allgather->spokes[allgather->count].fd = -1;
+    allgather->job = sw_hash(meeting->job, strlen(meeting->job));
+    bootstrap->state = allgather;
+    bootstrap->allgather = allgather_run;
+    bootstrap->close = allgather_close;
 
     char name[32];
-    snprintf(name, sizeof name, "job/%016" PRIx64, star->job);
+    snprintf(name, sizeof name, "job/%016" PRIx64, allgather->job);
     int listener = -1;
     sw_status_t status = bootstrap->rank == 0 && !meeting->master
                              ? sw_socket_listen(name, SOCK_SEQPACKET, &listener)

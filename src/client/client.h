@@ -45,11 +45,11 @@ struct sw_worker {
     _Atomic sw_status_t status; /* SW_OK until it is lost; `failure` is written first */
     sw_page_t *page;
     sw_engine_t *engine; /* for an inline worker */
-    int doorbell;
+    int wake_event;
     sw_bounds_t mapped, gpu;
 
     sw_engine_config_t config;
-    _Atomic uint64_t mark; /* the config's, until the worker is lost: peers read it */
+    _Atomic uint64_t token; /* the config's, until the worker is lost: peers read it */
     uint32_t max_inflight;
     pid_t pid;
     char cpus[SW_CPU_LIST_MAX];
@@ -97,15 +97,16 @@ void sw_worker_own(sw_worker_t *worker, sw_owned_t *owned);
 void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned);
 void sw_worker_lose(sw_worker_t *worker, sw_status_t status); /* with the reason in sw_error() */
 
-/* control.c. A request starts as sw_request(). These free it, and open `reply` unless that is NULL.
+/* control.c. A request starts as sw_control_request(). These free it, and open `reply` unless that
+ * is NULL.
  */
-sw_status_t sw_worker_ask(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply);
+sw_status_t sw_worker_control(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply);
 
 /* The engine itself gives up on a closing peer after two: one to drain, one to say goodbye. */
 #define SW_CLOSE_TIMEOUTS 3
 
 /* Asks until the answer is not SW_ERR_AGAIN, for at most this many of the worker's timeouts. */
-sw_status_t sw_worker_insist(sw_worker_t *worker, sw_message_t *request, unsigned timeouts);
+sw_status_t sw_worker_control_retry(sw_worker_t *worker, sw_message_t *request, unsigned timeouts);
 
 /* process.c, and local.c for the two placements inside the program. */
 sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options);
@@ -115,7 +116,8 @@ sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *optio
 sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *options,
                               sw_message_t *request);
 
-/* peer.c: a domain's peers, or with `ranks` of zero a connection's. The reply is left at the card.
+/* peer.c: a domain's peers, or with `ranks` of zero a connection's. The reply is left at the worker
+ * address.
  */
 sw_status_t sw_peers_add(sw_worker_t *worker, uint32_t ranks, uint32_t rank, uint64_t flags,
                          const char *device, sw_peer_t *first, sw_message_t *reply);

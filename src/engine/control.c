@@ -1,4 +1,5 @@
-/* The program's requests: everything that is not a command. See sw_ask_t for their fields. */
+/* The program's requests: everything that is not a command. See sw_control_op_t for their fields.
+ */
 #include "base/socket.h"
 #include "base/system.h"
 #include "engine/connect/connect.h"
@@ -10,12 +11,12 @@ typedef sw_status_t handler_fn(sw_engine_t *engine, sw_message_t *request, sw_me
 static sw_status_t set_stage(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
 {
     (void)reply;
-    sw_reach_t *reach = &engine->space.reach;
-    if (reach->stage.data)
+    sw_program_memory_t *program = &engine->space.program;
+    if (program->stage.data)
         return sw_fail(SW_ERR_EXISTS, "the worker already has a stage");
-    reach->stage_socket = sw_take_fd(request);
+    program->stage_socket = sw_take_fd(request);
     int file = sw_take_fd(request);
-    sw_status_t status = sw_segment_map(file, SW_STAGE_BYTES, &reach->stage);
+    sw_status_t status = sw_segment_map(file, SW_STAGE_BYTES, &program->stage);
     sw_close(&file);
     return status;
 }
@@ -25,8 +26,8 @@ static sw_status_t probe(sw_engine_t *engine, sw_message_t *request, sw_message_
     (void)reply;
     uint64_t address = sw_take_number(request);
     /* The kernel's word for who made the socket: a worker writes to no other process. */
-    return sw_reach_probe(&engine->space.reach, sw_socket_pid(engine->control.fd), address,
-                          sw_take_number(request));
+    return sw_program_memory_probe(&engine->space.program, sw_socket_pid(engine->control.fd),
+                                   address, sw_take_number(request));
 }
 
 static sw_status_t find_plugin(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
@@ -44,7 +45,7 @@ static sw_status_t find_plugin(sw_engine_t *engine, sw_message_t *request, sw_me
 static sw_status_t remove_queue(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
 {
     (void)reply;
-    sw_port_remove(engine, sw_take_number(request));
+    sw_wq_remove(engine, sw_take_number(request));
     return SW_OK;
 }
 
@@ -55,18 +56,18 @@ static sw_status_t add_region(sw_engine_t *engine, sw_message_t *request, sw_mes
 }
 
 /* Refuses new operations at once, and returns SW_ERR_AGAIN while a link still reads from it. */
-static sw_status_t withdraw(sw_engine_t *engine, sw_area_t *area)
+static sw_status_t withdraw(sw_engine_t *engine, sw_space_region_t *region)
 {
-    if (!area)
+    if (!region)
         return sw_fail(SW_ERR_KEY, "the worker does not know this region");
-    if (!area->revoked) {
-        sw_space_revoke(area);
+    if (!region->revoked) {
+        sw_space_revoke(region);
         sw_space_settle(&engine->space);
-        if (area->key & SW_KEY_MAPPABLE)
-            sw_mapping_recall(engine, area->key);
+        if (region->key & SW_KEY_MAPPABLE)
+            sw_mapping_recall(engine, region->key);
     }
-    const void *data = sw_space_pointer(&engine->space, area->address, area->length);
-    if (data && sw_carriers_borrow(engine, data, area->length))
+    const void *data = sw_space_pointer(&engine->space, region->address, region->length);
+    if (data && sw_transports_use(engine, data, region->length))
         return sw_fail(SW_ERR_AGAIN, "a network link is still sending from the region");
     return SW_OK;
 }
@@ -75,20 +76,20 @@ static sw_status_t revoke_region(sw_engine_t *engine, sw_message_t *request, sw_
 {
     (void)reply;
     uint64_t key = sw_take_number(request);
-    sw_status_t status = withdraw(engine, sw_map_get(&engine->space.areas, key));
-    const sw_node_t *holder = sw_mapping_holder(engine, key) ?: sw_loan_holder(engine, key);
+    sw_status_t status = withdraw(engine, sw_map_get(&engine->space.regions, key));
+    const sw_ep_t *holder = sw_mapping_holder(engine, key) ?: sw_export_holder(engine, key);
     if (status == SW_OK && holder)
-        return sw_fail(SW_ERR_AGAIN, "%s still has the region mapped", sw_node_name(holder));
+        return sw_fail(SW_ERR_AGAIN, "%s still has the region mapped", sw_ep_name(holder));
     return status;
 }
 
 static sw_status_t remove_region(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
 {
     (void)reply;
-    sw_area_t *area = sw_map_get(&engine->space.areas, sw_take_number(request));
-    sw_status_t status = withdraw(engine, area);
+    sw_space_region_t *region = sw_map_get(&engine->space.regions, sw_take_number(request));
+    sw_status_t status = withdraw(engine, region);
     if (status == SW_OK)
-        sw_space_remove(&engine->space, area);
+        sw_space_remove(&engine->space, region);
     return status;
 }
 
@@ -102,11 +103,11 @@ static sw_status_t add_group(sw_engine_t *engine, sw_message_t *request, sw_mess
     if (status != SW_OK)
         return status;
 
-    sw_message_t card = {0};
-    status = sw_group_card(engine, group, group->domain, &card);
-    sw_add_number(reply, group->nodes[0].peer);
-    sw_add_bytes(reply, card.data, card.length);
-    sw_message_free(&card);
+    sw_message_t addr = {0};
+    status = sw_group_address(engine, group, group->domain, &addr);
+    sw_add_number(reply, group->eps[0].peer);
+    sw_add_bytes(reply, addr.data, addr.length);
+    sw_message_free(&addr);
     if (status != SW_OK)
         sw_group_free(group);
     return status;
@@ -114,15 +115,15 @@ static sw_status_t add_group(sw_engine_t *engine, sw_message_t *request, sw_mess
 
 static sw_status_t find_group(sw_engine_t *engine, sw_message_t *request, sw_group_t **group)
 {
-    sw_node_t *node;
-    sw_status_t status = sw_node_find(engine, sw_take_number(request), &node);
+    sw_ep_t *ep;
+    sw_status_t status = sw_ep_find(engine, sw_take_number(request), &ep);
     if (status != SW_OK)
         return status;
-    *group = node->group;
+    *group = ep->group;
     bool domain = sw_take_number(request);
-    if (node->group->domain != domain || node->group->refusal)
+    if (ep->group->domain != domain || ep->group->refusal)
         return sw_fail(SW_ERR_INVALID, "%s belongs to a domain, not to a connection",
-                       sw_node_name(node));
+                       sw_ep_name(ep));
     return SW_OK;
 }
 
@@ -134,11 +135,11 @@ static sw_status_t meet_group(sw_engine_t *engine, sw_message_t *request, sw_mes
     for (uint64_t rank = sw_take_number(request);
          status == SW_OK && rank < group->size && request->cursor < request->length; rank++) {
         size_t length;
-        const void *card = sw_take_bytes(request, &length);
-        status = sw_node_meet(&group->nodes[rank], card, length);
+        const void *addr = sw_take_bytes(request, &length);
+        status = sw_ep_meet(&group->eps[rank], addr, length);
     }
     /* A connection opens at once, so that the other end hears of it; a rank, on first use. */
-    return status == SW_OK && !group->domain ? sw_node_open(&group->nodes[0]) : status;
+    return status == SW_OK && !group->domain ? sw_ep_open(&group->eps[0]) : status;
 }
 
 static sw_status_t close_group(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
@@ -151,13 +152,13 @@ static sw_status_t close_group(sw_engine_t *engine, sw_message_t *request, sw_me
 
 static sw_status_t query_peer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
 {
-    sw_node_t *node;
-    sw_status_t status = sw_node_find(engine, sw_take_number(request), &node);
+    sw_ep_t *ep;
+    sw_status_t status = sw_ep_find(engine, sw_take_number(request), &ep);
     if (status == SW_OK) {
         sw_peer_info_t info;
-        sw_node_query(node, &info);
-        if (node->handshake)
-            sw_connect_describe(node->handshake, &info);
+        sw_ep_query(ep, &info);
+        if (ep->handshake)
+            sw_connect_describe(ep->handshake, &info);
         sw_add_bytes(reply, &info, sizeof info);
     }
     return status;
@@ -169,10 +170,10 @@ static sw_status_t stop(sw_engine_t *engine, sw_message_t *request, sw_message_t
     (void)reply;
     engine->stopping = true;
     bool gone = true;
-    sw_node_t *node;
-    for (size_t cursor = 0; (node = sw_map_next(&engine->nodes, &cursor));) {
-        sw_node_close(node);
-        gone &= node->state == SW_NODE_GONE;
+    sw_ep_t *ep;
+    for (size_t cursor = 0; (ep = sw_map_next(&engine->eps, &cursor));) {
+        sw_ep_close(ep);
+        gone &= ep->state == SW_EP_GONE;
     }
     return gone ? SW_OK : SW_ERR_AGAIN;
 }
@@ -181,34 +182,34 @@ static sw_status_t stop(sw_engine_t *engine, sw_message_t *request, sw_message_t
  * knocking should be told goodbye rather than find nobody there. */
 static void catch_up(sw_engine_t *engine, uint64_t ask)
 {
-    sw_list_each (port, &engine->ports, sw_port_t, node) {
-        uint64_t end = port->shared.commands.position + port->shared.commands.capacity;
-        while (sw_port_intake(port) && port->shared.commands.position < end) {
+    sw_list_each (wq, &engine->wqs, sw_wq_t, node) {
+        uint64_t end = wq->shared.commands.position + wq->shared.commands.capacity;
+        while (sw_wq_intake(wq) && wq->shared.commands.position < end) {
         }
     }
-    if (ask == SW_ASK_GROUP_CLOSE || ask == SW_ASK_STOP)
+    if (ask == SW_CONTROL_GROUP_CLOSE || ask == SW_CONTROL_STOP)
         sw_poller_run(&engine->poller, 0);
 }
 
 void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
 {
     static handler_fn *const handlers[] = {
-        [SW_ASK_STAGE] = set_stage,
-        [SW_ASK_PROBE] = probe,
-        [SW_ASK_PLUGIN] = find_plugin,
-        [SW_ASK_QUEUE_ADD] = sw_port_add,
-        [SW_ASK_QUEUE_REMOVE] = remove_queue,
-        [SW_ASK_REGION_ADD] = add_region,
-        [SW_ASK_REGION_REVOKE] = revoke_region,
-        [SW_ASK_REGION_REMOVE] = remove_region,
-        [SW_ASK_GROUP_ADD] = add_group,
-        [SW_ASK_GROUP_MEET] = meet_group,
-        [SW_ASK_GROUP_CLOSE] = close_group,
-        [SW_ASK_CONNECT] = sw_connect_answer,
-        [SW_ASK_PEER_QUERY] = query_peer,
-        [SW_ASK_BORROW] = sw_loan_borrow,
-        [SW_ASK_RETURN] = sw_loan_return,
-        [SW_ASK_STOP] = stop,
+        [SW_CONTROL_STAGE] = set_stage,
+        [SW_CONTROL_PROBE] = probe,
+        [SW_CONTROL_PLUGIN] = find_plugin,
+        [SW_CONTROL_QUEUE_ADD] = sw_wq_add,
+        [SW_CONTROL_QUEUE_REMOVE] = remove_queue,
+        [SW_CONTROL_REGION_ADD] = add_region,
+        [SW_CONTROL_REGION_REVOKE] = revoke_region,
+        [SW_CONTROL_REGION_REMOVE] = remove_region,
+        [SW_CONTROL_GROUP_ADD] = add_group,
+        [SW_CONTROL_GROUP_MEET] = meet_group,
+        [SW_CONTROL_GROUP_CLOSE] = close_group,
+        [SW_CONTROL_CONNECT] = sw_connect_answer,
+        [SW_CONTROL_PEER_QUERY] = query_peer,
+        [SW_CONTROL_IMPORT] = sw_export_import,
+        [SW_CONTROL_UNIMPORT] = sw_export_unimport,
+        [SW_CONTROL_STOP] = stop,
     };
     uint64_t ask = sw_take_number(request);
     sw_status_t status = sw_message_check(request);
@@ -220,13 +221,13 @@ void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *
     if (status == SW_OK)
         status = sw_message_check(reply);
     if (status == SW_OK) {
-        if (ask >= SW_ASK_QUEUE_REMOVE && ask != SW_ASK_REGION_ADD)
+        if (ask >= SW_CONTROL_QUEUE_REMOVE && ask != SW_CONTROL_REGION_ADD)
             catch_up(engine, ask);
         status = handlers[ask](engine, request, reply);
     }
     sw_reply_end(reply, status);
-    if (engine->crowd_changed)
-        sw_crowd_update(engine);
+    if (engine->peers_changed)
+        sw_oversubscription_update(engine);
 }
 
 void sw_control_serve(sw_engine_t *engine)

@@ -17,7 +17,7 @@ static sw_status_t read_request(sw_engine_t *engine, sw_message_t *request)
     sw_take_exact(request, &engine->config, sizeof engine->config);
     sw_take_exact(request, &engine->cpus, sizeof engine->cpus);
     int page = sw_take_fd(request);
-    engine->doorbell.fd = sw_take_fd(request);
+    engine->wake_event.fd = sw_take_fd(request);
 
     sw_status_t status = sw_message_check(request);
     if (status == SW_OK)
@@ -32,7 +32,7 @@ static sw_status_t open_descriptors(sw_engine_t *engine)
     sw_status_t status = sw_poller_open(&engine->poller);
     /* By edge, which spares the read that would reset them. */
     if (status == SW_OK)
-        status = sw_poller_add(&engine->poller, &engine->doorbell, EPOLLIN | EPOLLET);
+        status = sw_poller_add(&engine->poller, &engine->wake_event, EPOLLIN | EPOLLET);
     if (status != SW_OK)
         return status;
     /* For sw_engine_arm(), which inline and remote workers use. */
@@ -48,12 +48,12 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
     sw_engine_t *engine = calloc(1, sizeof *engine);
     if (!engine)
         return sw_fail_memory();
-    sw_list_t *lists[] = {&engine->ports,      &engine->dirty_ports, &engine->dirty_nodes,
-                          &engine->held_nodes, &engine->unsettled,   &engine->unopened,
+    sw_list_t *lists[] = {&engine->wqs,         &engine->dirty_wqs, &engine->dirty_eps,
+                          &engine->pending_eps, &engine->unsettled, &engine->unopened,
                           &engine->linked};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
-    engine->poller.fd = engine->doorbell.fd = engine->timer.fd = engine->control.fd = -1;
+    engine->poller.fd = engine->wake_event.fd = engine->timer.fd = engine->control.fd = -1;
     engine->machine = sw_machine_identity();
     engine->host = sw_host_identity();
 
@@ -61,7 +61,7 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
     engine->config.placement = placement;
     sw_space_init(&engine->space, placement != SW_WORKER_PROCESS);
     if (status == SW_OK) {
-        engine->space.reach.paths = engine->page->board.paths;
+        engine->space.program.paths = engine->page->stats.paths;
         status = open_descriptors(engine);
     }
     if (status == SW_OK)
@@ -72,7 +72,7 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
         sw_engine_destroy(engine);
         return sw_failure_raise(&failure);
     }
-    sw_crowd_update(engine);
+    sw_oversubscription_update(engine);
     *out = engine;
     return SW_OK;
 }
@@ -86,14 +86,14 @@ void sw_engine_destroy(sw_engine_t *engine)
     }
     sw_connect_close(engine);
     sw_plugins_close(engine);
-    sw_ports_free(engine);
-    sw_carriers_close(engine);
+    sw_wqs_free(engine);
+    sw_transports_close(engine);
     sw_space_free(&engine->space);
     sw_map_free(&engine->groups);
-    sw_map_free(&engine->nodes);
+    sw_map_free(&engine->eps);
     sw_pool_empty(&engine->pool);
     sw_segment_unmap(&engine->page_memory);
-    sw_close(&engine->doorbell.fd);
+    sw_close(&engine->wake_event.fd);
     sw_close(&engine->timer.fd);
     sw_poller_close(&engine->poller);
     free(engine);

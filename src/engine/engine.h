@@ -19,15 +19,15 @@
 #define SW_BEATS 8
 
 typedef struct sw_engine sw_engine_t;
-typedef struct sw_port sw_port_t; /* the engine's side of a queue */
+typedef struct sw_wq sw_wq_t; /* the engine's side of a queue */
 
 /* A page that the program and its worker share. */
 typedef struct {
-    alignas(SW_APART) sw_bell_t bell; /* the worker's */
+    alignas(SW_APART) sw_doorbell_t doorbell; /* the worker's */
     _Atomic uint32_t requests; /* moves with each control request, which a spinner would miss */
     _Atomic uint32_t spin_ns;  /* how long either side spins before it sleeps */
-    alignas(SW_APART) _Atomic uint64_t pulse; /* moves at least once a beat */
-    sw_board_t board;
+    alignas(SW_APART) _Atomic uint64_t heartbeat; /* moves at least once a beat */
+    sw_stats_t stats;
 } sw_page_t;
 
 /* The request that creates an engine is: the protocol version, this struct, the program's CPU set,
@@ -38,40 +38,42 @@ typedef struct {
     uint32_t timeout_ms;
     uint32_t timeout_given; /* only then does it apply to peers with inline workers */
     uint64_t spin_ns;
-    uint64_t spin_given;         /* then it holds even when cores are short */
-    uint64_t mark, mark_address; /* see fetch.c; a mark of zero forbids process_vm_readv */
+    uint64_t spin_given;           /* then it holds even when cores are short */
+    uint64_t token, token_address; /* see fetch.c; a token of zero forbids process_vm_readv */
 } sw_engine_config_t;
 
 /* A request is one of these and its arguments; the reply's fields follow the arrow. Those marked
  * "repeat" answer SW_ERR_AGAIN until they are done, so that the engine never waits. */
 typedef enum {
-    SW_ASK_STAGE = 1,     /* socket, memfd */
-    SW_ASK_PROBE,         /* address, value */
-    SW_ASK_PLUGIN,        /* name -> number */
-    SW_ASK_QUEUE_ADD,     /* depth, memfd, eventfd -> handle */
-    SW_ASK_QUEUE_REMOVE,  /* handle */
-    SW_ASK_REGION_ADD,    /* see sw_space_add() */
-    SW_ASK_REGION_REVOKE, /* key; repeat */
-    SW_ASK_REGION_REMOVE, /* key; repeat */
-    SW_ASK_GROUP_ADD,   /* ranks (0: a connection), rank, flags, device or "" -> first peer, card */
-    SW_ASK_GROUP_MEET,  /* first peer, whether it is a domain, a rank, the cards from there on */
-    SW_ASK_GROUP_CLOSE, /* first peer, whether it is a domain; repeat */
-    SW_ASK_CONNECT,     /* a sw_connect_ask_t and its fields */
-    SW_ASK_PEER_QUERY,  /* peer -> sw_peer_info_t */
-    SW_ASK_BORROW,      /* peer, key -> sw_loan_terms_t, and host memory's memfd; repeat */
-    SW_ASK_RETURN,      /* peer, key */
-    SW_ASK_STOP         /* repeat */
-} sw_ask_t;
+    SW_CONTROL_STAGE = 1,     /* socket, memfd */
+    SW_CONTROL_PROBE,         /* address, value */
+    SW_CONTROL_PLUGIN,        /* name -> number */
+    SW_CONTROL_QUEUE_ADD,     /* depth, memfd, eventfd -> handle */
+    SW_CONTROL_QUEUE_REMOVE,  /* handle */
+    SW_CONTROL_REGION_ADD,    /* see sw_space_add() */
+    SW_CONTROL_REGION_REVOKE, /* key; repeat */
+    SW_CONTROL_REGION_REMOVE, /* key; repeat */
+    SW_CONTROL_GROUP_ADD,     /* ranks (0: a connection), rank, flags, device or "" -> first peer,
+                                 worker address */
+    SW_CONTROL_GROUP_MEET,  /* first peer, whether it is a domain, a rank, the worker addresses from
+                               there on */
+    SW_CONTROL_GROUP_CLOSE, /* first peer, whether it is a domain; repeat */
+    SW_CONTROL_CONNECT,     /* a sw_connect_op_t and its fields */
+    SW_CONTROL_PEER_QUERY,  /* peer -> sw_peer_info_t */
+    SW_CONTROL_IMPORT,      /* peer, key -> sw_export_info_t, and host memory's memfd; repeat */
+    SW_CONTROL_UNIMPORT,    /* peer, key */
+    SW_CONTROL_STOP         /* repeat */
+} sw_control_op_t;
 
-static inline sw_message_t sw_request(sw_ask_t ask)
+static inline sw_message_t sw_control_request(sw_control_op_t ask)
 {
     sw_message_t request = {0};
     sw_add_number(&request, ask);
     return request;
 }
 
-/* Differs between releases that could not read each other's boards and queues. */
-static inline uint64_t sw_board_layout(void)
+/* Differs between releases that could not read each other's stats pages and queues. */
+static inline uint64_t sw_stats_layout(void)
 {
     uint64_t parts[] = {sw_hash(SW_VERSION, sizeof SW_VERSION), SW_FORMAT_VERSION,
                         sizeof(sw_page_t)};
@@ -79,8 +81,8 @@ static inline uint64_t sw_board_layout(void)
 }
 
 /* Fills in who the worker is, which makes readers list it. */
-void sw_board_post(sw_board_t *board, const sw_engine_config_t *config, pid_t pid,
-                   const char *cpus);
+void sw_stats_publish(sw_stats_t *stats, const sw_engine_config_t *config, pid_t pid,
+                      const char *cpus);
 
 /* `plugin_path` and `placement` come from whoever runs the engine, never from the request. */
 sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
@@ -110,30 +112,30 @@ uint64_t sw_engine_work(const sw_engine_t *engine);
 bool sw_engine_arm(sw_engine_t *engine);
 int sw_engine_fd(const sw_engine_t *engine);
 
-sw_port_t *sw_engine_port(sw_engine_t *engine, uint64_t handle);
+sw_wq_t *sw_engine_wq(sw_engine_t *engine, uint64_t handle);
 
 /* Starts a command as if it had come from the ring. `args` is aligned to 8. */
-void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header, const void *args,
-                    size_t args_length);
+void sw_wq_submit(sw_wq_t *wq, uint32_t label, sw_command_header_t header, const void *args,
+                  size_t args_length);
 
 /* The same for an id below the queue's depth and a receive with a whole tag. It returns SW_OK, so
  * that a post can end with a jump to it. */
-sw_status_t sw_port_receive(sw_port_t *port, uint32_t id_flags, sw_peer_t from, uint64_t tag,
-                            uint64_t address, uint64_t length);
+sw_status_t sw_wq_receive(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from, uint64_t tag,
+                          uint64_t address, uint64_t length);
 
 /* Starts fetching what a receive with this id will need. */
-void sw_port_expect(const sw_port_t *port, uint32_t id);
+void sw_wq_expect(const sw_wq_t *wq, uint32_t id);
 
-/* A send of what the worker can read at `data`. False if it needs sw_port_submit() after all. */
-bool sw_port_send(sw_port_t *port, uint32_t id, sw_peer_t peer, uint64_t tag, const void *data,
-                  size_t length);
+/* A send of what the worker can read at `data`. False if it needs sw_wq_submit() after all. */
+bool sw_wq_send(sw_wq_t *wq, uint32_t id, sw_peer_t peer, uint64_t tag, const void *data,
+                size_t length);
 
 /* Cheaper still, for a send that follows another in the same pass: returns where its data must be
  * copied at once, or NULL. The send is then over, and has no completion. */
-void *sw_port_pack(sw_port_t *port, sw_peer_t peer, uint64_t tag, size_t length);
+void *sw_wq_pack(sw_wq_t *wq, sw_peer_t peer, uint64_t tag, size_t length);
 
 /* As sw_host_pointer(). */
-void *sw_port_pointer(sw_port_t *port, uint64_t address, uint64_t length);
+void *sw_wq_pointer(sw_wq_t *wq, uint64_t address, uint64_t length);
 
 /* Plain successes that skip the completion ring. */
 typedef struct {
@@ -143,13 +145,13 @@ typedef struct {
 } sw_handover_t;
 
 /* As sw_engine_pass(), for the poller of this queue. */
-void sw_port_pass(sw_port_t *port, sw_handover_t *handover);
+void sw_wq_pass(sw_wq_t *wq, sw_handover_t *handover);
 
 /* Says that a command for a peer is coming, which is time enough to fetch the line it will need. */
-void sw_port_anticipate(const sw_port_t *port);
+void sw_wq_anticipate(const sw_wq_t *wq);
 
 /* Where completions end that the program may take. The others belong to commands whose frames the
  * next pass has yet to send off, and a program that saw them might never poll again. */
-const uint64_t *sw_port_settled(const sw_port_t *port);
+const uint64_t *sw_wq_settled(const sw_wq_t *wq);
 
 #endif

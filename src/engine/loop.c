@@ -16,19 +16,19 @@ static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
         sw_poller_run(&engine->poller, 0);
     /* A watched socket makes every packet climb through nested epolls, on the sender's time. That
      * is wasted on a worker that has stopped sleeping. */
-    while (!engine->slept && engine->unwatched < engine->carrier_count)
-        sw_poller_remove(&engine->poller, &engine->carriers[engine->unwatched++].watch);
+    while (!engine->slept && engine->unwatched < engine->transport_count)
+        sw_poller_remove(&engine->poller, &engine->transports[engine->unwatched++].watch);
     engine->slept = false;
     /* Relaxed: it orders nothing, and only has to move. */
-    atomic_store_explicit(&engine->page->pulse, now, memory_order_relaxed);
+    atomic_store_explicit(&engine->page->heartbeat, now, memory_order_relaxed);
     if (engine->work != engine->work_seen) {
         engine->work_seen = engine->work;
         engine->work_time = now;
     }
     if (now >= engine->next_beat) {
         engine->next_beat = now + sw_engine_timeout(engine) / SW_BEATS;
-        sw_nodes_beat(engine);
-        sw_ports_beat(engine);
+        sw_eps_beat(engine);
+        sw_wqs_beat(engine);
         sw_plugins_beat(engine);
         /* What a burst left on the free lists goes back once the burst is long over. */
         if (engine->pool.kept > POOL_KEPT_IDLE && now - engine->work_time > 1000 * SW_MS) {
@@ -36,62 +36,62 @@ static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
             malloc_trim(0);
         }
     }
-    if (engine->kernel_ports || engine->page->board.kernel_count)
-        sw_board_note_kernels(engine, now);
-    if (engine->crowd_changed)
-        sw_crowd_update(engine);
+    if (engine->gpu_wqs || engine->page->stats.kernel_count)
+        sw_stats_note_gpu_queues(engine, now);
+    if (engine->peers_changed)
+        sw_oversubscription_update(engine);
 }
 
 static void flush_links(sw_engine_t *engine)
 {
-    sw_list_each (node, &engine->dirty_nodes, sw_node_t, dirty)
-        sw_frames_flush(node);
+    sw_list_each (ep, &engine->dirty_eps, sw_ep_t, dirty)
+        sw_frames_flush(ep);
 }
 
 /* True if a transport was stirred, even by something that was no work. */
 SW_ALWAYS_INLINE bool look_around(sw_engine_t *engine)
 {
     if (engine->config.placement != SW_WORKER_INLINE) {
-        sw_list_each (port, &engine->ports, sw_port_t, node)
-            sw_port_intake(port);
+        sw_list_each (wq, &engine->wqs, sw_wq_t, node)
+            sw_wq_intake(wq);
     }
     /* Before polling, which on a network takes a system call that these should not wait for. */
     flush_links(engine);
 
     bool stirred = false;
-    for (unsigned i = 0; i < engine->carrier_count; i++) {
-        sw_transport_t *transport = engine->carriers[i].transport;
+    for (unsigned i = 0; i < engine->transport_count; i++) {
+        sw_transport_t *transport = engine->transports[i].transport;
         stirred |= transport->ops->poll(transport);
     }
     return stirred;
 }
 
 /* Hands a queue's plain successes straight to its poller, if nothing has to come before them. */
-SW_ALWAYS_INLINE void hand_over(sw_port_t *port, sw_handover_t *handover)
+SW_ALWAYS_INLINE void hand_over(sw_wq_t *wq, sw_handover_t *handover)
 {
-    if (port->done_count == 0 || port->shared.completions.position != handover->position ||
-        !sw_list_empty(&port->overflow) || !sw_list_empty(&port->flushes))
+    if (wq->done_count == 0 || wq->shared.completions.position != handover->position ||
+        !sw_list_empty(&wq->overflow) || !sw_list_empty(&wq->flushes))
         return;
-    if (port->done_count == 1)
-        handover->ids[0] = port->done_ids[0];
+    if (wq->done_count == 1)
+        handover->ids[0] = wq->done_ids[0];
     else
-        sw_copy(handover->ids, port->done_ids, port->done_count * sizeof(uint32_t));
-    handover->count = port->done_count;
-    port->done_count = 0;
-    sw_list_remove(&port->dirty);
+        sw_copy(handover->ids, wq->done_ids, wq->done_count * sizeof(uint32_t));
+    handover->count = wq->done_count;
+    wq->done_count = 0;
+    sw_list_remove(&wq->dirty);
 }
 
-SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_port_t *polled, sw_handover_t *handover)
+SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_wq_t *polled, sw_handover_t *handover)
 {
     bool stirred = look_around(engine);
     /* Answers that let a peer start copying must not wait for our own copies. On a network they
      * wait for company instead. */
     if (!engine->networked)
         flush_links(engine);
-    if (!sw_list_empty(&engine->held_nodes))
-        sw_lanes_retry(engine);
+    if (!sw_list_empty(&engine->pending_eps))
+        sw_pending_retry(engine);
 
-    sw_activity_t activity = engine->kernel_ports ? SW_WATCHING : SW_IDLE;
+    sw_activity_t activity = engine->gpu_wqs ? SW_WATCHING : SW_IDLE;
     activity =
         (sw_activity_t)sw_max(activity, sw_transfer_poll(engine->hosts[SW_PLUGIN_TRANSFER].state));
     for (uint32_t others = engine->pollers & ~(1u << SW_PLUGIN_TRANSFER); others;
@@ -101,19 +101,19 @@ SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_port_t *polled, sw_handover_t
     }
     if (sw_unlikely(!sw_list_empty(&engine->unsettled))) {
         sw_space_settle(&engine->space); /* a failing peer may be part way through a put */
-        sw_nodes_settle(engine);
+        sw_eps_settle(engine);
     }
 
     /* Links first: a program may exit the moment that it sees a completion. */
     flush_links(engine);
     if (polled)
         hand_over(polled, handover);
-    sw_list_each (port, &engine->dirty_ports, sw_port_t, dirty)
-        sw_port_tend(port);
+    sw_list_each (wq, &engine->dirty_wqs, sw_wq_t, dirty)
+        sw_wq_tend(wq);
     flush_links(engine); /* what a fence has just let go */
 
     /* Nothing announces room in a completion ring, or a deadline. */
-    if (!sw_list_empty(&engine->dirty_ports) || !sw_list_empty(&engine->unsettled))
+    if (!sw_list_empty(&engine->dirty_wqs) || !sw_list_empty(&engine->unsettled))
         activity = (sw_activity_t)sw_max(activity, SW_WATCHING);
     engine->activity = activity;
     return stirred;
@@ -122,8 +122,8 @@ SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_port_t *polled, sw_handover_t
 static void disarm(sw_engine_t *engine)
 {
     engine->armed = false;
-    for (unsigned i = 0; i < engine->carrier_count; i++)
-        engine->carriers[i].transport->ops->disarm(engine->carriers[i].transport);
+    for (unsigned i = 0; i < engine->transport_count; i++)
+        engine->transports[i].transport->ops->disarm(engine->transports[i].transport);
 }
 
 /* Asks to be woken, and takes the last look. True if there is still nothing to do. */
@@ -133,10 +133,10 @@ static bool arm(sw_engine_t *engine)
     bool quiet = activity != SW_BUSY;
     engine->armed = engine->slept = true;
     for (; engine->unwatched > 0 && quiet; engine->unwatched -= quiet)
-        quiet = sw_poller_add(&engine->poller, &engine->carriers[engine->unwatched - 1].watch,
+        quiet = sw_poller_add(&engine->poller, &engine->transports[engine->unwatched - 1].watch,
                               EPOLLIN) == SW_OK;
-    for (unsigned i = 0; i < engine->carrier_count && quiet; i++) {
-        sw_transport_t *transport = engine->carriers[i].transport;
+    for (unsigned i = 0; i < engine->transport_count && quiet; i++) {
+        sw_transport_t *transport = engine->transports[i].transport;
         quiet = transport->ops->arm(transport, activity == SW_WATCHING);
     }
     uint64_t work = engine->work;
@@ -156,7 +156,7 @@ static uint64_t sleep_ms(const sw_engine_t *engine)
     return sw_min(until_beat, sw_min(SHORTEST_NAP_MS + idle_ms / 32, LONGEST_NAP_MS));
 }
 
-SW_ALWAYS_INLINE bool full_pass(sw_engine_t *engine, sw_port_t *polled, sw_handover_t *handover)
+SW_ALWAYS_INLINE bool full_pass(sw_engine_t *engine, sw_wq_t *polled, sw_handover_t *handover)
 {
     uint64_t work = engine->work;
     if (sw_unlikely(engine->armed)) {
@@ -177,14 +177,14 @@ bool sw_engine_pass(sw_engine_t *engine)
     return full_pass(engine, NULL, NULL);
 }
 
-SW_HOT void sw_port_pass(sw_port_t *port, sw_handover_t *handover)
+SW_HOT void sw_wq_pass(sw_wq_t *wq, sw_handover_t *handover)
 {
-    full_pass(port->engine, port, handover);
+    full_pass(wq->engine, wq, handover);
 }
 
 bool sw_engine_arm(sw_engine_t *engine)
 {
-    /* A link accepted after arming would have its bell unset. */
+    /* A link accepted after arming would have its doorbell unset. */
     if (sw_poller_run(&engine->poller, 0) > 0 && sw_engine_pass(engine))
         return false;
     if (!arm(engine))
@@ -212,11 +212,11 @@ static void on_control(sw_watch_t *watch)
 
 static void sleep_once(sw_engine_t *engine, bool briefly)
 {
-    sw_bell_set(&engine->page->bell, SW_BELL_ASLEEP | SW_BELL_DROWSY);
+    sw_doorbell_set(&engine->page->doorbell, SW_DOORBELL_ASLEEP | SW_DOORBELL_SOON);
     if (arm(engine) && !engine->control_ready)
         sw_poller_run(&engine->poller, briefly ? SHORTEST_NAP_MS : (int)sleep_ms(engine));
     disarm(engine);
-    sw_bell_reset(&engine->page->bell, SW_BELL_DROWSY);
+    sw_doorbell_reset(&engine->page->doorbell, SW_DOORBELL_SOON);
     uint64_t now = sw_now_coarse();
     if (now != engine->upkeep_time)
         upkeep(engine, now, true);
@@ -230,7 +230,7 @@ void sw_engine_run(sw_engine_t *engine, int control)
 
     sw_page_t *page = engine->page;
     sw_spin_t spin = {0};
-    enum { ALERT, DROWSY, SLEPT } mood = ALERT; /* see sw_bell_ring_unfenced() */
+    enum { ALERT, DROWSY, SLEPT } mood = ALERT; /* see sw_doorbell_ring_unfenced() */
     for (uint64_t work = engine->work; !engine->finished; work = engine->work) {
         /* Relaxed, both: the request itself comes through the socket, and the limit is a hint. */
         uint32_t requests = atomic_load_explicit(&page->requests, memory_order_relaxed);
@@ -245,7 +245,7 @@ void sw_engine_run(sw_engine_t *engine, int control)
             if (engine->activity == SW_BUSY) {
                 sched_yield();
             } else if (mood == ALERT) {
-                sw_bell_set(&page->bell, SW_BELL_DROWSY);
+                sw_doorbell_set(&page->doorbell, SW_DOORBELL_SOON);
                 mood = DROWSY;
             } else {
                 sleep_once(engine, mood == DROWSY);
@@ -255,7 +255,7 @@ void sw_engine_run(sw_engine_t *engine, int control)
         if (engine->work != work) {
             spin = (sw_spin_t){0};
             if (mood != ALERT && spin_ns > 0) {
-                sw_bell_reset(&page->bell, 0);
+                sw_doorbell_reset(&page->doorbell, 0);
                 mood = ALERT;
             }
         }

@@ -7,34 +7,35 @@ static int pollers_of(uint32_t placement)
     return placement == SW_WORKER_INLINE ? 1 : 2;
 }
 
-void sw_crowd_update(sw_engine_t *engine)
+void sw_oversubscription_update(sw_engine_t *engine)
 {
-    engine->crowd_changed = false;
-    sw_board_describe(engine);
+    engine->peers_changed = false;
+    sw_stats_describe(engine);
     cpu_set_t cpus = engine->cpus;
     int pollers = pollers_of(engine->config.placement);
-    bool crowded = pollers > CPU_COUNT(&cpus);
+    bool oversubscribed = pollers > CPU_COUNT(&cpus);
 
     /* Several peers may be one worker. */
     sw_map_t counted = {0};
     uint64_t self = 0;
-    if (engine->carrier_count > 0)
-        memcpy(&self, engine->carriers[0].transport->address, sizeof self);
-    sw_node_t *node;
-    for (size_t cursor = 0; (node = sw_map_next(&engine->nodes, &cursor));) {
-        const sw_card_head_t *card = &node->card.head;
-        uint64_t key = card->local_address | 1;
-        if (node->state == SW_NODE_GONE || !node->card_bytes || card->machine != engine->machine ||
-            card->local_address == self || sw_map_get(&counted, key) ||
-            sw_map_put(&counted, key, node) != SW_OK)
+    if (engine->transport_count > 0)
+        memcpy(&self, engine->transports[0].transport->address, sizeof self);
+    sw_ep_t *ep;
+    for (size_t cursor = 0; (ep = sw_map_next(&engine->eps, &cursor));) {
+        const sw_worker_addr_head_t *addr = &ep->addr.head;
+        uint64_t key = addr->local_address | 1;
+        if (ep->state == SW_EP_GONE || !ep->addr_bytes || addr->machine != engine->machine ||
+            addr->local_address == self || sw_map_get(&counted, key) ||
+            sw_map_put(&counted, key, ep) != SW_OK)
             continue;
-        pollers += pollers_of(card->placement);
-        CPU_OR(&cpus, &cpus, &card->cpus);
+        pollers += pollers_of(addr->placement);
+        CPU_OR(&cpus, &cpus, &addr->cpus);
     }
     sw_map_free(&counted);
 
-    crowded = !engine->config.spin_given && (crowded || pollers > CPU_COUNT(&cpus));
+    oversubscribed = !engine->config.spin_given && (oversubscribed || pollers > CPU_COUNT(&cpus));
     /* Relaxed: a waiter that sees the old value merely spins or sleeps once more. */
-    atomic_store_explicit(&engine->page->spin_ns, crowded ? 0 : (uint32_t)engine->config.spin_ns,
+    atomic_store_explicit(&engine->page->spin_ns,
+                          oversubscribed ? 0 : (uint32_t)engine->config.spin_ns,
                           memory_order_relaxed);
 }

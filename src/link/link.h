@@ -51,8 +51,8 @@ typedef struct sw_link_ops {
     /* Optional: sends `data` from where it lies, which must not change meanwhile; `ahead` more
      * bytes of the transfer follow it there. SW_ERR_AGAIN when full, and SW_ERR_UNSUPPORTED if this
      * memory has to be copied. */
-    sw_status_t (*lend)(sw_link_t *link, sw_frame_header_t header, const void *head,
-                        const void *data, uint64_t ahead);
+    sw_status_t (*send_zero_copy)(sw_link_t *link, sw_frame_header_t header, const void *head,
+                                  const void *data, uint64_t ahead);
 
     /* Ends a pass: what was committed gets on its way, and a sleeping peer is woken. With no frames
      * it is woken only if it is watching memory. */
@@ -106,7 +106,7 @@ typedef struct {
     void (*disarm)(sw_transport_t *transport);
 
     /* Optional: whether it is still reading or writing any of this memory. */
-    bool (*borrows)(const sw_transport_t *transport, const void *data, size_t length);
+    bool (*uses)(const sw_transport_t *transport, const void *data, size_t length);
 
     /* After its links are closed. */
     void (*destroy)(sw_transport_t *transport);
@@ -115,9 +115,9 @@ typedef struct {
 struct sw_transport {
     const sw_transport_ops_t *ops;
     sw_link_kind_t kind;
-    uint32_t max_data;   /* in one frame */
-    uint32_t lend_from;  /* the size at which lending beats copying */
-    const void *address; /* what another worker's connect takes */
+    uint32_t max_data;       /* in one frame */
+    uint32_t zero_copy_from; /* the size at which zero copy beats copying */
+    const void *address;     /* what another worker's connect takes */
     size_t address_length;
     char name[SW_DEVICE_MAX]; /* such as "tcp/eth0" */
     int fd;                   /* for the engine to sleep on, or -1 if it uses the poller itself */

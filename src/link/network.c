@@ -34,8 +34,8 @@ static sw_status_t load(void **entry)
     return status;
 }
 
-/* The route to this very host leads through no card, but any card reaches it. */
-static void take_any_card(sw_route_t *route)
+/* The route to this very host leads through no NIC, but any NIC reaches it. */
+static void take_any_nic(sw_route_t *route)
 {
     sw_device_info_t devices[64] = {{.size = sizeof *devices}};
     size_t count = 0;
@@ -51,7 +51,7 @@ static sw_status_t find_route(const char *device, sw_link_kind_t kind, sw_route_
     if (status != SW_OK)
         return status;
     if (kind == SW_LINK_RDMA && strcmp(device, "lo") == 0)
-        take_any_card(route);
+        take_any_nic(route);
     if (kind == SW_LINK_RDMA)
         *route->interface = '\0';
     else if (kind == SW_LINK_TCP)
@@ -77,7 +77,7 @@ sw_status_t sw_network_open(const char *device, sw_link_kind_t kind, bool own_pr
         /* UCX reads these as it loads. A program's own process is not ours to configure. */
         setenv("UCX_HANDLE_ERRORS", "none", 0);
         setenv("UCX_DEBUG_SIGNO", "0", 0);
-        /* Patching munmap serves only the cache of memory registered with a card. */
+        /* Patching munmap serves only the cache of memory registered with a NIC. */
         if (kind == SW_LINK_TCP || access("/dev/infiniband", F_OK) != 0)
             setenv("UCX_MEM_EVENTS", "no", 0);
     }
@@ -91,7 +91,7 @@ sw_status_t sw_network_open(const char *device, sw_link_kind_t kind, bool own_pr
     sw_ucx_open_fn *open_ucx = entry;
     status = open_ucx(&route, own_process, events, transport);
     if (status != SW_OK && *route.rdma && *route.interface) {
-        *route.rdma = '\0'; /* nobody insisted on the card */
+        *route.rdma = '\0'; /* nobody insisted on the NIC */
         status = open_ucx(&route, own_process, events, transport);
     }
     return status;

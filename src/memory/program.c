@@ -16,7 +16,7 @@ typedef struct {
     uint64_t address, length, to_program;
 } stage_request_t;
 
-sw_status_t sw_reach_refusal(uint64_t address, size_t length, bool to_program)
+sw_status_t sw_program_memory_refusal(uint64_t address, size_t length, bool to_program)
 {
     return sw_fail(SW_ERR_RANGE,
                    "%zu bytes at 0x%" PRIx64 " are not %s memory of the program (GPU memory must "
@@ -25,14 +25,13 @@ sw_status_t sw_reach_refusal(uint64_t address, size_t length, bool to_program)
 }
 
 /* Returns 0 or an errno. */
-static int copy_by_kernel(pid_t program, uint64_t address, void *local, size_t length,
-                          bool to_program)
+static int copy_by_kernel(pid_t pid, uint64_t address, void *local, size_t length, bool to_program)
 {
     for (size_t done = 0; done < length;) {
         struct iovec here = {(char *)local + done, length - done};
         struct iovec there = {(void *)(uintptr_t)(address + done), length - done};
-        ssize_t moved = to_program ? process_vm_writev(program, &here, 1, &there, 1, 0)
-                                   : process_vm_readv(program, &here, 1, &there, 1, 0);
+        ssize_t moved = to_program ? process_vm_writev(pid, &here, 1, &there, 1, 0)
+                                   : process_vm_readv(pid, &here, 1, &there, 1, 0);
         if (moved <= 0)
             return moved < 0 ? errno : EFAULT;
         done += (size_t)moved;
@@ -40,72 +39,75 @@ static int copy_by_kernel(pid_t program, uint64_t address, void *local, size_t l
     return 0;
 }
 
-static sw_status_t copy_by_stage(sw_reach_t *reach, uint64_t address, uint8_t *local, size_t length,
-                                 bool to_program)
+static sw_status_t copy_by_stage(sw_program_memory_t *program, uint64_t address, uint8_t *local,
+                                 size_t length, bool to_program)
 {
     for (size_t done = 0; done < length; done += SW_STAGE_BYTES) {
         stage_request_t request = {address + done, sw_min(length - done, SW_STAGE_BYTES),
                                    to_program};
         if (to_program)
-            memcpy(reach->stage.data, local + done, request.length);
+            memcpy(program->stage.data, local + done, request.length);
 
         /* No deadline: a stopped program may go on, and the service ends us if it dies. */
         uint8_t copied = 0;
         unsigned fd_count;
-        if (sw_packet_send(reach->stage_socket, &request, sizeof request, NULL, 0, SW_NEVER) ||
-            !sw_fd_wait(reach->stage_socket, POLLIN, SW_NEVER) ||
-            sw_packet_receive(reach->stage_socket, &copied, 1, NULL, 0, &fd_count))
+        if (sw_packet_send(program->stage_socket, &request, sizeof request, NULL, 0, SW_NEVER) ||
+            !sw_fd_wait(program->stage_socket, POLLIN, SW_NEVER) ||
+            sw_packet_receive(program->stage_socket, &copied, 1, NULL, 0, &fd_count))
             return sw_fail(SW_ERR_PEER_LOST,
                            "its program has ended"); /* only peers are left to tell */
         if (!copied)
-            return sw_reach_refusal(address, length, to_program);
+            return sw_program_memory_refusal(address, length, to_program);
         if (!to_program)
-            memcpy(local + done, reach->stage.data, request.length);
-        reach->paths[SW_BY_PROGRAM_STAGED] += request.length;
+            memcpy(local + done, program->stage.data, request.length);
+        program->paths[SW_BY_PROGRAM_STAGED] += request.length;
     }
     return SW_OK;
 }
 
-sw_status_t sw_reach_probe(sw_reach_t *reach, pid_t program, uint64_t address, uint64_t expected)
+sw_status_t sw_program_memory_probe(sw_program_memory_t *program, pid_t pid, uint64_t address,
+                                    uint64_t expected)
 {
-    reach->program = 0;
-    if (program == 0)
+    program->pid = 0;
+    if (pid == 0)
         return sw_fail(SW_ERR_UNSUPPORTED, "the program is in another pid namespace");
     uint64_t found = ~expected;
-    errno = copy_by_kernel(program, address, &found, sizeof found, false);
+    errno = copy_by_kernel(pid, address, &found, sizeof found, false);
     if (found != expected)
         return sw_fail_errno(
             "the kernel refuses process_vm_readv (see kernel.yama.ptrace_scope and "
             "the container's seccomp profile)");
-    reach->program = program;
+    program->pid = pid;
     return SW_OK;
 }
 
-static sw_status_t copy_nearby(sw_reach_t *reach, uint64_t address, void *local, size_t length,
-                               bool to_program)
+static sw_status_t copy_nearby(sw_program_memory_t *program, uint64_t address, void *local,
+                               size_t length, bool to_program)
 {
-    if (reach->program != 0) {
-        errno = copy_by_kernel(reach->program, address, local, length, to_program);
+    if (program->pid != 0) {
+        errno = copy_by_kernel(program->pid, address, local, length, to_program);
         if (errno == 0) {
-            reach->paths[SW_BY_PROGRAM_VM] += length;
+            program->paths[SW_BY_PROGRAM_VM] += length;
             return SW_OK;
         }
         if (errno == EFAULT || errno == EINVAL)
-            return sw_reach_refusal(address, length, to_program);
+            return sw_program_memory_refusal(address, length, to_program);
         /* A program can take the permission away at any time, by naming another ptracer. */
-        reach->program = 0;
+        program->pid = 0;
     }
-    return copy_by_stage(reach, address, local, length, to_program);
+    return copy_by_stage(program, address, local, length, to_program);
 }
 
-sw_status_t sw_reach_move(sw_reach_t *reach, const sw_piece_t *piece, void *local, bool to_program)
+sw_status_t sw_program_memory_move(sw_program_memory_t *program, const sw_piece_t *piece,
+                                   void *local, bool to_program)
 {
-    if (reach->distant)
-        return reach->distant(reach->context, piece, local, to_program);
-    return copy_nearby(reach, piece->address, local, piece->length, to_program);
+    if (program->remote_copy)
+        return program->remote_copy(program->context, piece, local, to_program);
+    return copy_nearby(program, piece->address, local, piece->length, to_program);
 }
 
-bool sw_reach_own(int stage_file, uint64_t address, void *local, size_t length, bool to_program)
+bool sw_program_memory_copy_own(int stage_file, uint64_t address, void *local, size_t length,
+                                bool to_program)
 {
     int error = copy_by_kernel(getpid(), address, local, length, to_program);
     if (error == 0 || error == EFAULT || error == EINVAL)
@@ -115,7 +117,7 @@ bool sw_reach_own(int stage_file, uint64_t address, void *local, size_t length, 
            pread(stage_file, to_program ? memory : local, length, 0) == (ssize_t)length;
 }
 
-sw_status_t sw_reach_serve(int stage_socket, int stage_file)
+sw_status_t sw_program_memory_serve(int stage_socket, int stage_file)
 {
     stage_request_t request = {0};
     unsigned fd_count;

@@ -12,29 +12,33 @@
 #define SW_STAGE_BYTES (256 * 1024)
 
 typedef struct {
-    pid_t program;   /* 0 once the kernel has refused */
+    pid_t pid;       /* 0 once the kernel has refused */
     uint64_t *paths; /* bytes, by sw_data_path_t */
     int stage_socket;
     sw_segment_t stage;
-    sw_status_t (*distant)(void *context, const sw_piece_t *piece, void *local, bool to_program);
+    sw_status_t (*remote_copy)(void *context, const sw_piece_t *piece, void *local,
+                               bool to_program);
     void *context;
-} sw_reach_t;
+} sw_program_memory_t;
 
 /* Tries the kernel's way on a word that the program has set to `expected`, and keeps it if it
  * works. A failure's text is the reason for staging. */
-sw_status_t sw_reach_probe(sw_reach_t *reach, pid_t program, uint64_t address, uint64_t expected);
+sw_status_t sw_program_memory_probe(sw_program_memory_t *program, pid_t pid, uint64_t address,
+                                    uint64_t expected);
 
 /* As sw_host_read() and sw_host_write(). */
-sw_status_t sw_reach_move(sw_reach_t *reach, const sw_piece_t *piece, void *local, bool to_program);
+sw_status_t sw_program_memory_move(sw_program_memory_t *program, const sw_piece_t *piece,
+                                   void *local, bool to_program);
 
 /* The failure for a range that the program does not have. */
-sw_status_t sw_reach_refusal(uint64_t address, size_t length, bool to_program);
+sw_status_t sw_program_memory_refusal(uint64_t address, size_t length, bool to_program);
 
 /* Copies within this process, with a false instead of a crash for a bad address. `stage_file`, of
  * at least that length, is for where the kernel refuses process_vm_readv. */
-bool sw_reach_own(int stage_file, uint64_t address, void *local, size_t length, bool to_program);
+bool sw_program_memory_copy_own(int stage_file, uint64_t address, void *local, size_t length,
+                                bool to_program);
 
 /* The program's side: answers one request. SW_ERR_CLOSED once the worker is gone. */
-sw_status_t sw_reach_serve(int stage_socket, int stage_file);
+sw_status_t sw_program_memory_serve(int stage_socket, int stage_file);
 
 #endif

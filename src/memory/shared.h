@@ -30,6 +30,6 @@ typedef struct {
     uint64_t length;
     uint32_t access, on_gpu;
     sw_gpu_extent_t extent;
-} sw_loan_terms_t;
+} sw_export_info_t;
 
 #endif

@@ -8,60 +8,60 @@
 
 void sw_space_init(sw_space_t *space, bool direct)
 {
-    *space = (sw_space_t){.direct = direct, .areas.dense = true, .reach.stage_socket = -1};
-    sw_list_init(&space->gpu_areas);
-    sw_list_init(&space->loans);
+    *space = (sw_space_t){.direct = direct, .regions.dense = true, .program.stage_socket = -1};
+    sw_list_init(&space->gpu_regions);
+    sw_list_init(&space->exports);
 }
 
-void sw_loan_free(sw_loan_t *loan)
+void sw_export_free(sw_export_t *export)
 {
-    sw_list_remove(&loan->node);
-    sw_close(&loan->fd);
-    free(loan->reason);
-    free(loan);
+    sw_list_remove(&export->node);
+    sw_close(&export->fd);
+    free(export->reason);
+    free(export);
 }
 
-static void free_area(sw_area_t *area)
+static void free_region(sw_space_region_t *region)
 {
-    if (area->block) {
-        sw_segment_unmap(&area->block->mapping);
-        sw_close(&area->block->fd);
-        free(area->block);
+    if (region->mapping) {
+        sw_segment_unmap(&region->mapping->segment);
+        sw_close(&region->mapping->fd);
+        free(region->mapping);
     }
-    if (area->on_gpu) {
-        sw_list_remove(&area->on_gpu->node);
-        sw_gpu_close(&area->on_gpu->view);
-        free(area->on_gpu);
+    if (region->on_gpu) {
+        sw_list_remove(&region->on_gpu->node);
+        sw_gpu_close(&region->on_gpu->view);
+        free(region->on_gpu);
     }
-    free(area);
+    free(region);
 }
 
 void sw_space_free(sw_space_t *space)
 {
-    sw_ferry_t *ferry;
-    for (size_t cursor = 0; (ferry = sw_map_next(&space->ferries, &cursor));)
-        sw_ferry_destroy(ferry);
-    sw_map_free(&space->ferries);
-    sw_list_each (loan, &space->loans, sw_loan_t, node)
-        sw_loan_free(loan);
-    sw_area_t *area;
-    for (size_t cursor = 0; (area = sw_map_next(&space->areas, &cursor));) {
-        sw_space_revoke(area);
-        free_area(area);
+    sw_staging_t *staging;
+    for (size_t cursor = 0; (staging = sw_map_next(&space->stagings, &cursor));)
+        sw_staging_destroy(staging);
+    sw_map_free(&space->stagings);
+    sw_list_each (export, &space->exports, sw_export_t, node)
+        sw_export_free(export);
+    sw_space_region_t *region;
+    for (size_t cursor = 0; (region = sw_map_next(&space->regions, &cursor));) {
+        sw_space_revoke(region);
+        free_region(region);
     }
-    sw_map_free(&space->areas);
-    free(space->blocks);
-    sw_segment_unmap(&space->reach.stage);
-    sw_close(&space->reach.stage_socket);
+    sw_map_free(&space->regions);
+    free(space->mappings);
+    sw_segment_unmap(&space->program.stage);
+    sw_close(&space->program.stage_socket);
 }
 
-/* How many blocks begin at or before `address`. */
-static size_t blocks_up_to(const sw_space_t *space, uint64_t address)
+/* How many mappings begin at or before `address`. */
+static size_t mappings_up_to(const sw_space_t *space, uint64_t address)
 {
     size_t low = 0;
-    for (size_t high = space->block_count; low < high;) {
+    for (size_t high = space->mapping_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (space->blocks[middle]->address <= address)
+        if (space->mappings[middle]->address <= address)
             low = middle + 1;
         else
             high = middle;
@@ -69,112 +69,113 @@ static size_t blocks_up_to(const sw_space_t *space, uint64_t address)
     return low;
 }
 
-static sw_status_t add_block(sw_space_t *space, sw_area_t *area, sw_message_t *request)
+static sw_status_t add_mapping(sw_space_t *space, sw_space_region_t *region, sw_message_t *request)
 {
-    sw_block_t **blocks = reallocarray(space->blocks, space->block_count + 1, sizeof(sw_block_t *));
-    if (!blocks)
+    sw_mapping_t **mappings =
+        reallocarray(space->mappings, space->mapping_count + 1, sizeof(sw_mapping_t *));
+    if (!mappings)
         return sw_fail_memory();
-    space->blocks = blocks;
-    sw_block_t *block = area->block = malloc(sizeof *block);
-    if (!block)
+    space->mappings = mappings;
+    sw_mapping_t *mapping = region->mapping = malloc(sizeof *mapping);
+    if (!mapping)
         return sw_fail_memory();
-    *block = (sw_block_t){.address = area->address,
-                          .length = area->length,
-                          .data = (uint8_t *)(uintptr_t)area->address,
-                          .key = area->key,
-                          .fd = sw_take_fd(request)};
+    *mapping = (sw_mapping_t){.address = region->address,
+                              .length = region->length,
+                              .data = (uint8_t *)(uintptr_t)region->address,
+                              .key = region->key,
+                              .fd = sw_take_fd(request)};
     sw_status_t status = sw_message_check(request);
     if (status != SW_OK || space->direct)
         return status;
-    status = sw_segment_map(block->fd, sw_shared_bytes(area->length), &block->mapping);
-    block->data = block->mapping.data;
+    status = sw_segment_map(mapping->fd, sw_shared_bytes(region->length), &mapping->segment);
+    mapping->data = mapping->segment.data;
     return status;
 }
 
 sw_status_t sw_space_add(sw_space_t *space, sw_message_t *request)
 {
-    sw_area_t *area = calloc(1, sizeof *area);
-    if (!area)
+    sw_space_region_t *region = calloc(1, sizeof *region);
+    if (!region)
         return sw_fail_memory();
-    area->key = sw_take_number(request);
-    area->address = sw_take_number(request);
-    area->length = sw_take_number(request);
-    area->access = (uint32_t)sw_take_number(request);
+    region->key = sw_take_number(request);
+    region->address = sw_take_number(request);
+    region->length = sw_take_number(request);
+    region->access = (uint32_t)sw_take_number(request);
 
     sw_status_t status = sw_message_check(request);
     if (status == SW_OK &&
-        (area->key == 0 || sw_map_get(&space->areas, area->key) || area->length > SW_MAX_REGION ||
-         area->address > UINT64_MAX - area->length))
+        (region->key == 0 || sw_map_get(&space->regions, region->key) ||
+         region->length > SW_MAX_REGION || region->address > UINT64_MAX - region->length))
         status = sw_fail(SW_ERR_INVALID, "a region's key or extent is impossible");
-    if (status == SW_OK && (area->key & SW_KEY_MAPPABLE))
-        status = add_block(space, area, request);
+    if (status == SW_OK && (region->key & SW_KEY_MAPPABLE))
+        status = add_mapping(space, region, request);
     else if (status == SW_OK && request->cursor < request->length)
-        status = sw_space_add_gpu(space, area, request);
+        status = sw_space_add_gpu(space, region, request);
     if (status == SW_OK)
-        status = sw_map_put(&space->areas, area->key, area);
+        status = sw_map_put(&space->regions, region->key, region);
     if (status != SW_OK) {
-        free_area(area);
+        free_region(region);
         return status;
     }
 
-    if (area->block) {
-        size_t at = blocks_up_to(space, area->address);
-        memmove(space->blocks + at + 1, space->blocks + at,
-                (space->block_count++ - at) * sizeof(sw_block_t *));
-        space->blocks[at] = area->block;
+    if (region->mapping) {
+        size_t at = mappings_up_to(space, region->address);
+        memmove(space->mappings + at + 1, space->mappings + at,
+                (space->mapping_count++ - at) * sizeof(sw_mapping_t *));
+        space->mappings[at] = region->mapping;
     }
     return SW_OK;
 }
 
-void sw_space_revoke(sw_area_t *area)
+void sw_space_revoke(sw_space_region_t *region)
 {
-    area->revoked = true;
-    if (area->block) {
-        area->block->key = 0;
-        atomic_store(sw_shared_revoked(area->block->data, area->length), 1);
+    region->revoked = true;
+    if (region->mapping) {
+        region->mapping->key = 0;
+        atomic_store(sw_shared_revoked(region->mapping->data, region->length), 1);
     }
 }
 
-void sw_space_remove(sw_space_t *space, sw_area_t *area)
+void sw_space_remove(sw_space_t *space, sw_space_region_t *region)
 {
-    if (area->on_gpu)
+    if (region->on_gpu)
         sw_space_settle(space);
-    sw_list_each (loan, &space->loans, sw_loan_t, node)
-        if (loan->lent && loan->key == area->key)
-            sw_loan_free(loan);
-    if (area->block) {
-        size_t at = blocks_up_to(space, area->address) - 1;
-        while (space->blocks[at] != area->block)
+    sw_list_each (export, &space->exports, sw_export_t, node)
+        if (export->ours && export->key == region->key)
+            sw_export_free(export);
+    if (region->mapping) {
+        size_t at = mappings_up_to(space, region->address) - 1;
+        while (space->mappings[at] != region->mapping)
             at--;
-        memmove(space->blocks + at, space->blocks + at + 1,
-                (--space->block_count - at) * sizeof(sw_block_t *));
+        memmove(space->mappings + at, space->mappings + at + 1,
+                (--space->mapping_count - at) * sizeof(sw_mapping_t *));
         space->recent = NULL;
     }
-    free_area(sw_map_take(&space->areas, area->key));
+    free_region(sw_map_take(&space->regions, region->key));
 }
 
-SW_ALWAYS_INLINE bool holds(const sw_block_t *block, uint64_t address, uint64_t length)
+SW_ALWAYS_INLINE bool holds(const sw_mapping_t *mapping, uint64_t address, uint64_t length)
 {
-    return sw_within(address - block->address, length, block->length);
+    return sw_within(address - mapping->address, length, mapping->length);
 }
 
-const sw_block_t *sw_space_block(sw_space_t *space, uint64_t address, uint64_t length)
+const sw_mapping_t *sw_space_mapping(sw_space_t *space, uint64_t address, uint64_t length)
 {
     if (space->recent && holds(space->recent, address, length))
         return space->recent;
-    size_t count = blocks_up_to(space, address);
-    if (count == 0 || !holds(space->blocks[count - 1], address, length))
+    size_t count = mappings_up_to(space, address);
+    if (count == 0 || !holds(space->mappings[count - 1], address, length))
         return NULL;
-    return space->recent = space->blocks[count - 1];
+    return space->recent = space->mappings[count - 1];
 }
 
-sw_status_t sw_area_refusal(const sw_area_t *area, sw_remote_t place, uint64_t length,
-                            uint32_t access)
+sw_status_t sw_access_refusal(const sw_space_region_t *region, sw_remote_t place, uint64_t length,
+                              uint32_t access)
 {
-    if (!area || area->revoked)
+    if (!region || region->revoked)
         return sw_fail(SW_ERR_KEY, "the region's key is stale or unknown: it was revoked or "
                                    "destroyed, or is another peer's");
-    uint32_t missing = access & ~area->access;
+    uint32_t missing = access & ~region->access;
     if (missing)
         return sw_fail(SW_ERR_ACCESS, "the region does not permit %s",
                        missing & SW_ACCESS_WRITE  ? "writes"
@@ -182,24 +183,24 @@ sw_status_t sw_area_refusal(const sw_area_t *area, sw_remote_t place, uint64_t l
                                                   : "atomics");
     return sw_fail(SW_ERR_RANGE,
                    "%" PRIu64 " bytes at offset %" PRIu64 " lie outside the region's %" PRIu64,
-                   length, place.offset, area->length);
+                   length, place.offset, region->length);
 }
 
 SW_RARE void *find_pointer(sw_space_t *space, uint64_t address, uint64_t length)
 {
     if (space->direct)
-        return sw_space_gpu_area(space, address, length) ? NULL : (void *)(uintptr_t)address;
-    const sw_block_t *block = sw_space_block(space, address, length);
-    return block ? block->data + (address - block->address) : NULL;
+        return sw_space_gpu_region(space, address, length) ? NULL : (void *)(uintptr_t)address;
+    const sw_mapping_t *mapping = sw_space_mapping(space, address, length);
+    return mapping ? mapping->data + (address - mapping->address) : NULL;
 }
 
 SW_HOT void *sw_space_pointer(sw_space_t *space, uint64_t address, uint64_t length)
 {
-    if (space->direct && sw_likely(sw_list_empty(&space->gpu_areas)))
+    if (space->direct && sw_likely(sw_list_empty(&space->gpu_regions)))
         return (void *)(uintptr_t)address;
-    const sw_block_t *block = space->recent;
-    if (sw_likely(block && holds(block, address, length)))
-        return block->data + (address - block->address);
+    const sw_mapping_t *mapping = space->recent;
+    if (sw_likely(mapping && holds(mapping, address, length)))
+        return mapping->data + (address - mapping->address);
     return find_pointer(space, address, length);
 }
 
@@ -208,13 +209,13 @@ static sw_status_t copy_indirectly(sw_space_t *space, const sw_piece_t *piece, v
 {
     if (piece->length == 0)
         return SW_OK;
-    const sw_gpu_area_t *on_gpu =
-        sw_space_gpu_area(space, piece->address, piece->length + piece->ahead);
+    const sw_gpu_region_t *on_gpu =
+        sw_space_gpu_region(space, piece->address, piece->length + piece->ahead);
     if (on_gpu)
         return sw_space_copy_gpu(space, on_gpu, piece, local, to_program);
     if (space->direct)
         return sw_fail(SW_ERR_RANGE, "a buffer of %" PRIu64 " bytes is null", piece->length);
-    return sw_reach_move(&space->reach, piece, local, to_program);
+    return sw_program_memory_move(&space->program, piece, local, to_program);
 }
 
 sw_status_t sw_space_read(sw_space_t *space, const sw_piece_t *from, void *to)
@@ -229,7 +230,7 @@ sw_status_t sw_space_read(sw_space_t *space, const sw_piece_t *from, void *to)
 sw_status_t sw_space_write(sw_space_t *space, const sw_piece_t *to, const void *from)
 {
     if (sw_unlikely(space->writing) && to->ahead == 0 &&
-        !sw_space_gpu_area(space, to->address, to->length))
+        !sw_space_gpu_region(space, to->address, to->length))
         sw_space_settle(space);
     void *target = sw_space_pointer(space, to->address, to->length);
     if (sw_unlikely(!target))

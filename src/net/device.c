@@ -45,7 +45,7 @@ static bool is_pci(const char *text)
     return length == sizeof "0000:00:00.0" - 1 && !text[length];
 }
 
-/* The nearest PCI function above the device: a virtio card has a level of its own in between. */
+/* The nearest PCI function above the device: a virtio NIC has a level of its own in between. */
 static void read_pci(const char *directory, sw_device_info_t *device)
 {
     char path[PATH_MAX];
@@ -141,7 +141,7 @@ static glob_t match(const char *directory, const char *pattern)
     return found;
 }
 
-/* RoCE names its interfaces beside its GIDs; IP over InfiniBand shares the card's directory. */
+/* RoCE names its interfaces beside its GIDs; IP over InfiniBand shares the NIC's directory. */
 static void add_port(devices_t *devices, const char *port)
 {
     sw_device_info_t alone = {0};

@@ -22,7 +22,7 @@ static sw_status_t take(sw_tunnel_t *tunnel, const sw_item_t *item, const void *
 {
     if (item->kind == SW_ITEM_END)
         return sw_fail(SW_ERR_CLOSED, "the program has finished with its worker");
-    return sw_distant_take(sw_container(tunnel, sw_gateway_t, tunnel), item, bytes);
+    return sw_tunnel_memory_take(sw_container(tunnel, sw_gateway_t, tunnel), item, bytes);
 }
 
 /* ---- Starting ----------------------------------------------------------------------------- */
@@ -37,7 +37,7 @@ static sw_status_t restate(sw_gateway_t *gateway, sw_message_t *theirs, sw_engin
     sw_take_exact(theirs, config, sizeof *config);
     sw_take_exact(theirs, &set, sizeof set);
     config->id = id;
-    config->mark = 0; /* the program is not on this host, and may read nothing on it */
+    config->token = 0; /* the program is not on this host, and may read nothing on it */
     if (sw_message_check(theirs) != SW_OK || config->timeout_ms < SW_BEATS ||
         config->timeout_ms > INT32_MAX || config->link > SW_LINK_RDMA)
         return sw_fail(SW_ERR_PROTOCOL, "the request for a worker is malformed");
@@ -50,18 +50,18 @@ static sw_status_t restate(sw_gateway_t *gateway, sw_message_t *theirs, sw_engin
     for (; names > 0 && theirs->status == SW_OK; names--)
         sw_add_string(ours, sw_take_string(theirs));
 
-    int doorbell = -1;
+    int wake_event = -1;
     sw_status_t status = sw_message_check(theirs);
     if (status == SW_OK)
-        status = sw_event_create(&doorbell);
+        status = sw_event_create(&wake_event);
     if (status == SW_OK)
-        status = sw_segment_create(SW_BOARD_FILE, sizeof(sw_page_t), &gateway->page,
+        status = sw_segment_create(SW_STATS_FILE, sizeof(sw_page_t), &gateway->page,
                                    &gateway->page_file);
     if (status == SW_OK) {
         sw_add_fd(ours, gateway->page_file);
-        sw_add_fd(ours, doorbell);
+        sw_add_fd(ours, wake_event);
     }
-    sw_close(&doorbell);
+    sw_close(&wake_event);
     return status;
 }
 
@@ -69,7 +69,7 @@ static sw_status_t restate(sw_gateway_t *gateway, sw_message_t *theirs, sw_engin
 static void choose_device(const sw_gateway_t *gateway, char device[SW_DEVICE_MAX])
 {
     char program[SW_ADDRESS_TEXT];
-    sw_address_host(&sw_stream_pipe(gateway->tunnel.stream)->remote, program);
+    sw_address_host(&sw_conn_pipe(gateway->tunnel.conn)->remote, program);
     if (sw_env("SIDEWIRE_DEVICE"))
         snprintf(device, SW_DEVICE_MAX, "%s", sw_env("SIDEWIRE_DEVICE"));
     else if (sw_route_toward(program, device) != SW_OK || strcmp(device, "lo") == 0)
@@ -88,17 +88,17 @@ static sw_status_t start(sw_gateway_t *gateway, sw_message_t *request, const cha
     sw_message_free(&ours);
     if (status != SW_OK)
         return status;
-    sw_distant_attach(gateway);
+    sw_tunnel_memory_attach(gateway);
 
-    const sw_pipe_t *pipe = sw_stream_pipe(gateway->tunnel.stream);
+    const sw_pipe_t *pipe = sw_conn_pipe(gateway->tunnel.conn);
     sw_tunnel_set_timeout(&gateway->tunnel, config.timeout_ms);
     /* So that the service hears of a dead host even while a plugin has this thread. */
     sw_tcp_expire(pipe, (uint32_t)sw_min(2ull * config.timeout_ms + 5000, INT32_MAX));
 
-    sw_board_t *board = &page_of(gateway)->board;
-    sw_address_host(&pipe->remote, board->program_host);
-    sw_address_text(&pipe->local, board->service);
-    sw_board_post(board, &config, getpid(), cpus);
+    sw_stats_t *stats = &page_of(gateway)->stats;
+    sw_address_host(&pipe->remote, stats->program_host);
+    sw_address_text(&pipe->local, stats->service);
+    sw_stats_publish(stats, &config, getpid(), cpus);
 
     char device[SW_DEVICE_MAX];
     choose_device(gateway, device);
@@ -115,7 +115,7 @@ static sw_status_t add_queue(sw_gateway_t *gateway, sw_message_t *request, sw_me
     if (depth == 0 || depth > SW_MAX_DEPTH)
         return sw_fail(SW_ERR_LIMIT, "a queue's depth is 1 to %u", SW_MAX_DEPTH);
     sw_segment_t memory = {0};
-    sw_mirror_t *mirror = NULL;
+    sw_replica_t *replica = NULL;
     int file = -1;
     int event = -1;
     sw_status_t status =
@@ -123,9 +123,9 @@ static sw_status_t add_queue(sw_gateway_t *gateway, sw_message_t *request, sw_me
     if (status == SW_OK)
         status = sw_event_create(&event);
     if (status == SW_OK)
-        status = sw_mirror_create(file, event, depth, false, &mirror);
+        status = sw_replica_create(file, event, depth, false, &replica);
     if (status == SW_OK) {
-        sw_message_t ours = sw_request(SW_ASK_QUEUE_ADD);
+        sw_message_t ours = sw_control_request(SW_CONTROL_QUEUE_ADD);
         sw_add_number(&ours, depth);
         sw_add_fd(&ours, file);
         sw_add_fd(&ours, event);
@@ -134,9 +134,9 @@ static sw_status_t add_queue(sw_gateway_t *gateway, sw_message_t *request, sw_me
         status = sw_reply_open(reply);
     }
     if (status == SW_OK)
-        sw_tunnel_add(&gateway->tunnel, sw_take_number(reply), mirror);
+        sw_tunnel_add(&gateway->tunnel, sw_take_number(reply), replica);
     else
-        sw_mirror_free(mirror);
+        sw_replica_free(replica);
     sw_segment_unmap(&memory);
     sw_close(&file);
     return status;
@@ -148,26 +148,26 @@ static sw_status_t answer(sw_gateway_t *gateway, sw_message_t *request, sw_messa
 {
     enum { PLAIN_REGION_BYTES = 5 * sizeof(uint64_t) };
     switch (sw_take_number(request)) {
-    case SW_ASK_QUEUE_ADD:
+    case SW_CONTROL_QUEUE_ADD:
         return add_queue(gateway, request, reply);
-    case SW_ASK_QUEUE_REMOVE:
+    case SW_CONTROL_QUEUE_REMOVE:
         sw_tunnel_remove(&gateway->tunnel, sw_take_number(request));
         break;
-    case SW_ASK_REGION_ADD:
+    case SW_CONTROL_REGION_ADD:
         if (request->length != PLAIN_REGION_BYTES || (sw_take_number(request) & SW_KEY_MAPPABLE))
             return sw_fail(SW_ERR_UNSUPPORTED, "a remote worker's regions are host memory only");
         break;
-    case SW_ASK_REGION_REVOKE:
-    case SW_ASK_REGION_REMOVE:
+    case SW_CONTROL_REGION_REVOKE:
+    case SW_CONTROL_REGION_REMOVE:
         gateway->upsets++;
         break;
-    case SW_ASK_PLUGIN:
-    case SW_ASK_GROUP_ADD:
-    case SW_ASK_GROUP_MEET:
-    case SW_ASK_GROUP_CLOSE:
-    case SW_ASK_PEER_QUERY:
-    case SW_ASK_CONNECT:
-    case SW_ASK_STOP:
+    case SW_CONTROL_PLUGIN:
+    case SW_CONTROL_GROUP_ADD:
+    case SW_CONTROL_GROUP_MEET:
+    case SW_CONTROL_GROUP_CLOSE:
+    case SW_CONTROL_PEER_QUERY:
+    case SW_CONTROL_CONNECT:
+    case SW_CONTROL_STOP:
         break;
     default:
         return sw_fail(SW_ERR_UNSUPPORTED, "a remote worker does not take this request");
@@ -177,19 +177,19 @@ static sw_status_t answer(sw_gateway_t *gateway, sw_message_t *request, sw_messa
     return SW_OK;
 }
 
-static void serve_letter(sw_gateway_t *gateway)
+static void serve_control(sw_gateway_t *gateway)
 {
     sw_tunnel_t *tunnel = &gateway->tunnel;
-    sw_message_t letter;
-    if (!sw_tunnel_letter(tunnel, &letter))
+    sw_message_t control;
+    if (!sw_tunnel_take_control(tunnel, &control))
         return;
     /* A copy, because the engine may wait on the tunnel while it reads this. */
-    void *bytes = malloc(letter.length + 1);
+    void *bytes = malloc(control.length + 1);
     sw_message_free(&tunnel->outgoing);
     sw_status_t status = bytes ? SW_OK : sw_fail_memory();
     if (bytes) {
-        letter.data = memcpy(bytes, letter.data, letter.length);
-        status = answer(gateway, &letter, &tunnel->outgoing);
+        control.data = memcpy(bytes, control.data, control.length);
+        status = answer(gateway, &control, &tunnel->outgoing);
     }
     if (status != SW_OK)
         sw_reply_end(&tunnel->outgoing, status);
@@ -199,16 +199,16 @@ static void serve_letter(sw_gateway_t *gateway)
 /* ---- The loop ----------------------------------------------------------------------------- */
 
 /* For `sidewire ps` on the program's host. */
-static void send_board(sw_gateway_t *gateway)
+static void send_stats(sw_gateway_t *gateway)
 {
-    const sw_board_t *board = &page_of(gateway)->board;
-    const char *end = (const char *)&board->rows[board->rows_used + 1];
-    uint32_t length = (uint32_t)sw_min((size_t)(end - (const char *)&board->errors), SW_ITEM_MAX);
-    uint64_t hash = sw_hash(&board->errors, length);
-    if (hash != gateway->board_hash && !sw_tunnel_congested(&gateway->tunnel)) {
-        gateway->board_hash = hash;
-        sw_tunnel_put(&gateway->tunnel, (sw_item_t){SW_ITEM_BOARD, length, sw_board_layout(), 0},
-                      &board->errors);
+    const sw_stats_t *stats = &page_of(gateway)->stats;
+    const char *end = (const char *)&stats->rows[stats->rows_used + 1];
+    uint32_t length = (uint32_t)sw_min((size_t)(end - (const char *)&stats->errors), SW_ITEM_MAX);
+    uint64_t hash = sw_hash(&stats->errors, length);
+    if (hash != gateway->stats_hash && !sw_tunnel_congested(&gateway->tunnel)) {
+        gateway->stats_hash = hash;
+        sw_tunnel_put(&gateway->tunnel, (sw_item_t){SW_ITEM_STATS, length, sw_stats_layout(), 0},
+                      &stats->errors);
     }
 }
 
@@ -220,10 +220,10 @@ static void run(sw_gateway_t *gateway)
     while (sw_tunnel_ok(tunnel) && !engine->finished) {
         uint64_t work = tunnel->work + sw_engine_work(engine);
         bool heard = sw_tunnel_receive(tunnel);
-        serve_letter(gateway);
+        serve_control(gateway);
         sw_engine_pass(engine);
         if (sw_tunnel_beat(tunnel))
-            send_board(gateway);
+            send_stats(gateway);
         sw_tunnel_pump(tunnel);
 
         uint32_t spin_ns = atomic_load_explicit(&page_of(gateway)->spin_ns, memory_order_relaxed);
@@ -243,9 +243,9 @@ static void live(sw_gateway_t *gateway, const char *plugin_path, const char *cpu
 {
     sw_tunnel_t *tunnel = &gateway->tunnel;
     sw_deadline_t deadline = sw_deadline_ms(SW_TUNNEL_STARTING_MS);
-    sw_tunnel_fail(tunnel, sw_stream_flush(tunnel->stream, deadline));
+    sw_tunnel_fail(tunnel, sw_conn_flush(tunnel->conn, deadline));
     sw_message_t request;
-    while (!sw_tunnel_letter(tunnel, &request)) {
+    while (!sw_tunnel_take_control(tunnel, &request)) {
         if (!sw_tunnel_ok(tunnel))
             return;
         sw_tunnel_beat(tunnel);
@@ -270,7 +270,7 @@ static void live(sw_gateway_t *gateway, const char *plugin_path, const char *cpu
 int sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uint64_t id)
 {
     sw_gateway_t *gateway = calloc(1, sizeof *gateway);
-    if (!gateway || sw_handover_take(socket, &gateway->tunnel.stream) != SW_OK) {
+    if (!gateway || sw_handover_take(socket, &gateway->tunnel.conn) != SW_OK) {
         free(gateway);
         return 1;
     }
@@ -280,7 +280,7 @@ int sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uint
     live(gateway, plugin_path, cpus, id);
 
     /* Not shut down: the service's copy ends the connection, once this process is reaped. */
-    sw_pipe_t pipe = sw_stream_detach(gateway->tunnel.stream);
+    sw_pipe_t pipe = sw_conn_detach(gateway->tunnel.conn);
     sw_close(&pipe.fd);
     const sw_failure_t *failure = &gateway->tunnel.failure;
     bool orderly = failure->status == SW_ERR_CLOSED;
@@ -291,7 +291,7 @@ int sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uint
                 id, sw_address_text(&pipe.remote, program), failure->text);
     }
     sw_tunnel_close(&gateway->tunnel);
-    sw_distant_free(gateway);
+    sw_tunnel_memory_free(gateway);
     sw_segment_unmap(&gateway->page);
     sw_close(&gateway->page_file);
     free(gateway);

@@ -21,12 +21,12 @@ typedef struct {
     sw_engine_t *engine;
     sw_segment_t page;
     int page_file;
-    uint64_t board_hash;
+    uint64_t stats_hash;
 
     sw_gateway_window_t windows[SW_GATEWAY_WINDOWS];
     sw_gateway_window_t *filling; /* one read is open at a time */
     unsigned turn;
-    uint64_t upsets, upsets_seen; /* see distant.c */
+    uint64_t upsets, upsets_seen; /* see program_memory.c */
     bool writing, unwritable;
 } sw_gateway_t;
 
@@ -34,9 +34,9 @@ typedef struct {
  * exit status. */
 int sw_gateway_serve(int socket, const char *plugin_path, const char *cpus, uint64_t id);
 
-/* distant.c: the engine's way to the program's memory, and the items that answer it. */
-void sw_distant_attach(sw_gateway_t *gateway);
-sw_status_t sw_distant_take(sw_gateway_t *gateway, const sw_item_t *item, const void *bytes);
-void sw_distant_free(sw_gateway_t *gateway);
+/* program_memory.c: the engine's way to the program's memory, and the items that answer it. */
+void sw_tunnel_memory_attach(sw_gateway_t *gateway);
+sw_status_t sw_tunnel_memory_take(sw_gateway_t *gateway, const sw_item_t *item, const void *bytes);
+void sw_tunnel_memory_free(sw_gateway_t *gateway);
 
 #endif

@@ -30,7 +30,7 @@ static void drop_windows_if_upset(sw_gateway_t *gateway)
 {
     const sw_engine_t *engine = gateway->engine;
     uint64_t upsets =
-        gateway->upsets + engine->page->board.errors + (engine->last_peer - engine->live_others);
+        gateway->upsets + engine->page->stats.errors + (engine->last_peer - engine->live_others);
     for (size_t i = 0; i < SW_GATEWAY_WINDOWS && upsets != gateway->upsets_seen; i++)
         gateway->windows[i].end = 0;
     gateway->upsets_seen = upsets;
@@ -87,7 +87,7 @@ static sw_status_t read_piece(sw_gateway_t *gateway, const sw_piece_t *piece, ui
         } else if (offset == window->length) {
             status = refill(gateway, window, stop - window->next);
         } else if (gateway->filling != window) {
-            status = sw_reach_refusal(piece->address, piece->length + piece->ahead, false);
+            status = sw_program_memory_refusal(piece->address, piece->length + piece->ahead, false);
         } else if (!await(gateway)) {
             status = lost();
         }
@@ -120,26 +120,27 @@ static sw_status_t write_piece(sw_gateway_t *gateway, const sw_piece_t *piece, c
     for (gateway->writing = true; gateway->writing;)
         if (!await(gateway))
             return lost();
-    return gateway->unwritable ? sw_reach_refusal(piece->address, piece->length, true) : SW_OK;
+    return gateway->unwritable ? sw_program_memory_refusal(piece->address, piece->length, true)
+                               : SW_OK;
 }
 
 static sw_status_t copy(void *gateway, const sw_piece_t *piece, void *local, bool to_program)
 {
     if (!sw_within(piece->address, piece->length, UINT64_MAX) ||
         !sw_within(piece->address + piece->length, piece->ahead, UINT64_MAX))
-        return sw_reach_refusal(piece->address, piece->length, to_program);
+        return sw_program_memory_refusal(piece->address, piece->length, to_program);
     if (piece->length == 0)
         return SW_OK;
     return to_program ? write_piece(gateway, piece, local) : read_piece(gateway, piece, local);
 }
 
-void sw_distant_attach(sw_gateway_t *gateway)
+void sw_tunnel_memory_attach(sw_gateway_t *gateway)
 {
-    gateway->engine->space.reach.distant = copy;
-    gateway->engine->space.reach.context = gateway;
+    gateway->engine->space.program.remote_copy = copy;
+    gateway->engine->space.program.context = gateway;
 }
 
-sw_status_t sw_distant_take(sw_gateway_t *gateway, const sw_item_t *item, const void *bytes)
+sw_status_t sw_tunnel_memory_take(sw_gateway_t *gateway, const sw_item_t *item, const void *bytes)
 {
     sw_gateway_window_t *window = gateway->filling;
     if (item->kind == SW_ITEM_WRITTEN && gateway->writing) {
@@ -156,7 +157,7 @@ sw_status_t sw_distant_take(sw_gateway_t *gateway, const sw_item_t *item, const 
     return SW_OK;
 }
 
-void sw_distant_free(sw_gateway_t *gateway)
+void sw_tunnel_memory_free(sw_gateway_t *gateway)
 {
     for (size_t i = 0; i < SW_GATEWAY_WINDOWS; i++)
         free(gateway->windows[i].bytes);

@@ -23,18 +23,18 @@
 /* Until the engine is there: loading plugins is not held to a short timeout. */
 #define SW_TUNNEL_STARTING_MS 30000
 
-/* A message of the stream is a run of items. */
+/* A message of the connection is a run of items. */
 typedef enum {
     SW_ITEM_BEAT,
-    SW_ITEM_RECORD, /* a: queue; b: label */
-    SW_ITEM_ROOM,   /* a: queue; b: the position released */
-    SW_ITEM_LETTER, /* part of a control request or its reply; a: whether it is the last */
+    SW_ITEM_RECORD,  /* a: queue; b: label */
+    SW_ITEM_ROOM,    /* a: queue; b: the position released */
+    SW_ITEM_CONTROL, /* part of a control request or its reply; a: whether it is the last */
 
     /* To the relay. */
     SW_ITEM_READ,  /* a: address; b: length */
     SW_ITEM_WRITE, /* a: address; b: bytes of the transfer still ahead, and if none it is answered
                     */
-    SW_ITEM_BOARD, /* the engine's part of the board */
+    SW_ITEM_STATS, /* the engine's part of the stats page */
 
     /* To the gateway. */
     SW_ITEM_DATA,    /* the next bytes of a read; a: whether the rest is unreadable instead */
@@ -51,37 +51,38 @@ typedef struct {
 typedef struct {
     sw_list_t node;
     uint64_t handle;
-    sw_ring_t in, out; /* written from the tunnel, and read into it */
-    uint64_t reported; /* how much of `in` the other end knows to be released */
-    sw_bell_t *bell;   /* of `in`'s reader, with `event` to wake it */
+    sw_ring_t in, out;       /* written from the tunnel, and read into it */
+    uint64_t reported;       /* how much of `in` the other end knows to be released */
+    sw_doorbell_t *doorbell; /* of `in`'s reader, with `event` to wake it */
     int event;
     sw_segment_t memory;
-} sw_mirror_t;
+} sw_replica_t;
 
 typedef struct sw_tunnel {
-    sw_stream_t *stream;
+    sw_conn_t *conn;
     sw_failure_t failure;
     /* For the items that only one end takes. `bytes` may be unaligned. */
     sw_status_t (*take)(struct sw_tunnel *tunnel, const sw_item_t *item, const void *bytes);
     uint64_t work; /* counts items other than beats, either way */
 
-    sw_list_t mirrors;
+    sw_list_t replicas;
     sw_map_t by_handle;
 
-    /* One request is open at a time. A letter goes after the records that were there before it. */
+    /* One request is open at a time. A control message goes after the records that were there
+     * before it. */
     sw_message_t outgoing;
-    bool letter_whole;
-    size_t letter_length;
+    bool control_whole;
+    size_t control_length;
 
     uint32_t beat_ms, limit_ms, silent_ms;
     uint64_t next_beat;
 
     size_t used;
     uint8_t batch[SW_MESSAGE_MAX];
-    uint8_t letter[SW_MESSAGE_MAX];
+    uint8_t control[SW_MESSAGE_MAX];
 } sw_tunnel_t;
 
-/* For a zeroed tunnel, whose `stream` and `take` the caller sets. Closing leaves the stream. */
+/* For a zeroed tunnel, whose `conn` and `take` the caller sets. Closing leaves the connection. */
 void sw_tunnel_open(sw_tunnel_t *tunnel);
 void sw_tunnel_close(sw_tunnel_t *tunnel);
 void sw_tunnel_set_timeout(sw_tunnel_t *tunnel, uint32_t timeout_ms);
@@ -101,26 +102,28 @@ void sw_tunnel_flush(sw_tunnel_t *tunnel);
 /* Whether the socket is full, so that nothing more should be put in than must be. */
 bool sw_tunnel_congested(const sw_tunnel_t *tunnel);
 
-/* Sends new records, released room and the outgoing letter. */
+/* Sends new records, released room and the outgoing control message. */
 void sw_tunnel_pump(sw_tunnel_t *tunnel);
 
 /* Takes one message, and returns whether there was one. Sleep only after a false. */
 bool sw_tunnel_receive(sw_tunnel_t *tunnel);
 
-/* Takes the letter that has arrived, if one has. It lasts until the next is asked for or due. */
-bool sw_tunnel_letter(sw_tunnel_t *tunnel, sw_message_t *letter);
+/* Takes the control message that has arrived, if one has. It lasts until the next is asked for or
+ * due. */
+bool sw_tunnel_take_control(sw_tunnel_t *tunnel, sw_message_t *control);
 
 /* True once per beat. Fails the tunnel with SW_ERR_TIMEOUT after too many without a message. */
 bool sw_tunnel_beat(sw_tunnel_t *tunnel);
 
-/* Until the stream or one of two more descriptors, which may be -1, is ready, or a beat is due. */
+/* Until the connection or one of two more descriptors, which may be -1, is ready, or a beat is due.
+ */
 void sw_tunnel_sleep(sw_tunnel_t *tunnel, int first, int second);
 
 /* Maps a queue's memory and takes `event` over. It carries records once added. */
-sw_status_t sw_mirror_create(int file, int event, uint64_t depth, bool for_program,
-                             sw_mirror_t **mirror);
-void sw_mirror_free(sw_mirror_t *mirror); /* accepts NULL */
-void sw_tunnel_add(sw_tunnel_t *tunnel, uint64_t handle, sw_mirror_t *mirror);
+sw_status_t sw_replica_create(int file, int event, uint64_t depth, bool for_program,
+                              sw_replica_t **replica);
+void sw_replica_free(sw_replica_t *replica); /* accepts NULL */
+void sw_tunnel_add(sw_tunnel_t *tunnel, uint64_t handle, sw_replica_t *replica);
 void sw_tunnel_remove(sw_tunnel_t *tunnel, uint64_t handle);
 
 #endif

@@ -16,7 +16,7 @@ typedef struct {
     uint32_t label, args_length;
     sw_command_header_t header;
     uint64_t args[7];
-} sw_parked_command_t;
+} sw_stream_command_t;
 
 typedef struct {
     sw_notices_t notices;
@@ -27,12 +27,12 @@ typedef struct {
     _Atomic uint32_t drained;                  /* the worker has let go of the queue */
     char text[SW_ERROR_MAX];
 
-    /* The program parks a command under a new serial number. The stream writes that to `go` and
+    /* The program stores a command under a new serial number. The stream writes that to `go` and
      * then to `kick`, the only word that the worker polls, and waits to see it in `done`. */
     alignas(SW_APART) _Atomic uint64_t kick;
     alignas(SW_APART) _Atomic uint64_t go[SW_STREAM_DEPTH];
     _Atomic uint64_t serial[SW_STREAM_DEPTH], done[SW_STREAM_DEPTH];
-    sw_parked_command_t parked[SW_STREAM_DEPTH];
+    sw_stream_command_t stream_commands[SW_STREAM_DEPTH];
 } sw_kernel_header_t;
 
 typedef struct {
@@ -74,7 +74,7 @@ static inline void sw_kernel_blank(const sw_ring_t *ring, uint64_t from, uint64_
 static inline void sw_kernel_stop(sw_kernel_header_t *header, sw_status_t status)
 {
     uint64_t running = 0;
-    /* Pairs with park(): either it sees the stop, or this sees its command. */
+    /* Pairs with store_command(): either it sees the stop, or this sees its command. */
     atomic_compare_exchange_strong(sw_atomic_word(&header->notices.stop), &running,
                                    (uint64_t)status);
     for (unsigned i = 0; i < SW_STREAM_DEPTH; i++)

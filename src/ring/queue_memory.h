@@ -27,15 +27,15 @@ static inline uint32_t sw_done_extra(uint32_t word)
 }
 
 typedef struct {
-    sw_bell_t *bell; /* the program's, rung for completions */
+    sw_doorbell_t *doorbell; /* the program's, rung for completions */
     sw_ring_t commands, completions;
 } sw_queue_memory_t;
 
-/* The word after the bell. It moves when a sw_wait() first sleeps and when that wait ends, so it is
- * odd in between. Nothing carries it to a remote worker. */
+/* The word after the doorbell. It moves when a sw_wait() first sleeps and when that wait ends, so
+ * it is odd in between. Nothing carries it to a remote worker. */
 static inline _Atomic uint32_t *sw_queue_waits(const sw_queue_memory_t *queue)
 {
-    return queue->bell + 1;
+    return queue->doorbell + 1;
 }
 
 static inline uint64_t sw_queue_slots(uint64_t depth)
@@ -52,7 +52,7 @@ static inline sw_queue_memory_t sw_queue_attach(void *memory, uint64_t depth)
 {
     uint64_t slots = sw_queue_slots(depth);
     uint8_t *rings = (uint8_t *)memory + SW_APART;
-    return (sw_queue_memory_t){.bell = memory,
+    return (sw_queue_memory_t){.doorbell = memory,
                                .commands = sw_ring_attach(rings, slots),
                                .completions = sw_ring_attach(rings + sw_ring_bytes(slots), slots)};
 }

@@ -38,7 +38,7 @@ static bool is_listed(const char *names, const char *setting, size_t name_length
 /* Any library may take a file's name from any variable, so the network gets only known ones. */
 static bool is_allowed(const sw_program_t *program, const char *setting, size_t name_length)
 {
-    return !program->stream ||
+    return !program->conn ||
            is_listed("UCX_TLS,UCX_NET_DEVICES,UCX_LOG_LEVEL", setting, name_length) ||
            is_listed(program->server->allowed_env, setting, name_length);
 }

@@ -1,30 +1,31 @@
-/* Requests from programs on other hosts. The gate has checked their key before they get here. */
+/* Requests from programs on other hosts. The acceptor has checked their key before they get here.
+ */
 #include "base/system.h"
 #include "remote/handover.h"
 #include "service/service.h"
 
 enum { REPLY_MS = 250 };
 
-static void answer(sw_server_t *server, sw_stream_t *stream, sw_message_t *request)
+static void answer(sw_server_t *server, sw_conn_t *conn, sw_message_t *request)
 {
     sw_message_t reply = {0};
-    server->network.stream = stream;
+    server->network.conn = conn;
     if (sw_take_number(request) == SW_SERVICE_MAGIC)
         sw_server_answer(&server->network, request, &reply);
     else
         sw_reply_end(&reply, sw_fail(SW_ERR_PROTOCOL, "that port belongs to a Sidewire service"));
-    server->network.stream = NULL;
+    server->network.conn = NULL;
     /* A new connection's socket has room for any reply but a group of thousands, for which this is
      * the one wait of the service. */
-    sw_status_t status = sw_stream_send(stream, &reply, sw_deadline_ms(REPLY_MS));
+    sw_status_t status = sw_conn_send(conn, &reply, sw_deadline_ms(REPLY_MS));
     sw_message_free(&reply);
     if (status != SW_OK) {
-        sw_stream_close(stream); /* for a helper too, whose program would wait for this reply */
+        sw_conn_close(conn); /* for a helper too, whose program would wait for this reply */
         return;
     }
 
     /* Not shut down, since a helper may have it now. */
-    sw_pipe_t pipe = sw_stream_detach(stream);
+    sw_pipe_t pipe = sw_conn_detach(conn);
     sw_close(&pipe.fd);
 }
 
@@ -32,8 +33,8 @@ static void on_caller(sw_watch_t *watch)
 {
     sw_server_t *server = sw_container(watch, sw_server_t, callers);
     sw_message_t request = {0};
-    for (sw_stream_t *stream; sw_gate_take(server->gate, 0, &stream, &request) == SW_OK;)
-        answer(server, stream, &request);
+    for (sw_conn_t *conn; sw_acceptor_take(server->acceptor, 0, &conn, &request) == SW_OK;)
+        answer(server, conn, &request);
     sw_message_free(&request);
 }
 
@@ -48,20 +49,20 @@ sw_status_t sw_network_listen(sw_server_t *server)
     sw_addresses_t addresses;
     sw_status_t status = sw_address_split(server->address, host, &port);
     if (status == SW_OK)
-        status = sw_gate_addresses(host, port, &server->key, false, &addresses);
+        status = sw_acceptor_addresses(host, port, &server->key, false, &addresses);
     if (status == SW_OK)
-        status = sw_gate_open(&sw_tcp, &addresses, &server->key, &server->gate);
+        status = sw_acceptor_open(&sw_tcp, &addresses, &server->key, &server->acceptor);
     if (status != SW_OK)
         return status;
     server->network.server = server;
-    server->callers = (sw_watch_t){sw_gate_fd(server->gate), on_caller};
+    server->callers = (sw_watch_t){sw_acceptor_fd(server->acceptor), on_caller};
     return sw_poller_add(&server->poller, &server->callers, EPOLLIN);
 }
 
 void sw_network_close(sw_server_t *server)
 {
-    if (server->gate)
+    if (server->acceptor)
         sw_poller_remove(&server->poller, &server->callers);
-    sw_gate_close(server->gate);
-    server->gate = NULL;
+    sw_acceptor_close(server->acceptor);
+    server->acceptor = NULL;
 }

@@ -26,11 +26,11 @@ static void drop_program(sw_program_t *program)
 
 sw_status_t sw_program_socket(const sw_program_t *program, sw_message_t *request, int *socket)
 {
-    *socket = program->stream ? -1 : sw_take_fd(request);
+    *socket = program->conn ? -1 : sw_take_fd(request);
     sw_status_t status = sw_message_check(request);
-    if (status != SW_OK || !program->stream)
+    if (status != SW_OK || !program->conn)
         return status;
-    return sw_handover_give(program->stream, &program->server->key, socket);
+    return sw_handover_give(program->conn, &program->server->key, socket);
 }
 
 /* In another process, since loading a plugin runs its code, which may crash or hang. */
@@ -38,7 +38,7 @@ static sw_status_t list_plugins(const sw_program_t *program, sw_message_t *reque
 {
     char parent[16];
     snprintf(parent, sizeof parent, "%d", getpid());
-    const char *argv[] = {SW_WORKER_PROGRAM, program->stream ? "list-remote" : "list", parent,
+    const char *argv[] = {SW_WORKER_PROGRAM, program->conn ? "list-remote" : "list", parent,
                           program->server->plugin_path, NULL};
     int socket;
     pid_t pid;
@@ -185,10 +185,10 @@ static sw_status_t open_to_programs(sw_server_t *server)
         sw_cpus_format(&server->cpus, cpus);
         printf("serving on CPUs %s, up to %" PRIu64 " workers; programs use SIDEWIRE_SERVICE=%s\n",
                cpus, server->max_workers, server->name);
-        if (server->gate)
+        if (server->acceptor)
             printf("listening on port %u; programs on other hosts use SIDEWIRE_SERVICE=HOST:%u and "
                    "the key\n",
-                   sw_gate_port(server->gate), sw_gate_port(server->gate));
+                   sw_acceptor_port(server->acceptor), sw_acceptor_port(server->acceptor));
         fflush(stdout);
     }
     return status;

@@ -18,8 +18,8 @@ typedef struct {
     sw_server_t *server;
     sw_list_t node;
     sw_watch_t socket;
-    sw_watch_t process;  /* since a forked child would keep the socket open */
-    sw_stream_t *stream; /* instead of those two, while a request from the network is answered */
+    sw_watch_t process; /* since a forked child would keep the socket open */
+    sw_conn_t *conn;    /* instead of those two, while a request from the network is answered */
 } sw_program_t;
 
 /* How a remote worker ended, for its program to ask. */
@@ -37,7 +37,7 @@ struct sw_server {
     const char *address;     /* to listen on, or NULL */
     const char *allowed_env; /* names joined by ',' that a remote program may set */
     sw_key_t key;
-    sw_gate_t *gate;
+    sw_acceptor_t *acceptor;
     sw_watch_t callers;
     sw_program_t network; /* stands for every remote program */
     sw_fate_t fates[SW_DEFAULT_WORKERS];

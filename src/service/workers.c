@@ -85,7 +85,7 @@ static sw_status_t hold_lifeline(child_t *child, sw_message_t *request)
         return status == SW_OK ? sw_poller_add(poller, &child->lifeline, EPOLLIN) : status;
     }
     /* The bytes on the connection are the worker's, and only its end concerns us. */
-    const sw_pipe_t *pipe = sw_stream_pipe(child->program->stream);
+    const sw_pipe_t *pipe = sw_conn_pipe(child->program->conn);
     sw_tcp_expire(pipe, STARTING_MS);
     child->lifeline.fd = fcntl(pipe->fd, F_DUPFD_CLOEXEC, 0);
     return child->lifeline.fd >= 0 ? sw_poller_add(poller, &child->lifeline, EPOLLRDHUP)
@@ -134,7 +134,7 @@ sw_status_t sw_workers_start(sw_program_t *program, sw_message_t *request, sw_me
         return sw_fail_memory();
     child->server = server;
     child->program = program;
-    child->remote = program->stream != NULL;
+    child->remote = program->conn != NULL;
     child->id = sw_take_number(request);
     child->group = sw_take_number(request);
 

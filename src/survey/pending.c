@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void name_operation(const sw_board_t *board, uint32_t label, char *name, size_t capacity)
+static void name_operation(const sw_stats_t *stats, uint32_t label, char *name, size_t capacity)
 {
     static const struct {
         uint32_t label;
@@ -37,7 +37,7 @@ static void name_operation(const sw_board_t *board, uint32_t label, char *name, 
                  {SW_LABEL(SW_PLUGIN_REMOTE_MEMORY, SW_REMOTE_SCATTER), "scatter"},
                  {SW_LABEL(SW_PLUGIN_REMOTE_MEMORY, SW_REMOTE_GATHER), "gather"}};
     snprintf(name, capacity, "%.*s:%u", SW_NAME_MAX - 1,
-             board->plugins[(label >> 8) % SW_BOARD_PLUGINS], label & 0xff);
+             stats->plugins[(label >> 8) % SW_STATS_PLUGINS], label & 0xff);
     for (size_t i = 0; i < sw_count(known); i++)
         if (known[i].label == label)
             snprintf(name, capacity, "%s", known[i].name);
@@ -82,12 +82,12 @@ static int by_age(const void *a, const void *b, void *posted)
     return (first < second) - (first > second);
 }
 
-static void describe(const sw_board_t *board, const sw_slot_t *slot, sw_queue_view_t *view,
+static void describe(const sw_stats_t *stats, const sw_slot_t *slot, sw_queue_view_t *view,
                      size_t place)
 {
     uint32_t label = slot->flags >> SW_SLOT_LABEL_SHIFT;
     int32_t ticks = (int32_t)((uint32_t)(sw_now() / SW_TICK_NS) - slot->tick);
-    name_operation(board, label, view->oldest[place].operation,
+    name_operation(stats, label, view->oldest[place].operation,
                    sizeof view->oldest[place].operation);
     view->oldest[place].command =
         (sw_survey_command_t){.size = sizeof(sw_survey_command_t),
@@ -103,7 +103,7 @@ static void describe(const sw_board_t *board, const sw_slot_t *slot, sw_queue_vi
     view->list[place] = &view->oldest[place].command;
 }
 
-sw_status_t sw_queue_view(const sw_board_t *board, const sw_segment_t *file, sw_queue_view_t *view)
+sw_status_t sw_queue_view(const sw_stats_t *stats, const sw_segment_t *file, sw_queue_view_t *view)
 {
     sw_queue_t queue;
     if (file->length < sizeof queue)
@@ -112,7 +112,7 @@ sw_status_t sw_queue_view(const sw_board_t *board, const sw_segment_t *file, sw_
     const char *bytes = file->data;
     memcpy(&queue, bytes + at, sizeof queue);
     uint32_t depth = queue.depth;
-    if ((uintptr_t)queue.worker != board->handle || depth == 0 || depth > SW_MAX_DEPTH ||
+    if ((uintptr_t)queue.worker != stats->handle || depth == 0 || depth > SW_MAX_DEPTH ||
         sw_queue_itself_at(depth) != at)
         return SW_ERR_NOT_FOUND;
 
@@ -139,12 +139,12 @@ sw_status_t sw_queue_view(const sw_board_t *board, const sw_segment_t *file, sw_
     uint32_t posted = (uint32_t)queue.posted;
     qsort_r(slots, view->queue.pending, sizeof *slots, by_age, &posted);
     for (size_t i = 0; i < sw_min(view->queue.pending, SW_SURVEY_COMMANDS); i++)
-        describe(board, &slots[i], view, i);
+        describe(stats, &slots[i], view, i);
     free(slots);
     return SW_OK;
 }
 
-void sw_kernel_view(const sw_board_t *board, const sw_kernel_row_t *row, sw_queue_view_t *view)
+void sw_kernel_view(const sw_stats_t *stats, const sw_gpu_queue_stats_t *row, sw_queue_view_t *view)
 {
     *view = (sw_queue_view_t){.queue = {.size = sizeof view->queue,
                                         .gpu = true,
@@ -156,6 +156,6 @@ void sw_kernel_view(const sw_board_t *board, const sw_kernel_row_t *row, sw_queu
                       .flags = row->label << SW_SLOT_LABEL_SHIFT,
                       .tick = (uint32_t)(row->since / SW_TICK_NS)};
     if (row->pending > 0)
-        describe(board, &slot, view, 0);
+        describe(stats, &slot, view, 0);
     view->oldest[0].command.tagged = false;
 }

@@ -1,4 +1,4 @@
-/* Finding a process's boards and queues through /proc, which Yama does not restrict. */
+/* Finding a process's stats pages and queues through /proc, which Yama does not restrict. */
 #include "base/system.h"
 #include "survey/survey.h"
 
@@ -33,7 +33,8 @@ bool sw_process_stopped(pid_t pid)
     return state[0] == 'T' || state[0] == 't';
 }
 
-static sw_status_t add_sight(sw_holder_t *holder, int directory, const char *entry, bool is_board)
+static sw_status_t add_sight(sw_surveyed_t *process, int directory, const char *entry,
+                             bool is_stats)
 {
     /* The number may mean another file by now, so it must not block, and must be a sealed memfd. */
     int fd = openat(directory, entry, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -46,20 +47,20 @@ static sw_status_t add_sight(sw_holder_t *holder, int directory, const char *ent
     if (data == MAP_FAILED)
         return SW_OK;
 
-    sw_sight_t sight = {{data, (size_t)file.st_size}, is_board};
-    sw_sight_t *sights = reallocarray(holder->sights, holder->count + 1, sizeof sight);
+    sw_sight_t sight = {{data, (size_t)file.st_size}, is_stats};
+    sw_sight_t *sights = reallocarray(process->sights, process->count + 1, sizeof sight);
     if (!sights) {
         sw_segment_unmap(&sight.memory);
         return sw_fail_memory();
     }
-    holder->sights = sights;
-    sights[holder->count++] = sight;
+    process->sights = sights;
+    sights[process->count++] = sight;
     return SW_OK;
 }
 
-sw_status_t sw_holder_open(pid_t pid, sw_holder_t *holder)
+sw_status_t sw_surveyed_open(pid_t pid, sw_surveyed_t *process)
 {
-    *holder = (sw_holder_t){.pid = pid, .own_pid = pid};
+    *process = (sw_surveyed_t){.pid = pid, .own_pid = pid};
     char text[128];
     snprintf(text, sizeof text, "/proc/%d/fd", pid);
     struct stat owner;
@@ -71,25 +72,25 @@ sw_status_t sw_holder_open(pid_t pid, sw_holder_t *holder)
     for (const struct dirent *entry; status == SW_OK && (entry = readdir(files));) {
         ssize_t length = readlinkat(dirfd(files), entry->d_name, text, sizeof text - 1);
         text[length < 0 ? 0 : length] = '\0';
-        bool is_board = strcmp(text, "/memfd:" SW_BOARD_FILE " (deleted)") == 0;
-        if (is_board || strcmp(text, "/memfd:" SW_QUEUE_FILE " (deleted)") == 0)
-            status = add_sight(holder, dirfd(files), entry->d_name, is_board);
+        bool is_stats = strcmp(text, "/memfd:" SW_STATS_FILE " (deleted)") == 0;
+        if (is_stats || strcmp(text, "/memfd:" SW_QUEUE_FILE " (deleted)") == 0)
+            status = add_sight(process, dirfd(files), entry->d_name, is_stats);
     }
     closedir(files);
 
-    if (holder->count > 0) {
-        read_status(pid, "Name:\t", holder->name, sizeof holder->name);
+    if (process->count > 0) {
+        read_status(pid, "Name:\t", process->name, sizeof process->name);
         read_status(pid, "NSpid:", text, sizeof text);
         const char *innermost = strrchr(text, '\t');
         if (innermost)
-            holder->own_pid = (pid_t)strtol(innermost, NULL, 10);
+            process->own_pid = (pid_t)strtol(innermost, NULL, 10);
     }
     return status;
 }
 
-void sw_holder_close(sw_holder_t *holder)
+void sw_surveyed_close(sw_surveyed_t *process)
 {
-    for (size_t i = 0; i < holder->count; i++)
-        sw_segment_unmap(&holder->sights[i].memory);
-    free(holder->sights);
+    for (size_t i = 0; i < process->count; i++)
+        sw_segment_unmap(&process->sights[i].memory);
+    free(process->sights);
 }

@@ -10,7 +10,7 @@
 /* One of a process's memfds, mapped for reading. */
 typedef struct {
     sw_segment_t memory;
-    bool is_board; /* otherwise a queue */
+    bool is_stats; /* otherwise a queue */
 } sw_sight_t;
 
 typedef struct {
@@ -18,11 +18,11 @@ typedef struct {
     char name[32];
     sw_sight_t *sights;
     size_t count;
-} sw_holder_t;
+} sw_surveyed_t;
 
-/* holder.c. Leaves `count` zero for a process that is not this user's, or has nothing to show. */
-sw_status_t sw_holder_open(pid_t pid, sw_holder_t *holder);
-void sw_holder_close(sw_holder_t *holder);
+/* process.c. Leaves `count` zero for a process that is not this user's, or has nothing to show. */
+sw_status_t sw_surveyed_open(pid_t pid, sw_surveyed_t *process);
+void sw_surveyed_close(sw_surveyed_t *process);
 bool sw_process_stopped(pid_t pid);
 
 typedef struct {
@@ -34,8 +34,9 @@ typedef struct {
     } oldest[SW_SURVEY_COMMANDS];
 } sw_queue_view_t;
 
-/* pending.c. SW_ERR_NOT_FOUND if the file is not a queue of this board's worker. */
-sw_status_t sw_queue_view(const sw_board_t *board, const sw_segment_t *file, sw_queue_view_t *view);
-void sw_kernel_view(const sw_board_t *board, const sw_kernel_row_t *row, sw_queue_view_t *view);
+/* pending.c. SW_ERR_NOT_FOUND if the file is not a queue of this stats page's worker. */
+sw_status_t sw_queue_view(const sw_stats_t *stats, const sw_segment_t *file, sw_queue_view_t *view);
+void sw_kernel_view(const sw_stats_t *stats, const sw_gpu_queue_stats_t *row,
+                    sw_queue_view_t *view);
 
 #endif

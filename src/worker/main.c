@@ -75,8 +75,8 @@ static void describe_directory(const char *directory, sw_message_t *list)
 
 static int list_plugins(const char *plugin_path, bool remote)
 {
-    sw_stream_t *stream = NULL;
-    if (remote && sw_handover_take(SW_HELPER_FD, &stream) != SW_OK)
+    sw_conn_t *conn = NULL;
+    if (remote && sw_handover_take(SW_HELPER_FD, &conn) != SW_OK)
         return 1;
     sw_message_t list = {0};
     sw_reply_begin(&list);
@@ -85,10 +85,9 @@ static int list_plugins(const char *plugin_path, bool remote)
     for (const char *rest = plugin_path; sw_path_next(&rest, directory, sizeof directory);)
         describe_directory(directory, &list);
     sw_reply_end(&list, SW_OK);
-    sw_status_t status = remote
-                             ? sw_stream_send(stream, &list, sw_deadline_ms(SW_TUNNEL_STARTING_MS))
-                             : sw_message_send(SW_HELPER_FD, &list, SW_NEVER);
-    sw_stream_close(stream);
+    sw_status_t status = remote ? sw_conn_send(conn, &list, sw_deadline_ms(SW_TUNNEL_STARTING_MS))
+                                : sw_message_send(SW_HELPER_FD, &list, SW_NEVER);
+    sw_conn_close(conn);
     sw_message_free(&list);
     return status == SW_OK ? 0 : 1;
 }

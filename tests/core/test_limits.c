@@ -140,9 +140,9 @@ ALONE_TEST(a_worker_has_limits_on_its_peers)
     sw_peer_t peer;
     assert_ok(sw_worker_create(options, &worker));
     sw_engine_t *engine = worker->engine;
-    engine->nodes.count = 1 << 20;
+    engine->eps.count = 1 << 20;
     assert_fails(try_peer(worker, &peer), SW_ERR_LIMIT, "1048576 peers at once");
-    engine->nodes.count = 0;
+    engine->eps.count = 0;
 
     engine->last_peer = UINT32_MAX - 2;
     assert_ok(try_peer(worker, &peer));

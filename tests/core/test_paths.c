@@ -104,7 +104,7 @@ RANKS_TEST(small_messages_skip_the_general_path, 2)
     uint64_t words[COUNT] = {0};
     uint64_t requests = 0;
     for (int round = 0; round < 2; round++) { /* the first opens the link */
-        requests = self->queue->port->sequence;
+        requests = self->queue->wq->sequence;
         for (int i = 0; i < COUNT; i++)
             assert_ok(sw_recv(self->queue, self->other, 0, SW_TAG_EXACT, &words[i], 8, 0, 0));
         for (int i = 0; i < COUNT; i++)
@@ -113,7 +113,7 @@ RANKS_TEST(small_messages_skip_the_general_path, 2)
         for (int i = 0; i < COUNT; i++)
             finish(self->queue);
     }
-    assert_int_equal(self->queue->port->sequence, requests);
+    assert_int_equal(self->queue->wq->sequence, requests);
 }
 
 int main(int argc, char **argv)

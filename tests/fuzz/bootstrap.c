@@ -18,7 +18,7 @@ static void *be_rank(void *number)
     sw_bootstrap_t bootstrap = {.rank = rank, .ranks = RANKS, .timeout_ms = 100};
     char *mine = calloc(1, share);
     char *all = calloc(RANKS, share);
-    if (went_well(sw_star_open(&meeting, &bootstrap)))
+    if (went_well(sw_root_allgather_open(&meeting, &bootstrap)))
         (void)went_well(bootstrap.allgather(&bootstrap, mine, all, share));
     bootstrap.close(&bootstrap);
     free(mine);

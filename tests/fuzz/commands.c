@@ -91,10 +91,10 @@ static void park(sw_kernel_header_t *header)
 {
     command_t command = take_command();
     unsigned index = take_byte() % SW_STREAM_DEPTH;
-    sw_parked_command_t *parked = &header->parked[index];
+    sw_stream_command_t *parked = &header->stream_commands[index];
     parked->label = command.label;
     parked->args_length = (uint32_t)(command.length - sizeof parked->header);
-    sw_copy((char *)parked + offsetof(sw_parked_command_t, header), command.body,
+    sw_copy((char *)parked + offsetof(sw_stream_command_t, header), command.body,
             sw_min(command.length, sizeof parked->header + sizeof parked->args));
     header->go[index] = header->serial[index] = ++header->kick;
     free(command.body);
@@ -102,7 +102,7 @@ static void park(sw_kernel_header_t *header)
 
 static void remove_queue(bare_t *bare, uint64_t handle)
 {
-    sw_message_t request = NUMBERS(SW_ASK_QUEUE_REMOVE, handle);
+    sw_message_t request = NUMBERS(SW_CONTROL_QUEUE_REMOVE, handle);
     must(bare_ask(bare, &request));
 }
 
@@ -111,7 +111,7 @@ void fuzz(void)
     bare_t bare;
     bare_start(&bare);
     sw_segment_t memory;
-    sw_message_t request = NUMBERS(SW_ASK_QUEUE_ADD, DEPTH, REPLY_BYTES, 100);
+    sw_message_t request = NUMBERS(SW_CONTROL_QUEUE_ADD, DEPTH, REPLY_BYTES, 100);
     add_memory(&request, sw_kernel_bytes(DEPTH, REPLY_BYTES), &memory);
     must(bare_ask(&bare, &request));
     sw_kernel_memory_t kernel = sw_kernel_attach(memory.data, DEPTH);

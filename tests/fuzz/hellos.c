@@ -1,4 +1,4 @@
-/* The hello that opens a link, with the card inside it. */
+/* The hello that opens a link, with the worker address inside it. */
 #include "rig/pair.h"
 #include "rig/system.h"
 
@@ -17,7 +17,7 @@ void fuzz(void)
             must(sw_peer_close(pair.worker, ends[1]));
             tampered = true;
         }
-        /* The other end may learn the card from the hello alone. */
+        /* The other end may learn the worker address from the hello alone. */
         for (int i = 0; i < (how & 4 ? 1 : 2); i++)
             (void)went_well(sw_peer_connect(pair.worker, ends[i], &descs[1 - i]));
         pair_converse(&pair, ends);

@@ -42,16 +42,16 @@ static void on_lost(void *whose, sw_status_t status)
     require(whose == &owner && status < SW_ERR_AGAIN && tampered);
 }
 
-MOCK(void, sw_backlog_add, sw_incoming_t *link, const sw_parcel_front_t *front, const void *data,
-     size_t length, bool loan)
+MOCK(void, sw_backlog_add, sw_incoming_t *link, const sw_ucx_packet_front_t *front,
+     const void *data, size_t length, bool remote_read)
 {
     (void)link;
-    require(loan && front && length > sizeof(uint64_t));
+    require(remote_read && front && length > sizeof(uint64_t));
     require(front->frame.data_length <= SW_UCX_MAX_DATA);
     read_all(data, length);
 }
 
-MOCK(sw_wire_t *, sw_wire_of, void)
+MOCK(sw_ucx_ep_t *, sw_ucx_ep_of, void)
 {
     return NULL;
 }
@@ -67,16 +67,16 @@ void fuzz(void)
     uint64_t sequences[LINKS] = {0};
     while (input_is_left()) {
         uint8_t how = take_byte();
-        bool loan = how & 2;
-        sw_parcel_front_t front = {.label = {1 + how % LINKS, sequences[how % LINKS]++},
-                                   .frame = {0, 0, HEAD_BYTES, DATA_BYTES}};
-        size_t lengths[] = {how & 6 ? offsetof(sw_parcel_front_t, head) + HEAD_BYTES
+        bool remote_read = how & 2;
+        sw_ucx_packet_front_t front = {.label = {1 + how % LINKS, sequences[how % LINKS]++},
+                                       .frame = {0, 0, HEAD_BYTES, DATA_BYTES}};
+        size_t lengths[] = {how & 6 ? offsetof(sw_ucx_packet_front_t, head) + HEAD_BYTES
                                     : sizeof front.label,
                             DATA_BYTES};
         uint8_t *header = tamper(&front, &lengths[0]);
         uint8_t *data = tamper((uint8_t[DATA_BYTES]){0}, &lengths[1]);
-        (loan ? sw_ucx_on_loan : sw_ucx_on_parcel)(&ucx, header, lengths[0], data, lengths[1],
-                                                   &(ucp_am_recv_param_t){0});
+        (remote_read ? sw_ucx_on_read : sw_ucx_on_packet)(&ucx, header, lengths[0], data,
+                                                          lengths[1], &(ucp_am_recv_param_t){0});
         free(header);
         free(data);
     }

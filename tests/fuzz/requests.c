@@ -8,12 +8,12 @@ enum { OTHER_KEY = 5, PLAIN_KEY = 8, PORT = 7 };
 
 static sw_message_t connect_request(uint64_t subject)
 {
-    sw_connect_ask_t ask = take_byte() % (SW_CONNECT_REJECT + 2);
-    sw_message_t request = NUMBERS(SW_ASK_CONNECT, ask);
+    sw_connect_op_t ask = take_byte() % (SW_CONNECT_REJECT + 2);
+    sw_message_t request = NUMBERS(SW_CONTROL_CONNECT, ask);
     if (ask == SW_CONNECT_LISTEN || ask == SW_CONNECT_DIAL) {
-        sw_venue_t venue = {0};
-        must(sw_address_resolve("here", PORT, &venue.addresses));
-        sw_add_bytes(&request, &venue, sizeof venue);
+        sw_conn_params_t params = {0};
+        must(sw_address_resolve("here", PORT, &params.addresses));
+        sw_add_bytes(&request, &params, sizeof params);
     } else {
         sw_add_number(&request, subject);
     }
@@ -23,43 +23,43 @@ static sw_message_t connect_request(uint64_t subject)
 
 static sw_message_t take_request(const bare_t *bare)
 {
-    sw_ask_t ask = take_byte() % (SW_ASK_STOP + 1);
+    sw_control_op_t ask = take_byte() % (SW_CONTROL_STOP + 1);
     uint64_t subject = take_word();
     uint8_t variant = take_byte();
     sw_message_t request;
     switch (ask) {
-    case SW_ASK_PLUGIN:
+    case SW_CONTROL_PLUGIN:
         request = NUMBERS(ask);
         sw_add_string(&request, "collective");
         return request;
-    case SW_ASK_QUEUE_ADD:
+    case SW_CONTROL_QUEUE_ADD:
         request = variant % 2 ? NUMBERS(ask, subject) : NUMBERS(ask, subject, 64, 100);
         add_memory(&request, 1 << 22, NULL);
         add_event(&request);
         return request;
-    case SW_ASK_REGION_ADD:
+    case SW_CONTROL_REGION_ADD:
         request = NUMBERS(ask, variant % 2 ? OTHER_KEY : PLAIN_KEY, subject, LENGTH, 7);
         if (variant % 2)
             add_memory(&request, sw_shared_bytes(LENGTH), NULL);
         else if (variant % 4)
             sw_add_bytes(&request, &(sw_gpu_extent_t){0}, sizeof(sw_gpu_extent_t));
         return request;
-    case SW_ASK_GROUP_ADD:
+    case SW_CONTROL_GROUP_ADD:
         request = NUMBERS(ask, variant % 4, 0, 0);
         sw_add_string(&request, (char[]){(char)(variant / 16), '\0'});
         return request;
-    case SW_ASK_GROUP_MEET: {
-        /* With a card, if that is what the last request gave. */
+    case SW_CONTROL_GROUP_MEET: {
+        /* With a worker address, if that is what the last request gave. */
         sw_message_t last = sw_message_view(bare->reply.data, bare->reply.length);
         size_t length;
         sw_reply_open(&last);
         sw_take_number(&last);
-        const void *card = sw_take_bytes(&last, &length);
+        const void *addr = sw_take_bytes(&last, &length);
         request = NUMBERS(ask, subject, variant % 2, 0);
-        sw_add_bytes(&request, card, length);
+        sw_add_bytes(&request, addr, length);
         return request;
     }
-    case SW_ASK_CONNECT:
+    case SW_CONTROL_CONNECT:
         return connect_request(subject);
     default:
         return NUMBERS(ask, subject, variant % 4);

@@ -71,8 +71,8 @@ void fuzz(void)
     sw_program_t programs[2] = {{.server = &server}, {.server = &server}};
     int sockets[2];
     must(sw_socket_pair(sockets));
-    must(sw_stream_resume(&(sw_pipe_t){.ops = &sw_tcp, .fd = sockets[0]}, &server.key, true,
-                          &programs[1].stream));
+    must(sw_conn_resume(&(sw_pipe_t){.ops = &sw_tcp, .fd = sockets[0]}, &server.key, true,
+                        &programs[1].conn));
 
     while (input_is_left()) {
         uint8_t step = take_byte();
@@ -91,7 +91,7 @@ void fuzz(void)
     sw_workers_kill(&server, NULL);
     sw_workers_reap(&server, true);
     require(server.worker_count == 0);
-    sw_stream_close(programs[1].stream);
+    sw_conn_close(programs[1].conn);
     sw_close(&sockets[1]);
     sw_poller_close(&server.poller);
 }

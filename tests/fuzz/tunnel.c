@@ -33,13 +33,13 @@ static void *work(void *argument)
 static void *list_plugins(void *argument)
 {
     helper_t *helper = argument;
-    sw_stream_t *stream;
+    sw_conn_t *conn;
     sw_message_t list = {0};
-    must(sw_handover_take(helper->socket, &stream));
+    must(sw_handover_take(helper->socket, &conn));
     sw_reply_begin(&list);
     sw_describe_builtins(&list);
-    sw_stream_send(stream, &list, 0);
-    sw_stream_close(stream);
+    sw_conn_send(conn, &list, 0);
+    sw_conn_close(conn);
     sw_message_free(&list);
     close(helper->socket);
     helper->state = ENDED;
@@ -72,7 +72,7 @@ MOCK(pid_t, waitpid, pid_t pid, int *status, int flags)
 }
 
 /* A program lets its worker at all of its memory, which here would be libFuzzer's too. */
-MOCK(bool, sw_reach_own, int stage_file, uint64_t address, void *local, size_t length,
+MOCK(bool, sw_program_memory_copy_own, int stage_file, uint64_t address, void *local, size_t length,
      bool to_program)
 {
     (void)stage_file;

@@ -31,7 +31,7 @@ static sw_status_t ask(sw_message_t request)
 {
     tunnel.outgoing = request;
     sw_message_t reply;
-    while (!sw_tunnel_letter(&tunnel, &reply)) {
+    while (!sw_tunnel_take_control(&tunnel, &reply)) {
         if (!sw_tunnel_ok(&tunnel))
             return tunnel.failure.status;
         sw_tunnel_beat(&tunnel);
@@ -52,7 +52,7 @@ static sw_status_t start(const server_t *server, uint32_t timeout_ms)
     sw_add_strings(&request, NULL);
     tunnel = (sw_tunnel_t){.take = ignore};
     assert_ok(sw_far_parse(server->address, NULL, &far));
-    assert_ok(sw_far_ask(&far, &request, &reply, sw_deadline_ms(PATIENCE_MS), &tunnel.stream));
+    assert_ok(sw_far_ask(&far, &request, &reply, sw_deadline_ms(PATIENCE_MS), &tunnel.conn));
     sw_message_free(&request);
     sw_message_free(&reply);
     sw_tunnel_open(&tunnel);
@@ -69,7 +69,7 @@ static sw_status_t start(const server_t *server, uint32_t timeout_ms)
 static void stop(void)
 {
     sw_tunnel_close(&tunnel);
-    sw_stream_close(tunnel.stream);
+    sw_conn_close(tunnel.conn);
 }
 
 static sw_status_t note_read(sw_tunnel_t *from, const sw_item_t *item, const void *bytes)
@@ -84,16 +84,16 @@ ALONE_TEST(requests_that_name_the_workers_host_are_refused)
     assert_int_equal(start(&server, 0), SW_ERR_PROTOCOL);
     stop();
     assert_ok(start(&server, PATIENCE_MS));
-    assert_int_equal(ask(NUMBERS(SW_ASK_PROBE, 4096, 0)), SW_ERR_UNSUPPORTED);
-    assert_int_equal(ask(NUMBERS(SW_ASK_STAGE)), SW_ERR_UNSUPPORTED);
-    assert_int_equal(ask(NUMBERS(SW_ASK_BORROW, 1, 1)), SW_ERR_UNSUPPORTED);
+    assert_int_equal(ask(NUMBERS(SW_CONTROL_PROBE, 4096, 0)), SW_ERR_UNSUPPORTED);
+    assert_int_equal(ask(NUMBERS(SW_CONTROL_STAGE)), SW_ERR_UNSUPPORTED);
+    assert_int_equal(ask(NUMBERS(SW_CONTROL_IMPORT, 1, 1)), SW_ERR_UNSUPPORTED);
     assert_int_equal(ask(NUMBERS(1000)), SW_ERR_UNSUPPORTED);
-    assert_int_equal(ask(NUMBERS(SW_ASK_REGION_ADD, 2, 4096, 8, 7, SW_MEMORY_GPU)),
+    assert_int_equal(ask(NUMBERS(SW_CONTROL_REGION_ADD, 2, 4096, 8, 7, SW_MEMORY_GPU)),
                      SW_ERR_UNSUPPORTED);
-    assert_int_equal(ask(NUMBERS(SW_ASK_REGION_ADD, 2 | SW_KEY_MAPPABLE, 4096, 8, 7)),
+    assert_int_equal(ask(NUMBERS(SW_CONTROL_REGION_ADD, 2 | SW_KEY_MAPPABLE, 4096, 8, 7)),
                      SW_ERR_UNSUPPORTED);
-    assert_int_equal(ask(NUMBERS(SW_ASK_QUEUE_ADD, 1ull << 40)), SW_ERR_LIMIT);
-    assert_ok(ask(NUMBERS(SW_ASK_QUEUE_ADD, 8)));
+    assert_int_equal(ask(NUMBERS(SW_CONTROL_QUEUE_ADD, 1ull << 40)), SW_ERR_LIMIT);
+    assert_ok(ask(NUMBERS(SW_CONTROL_QUEUE_ADD, 8)));
 
     /* Whatever placement it was told, the worker asks the program for an address's bytes. */
     struct {
@@ -102,7 +102,7 @@ ALONE_TEST(requests_that_name_the_workers_host_are_refused)
     } wait = {.args.address = 4096};
     tunnel.take = note_read;
     sw_tunnel_put(&tunnel, (sw_item_t){SW_ITEM_RECORD, sizeof wait, 1, SW_OP_SIGNAL_WAIT}, &wait);
-    assert_int_equal(ask(NUMBERS(SW_ASK_STOP)), SW_ERR_EXISTS);
+    assert_int_equal(ask(NUMBERS(SW_CONTROL_STOP)), SW_ERR_EXISTS);
     stop();
     server_stop(&server);
 }
@@ -117,7 +117,7 @@ ALONE_TEST(a_malformed_item_ends_that_worker_alone)
                  {{SW_ITEM_RECORD, 8, 1, 1 << 16}, 1},
                  {{SW_ITEM_RECORD, 1, 1, 0}, 1},
                  {{SW_ITEM_ROOM, 0, 1, 1000}, 1},
-                 {{SW_ITEM_LETTER, SW_ITEM_MAX, 0, 0}, 3},
+                 {{SW_ITEM_CONTROL, SW_ITEM_MAX, 0, 0}, 3},
                  {{SW_ITEM_BEAT, SW_ITEM_MAX + 8, 0, 0}, 1},
                  {{SW_ITEM_DATA, 8, 0, 0}, 1},
                  {{SW_ITEM_WRITTEN, 0, 0, 0}, 1},
@@ -128,7 +128,7 @@ ALONE_TEST(a_malformed_item_ends_that_worker_alone)
     unsigned descriptors = count_descriptors(server.pid);
     for (size_t i = 0; i < sw_count(cases); i++) {
         assert_ok(start(&server, PATIENCE_MS));
-        assert_ok(ask(NUMBERS(SW_ASK_QUEUE_ADD, 8)));
+        assert_ok(ask(NUMBERS(SW_CONTROL_QUEUE_ADD, 8)));
         for (unsigned k = 0; k < cases[i].times; k++)
             sw_tunnel_put(&tunnel, cases[i].item, zeros);
         assert_int_equal(ask((sw_message_t){0}), SW_ERR_CLOSED);

@@ -1,4 +1,4 @@
-/* The side channel: a stream between two programs, with no worker involved. */
+/* The side channel: a connection between two programs, with no worker involved. */
 #include "client/connect/connect.h"
 #include "net/acceptor.h"
 
@@ -12,25 +12,25 @@ enum { DEFAULT_TIMEOUT_MS = 60000, CHUNK = SW_MESSAGE_MAX / 2 };
 struct sw_channel {
     unsigned generation;
     uint32_t timeout_ms;
-    sw_gate_t *gate; /* one of these two */
-    sw_stream_t *stream;
+    sw_acceptor_t *acceptor; /* one of these two */
+    sw_conn_t *conn;
     sw_failure_t failure; /* after one, the two ends are out of step for good */
 };
 
-/* Takes over the gate or the stream. */
-static sw_status_t wrap(sw_gate_t *gate, sw_stream_t *stream, uint32_t timeout_ms,
+/* Takes over the acceptor or the connection. */
+static sw_status_t wrap(sw_acceptor_t *acceptor, sw_conn_t *conn, uint32_t timeout_ms,
                         sw_channel_t **out)
 {
     sw_channel_t *channel = malloc(sizeof *channel);
     if (!channel) {
-        sw_gate_close(gate);
-        sw_stream_close(stream);
+        sw_acceptor_close(acceptor);
+        sw_conn_close(conn);
         return sw_fail_memory();
     }
     *channel = (sw_channel_t){.generation = sw_generation,
                               .timeout_ms = timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS,
-                              .gate = gate,
-                              .stream = stream};
+                              .acceptor = acceptor,
+                              .conn = conn};
     *out = channel;
     return SW_OK;
 }
@@ -39,7 +39,7 @@ static sw_status_t check(const sw_channel_t *channel, bool listener)
 {
     if (channel->generation != sw_generation)
         return sw_fail_forked();
-    if (listener != (channel->gate != NULL))
+    if (listener != (channel->acceptor != NULL))
         return sw_fail(SW_ERR_INVALID, "this channel is %sa listener", listener ? "not " : "");
     return sw_failure_raise(&channel->failure);
 }
@@ -48,8 +48,8 @@ void sw_channel_close(sw_channel_t *channel)
 {
     if (!channel || channel->generation != sw_generation)
         return;
-    sw_gate_close(channel->gate);
-    sw_stream_close(channel->stream);
+    sw_acceptor_close(channel->acceptor);
+    sw_conn_close(channel->conn);
     free(channel);
 }
 
@@ -61,18 +61,18 @@ sw_status_t sw_channel_listen(const char *address, uint16_t port, const sw_conne
     sw_connect_options_t options;
     sw_key_t key;
     sw_addresses_t addresses;
-    sw_gate_t *gate;
+    sw_acceptor_t *acceptor;
     sw_status_t status = sw_connect_options_read(given, SW_CONNECT_OPEN, &options, &key);
     if (status == SW_OK)
-        status = sw_gate_addresses(address, port, &key, options.flags, &addresses);
+        status = sw_acceptor_addresses(address, port, &key, options.flags, &addresses);
     if (status == SW_OK)
-        status = sw_gate_open(&sw_tcp, &addresses, &key, &gate);
-    return status == SW_OK ? wrap(gate, NULL, options.timeout_ms, listener) : status;
+        status = sw_acceptor_open(&sw_tcp, &addresses, &key, &acceptor);
+    return status == SW_OK ? wrap(acceptor, NULL, options.timeout_ms, listener) : status;
 }
 
 uint16_t sw_channel_port(const sw_channel_t *listener)
 {
-    return listener && listener->gate ? sw_gate_port(listener->gate) : 0;
+    return listener && listener->acceptor ? sw_acceptor_port(listener->acceptor) : 0;
 }
 
 sw_status_t sw_channel_accept(sw_channel_t *listener, sw_channel_t **channel)
@@ -83,17 +83,17 @@ sw_status_t sw_channel_accept(sw_channel_t *listener, sw_channel_t **channel)
     if (status != SW_OK)
         return status;
     sw_deadline_t deadline = sw_deadline_ms(listener->timeout_ms);
-    sw_stream_t *stream;
+    sw_conn_t *conn;
     sw_message_t first = {0};
-    while (sw_gate_take(listener->gate, deadline, &stream, &first) == SW_OK) {
+    while (sw_acceptor_take(listener->acceptor, deadline, &conn, &first) == SW_OK) {
         status = sw_greeting_check(&first, MAGIC, "a side channel");
         sw_message_free(&first);
-        if (sw_stream_answer(stream, status) == SW_OK && status == SW_OK)
-            return wrap(NULL, stream, listener->timeout_ms, channel);
-        sw_stream_close(stream);
+        if (sw_conn_answer(conn, status) == SW_OK && status == SW_OK)
+            return wrap(NULL, conn, listener->timeout_ms, channel);
+        sw_conn_close(conn);
     }
     return sw_fail(SW_ERR_TIMEOUT, "nobody with the key called port %u within %u ms",
-                   sw_gate_port(listener->gate), listener->timeout_ms);
+                   sw_acceptor_port(listener->acceptor), listener->timeout_ms);
 }
 
 sw_status_t sw_channel_connect(const char *address, uint16_t port,
@@ -110,16 +110,15 @@ sw_status_t sw_channel_connect(const char *address, uint16_t port,
         return status;
     sw_deadline_t deadline = sw_deadline_ms(
         options.timeout_ms ? options.timeout_ms : (int64_t)options.retry_ms + DEFAULT_TIMEOUT_MS);
-    sw_stream_t *stream = NULL;
+    sw_conn_t *conn = NULL;
     sw_message_t message = sw_greeting(MAGIC);
-    status =
-        sw_stream_dial(address, port, &key, sw_deadline_ms(options.retry_ms), deadline, &stream);
+    status = sw_conn_dial(address, port, &key, sw_deadline_ms(options.retry_ms), deadline, &conn);
     if (status == SW_OK)
-        status = sw_stream_ask(stream, &message, deadline);
+        status = sw_conn_ask(conn, &message, deadline);
     sw_message_free(&message);
     if (status == SW_OK)
-        return wrap(NULL, stream, options.timeout_ms, channel);
-    sw_stream_close(stream);
+        return wrap(NULL, conn, options.timeout_ms, channel);
+    sw_conn_close(conn);
     return status;
 }
 
@@ -131,7 +130,7 @@ static sw_status_t swap_chunk(sw_channel_t *channel, sw_status_t status, const v
     if (status != SW_OK) {
         sw_failure_t failure;
         sw_failure_keep(&failure, status);
-        sw_stream_answer(channel->stream, status);
+        sw_conn_answer(channel->conn, status);
         return sw_failure_raise(&failure);
     }
     sw_message_t message = {0};
@@ -139,9 +138,9 @@ static sw_status_t swap_chunk(sw_channel_t *channel, sw_status_t status, const v
     sw_add_number(&message, total);
     sw_add_bytes(&message, mine, length);
     /* Both ends send first, so neither may wait for room before it reads. */
-    status = sw_stream_send(channel->stream, &message, 0);
+    status = sw_conn_send(channel->conn, &message, 0);
     if (status == SW_OK || status == SW_ERR_CLOSED)
-        status = sw_stream_receive(channel->stream, &message, deadline);
+        status = sw_conn_receive(channel->conn, &message, deadline);
     if (status == SW_OK && (status = sw_reply_open(&message)) != SW_OK)
         sw_fail(status, "the other end failed: %s", sw_error());
     uint64_t their_total = sw_take_number(&message);
@@ -153,7 +152,7 @@ static sw_status_t swap_chunk(sw_channel_t *channel, sw_status_t status, const v
         status = sw_message_check(&message);
     }
     sw_message_free(&message);
-    return status == SW_OK ? sw_stream_flush(channel->stream, deadline) : status;
+    return status == SW_OK ? sw_conn_flush(channel->conn, deadline) : status;
 }
 
 static sw_status_t exchange(sw_channel_t *channel, sw_status_t status, const char *mine,
@@ -199,8 +198,8 @@ sw_status_t sw_channel_peer(sw_channel_t *channel, sw_worker_t *worker,
     char device[SW_DEVICE_MAX];
     sw_peer_t peer = SW_PEER_NONE;
     sw_peer_desc_t descs[2];
-    status = sw_route_choose(&ours, &theirs, worker->device,
-                             &sw_stream_pipe(channel->stream)->remote, device);
+    status = sw_route_choose(&ours, &theirs, worker->device, &sw_conn_pipe(channel->conn)->remote,
+                             device);
     if (status == SW_OK)
         status = sw_peer_create_on(worker, device, options.flags, &peer, &descs[0]);
     status = exchange(channel, status, (const char *)&descs[0], (char *)&descs[1], sizeof *descs);

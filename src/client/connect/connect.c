@@ -31,9 +31,9 @@ sw_status_t sw_connect_options_read(const sw_connect_options_t *given, uint64_t 
     return sw_key_load(options->key_file, key);
 }
 
-static sw_message_t connect_request(sw_connect_ask_t ask)
+static sw_message_t connect_request(sw_connect_op_t ask)
 {
-    sw_message_t request = sw_request(SW_ASK_CONNECT);
+    sw_message_t request = sw_control_request(SW_CONTROL_CONNECT);
     sw_add_number(&request, ask);
     return request;
 }
@@ -49,27 +49,27 @@ static sw_status_t check_data(const void *data, size_t length)
 }
 
 /* Leaves `request` alone if it fails. */
-static sw_status_t venue_request(const sw_worker_t *worker, sw_connect_ask_t ask,
-                                 const char *address, uint16_t port,
-                                 const sw_connect_options_t *given, sw_message_t *request)
+static sw_status_t params_request(const sw_worker_t *worker, sw_connect_op_t ask,
+                                  const char *address, uint16_t port,
+                                  const sw_connect_options_t *given, sw_message_t *request)
 {
     sw_connect_options_t options;
-    sw_venue_t venue = {0};
+    sw_conn_params_t params = {0};
     sw_status_t status = sw_connect_options_read(
-        given, SW_PEER_STRICT | SW_CONNECT_OPEN | SW_CONNECT_RDMA_CM, &options, &venue.key);
+        given, SW_PEER_STRICT | SW_CONNECT_OPEN | SW_CONNECT_RDMA_CM, &options, &params.key);
     if (status == SW_OK)
         status = ask == SW_CONNECT_DIAL
-                     ? sw_address_resolve(address, port, &venue.addresses)
-                     : sw_gate_addresses(address, port, &venue.key, options.flags & SW_CONNECT_OPEN,
-                                         &venue.addresses);
+                     ? sw_address_resolve(address, port, &params.addresses)
+                     : sw_acceptor_addresses(address, port, &params.key,
+                                             options.flags & SW_CONNECT_OPEN, &params.addresses);
     if (status != SW_OK)
         return status;
-    venue.flags = (uint32_t)options.flags;
-    venue.retry_ms = options.retry_ms;
-    venue.timeout_ms = options.timeout_ms;
-    memcpy(venue.device, worker->device, sizeof venue.device);
+    params.flags = (uint32_t)options.flags;
+    params.retry_ms = options.retry_ms;
+    params.timeout_ms = options.timeout_ms;
+    memcpy(params.device, worker->device, sizeof params.device);
     *request = connect_request(ask);
-    sw_add_bytes(request, &venue, sizeof venue);
+    sw_add_bytes(request, &params, sizeof params);
     return SW_OK;
 }
 
@@ -88,9 +88,10 @@ sw_status_t sw_listener_create(sw_worker_t *worker, const char *address, uint16_
         return sw_fail_memory();
     sw_message_t request;
     sw_message_t reply = {0};
-    sw_status_t status = venue_request(worker, SW_CONNECT_LISTEN, address, port, options, &request);
+    sw_status_t status =
+        params_request(worker, SW_CONNECT_LISTEN, address, port, options, &request);
     if (status == SW_OK)
-        status = sw_worker_ask(worker, &request, &reply);
+        status = sw_worker_control(worker, &request, &reply);
     *listener = (sw_listener_t){.owned = {.release = release, .event = -1}, .worker = worker};
     listener->id = sw_take_number(&reply);
     listener->port = (uint16_t)sw_take_number(&reply);
@@ -112,7 +113,7 @@ void sw_listener_destroy(sw_listener_t *listener)
     sw_failure_keep(&earlier, SW_ERR_INVALID);
     sw_message_t request = connect_request(SW_CONNECT_UNLISTEN);
     sw_add_number(&request, listener->id);
-    sw_worker_ask(listener->worker, &request, NULL);
+    sw_worker_control(listener->worker, &request, NULL);
     sw_worker_disown(listener->worker, &listener->owned);
     release(&listener->owned);
     sw_failure_raise(&earlier);
@@ -135,7 +136,7 @@ sw_status_t sw_listener_next(sw_queue_t *queue, sw_listener_t *listener, unsigne
     return sw_queue_expect(queue, SW_OP_NEXT_REQUEST, listener->id, SW_PEER_NONE, 0, cookie);
 }
 
-static sw_status_t answer(sw_worker_t *worker, sw_connect_ask_t ask, sw_peer_t peer,
+static sw_status_t answer(sw_worker_t *worker, sw_connect_op_t ask, sw_peer_t peer,
                           const void *data, size_t length)
 {
     sw_status_t status = check_data(data, length);
@@ -144,7 +145,7 @@ static sw_status_t answer(sw_worker_t *worker, sw_connect_ask_t ask, sw_peer_t p
     sw_message_t request = connect_request(ask);
     sw_add_number(&request, peer);
     sw_add_bytes(&request, data, length);
-    return sw_worker_ask(worker, &request, NULL);
+    return sw_worker_control(worker, &request, NULL);
 }
 
 sw_status_t sw_peer_accept(sw_worker_t *worker, sw_peer_t peer, const void *data, size_t length)
@@ -169,12 +170,12 @@ sw_status_t sw_peer_dial(sw_worker_t *worker, const char *address, uint16_t port
     sw_status_t status = port ? check_data(data, length)
                               : sw_fail(SW_ERR_INVALID, "there is no port 0 to connect to");
     if (status == SW_OK)
-        status = venue_request(worker, SW_CONNECT_DIAL, address, port, options, &request);
+        status = params_request(worker, SW_CONNECT_DIAL, address, port, options, &request);
     if (status != SW_OK)
         return status;
     sw_message_t reply = {0};
     sw_add_bytes(&request, data, length);
-    status = sw_worker_ask(worker, &request, &reply);
+    status = sw_worker_control(worker, &request, &reply);
     if (status == SW_OK)
         *peer = (sw_peer_t)sw_take_number(&reply);
     sw_message_free(&reply);

@@ -97,27 +97,27 @@ static sw_status_t agree(sw_domain_t *domain, sw_status_t status, uint64_t first
 enum { LINK_BITS = 0xff, HAS_DEVICE = 0x100, REMOTE = 0x200 };
 
 /* `anchor` offers its addresses, and `tries` says whether this rank tries them for its host. */
-static sw_status_t scout(sw_domain_t *domain, uint32_t anchor, bool tries, report_t *reports,
-                         char device[SW_DEVICE_MAX])
+static sw_status_t probe_interfaces(sw_domain_t *domain, uint32_t anchor, bool tries,
+                                    report_t *reports, char device[SW_DEVICE_MAX])
 {
     const sw_worker_t *worker = domain->worker;
     const sw_bootstrap_t *bootstrap = &domain->bootstrap;
-    sw_offer_t mine = {0};
+    sw_candidates_t mine = {0};
     sw_pipe_t *target = NULL;
-    sw_offer_t *offers = calloc(bootstrap->ranks, sizeof *offers);
+    sw_candidates_t *offers = calloc(bootstrap->ranks, sizeof *offers);
     sw_status_t status = offers ? SW_OK : sw_fail_memory();
     if (status == SW_OK && bootstrap->rank == anchor)
-        status = sw_scout_offer(worker->device, (sw_link_kind_t)worker->config.link,
-                                &bootstrap->proven, &mine, &target);
+        status = sw_probe_candidates(worker->device, (sw_link_kind_t)worker->config.link,
+                                     &bootstrap->proven, &mine, &target);
     status = agree(domain, status, 0, 0, reports);
     if (status == SW_OK)
         status = gather(domain, &mine, offers, sizeof mine);
 
     if (status == SW_OK && offers) {
-        const sw_offer_t *offer = &offers[anchor];
-        bool apart = worker->remote || !sw_scout_is_ours(offer);
+        const sw_candidates_t *offer = &offers[anchor];
+        bool apart = worker->remote || !sw_probe_is_ours(offer);
         status =
-            agree(domain, SW_OK, tries && apart ? sw_scout_try(offer) : UINT64_MAX, apart, reports);
+            agree(domain, SW_OK, tries && apart ? sw_probe_try(offer) : UINT64_MAX, apart, reports);
         uint64_t reached = UINT64_MAX;
         for (uint32_t rank = 0; rank < bootstrap->ranks; rank++) {
             reached &= reports[rank].values[0];
@@ -126,7 +126,7 @@ static sw_status_t scout(sw_domain_t *domain, uint32_t anchor, bool tries, repor
         /* Different users of one host count as different hosts, but loopback joins them. */
         if (status == SW_OK)
             status = agree(
-                domain, apart && !*worker->device ? sw_scout_choose(offer, reached, device) : SW_OK,
+                domain, apart && !*worker->device ? sw_probe_choose(offer, reached, device) : SW_OK,
                 0, 0, reports);
     }
     if (target)
@@ -162,27 +162,27 @@ static sw_status_t choose_device(sw_domain_t *domain, report_t *reports, char de
         return sw_fail(SW_ERR_UNSUPPORTED, "rank %u failed: its link is shm, but %s", local,
                        spread ? "the ranks are on several hosts" : "another rank's is a network");
     snprintf(device, SW_DEVICE_MAX, "%s", *worker->device ? worker->device : "lo");
-    return spread && undecided ? scout(domain, anchor, tries, reports, device) : SW_OK;
+    return spread && undecided ? probe_interfaces(domain, anchor, tries, reports, device) : SW_OK;
 }
 
-static sw_status_t meet(sw_domain_t *domain, const uint8_t *cards, size_t stride)
+static sw_status_t meet(sw_domain_t *domain, const uint8_t *addrs, size_t stride)
 {
     sw_status_t status = SW_OK;
     for (uint32_t rank = 0; rank < domain->bootstrap.ranks && status == SW_OK;) {
-        sw_message_t request = sw_request(SW_ASK_GROUP_MEET);
+        sw_message_t request = sw_control_request(SW_CONTROL_GROUP_MEET);
         sw_add_number(&request, domain->first);
         sw_add_number(&request, true);
         sw_add_number(&request, rank);
         do
-            sw_add_bytes(&request, cards + rank++ * stride, stride);
+            sw_add_bytes(&request, addrs + rank++ * stride, stride);
         while (rank < domain->bootstrap.ranks && request.status == SW_OK &&
                request.length + stride + 8 <= SW_MESSAGE_MAX);
-        status = sw_worker_ask(domain->worker, &request, NULL);
+        status = sw_worker_control(domain->worker, &request, NULL);
     }
     return status;
 }
 
-static sw_status_t exchange_cards(sw_domain_t *domain, const void *card, size_t length,
+static sw_status_t exchange_addrs(sw_domain_t *domain, const void *addr, size_t length,
                                   report_t *reports)
 {
     uint32_t ranks = domain->bootstrap.ranks;
@@ -190,15 +190,15 @@ static sw_status_t exchange_cards(sw_domain_t *domain, const void *card, size_t 
     for (uint32_t rank = 0; rank < ranks; rank++)
         stride = sw_max(stride, sw_min(reports[rank].values[0], SW_MESSAGE_MAX));
 
-    uint8_t *cards = calloc(ranks + 1, stride);
-    sw_status_t status = agree(domain, cards ? SW_OK : sw_fail_memory(), 0, 0, reports);
-    if (status == SW_OK && cards) {
-        uint8_t *mine = memcpy(cards + ranks * stride, card, length);
-        status = gather(domain, mine, cards, stride);
+    uint8_t *addrs = calloc(ranks + 1, stride);
+    sw_status_t status = agree(domain, addrs ? SW_OK : sw_fail_memory(), 0, 0, reports);
+    if (status == SW_OK && addrs) {
+        uint8_t *mine = memcpy(addrs + ranks * stride, addr, length);
+        status = gather(domain, mine, addrs, stride);
         if (status == SW_OK)
-            status = agree(domain, meet(domain, cards, stride), 0, 0, reports);
+            status = agree(domain, meet(domain, addrs, stride), 0, 0, reports);
     }
-    free(cards);
+    free(addrs);
     return status;
 }
 
@@ -218,10 +218,10 @@ static sw_status_t join(sw_domain_t *domain, report_t *reports)
     status = sw_peers_add(worker, domain->bootstrap.ranks, domain->bootstrap.rank, 0, device,
                           &domain->first, &reply);
     size_t length = 0;
-    const void *card = status == SW_OK ? sw_take_bytes(&reply, &length) : "";
+    const void *addr = status == SW_OK ? sw_take_bytes(&reply, &length) : "";
     status = agree(domain, status, length, 0, reports);
     if (status == SW_OK)
-        status = exchange_cards(domain, card, length, reports);
+        status = exchange_addrs(domain, addr, length, reports);
     sw_message_free(&reply);
     return status;
 }

@@ -7,12 +7,12 @@
 sw_status_t sw_peers_add(sw_worker_t *worker, uint32_t ranks, uint32_t rank, uint64_t flags,
                          const char *device, sw_peer_t *first, sw_message_t *reply)
 {
-    sw_message_t request = sw_request(SW_ASK_GROUP_ADD);
+    sw_message_t request = sw_control_request(SW_CONTROL_GROUP_ADD);
     sw_add_number(&request, ranks);
     sw_add_number(&request, rank);
     sw_add_number(&request, flags);
     sw_add_string(&request, device);
-    sw_status_t status = sw_worker_ask(worker, &request, reply);
+    sw_status_t status = sw_worker_control(worker, &request, reply);
     if (status == SW_OK)
         *first = (sw_peer_t)sw_take_number(reply);
     return status;
@@ -20,10 +20,10 @@ sw_status_t sw_peers_add(sw_worker_t *worker, uint32_t ranks, uint32_t rank, uin
 
 sw_status_t sw_peers_close(sw_worker_t *worker, sw_peer_t first, bool domain)
 {
-    sw_message_t request = sw_request(SW_ASK_GROUP_CLOSE);
+    sw_message_t request = sw_control_request(SW_CONTROL_GROUP_CLOSE);
     sw_add_number(&request, first);
     sw_add_number(&request, domain);
-    return sw_worker_insist(worker, &request, SW_CLOSE_TIMEOUTS);
+    return sw_worker_control_retry(worker, &request, SW_CLOSE_TIMEOUTS);
 }
 
 /* Leaves `device` empty if shared memory will do. */
@@ -49,14 +49,14 @@ sw_status_t sw_peer_create_on(sw_worker_t *worker, const char *device, uint64_t 
     sw_message_t reply = {0};
     sw_status_t status = sw_peers_add(worker, 0, 0, flags, device, &made, &reply);
     size_t length = 0;
-    const void *card = status == SW_OK ? sw_take_bytes(&reply, &length) : "";
+    const void *addr = status == SW_OK ? sw_take_bytes(&reply, &length) : "";
     if (length > sizeof *desc) {
         sw_peers_close(worker, made, false);
         status = sw_fail(SW_ERR_LIMIT, "the address of %s does not fit a peer descriptor", device);
     }
     if (status == SW_OK) {
         memset(desc, 0, sizeof *desc);
-        memcpy(desc, card, length);
+        memcpy(desc, addr, length);
         *peer = made;
     }
     sw_message_free(&reply);
@@ -80,12 +80,12 @@ sw_status_t sw_peer_connect(sw_worker_t *worker, sw_peer_t peer, const sw_peer_d
 {
     if (!worker || !other)
         return sw_fail_null(__func__);
-    sw_message_t request = sw_request(SW_ASK_GROUP_MEET);
+    sw_message_t request = sw_control_request(SW_CONTROL_GROUP_MEET);
     sw_add_number(&request, peer);
     sw_add_number(&request, false);
     sw_add_number(&request, 0);
     sw_add_bytes(&request, other, sizeof *other);
-    return sw_worker_ask(worker, &request, NULL);
+    return sw_worker_control(worker, &request, NULL);
 }
 
 sw_status_t sw_peer_close(sw_worker_t *worker, sw_peer_t peer)
@@ -97,10 +97,10 @@ sw_status_t sw_peer_query(sw_worker_t *worker, sw_peer_t peer, sw_peer_info_t *i
 {
     if (!worker || !info)
         return sw_fail_null(__func__);
-    sw_message_t request = sw_request(SW_ASK_PEER_QUERY);
+    sw_message_t request = sw_control_request(SW_CONTROL_PEER_QUERY);
     sw_message_t reply = {0};
     sw_add_number(&request, peer);
-    sw_status_t status = sw_worker_ask(worker, &request, &reply);
+    sw_status_t status = sw_worker_control(worker, &request, &reply);
     if (status == SW_OK) {
         sw_peer_info_t ours;
         sw_take_exact(&reply, &ours, sizeof ours);

@@ -97,12 +97,12 @@ static sw_status_t attach(sw_gpu_queue_t *queue, const sw_gpu_queue_options_t *o
 
     sw_message_t reply = {0};
     if (status == SW_OK) {
-        sw_message_t request = sw_request(SW_ASK_QUEUE_ADD);
+        sw_message_t request = sw_control_request(SW_CONTROL_QUEUE_ADD);
         sw_add_number(&request, options->depth);
         sw_add_fd(&request, fd);
         sw_add_number(&request, options->reply_bytes);
         sw_add_number(&request, options->timeout_ms);
-        status = sw_worker_ask(queue->worker, &request, &reply);
+        status = sw_worker_control(queue->worker, &request, &reply);
     }
     queue->handle = sw_take_number(&reply);
     sw_message_free(&reply);
@@ -153,11 +153,11 @@ void sw_gpu_queue_destroy(sw_gpu_queue_t *queue)
     sw_gpu_queue_stop(queue);
     sw_gpu_quiesce(queue->gpu);
 
-    sw_message_t request = sw_request(SW_ASK_QUEUE_REMOVE);
+    sw_message_t request = sw_control_request(SW_CONTROL_QUEUE_REMOVE);
     sw_add_number(&request, queue->handle);
-    sw_worker_ask(worker, &request, NULL);
+    sw_worker_control(worker, &request, NULL);
     sw_deadline_t deadline = sw_deadline_ms(worker->config.timeout_ms);
-    /* Pairs with sw_kernel_close(). */
+    /* Pairs with sw_gpu_wq_close(). */
     while (!queue->shared.header->drained && sw_worker_check(worker) == SW_OK &&
            sw_now() < deadline)
         sw_nap(100 * SW_US);

@@ -21,7 +21,7 @@ struct sw_gpu_queue {
     pthread_mutex_t lock;         /* over the rest, and never held while waiting */
     struct sw_opening *openings[SW_WINDOWS]; /* our record of each window */
     uint64_t last_serial;
-    unsigned next_parked;
+    unsigned next_stream_command;
 };
 
 /* Where the GPU sees the range, or zero: what search_windows() tells a kernel. */

@@ -11,29 +11,30 @@ static sw_status_t admit(sw_gpu_queue_t *queue, void *stream)
 }
 
 /* Finds the command a place, and returns its index or -1. */
-static int park(sw_gpu_queue_t *queue, const sw_parked_command_t *command, uint64_t *serial)
+static int store_command(sw_gpu_queue_t *queue, const sw_stream_command_t *command,
+                         uint64_t *serial)
 {
     sw_kernel_header_t *header = queue->shared.header;
     int at = -1;
     pthread_mutex_lock(&queue->lock);
     for (unsigned tries = 0; tries < SW_STREAM_DEPTH && at < 0; tries++) {
-        unsigned next = queue->next_parked++ % SW_STREAM_DEPTH;
+        unsigned next = queue->next_stream_command++ % SW_STREAM_DEPTH;
         if (header->done[next] == header->serial[next])
             at = (int)next;
     }
     if (at >= 0) {
-        header->parked[at] = *command;
+        header->stream_commands[at] = *command;
         header->serial[at] = *serial = ++queue->last_serial; /* pairs with sw_kernel_stop() */
     }
     pthread_mutex_unlock(&queue->lock);
     return at;
 }
 
-static sw_status_t enqueue(sw_gpu_queue_t *queue, void *stream, const sw_parked_command_t *command)
+static sw_status_t enqueue(sw_gpu_queue_t *queue, void *stream, const sw_stream_command_t *command)
 {
     sw_kernel_header_t *header = queue->shared.header;
     uint64_t serial = 0;
-    int at = park(queue, command, &serial);
+    int at = store_command(queue, command, &serial);
     if (at < 0)
         return SW_ERR_AGAIN;
     sw_gpu_step_t steps[] = {
@@ -76,7 +77,7 @@ static sw_status_t put(sw_gpu_queue_t *queue, void *stream, uint32_t op, sw_peer
     }
 
     size_t fixed = op == SW_OP_PUT ? sizeof args->target : sizeof *args;
-    sw_parked_command_t command = {.label = SW_LABEL(SW_PLUGIN_TRANSFER, op),
+    sw_stream_command_t command = {.label = SW_LABEL(SW_PLUGIN_TRANSFER, op),
                                    .args_length = (uint32_t)(fixed + sizeof data),
                                    .header = {flags << SW_ID_BITS, peer}};
     memcpy(command.args, args, fixed);
@@ -111,7 +112,7 @@ sw_status_t sw_stream_signal_wait(sw_gpu_queue_t *queue, void *stream, sw_peer_t
     /* By the worker, and not by a wait of the stream's on the word, which nothing else could end.
      */
     sw_wait_args_t args = {(uintptr_t)signal, value, from, compare};
-    sw_parked_command_t command = {.label = SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT),
+    sw_stream_command_t command = {.label = SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT),
                                    .args_length = sizeof args};
     memcpy(command.args, &args, sizeof args);
     return enqueue(queue, stream, &command);

@@ -53,9 +53,9 @@ static void record(sw_gpu_queue_t *queue, int at, sw_opening_t *opening)
     pthread_mutex_unlock(&queue->lock);
 }
 
-static sw_message_t request_about(sw_ask_t ask, const sw_window_t *window)
+static sw_message_t request_about(sw_control_op_t ask, const sw_window_t *window)
 {
-    sw_message_t request = sw_request(ask);
+    sw_message_t request = sw_control_request(ask);
     sw_add_number(&request, (sw_peer_t)window->peer_rights);
     sw_add_number(&request, window->key);
     return request;
@@ -70,19 +70,19 @@ static void close_opening(sw_gpu_queue_t *queue, sw_opening_t *opening, bool giv
         sw_gpu_unpin(queue->gpu, opening->mapping.data);
     sw_segment_unmap(&opening->mapping);
     if (give_back) {
-        sw_message_t request = request_about(SW_ASK_RETURN, &opening->window);
-        sw_worker_ask(queue->worker, &request, NULL);
+        sw_message_t request = request_about(SW_CONTROL_UNIMPORT, &opening->window);
+        sw_worker_control(queue->worker, &request, NULL);
     }
     free(opening);
     sw_failure_raise(&earlier);
 }
 
-static sw_status_t borrow(sw_worker_t *worker, const sw_window_t *window, sw_message_t *reply)
+static sw_status_t import(sw_worker_t *worker, const sw_window_t *window, sw_message_t *reply)
 {
     sw_deadline_t deadline = sw_deadline_ms(2ll * worker->config.timeout_ms);
     for (;; sw_nap(100 * SW_US)) {
-        sw_message_t request = request_about(SW_ASK_BORROW, window);
-        sw_status_t status = sw_worker_ask(worker, &request, reply);
+        sw_message_t request = request_about(SW_CONTROL_IMPORT, window);
+        sw_status_t status = sw_worker_control(worker, &request, reply);
         if (status != SW_ERR_AGAIN)
             return status;
         if (sw_now() >= deadline)
@@ -92,7 +92,7 @@ static sw_status_t borrow(sw_worker_t *worker, const sw_window_t *window, sw_mes
 
 static sw_status_t reach(sw_gpu_queue_t *queue, sw_message_t *reply, sw_opening_t *opening)
 {
-    sw_loan_terms_t terms;
+    sw_export_info_t terms;
     sw_take_exact(reply, &terms, sizeof terms);
     terms.extent.pci[sizeof terms.extent.pci - 1] = '\0';
     uint64_t rights = terms.access & (SW_ACCESS_READ | SW_ACCESS_WRITE | SW_ACCESS_ATOMIC);
@@ -140,8 +140,8 @@ static sw_status_t open_window(sw_gpu_queue_t *queue, sw_peer_t peer, uint64_t k
     opening->window = (sw_window_t){.key = key, .peer_rights = peer};
 
     sw_message_t reply = {0};
-    sw_status_t status = borrow(queue->worker, &opening->window, &reply);
-    bool borrowed = status == SW_OK;
+    sw_status_t status = import(queue->worker, &opening->window, &reply);
+    bool imported = status == SW_OK;
     if (status == SW_OK)
         status = reach(queue, &reply, opening);
     sw_message_free(&reply);
@@ -150,7 +150,7 @@ static sw_status_t open_window(sw_gpu_queue_t *queue, sw_peer_t peer, uint64_t k
     if (status == SW_OK)
         record(queue, at, opening);
     else
-        close_opening(queue, opening, borrowed);
+        close_opening(queue, opening, imported);
     return status;
 }
 

@@ -96,7 +96,7 @@ static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_re
     if (!region)
         return status;
     if (status == SW_OK) {
-        sw_message_t request = sw_request(SW_ASK_REGION_ADD);
+        sw_message_t request = sw_control_request(SW_CONTROL_REGION_ADD);
         sw_add_number(&request, region->key);
         sw_add_number(&request, (uintptr_t)region->address);
         sw_add_number(&request, region->length);
@@ -105,7 +105,7 @@ static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_re
             sw_add_fd(&request, fd);
         if (region->memory == SW_MEMORY_GPU)
             sw_add_bytes(&request, &region->extent, sizeof region->extent);
-        status = sw_worker_ask(region->worker, &request, NULL);
+        status = sw_worker_control(region->worker, &request, NULL);
     }
     sw_close(&fd);
     if (status != SW_OK) {
@@ -188,16 +188,16 @@ sw_status_t sw_region_register(sw_worker_t *worker, void *address, size_t length
     return finish(region, status, -1, out);
 }
 
-static sw_status_t end(const sw_region_t *region, sw_ask_t ask, unsigned timeouts)
+static sw_status_t end(const sw_region_t *region, sw_control_op_t ask, unsigned timeouts)
 {
-    sw_message_t request = sw_request(ask);
+    sw_message_t request = sw_control_request(ask);
     sw_add_number(&request, region->key);
-    return sw_worker_insist(region->worker, &request, timeouts);
+    return sw_worker_control_retry(region->worker, &request, timeouts);
 }
 
 sw_status_t sw_region_revoke(sw_region_t *region)
 {
-    return region ? end(region, SW_ASK_REGION_REVOKE, 1) : sw_fail_null(__func__);
+    return region ? end(region, SW_CONTROL_REGION_REVOKE, 1) : sw_fail_null(__func__);
 }
 
 void sw_region_destroy(sw_region_t *region)
@@ -207,7 +207,7 @@ void sw_region_destroy(sw_region_t *region)
     sw_failure_t earlier;
     sw_failure_keep(&earlier, SW_ERR_INVALID);
     /* If a living worker has not let go, the memory stays until the worker is destroyed. */
-    if (end(region, SW_ASK_REGION_REMOVE, SW_CLOSE_TIMEOUTS) == SW_OK ||
+    if (end(region, SW_CONTROL_REGION_REMOVE, SW_CLOSE_TIMEOUTS) == SW_OK ||
         sw_worker_check(region->worker) != SW_OK) {
         sw_worker_disown(region->worker, &region->owned);
         release(&region->owned);

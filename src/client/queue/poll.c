@@ -43,7 +43,7 @@ static inline void succeed(sw_completion_t *completion, const sw_slot_t *slot, u
 static inline bool peek(const sw_queue_t *queue, sw_record_t *record)
 {
     const sw_ring_t *ring = &queue->shared.completions;
-    return (!queue->port || ring->position != *queue->settled) && sw_ring_peek(ring, record);
+    return (!queue->wq || ring->position != *queue->settled) && sw_ring_peek(ring, record);
 }
 
 static inline void consume(sw_queue_t *queue, const sw_record_t *record)
@@ -116,7 +116,7 @@ static inline void skip_quiet(sw_queue_t *queue)
 static inline void expect_batch(const sw_queue_t *queue)
 {
     /* A word that is no id only wastes a prefetch. */
-    for (uint32_t i = 0; sw_unlikely(sw_queue_crowded(queue)) && i < queue->batch_count; i++)
+    for (uint32_t i = 0; sw_unlikely(sw_queue_exceeds_cache(queue)) && i < queue->batch_count; i++)
         sw_claim_line(&queue->slots[sw_min(queue->batch[i] & SW_ID_NONE, queue->depth)].flags);
 }
 
@@ -195,14 +195,14 @@ void sw_queue_reclaim(sw_queue_t *queue)
 {
     /* One batch will do: looking for another is a cache miss. */
     sw_record_t record;
-    if (!queue->port && queue->batch_next >= queue->batch_count && peek(queue, &record) &&
+    if (!queue->wq && queue->batch_next >= queue->batch_count && peek(queue, &record) &&
         record.label == SW_DONE_IDS) {
         take_batch(queue, &record);
         skip_quiet(queue);
         if (queue->free_count > 0)
             return;
     }
-    if (!take(queue, NULL) && queue->port && queue->free_count <= queue->packed) {
+    if (!take(queue, NULL) && queue->wq && queue->free_count <= queue->packed) {
         sw_engine_pass(queue->worker->engine);
         queue->packed = 0;
         take(queue, NULL);
@@ -269,9 +269,9 @@ SW_RARE sw_status_t poll_slowly(sw_queue_t *queue, sw_completion_t *completion)
         return sw_fail_forked();
     if (take_slowly(queue, completion))
         return SW_OK;
-    if (queue->port) {
+    if (queue->wq) {
         sw_handover_t handover = {queue->shared.completions.position, queue->batch, 0};
-        sw_port_pass(queue->port, &handover);
+        sw_wq_pass(queue->wq, &handover);
         queue->packed = queue->batch_next = 0;
         queue->batch_count = handover.count;
         expect_batch(queue);
@@ -296,20 +296,20 @@ sw_status_t sw_queue_arm(sw_queue_t *queue)
     if (queue->worker->generation != sw_generation)
         return sw_fail_forked();
     sw_event_clear(queue->owned.event);
-    sw_bell_set(queue->shared.bell, SW_BELL_ASLEEP);
+    sw_doorbell_set(queue->shared.doorbell, SW_DOORBELL_ASLEEP);
 
     sw_record_t record;
-    if ((!queue->port || sw_engine_arm(queue->worker->engine)) &&
+    if ((!queue->wq || sw_engine_arm(queue->worker->engine)) &&
         queue->batch_next >= queue->batch_count && !peek(queue, &record) &&
         atomic_load(&queue->worker->status) == SW_OK)
         return SW_OK;
-    sw_bell_reset(queue->shared.bell, 0);
+    sw_doorbell_reset(queue->shared.doorbell, 0);
     return SW_ERR_AGAIN;
 }
 
 static inline uint64_t work_of(const sw_queue_t *queue)
 {
-    return queue->port ? sw_engine_work(queue->worker->engine) : 0;
+    return queue->wq ? sw_engine_work(queue->worker->engine) : 0;
 }
 
 /* True if a post that found the ring full would now go through. Nothing announces that. */
@@ -320,7 +320,7 @@ static bool sleep_on(sw_queue_t *queue, sw_deadline_t deadline)
     bool cramped = queue->refused && queue->cramped;
     bool woken = sw_fd_wait(sw_queue_fd(queue), POLLIN,
                             cramped ? sw_min(deadline, sw_deadline_ms(1)) : deadline);
-    sw_bell_reset(queue->shared.bell, 0);
+    sw_doorbell_reset(queue->shared.doorbell, 0);
     if (woken || !cramped ||
         !sw_ring_has_room(&queue->shared.commands, SW_RECORD_SLOTS(SW_RECORD_MAX)))
         return false;

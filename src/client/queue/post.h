@@ -94,8 +94,8 @@ SW_ALWAYS_INLINE sw_status_t post_to_ring(sw_queue_t *queue, const parts_t *part
     write_args(body + sizeof header, parts);
     sw_ring_publish(ring, sizeof header + parts->args_length + parts->tail_length, parts->label);
     sw_ring_claim_ahead(ring);
-    if (sw_bell_ring_unfenced(&queue->worker->page->bell))
-        sw_event_raise(queue->worker->doorbell);
+    if (sw_doorbell_ring_unfenced(&queue->worker->page->doorbell))
+        sw_event_raise(queue->worker->wake_event);
     return SW_OK;
 }
 
@@ -103,10 +103,10 @@ SW_ALWAYS_INLINE sw_status_t post_to_ring(sw_queue_t *queue, const parts_t *part
 SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, const sw_slot_t *slot)
 {
     size_t length = parts->args_length + parts->tail_length;
-    if (queue->port) {
+    if (queue->wq) {
         write_args((uint8_t *)queue->staging, parts);
-        sw_port_submit(queue->port, parts->label, header_of(queue, parts, slot), queue->staging,
-                       length);
+        sw_wq_submit(queue->wq, parts->label, header_of(queue, parts, slot), queue->staging,
+                     length);
         return SW_OK;
     }
     if (sw_likely(sw_ring_reserve(&queue->shared.commands, sizeof(sw_command_header_t) + length)))
@@ -170,8 +170,8 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
     if (sw_unlikely(status != SW_OK))
         return status;
 
-    if (queue->port && !inward)
-        sw_port_anticipate(queue->port);
+    if (queue->wq && !inward)
+        sw_wq_anticipate(queue->wq);
 
     parts_t parts;
     sw_slot_t slot;
@@ -186,7 +186,7 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
     parts.tail = &span;
     parts.tail_length = sizeof span;
     slot.length = length;
-    if (queue->port)
+    if (queue->wq)
         return post(queue, &parts, &slot);
 
     if (!inward && may_carry(queue, buffer, length)) {

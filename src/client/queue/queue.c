@@ -48,17 +48,17 @@ static sw_status_t attach(sw_queue_t *queue)
 {
     queue->shared = sw_queue_attach(queue->memory.data, queue->depth);
 
-    sw_message_t request = sw_request(SW_ASK_QUEUE_ADD);
+    sw_message_t request = sw_control_request(SW_CONTROL_QUEUE_ADD);
     sw_message_t reply = {0};
     sw_add_number(&request, queue->depth);
     sw_add_fd(&request, queue->file);
     sw_add_fd(&request, queue->owned.event);
-    sw_status_t status = sw_worker_ask(queue->worker, &request, &reply);
+    sw_status_t status = sw_worker_control(queue->worker, &request, &reply);
     queue->handle = sw_take_number(&reply);
     sw_message_free(&reply);
     if (status == SW_OK && queue->worker->engine) {
-        queue->port = sw_engine_port(queue->worker->engine, queue->handle);
-        queue->settled = sw_port_settled(queue->port);
+        queue->wq = sw_engine_wq(queue->worker->engine, queue->handle);
+        queue->settled = sw_wq_settled(queue->wq);
     }
     return status;
 }
@@ -134,9 +134,9 @@ void sw_queue_destroy(sw_queue_t *queue)
     sw_failure_t earlier;
     sw_failure_keep(&earlier, SW_ERR_INVALID);
     drain(queue);
-    sw_message_t request = sw_request(SW_ASK_QUEUE_REMOVE);
+    sw_message_t request = sw_control_request(SW_CONTROL_QUEUE_REMOVE);
     sw_add_number(&request, queue->handle);
-    sw_worker_ask(queue->worker, &request, NULL);
+    sw_worker_control(queue->worker, &request, NULL);
     sw_worker_disown(queue->worker, &queue->owned);
     release(&queue->owned);
     sw_failure_raise(&earlier);
@@ -146,5 +146,5 @@ int sw_queue_fd(const sw_queue_t *queue)
 {
     if (!queue)
         return -1;
-    return queue->port ? queue->poll_fd : queue->owned.event;
+    return queue->wq ? queue->poll_fd : queue->owned.event;
 }

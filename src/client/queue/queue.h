@@ -36,8 +36,8 @@ struct sw_queue {
 
     uint32_t batch_next, batch_count; /* in `batch` */
 
-    sw_port_t *port;         /* for an inline worker */
-    const uint64_t *settled; /* see sw_port_settled() */
+    sw_wq_t *wq;             /* for an inline worker */
+    const uint64_t *settled; /* see sw_wq_settled() */
     uint64_t *staging;       /* an inline worker's stand-in for the command ring */
 
     uint32_t search; /* where the last look through the slots ended */
@@ -51,7 +51,7 @@ struct sw_queue {
     uint32_t batch[SW_IDS_PER_RECORD + (SW_DONE_SHORT + 3) / 4];
 };
 
-static inline bool sw_queue_crowded(const sw_queue_t *queue)
+static inline bool sw_queue_exceeds_cache(const sw_queue_t *queue)
 {
     return queue->depth - queue->free_count > SW_CACHED_COMMANDS;
 }

@@ -41,11 +41,10 @@ SW_RARE sw_status_t post_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, c
 SW_RARE sw_status_t send_inline(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
                                 size_t length, unsigned flags, uint64_t cookie)
 {
-    sw_port_t *port = queue->port;
-    sw_port_anticipate(port);
-    const void *data = sw_port_pointer(port, (uintptr_t)buffer, length);
-    if (!data ||
-        !sw_port_send(port, queue->free_ids[queue->free_count - 1], peer, tag, data, length))
+    sw_wq_t *wq = queue->wq;
+    sw_wq_anticipate(wq);
+    const void *data = sw_wq_pointer(wq, (uintptr_t)buffer, length);
+    if (!data || !sw_wq_send(wq, queue->free_ids[queue->free_count - 1], peer, tag, data, length))
         return post_send(queue, peer, tag, buffer, length, flags, cookie);
     record_plain(queue, SW_OP_SEND, peer, tag, length, flags, cookie);
     return SW_OK;
@@ -70,11 +69,11 @@ sw_status_t sw_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void 
 {
     if (!is_plain(queue, buffer, flags))
         return post_send(queue, peer, tag, buffer, length, flags, cookie);
-    sw_port_t *port = queue->port;
-    if (!port)
+    sw_wq_t *wq = queue->wq;
+    if (!wq)
         return send_by_ring(queue, peer, tag, buffer, length, flags, cookie);
     void *room = flags == SW_QUIET && !sw_bounds_hold(&queue->worker->gpu, buffer)
-                     ? sw_port_pack(port, peer, tag, length)
+                     ? sw_wq_pack(wq, peer, tag, length)
                      : NULL;
     if (!room)
         return send_inline(queue, peer, tag, buffer, length, flags, cookie);
@@ -107,7 +106,7 @@ SW_ALWAYS_INLINE void expect_later_posts(const sw_queue_t *queue)
     if (queue->free_count > AHEAD) {
         uint32_t id = queue->free_ids[queue->free_count - AHEAD];
         sw_claim_line(&queue->slots[id]);
-        sw_port_expect(queue->port, id);
+        sw_wq_expect(queue->wq, id);
     }
 }
 
@@ -133,11 +132,11 @@ sw_status_t sw_recv(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t ma
 {
     if (!is_plain(queue, buffer, flags) || mask != SW_TAG_EXACT || peer == SW_PEER_NONE)
         return post_receive(queue, peer, tag, mask, buffer, length, flags, cookie);
-    sw_port_t *port = queue->port;
-    if (!port)
+    sw_wq_t *wq = queue->wq;
+    if (!wq)
         return receive_by_ring(queue, peer, tag, mask, buffer, length, flags, cookie);
-    if (sw_unlikely(sw_queue_crowded(queue)))
+    if (sw_unlikely(sw_queue_exceeds_cache(queue)))
         expect_later_posts(queue);
     uint32_t id = record_plain(queue, SW_OP_RECV, peer, tag, length, flags, cookie);
-    return sw_port_receive(port, id, peer, tag, (uintptr_t)buffer, length);
+    return sw_wq_receive(wq, id, peer, tag, (uintptr_t)buffer, length);
 }

@@ -1,6 +1,6 @@
 /* What a program does so that `sidewire ps` can see its workers and their commands. It keeps two
  * kinds of memfd open, which a reader opens through /proc/PID/fd: each worker's page, with its
- * board, and each queue's memory, which ends with the program's own record of the queue. */
+ * stats page, and each queue's memory, which ends with the program's own record of the queue. */
 #ifndef SW_CLIENT_QUEUE_SHOW_H
 #define SW_CLIENT_QUEUE_SHOW_H
 

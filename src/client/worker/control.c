@@ -47,7 +47,7 @@ static sw_status_t exchange(sw_worker_t *worker, sw_message_t *request, sw_messa
     return status == SW_OK ? sw_reply_open(reply) : status;
 }
 
-sw_status_t sw_worker_ask(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply)
+sw_status_t sw_worker_control(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply)
 {
     sw_message_t unwanted = {0};
     sw_status_t status = exchange(worker, request, reply ? reply : &unwanted);
@@ -56,7 +56,7 @@ sw_status_t sw_worker_ask(sw_worker_t *worker, sw_message_t *request, sw_message
     return status;
 }
 
-sw_status_t sw_worker_insist(sw_worker_t *worker, sw_message_t *request, unsigned timeouts)
+sw_status_t sw_worker_control_retry(sw_worker_t *worker, sw_message_t *request, unsigned timeouts)
 {
     uint64_t timeout = worker->config.timeout_ms * SW_MS;
     uint64_t waited = 0;

@@ -88,7 +88,7 @@ sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *optio
         status = sw_engine_create(&request, plugin_path, SW_WORKER_INLINE, &worker->engine);
         free(plugin_path);
     } else if (status == SW_OK && (status = start_thread(worker, plugin_path)) == SW_OK) {
-        status = sw_worker_ask(worker, &request, NULL);
+        status = sw_worker_control(worker, &request, NULL);
     }
     sw_message_free(&request);
     return status;

@@ -47,21 +47,22 @@ static sw_status_t watch(sw_worker_t *worker)
     struct pollfd fds[] = {{.fd = worker->lifeline, .events = POLLIN},
                            {.fd = worker->stage_socket, .events = POLLIN}};
     int beat_ms = (int)(worker->config.timeout_ms / SW_BEATS);
-    uint64_t last_pulse = 0;
+    uint64_t last_heartbeat = 0;
     /* Beats are counted rather than time, so that a pause of our own is not blamed on the worker.
      */
     for (uint32_t silent_ms = 0;;) {
         int ready = poll(fds, sw_count(fds), beat_ms);
         if (ready > 0 && fds[0].revents)
             return read_lifeline(worker, 0);
-        if (ready > 0 && sw_reach_serve(worker->stage_socket, worker->stage_file) == SW_ERR_CLOSED)
+        if (ready > 0 &&
+            sw_program_memory_serve(worker->stage_socket, worker->stage_file) == SW_ERR_CLOSED)
             fds[1].fd = -1;
 
         /* Relaxed: only its movement matters. */
-        uint64_t pulse = atomic_load_explicit(&worker->page->pulse, memory_order_relaxed);
-        silent_ms = ready == 0 && pulse == last_pulse ? silent_ms + (uint32_t)beat_ms : 0;
-        last_pulse = pulse;
-        uint32_t limit = (uint32_t)sw_max(worker->config.timeout_ms, pulse ? 0 : STARTING_MS);
+        uint64_t heartbeat = atomic_load_explicit(&worker->page->heartbeat, memory_order_relaxed);
+        silent_ms = ready == 0 && heartbeat == last_heartbeat ? silent_ms + (uint32_t)beat_ms : 0;
+        last_heartbeat = heartbeat;
+        uint32_t limit = (uint32_t)sw_max(worker->config.timeout_ms, heartbeat ? 0 : STARTING_MS);
         if (silent_ms > limit)
             return kill_silent(worker, limit);
     }
@@ -73,13 +74,12 @@ static void *run_watcher(void *worker)
     return NULL;
 }
 
-/* A remote worker is reached through `*stream`, and any other through two new sockets. */
-static sw_status_t launch(sw_worker_t *worker, const sw_worker_options_t *options,
-                          sw_stream_t **stream)
+/* A remote worker is reached through `*conn`, and any other through two new sockets. */
+static sw_status_t launch(sw_worker_t *worker, const sw_worker_options_t *options, sw_conn_t **conn)
 {
     char room[SW_CPU_LIST_MAX + sizeof SW_NEAR];
     const char *cpus = sw_place_here(options->cpus, room);
-    if (stream && cpus == room)
+    if (conn && cpus == room)
         return sw_fail(SW_ERR_INVALID, "a worker on another host cannot be near its program");
     sw_message_t request = sw_service_request(worker->service, SW_SERVICE_START);
     sw_add_number(&request, options->id);
@@ -88,7 +88,7 @@ static sw_status_t launch(sw_worker_t *worker, const sw_worker_options_t *option
     sw_add_strings(&request, options->env);
     sw_status_t status = SW_OK;
     int *ends[] = {&worker->control, &worker->lifeline};
-    for (size_t i = 0; i < sw_count(ends) && !stream && status == SW_OK; i++) {
+    for (size_t i = 0; i < sw_count(ends) && !conn && status == SW_OK; i++) {
         int sockets[2];
         status = sw_socket_pair(sockets);
         *ends[i] = sockets[0];
@@ -99,7 +99,7 @@ static sw_status_t launch(sw_worker_t *worker, const sw_worker_options_t *option
 
     sw_message_t reply = {0};
     if (status == SW_OK)
-        status = sw_service_ask(worker->service, &request, &reply, stream);
+        status = sw_service_ask(worker->service, &request, &reply, conn);
     if (status == SW_OK) {
         worker->config.id = sw_take_number(&reply);
         worker->pid = (pid_t)sw_take_number(&reply);
@@ -131,15 +131,15 @@ static sw_status_t make_stage(sw_worker_t *worker, sw_message_t *request)
 static sw_status_t probe(sw_worker_t *worker)
 {
     volatile uint64_t word = sw_now();
-    sw_message_t request = sw_request(SW_ASK_PROBE);
+    sw_message_t request = sw_control_request(SW_CONTROL_PROBE);
     sw_add_number(&request, (uintptr_t)&word);
     sw_add_number(&request, word);
-    return sw_worker_ask(worker, &request, NULL);
+    return sw_worker_control(worker, &request, NULL);
 }
 
 static sw_status_t choose_memory_path(sw_worker_t *worker)
 {
-    bool staged = worker->config.mark == 0;
+    bool staged = worker->config.token == 0;
     sw_status_t status =
         staged ? sw_fail(SW_ERR_UNSUPPORTED, "SIDEWIRE_MEMORY_PATH asks for it") : probe(worker);
     /* Yama lets in one process and its descendants. Only on a refusal, since naming the service
@@ -155,7 +155,7 @@ static sw_status_t choose_memory_path(sw_worker_t *worker)
 static sw_status_t start_here(sw_worker_t *worker, const sw_worker_options_t *options)
 {
     sw_message_t create = {0};
-    sw_message_t stage = sw_request(SW_ASK_STAGE);
+    sw_message_t stage = sw_control_request(SW_CONTROL_STAGE);
     sw_status_t status = make_stage(worker, &stage);
     if (status == SW_OK)
         status = launch(worker, options, NULL);
@@ -165,9 +165,9 @@ static sw_status_t start_here(sw_worker_t *worker, const sw_worker_options_t *op
         status = sw_thread_start(&worker->thread, "sidewire-watch", run_watcher, worker);
     worker->has_thread = status == SW_OK;
     if (status == SW_OK)
-        status = sw_worker_ask(worker, &create, NULL);
+        status = sw_worker_control(worker, &create, NULL);
     if (status == SW_OK)
-        status = sw_worker_ask(worker, &stage, NULL);
+        status = sw_worker_control(worker, &stage, NULL);
     sw_message_free(&create);
     sw_message_free(&stage);
     return status == SW_OK ? choose_memory_path(worker) : status;
@@ -178,10 +178,10 @@ sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *opt
     sw_status_t status = sw_service_hold(options->service, &worker->service);
     if (status != SW_OK || !sw_service_is_remote(worker->service))
         return status == SW_OK ? start_here(worker, options) : status;
-    sw_stream_t *stream = NULL;
-    status = launch(worker, options, &stream);
+    sw_conn_t *conn = NULL;
+    status = launch(worker, options, &conn);
     if (status == SW_OK)
-        return sw_relay_start(worker, options, stream);
-    sw_stream_close(stream);
+        return sw_relay_start(worker, options, conn);
+    sw_conn_close(conn);
     return status;
 }

@@ -21,7 +21,7 @@ typedef struct {
 
     bool asking;
     uint64_t ask, subject;
-    sw_mirror_t *mirror; /* of the queue that is being added */
+    sw_replica_t *replica; /* of the queue that is being added */
 
     sw_map_t spoiled; /* transfers with an unwritable piece, by where they end */
 } relay_t;
@@ -33,7 +33,8 @@ static void serve_read(relay_t *relay, uint64_t address, uint64_t length)
     for (uint64_t done = 0; done < length; done += SW_ITEM_MAX) {
         uint32_t part = (uint32_t)sw_min(length - done, SW_ITEM_MAX);
         void *room = sw_tunnel_reserve(&relay->tunnel, part);
-        bool read = sw_reach_own(relay->worker->stage_file, address + done, room, part, false);
+        bool read = sw_program_memory_copy_own(relay->worker->stage_file, address + done, room,
+                                               part, false);
         sw_tunnel_commit(&relay->tunnel, (sw_item_t){SW_ITEM_DATA, read ? part : 0, !read, 0});
         if (!read)
             break;
@@ -44,8 +45,8 @@ static sw_status_t serve_write(relay_t *relay, const sw_item_t *item, const void
 {
     uint64_t end = sw_max(item->a + item->length + item->b, 1);
     bool spoiled = sw_map_get(&relay->spoiled, end);
-    bool written =
-        sw_reach_own(relay->worker->stage_file, item->a, (void *)bytes, item->length, true);
+    bool written = sw_program_memory_copy_own(relay->worker->stage_file, item->a, (void *)bytes,
+                                              item->length, true);
     if (item->b > 0)
         return written || spoiled ? SW_OK : sw_map_put(&relay->spoiled, end, relay);
     if (spoiled)
@@ -63,11 +64,11 @@ static sw_status_t take(sw_tunnel_t *tunnel, const sw_item_t *item, const void *
         serve_read(relay, item->a, item->b);
         return SW_OK;
     }
-    if (item->kind != SW_ITEM_BOARD)
+    if (item->kind != SW_ITEM_STATS)
         return sw_fail(SW_ERR_PROTOCOL, "it sent something malformed");
-    _Static_assert(sizeof(sw_board_t) - offsetof(sw_board_t, errors) >= SW_ITEM_MAX, "any fits");
-    if (item->a == sw_board_layout())
-        memcpy((char *)&relay->worker->page->board + offsetof(sw_board_t, errors), bytes,
+    _Static_assert(sizeof(sw_stats_t) - offsetof(sw_stats_t, errors) >= SW_ITEM_MAX, "any fits");
+    if (item->a == sw_stats_layout())
+        memcpy((char *)&relay->worker->page->stats + offsetof(sw_stats_t, errors), bytes,
                item->length);
     return SW_OK;
 }
@@ -77,9 +78,9 @@ static sw_status_t take(sw_tunnel_t *tunnel, const sw_item_t *item, const void *
 static sw_status_t prepare(relay_t *relay, sw_message_t *request)
 {
     relay->ask = relay->started ? sw_take_number(request) : 0;
-    if (relay->ask == SW_ASK_QUEUE_ADD || relay->ask == SW_ASK_QUEUE_REMOVE)
+    if (relay->ask == SW_CONTROL_QUEUE_ADD || relay->ask == SW_CONTROL_QUEUE_REMOVE)
         relay->subject = sw_take_number(request);
-    if (relay->ask != SW_ASK_QUEUE_ADD)
+    if (relay->ask != SW_CONTROL_QUEUE_ADD)
         return sw_message_check(request);
     if (request->cursor != request->length)
         return sw_fail(SW_ERR_UNSUPPORTED, "a kernel cannot post to a remote worker");
@@ -87,7 +88,7 @@ static sw_status_t prepare(relay_t *relay, sw_message_t *request)
     int event = sw_take_fd(request);
     sw_status_t status = sw_message_check(request);
     if (status == SW_OK)
-        status = sw_mirror_create(file, event, relay->subject, true, &relay->mirror);
+        status = sw_replica_create(file, event, relay->subject, true, &relay->replica);
     sw_close(&file);
     return status;
 }
@@ -120,15 +121,15 @@ static void forward_reply(relay_t *relay, sw_message_t *reply)
         return;
     }
     bool done = sw_reply_open(reply) == SW_OK;
-    if (relay->mirror && done)
-        sw_tunnel_add(tunnel, sw_take_number(reply), relay->mirror);
+    if (relay->replica && done)
+        sw_tunnel_add(tunnel, sw_take_number(reply), relay->replica);
     else
-        sw_mirror_free(relay->mirror);
-    if (relay->ask == SW_ASK_QUEUE_REMOVE)
+        sw_replica_free(relay->replica);
+    if (relay->ask == SW_CONTROL_QUEUE_REMOVE)
         sw_tunnel_remove(tunnel, relay->subject);
     if (!relay->started)
         sw_tunnel_set_timeout(tunnel, relay->worker->config.timeout_ms);
-    relay->mirror = NULL;
+    relay->replica = NULL;
     relay->asking = false;
     relay->started = true;
     sw_message_t whole = sw_message_view(reply->data, reply->length);
@@ -142,13 +143,13 @@ static void sleep_once(relay_t *relay)
     sw_tunnel_t *tunnel = &relay->tunnel;
     sw_worker_t *worker = relay->worker;
     uint64_t work = tunnel->work;
-    sw_bell_set(&worker->page->bell, SW_BELL_ASLEEP | SW_BELL_DROWSY);
+    sw_doorbell_set(&worker->page->doorbell, SW_DOORBELL_ASLEEP | SW_DOORBELL_SOON);
     sw_tunnel_pump(tunnel);
     if (tunnel->work == work)
-        sw_tunnel_sleep(tunnel, worker->doorbell,
+        sw_tunnel_sleep(tunnel, worker->wake_event,
                         relay->asking || relay->ending ? -1 : relay->control);
-    sw_bell_reset(&worker->page->bell, SW_BELL_DROWSY);
-    sw_event_clear(worker->doorbell);
+    sw_doorbell_reset(&worker->page->doorbell, SW_DOORBELL_SOON);
+    sw_event_clear(worker->wake_event);
 }
 
 static void run(relay_t *relay)
@@ -162,7 +163,7 @@ static void run(relay_t *relay)
         sw_tunnel_beat(tunnel);
         sw_tunnel_pump(tunnel);
         bool heard = sw_tunnel_receive(tunnel);
-        if (sw_tunnel_letter(tunnel, &reply))
+        if (sw_tunnel_take_control(tunnel, &reply))
             forward_reply(relay, &reply);
         sw_tunnel_flush(tunnel);
         if (!relay->asking && !relay->ending)
@@ -200,18 +201,18 @@ static void *run_thread(void *argument)
     run(relay);
 
     /* The service kills a worker whose connection has ended. */
-    sw_stream_close(relay->tunnel.stream);
+    sw_conn_close(relay->tunnel.conn);
     sw_worker_lose(relay->worker, explain(relay));
     sw_tunnel_close(&relay->tunnel);
-    sw_mirror_free(relay->mirror);
+    sw_replica_free(relay->replica);
     sw_map_free(&relay->spoiled);
     sw_close(&relay->control);
     free(relay);
     return NULL;
 }
 
-/* Takes the stream over. */
-static sw_status_t start_relay(sw_worker_t *worker, sw_stream_t *stream)
+/* Takes the connection over. */
+static sw_status_t start_relay(sw_worker_t *worker, sw_conn_t *conn)
 {
     int sockets[2] = {-1, -1};
     relay_t *relay = calloc(1, sizeof *relay);
@@ -220,24 +221,23 @@ static sw_status_t start_relay(sw_worker_t *worker, sw_stream_t *stream)
     if (status == SW_OK) {
         relay->worker = worker;
         relay->control = sockets[1];
-        relay->tunnel.stream = stream;
+        relay->tunnel.conn = conn;
         relay->tunnel.take = take;
         sw_tunnel_open(&relay->tunnel);
-        /* It may sleep at any time, so every post must fence: see sw_bell_ring_unfenced(). */
-        sw_bell_reset(&worker->page->bell, SW_BELL_DROWSY);
+        /* It may sleep at any time, so every post must fence: see sw_doorbell_ring_unfenced(). */
+        sw_doorbell_reset(&worker->page->doorbell, SW_DOORBELL_SOON);
         status = sw_thread_start(&worker->thread, "sidewire-relay", run_thread, relay);
     }
     worker->has_thread = status == SW_OK;
     if (status != SW_OK) {
-        sw_stream_close(stream);
+        sw_conn_close(conn);
         sw_close(&sockets[1]);
         free(relay);
     }
     return status;
 }
 
-sw_status_t sw_relay_start(sw_worker_t *worker, const sw_worker_options_t *options,
-                           sw_stream_t *stream)
+sw_status_t sw_relay_start(sw_worker_t *worker, const sw_worker_options_t *options, sw_conn_t *conn)
 {
     worker->remote = true;
     worker->memory_path = "network";
@@ -258,13 +258,13 @@ sw_status_t sw_relay_start(sw_worker_t *worker, const sw_worker_options_t *optio
         /* A waiter that spins must leave a core for the relay and one for the network. */
         if (worker->config.spin_given || CPU_COUNT(&cpus) > 2)
             worker->page->spin_ns = (uint32_t)worker->config.spin_ns;
-        sw_address_host(&sw_stream_pipe(stream)->remote, worker->page->board.worker_host);
-        status = start_relay(worker, stream);
+        sw_address_host(&sw_conn_pipe(conn)->remote, worker->page->stats.worker_host);
+        status = start_relay(worker, conn);
     } else {
-        sw_stream_close(stream);
+        sw_conn_close(conn);
     }
     if (status == SW_OK)
-        status = sw_worker_ask(worker, &create, &reply);
+        status = sw_worker_control(worker, &create, &reply);
     if (status == SW_OK) {
         worker->host = sw_take_number(&reply);
         /* This program's SIDEWIRE_DEVICE names one of this host's. */

@@ -21,28 +21,28 @@ sw_status_t sw_far_parse(const char *name, const char *key_file, sw_far_t *far)
 }
 
 sw_status_t sw_far_ask(const sw_far_t *far, const sw_message_t *request, sw_message_t *reply,
-                       sw_deadline_t deadline, sw_stream_t **helper)
+                       sw_deadline_t deadline, sw_conn_t **helper)
 {
-    sw_stream_t *stream = NULL;
-    sw_status_t status = sw_stream_dial(far->host, far->port, &far->key, 0, deadline, &stream);
+    sw_conn_t *conn = NULL;
+    sw_status_t status = sw_conn_dial(far->host, far->port, &far->key, 0, deadline, &conn);
     if (status == SW_OK)
-        status = sw_stream_send(stream, request, deadline);
+        status = sw_conn_send(conn, request, deadline);
     if (status == SW_OK)
-        status = sw_stream_receive(stream, reply, deadline);
+        status = sw_conn_receive(conn, reply, deadline);
     sw_message_t verdict = sw_message_view(reply->data, reply->length);
     if (status != SW_OK || !helper || sw_reply_open(&verdict) != SW_OK) {
-        sw_stream_close(stream);
+        sw_conn_close(conn);
         return status;
     }
 
-    sw_pipe_t pipe = sw_stream_detach(stream);
-    stream = NULL;
-    status = sw_stream_resume(&pipe, &far->key, false, &stream);
+    sw_pipe_t pipe = sw_conn_detach(conn);
+    conn = NULL;
+    status = sw_conn_resume(&pipe, &far->key, false, &conn);
     if (status == SW_OK)
-        status = sw_stream_flush(stream, deadline);
+        status = sw_conn_flush(conn, deadline);
     if (status == SW_OK)
-        *helper = stream;
+        *helper = conn;
     else
-        sw_stream_close(stream);
+        sw_conn_close(conn);
     return status;
 }

@@ -74,7 +74,7 @@ static sw_status_t lost(const sw_service_t *service, sw_status_t status)
 }
 
 sw_status_t sw_service_ask(sw_service_t *service, sw_message_t *request, sw_message_t *reply,
-                           sw_stream_t **helper)
+                           sw_conn_t **helper)
 {
     sw_status_t status = SW_ERR_FORKED;
     sw_deadline_t deadline = sw_deadline_ms(ANSWER_MS);
@@ -315,21 +315,21 @@ static sw_status_t fetch_plugins(sw_service_t *service)
         return status;
     sw_message_t request = sw_service_request(service, SW_SERVICE_PLUGINS);
     sw_message_t reply = {0};
-    sw_stream_t *helper = NULL;
+    sw_conn_t *helper = NULL;
     if (!service->is_remote)
         sw_add_fd(&request, sockets[1]);
     sw_close(&sockets[1]);
     status = sw_service_ask(service, &request, &reply, &helper);
     sw_deadline_t deadline = sw_deadline_ms(ANSWER_MS);
     if (status == SW_OK)
-        status = lost(service, helper ? sw_stream_receive(helper, &reply, deadline)
+        status = lost(service, helper ? sw_conn_receive(helper, &reply, deadline)
                                       : sw_message_receive(sockets[0], &reply, deadline));
     if (status == SW_OK)
         status = sw_reply_open(&reply);
     if (status == SW_OK)
         status = keep_plugins(service, &reply);
     sw_message_free(&reply);
-    sw_stream_close(helper);
+    sw_conn_close(helper);
     sw_close(&sockets[0]);
     return status;
 }

@@ -22,7 +22,7 @@ bool sw_service_is_remote(const sw_service_t *service);
  * helper, which `*helper` then leads to; it is NULL for other requests. */
 sw_message_t sw_service_request(const sw_service_t *service, unsigned op);
 sw_status_t sw_service_ask(sw_service_t *service, sw_message_t *request, sw_message_t *reply,
-                           sw_stream_t **helper);
+                           sw_conn_t **helper);
 
 /* The failure that ended a remote worker, or SW_OK if the service does not know. */
 sw_status_t sw_service_fate(const sw_service_t *service, uint64_t id, pid_t pid);
@@ -30,10 +30,10 @@ sw_status_t sw_service_fate(const sw_service_t *service, uint64_t id, pid_t pid)
 /* remote_service.c. Each request is a connection of its own, so none is left idle. */
 sw_status_t sw_far_parse(const char *name, const char *key_file, sw_far_t *far);
 sw_status_t sw_far_ask(const sw_far_t *far, const sw_message_t *request, sw_message_t *reply,
-                       sw_deadline_t deadline, sw_stream_t **helper);
+                       sw_deadline_t deadline, sw_conn_t **helper);
 
-/* relay.c: starts the thread that stands in for a remote worker. Takes the stream over. */
+/* relay.c: starts the thread that stands in for a remote worker. Takes the connection over. */
 sw_status_t sw_relay_start(sw_worker_t *worker, const sw_worker_options_t *options,
-                           sw_stream_t *stream);
+                           sw_conn_t *conn);
 
 #endif

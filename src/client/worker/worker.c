@@ -31,7 +31,7 @@ void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned)
 void sw_worker_lose(sw_worker_t *worker, sw_status_t status)
 {
     /* Before any buffer goes back to the program, peers that mapped it must stop using it. */
-    atomic_store(&worker->mark, 0);
+    atomic_store(&worker->token, 0);
     pthread_mutex_lock(&worker->owned_lock);
     sw_list_each (owned, &worker->owned, sw_owned_t, node)
         if (owned->revoked)
@@ -39,8 +39,8 @@ void sw_worker_lose(sw_worker_t *worker, sw_status_t status)
     pthread_mutex_unlock(&worker->owned_lock);
 
     sw_failure_keep(&worker->failure, status);
-    memcpy(worker->page->board.last_error, worker->failure.text, SW_ERROR_MAX);
-    worker->page->board.lost = status;
+    memcpy(worker->page->stats.last_error, worker->failure.text, SW_ERROR_MAX);
+    worker->page->stats.lost = status;
     /* Pairs with sw_worker_check(): the text is whole before anyone looks for it. */
     atomic_store_explicit(&worker->status, status, memory_order_release);
     shutdown(worker->control, SHUT_RDWR);
@@ -95,17 +95,17 @@ static sw_status_t read_settings(sw_worker_t *worker, const sw_worker_options_t 
     return SW_OK;
 }
 
-static sw_status_t make_mark(sw_worker_t *worker)
+static sw_status_t make_token(sw_worker_t *worker)
 {
     static const char *const paths[] = {"auto", "staged", NULL};
     unsigned staged = 0;
-    uint64_t mark = 0;
+    uint64_t token = 0;
     if (sw_env_choice("SIDEWIRE_MEMORY_PATH", paths, &staged) != SW_OK)
         return SW_ERR_INVALID;
-    sw_status_t status = sw_random(&mark, sizeof mark);
+    sw_status_t status = sw_random(&token, sizeof token);
     /* It stands where a region's key does, and must not pass for a mappable one. */
-    worker->mark = worker->config.mark = staged ? 0 : (mark | 2) & ~(uint64_t)SW_KEY_MAPPABLE;
-    worker->config.mark_address = (uintptr_t)&worker->mark;
+    worker->token = worker->config.token = staged ? 0 : (token | 2) & ~(uint64_t)SW_KEY_MAPPABLE;
+    worker->config.token_address = (uintptr_t)&worker->token;
     return status;
 }
 
@@ -116,9 +116,9 @@ sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *op
     cpu_set_t programs;
     sw_status_t status = sw_cpus_parse(worker->cpus, &cpus);
     if (status == SW_OK)
-        status = sw_event_create(&worker->doorbell);
+        status = sw_event_create(&worker->wake_event);
     if (status == SW_OK)
-        status = sw_segment_create(SW_BOARD_FILE, sizeof(sw_page_t), &worker->page_memory,
+        status = sw_segment_create(SW_STATS_FILE, sizeof(sw_page_t), &worker->page_memory,
                                    &worker->page_file);
     if (status != SW_OK)
         return status;
@@ -131,7 +131,7 @@ sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *op
     sw_add_bytes(request, &cpus, sizeof cpus);
     sw_add_strings(request, options->plugins);
     sw_add_fd(request, worker->page_file);
-    sw_add_fd(request, worker->doorbell);
+    sw_add_fd(request, worker->wake_event);
     return sw_message_check(request);
 }
 
@@ -147,7 +147,7 @@ static void release(sw_worker_t *worker)
 
     sw_list_each (owned, &worker->owned, sw_owned_t, node)
         owned->release(owned);
-    int *fds[] = {&worker->control,      &worker->doorbell,   &worker->lifeline,
+    int *fds[] = {&worker->control,      &worker->wake_event, &worker->lifeline,
                   &worker->stage_socket, &worker->stage_file, &worker->page_file};
     for (size_t i = 0; i < sw_count(fds); i++)
         sw_close(fds[i]);
@@ -173,7 +173,7 @@ sw_status_t sw_worker_create(const sw_worker_options_t *given, sw_worker_t **out
     }
     worker->host = sw_host_identity();
     worker->generation = sw_generation;
-    worker->control = worker->doorbell = worker->lifeline = -1;
+    worker->control = worker->wake_event = worker->lifeline = -1;
     worker->stage_socket = worker->stage_file = worker->page_file = -1;
     worker->mapped.low = worker->gpu.low = UINTPTR_MAX;
     pthread_mutex_init(&worker->control_lock, NULL);
@@ -182,7 +182,7 @@ sw_status_t sw_worker_create(const sw_worker_options_t *given, sw_worker_t **out
 
     status = read_settings(worker, &options);
     if (status == SW_OK)
-        status = make_mark(worker);
+        status = make_token(worker);
     if (status == SW_OK)
         status = worker->config.placement == SW_WORKER_PROCESS ? sw_process_start(worker, &options)
                                                                : sw_local_start(worker, &options);
@@ -192,11 +192,11 @@ sw_status_t sw_worker_create(const sw_worker_options_t *given, sw_worker_t **out
         release(worker);
         return sw_failure_raise(&failure);
     }
-    sw_board_t *board = &worker->page->board;
-    board->handle = (uintptr_t)worker;
+    sw_stats_t *stats = &worker->page->stats;
+    stats->handle = (uintptr_t)worker;
     if (worker->service)
-        snprintf(board->service, sizeof board->service, "%s", sw_service_name(worker->service));
-    sw_board_post(board, &worker->config, worker->pid, worker->cpus);
+        snprintf(stats->service, sizeof stats->service, "%s", sw_service_name(worker->service));
+    sw_stats_publish(stats, &worker->config, worker->pid, worker->cpus);
     *out = worker;
     return SW_OK;
 }
@@ -208,8 +208,8 @@ void sw_worker_destroy(sw_worker_t *worker)
     /* Programs tend to clean up first and print sw_error() afterwards. */
     sw_failure_t earlier;
     sw_failure_keep(&earlier, SW_ERR_INVALID);
-    sw_message_t request = sw_request(SW_ASK_STOP);
-    sw_worker_insist(worker, &request, SW_CLOSE_TIMEOUTS);
+    sw_message_t request = sw_control_request(SW_CONTROL_STOP);
+    sw_worker_control_retry(worker, &request, SW_CLOSE_TIMEOUTS);
     release(worker);
     sw_failure_raise(&earlier);
 }
@@ -235,10 +235,10 @@ sw_status_t sw_worker_plugin(sw_worker_t *worker, const char *name, uint32_t *pl
 {
     if (!worker || !name || !plugin)
         return sw_fail_null(__func__);
-    sw_message_t request = sw_request(SW_ASK_PLUGIN);
+    sw_message_t request = sw_control_request(SW_CONTROL_PLUGIN);
     sw_message_t reply = {0};
     sw_add_string(&request, name);
-    sw_status_t status = sw_worker_ask(worker, &request, &reply);
+    sw_status_t status = sw_worker_control(worker, &request, &reply);
     if (status == SW_OK)
         *plugin = (uint32_t)sw_take_number(&reply);
     sw_message_free(&reply);

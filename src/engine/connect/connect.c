@@ -6,10 +6,10 @@
 #include <inttypes.h>
 #include <sys/timerfd.h>
 
-sw_status_t sw_pipe_kind(const sw_venue_t *venue, const sw_pipe_ops_t **kind)
+sw_status_t sw_pipe_kind(const sw_conn_params_t *params, const sw_pipe_ops_t **kind)
 {
     void *ops = (void *)&sw_tcp;
-    if ((venue->flags & SW_CONNECT_RDMA_CM) &&
+    if ((params->flags & SW_CONNECT_RDMA_CM) &&
         sw_module_load("pipe-rdmacm.so", "sw_rdma_cm", &ops) != SW_OK)
         return sw_fail(SW_ERR_UNSUPPORTED,
                        "RDMA CM needs librdmacm (Debian: librdmacm1, and librdmacm-dev when "
@@ -19,19 +19,19 @@ sw_status_t sw_pipe_kind(const sw_venue_t *venue, const sw_pipe_ops_t **kind)
     return SW_OK;
 }
 
-static sw_status_t open_switchboard(sw_engine_t *engine)
+static sw_status_t open_cm(sw_engine_t *engine)
 {
-    if (engine->switchboard)
+    if (engine->cm)
         return SW_OK;
-    sw_switchboard_t *board = malloc(sizeof *board);
-    if (!board)
+    sw_cm_t *cm = malloc(sizeof *cm);
+    if (!cm)
         return sw_fail_memory();
     int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    *board = (sw_switchboard_t){.timer = {timer, sw_handshakes_expire}, .alarm = SW_NEVER};
-    sw_list_init(&board->listeners);
-    sw_list_init(&board->handshakes);
-    engine->switchboard = board;
-    sw_status_t status = timer >= 0 ? sw_poller_add(&engine->poller, &board->timer, EPOLLIN)
+    *cm = (sw_cm_t){.timer = {timer, sw_handshakes_expire}, .alarm = SW_NEVER};
+    sw_list_init(&cm->listeners);
+    sw_list_init(&cm->handshakes);
+    engine->cm = cm;
+    sw_status_t status = timer >= 0 ? sw_poller_add(&engine->poller, &cm->timer, EPOLLIN)
                                     : sw_fail_errno("cannot create a timer");
     if (status != SW_OK)
         sw_connect_close(engine);
@@ -40,16 +40,16 @@ static sw_status_t open_switchboard(sw_engine_t *engine)
 
 void sw_connect_close(sw_engine_t *engine)
 {
-    sw_switchboard_t *board = engine->switchboard;
-    if (!board)
+    sw_cm_t *cm = engine->cm;
+    if (!cm)
         return;
-    sw_list_each (door, &board->listeners, sw_door_t, node)
-        sw_door_close(door);
-    sw_list_each (shake, &board->handshakes, sw_handshake_t, node)
+    sw_list_each (listener, &cm->listeners, sw_cm_listener_t, node)
+        sw_cm_listener_close(listener);
+    sw_list_each (shake, &cm->handshakes, sw_handshake_t, node)
         sw_handshake_fail(shake, SW_ERR_CLOSED);
-    sw_poller_drop(&engine->poller, &board->timer);
-    free(board);
-    engine->switchboard = NULL;
+    sw_poller_drop(&engine->poller, &cm->timer);
+    free(cm);
+    engine->cm = NULL;
 }
 
 /* ---- Requests ----------------------------------------------------------------------------- */
@@ -57,25 +57,25 @@ void sw_connect_close(sw_engine_t *engine)
 static sw_status_t listen_or_dial(sw_engine_t *engine, bool dial, sw_message_t *request,
                                   sw_message_t *reply)
 {
-    sw_venue_t venue;
-    sw_take_exact(request, &venue, sizeof venue);
-    venue.device[sizeof venue.device - 1] = '\0';
+    sw_conn_params_t params;
+    sw_take_exact(request, &params, sizeof params);
+    params.device[sizeof params.device - 1] = '\0';
     size_t length = 0;
     const void *data = dial ? sw_take_bytes(request, &length) : NULL;
-    if (venue.addresses.count == 0 || venue.addresses.count > sw_count(venue.addresses.each))
+    if (params.addresses.count == 0 || params.addresses.count > sw_count(params.addresses.each))
         return sw_fail(SW_ERR_PROTOCOL, "a control message is malformed");
 
     const sw_pipe_ops_t *kind = NULL;
     sw_route_t route;
-    sw_status_t status = sw_pipe_kind(&venue, &kind);
-    if (status == SW_OK && *venue.device)
-        status = sw_route_device(venue.device, &route);
+    sw_status_t status = sw_pipe_kind(&params, &kind);
+    if (status == SW_OK && *params.device)
+        status = sw_route_device(params.device, &route);
     if (status == SW_OK)
-        status = open_switchboard(engine);
+        status = open_cm(engine);
     if (status != SW_OK || !dial)
-        return status == SW_OK ? sw_door_open(engine, &venue, kind, reply) : status;
+        return status == SW_OK ? sw_cm_listener_open(engine, &params, kind, reply) : status;
     sw_peer_t peer = SW_PEER_NONE;
-    status = sw_caller_dial(engine, &venue, data, length, &peer);
+    status = sw_connector_dial(engine, &params, data, length, &peer);
     sw_add_number(reply, peer);
     return status;
 }
@@ -96,22 +96,22 @@ sw_status_t sw_connect_answer(sw_engine_t *engine, sw_message_t *request, sw_mes
         return listen_or_dial(engine, ask == SW_CONNECT_DIAL, request, reply);
     uint64_t subject = sw_take_number(request);
     if (ask == SW_CONNECT_UNLISTEN) {
-        sw_door_t *door = sw_door_find(engine, subject);
-        if (door)
-            sw_door_close(door);
+        sw_cm_listener_t *listener = sw_cm_listener_find(engine, subject);
+        if (listener)
+            sw_cm_listener_close(listener);
         return SW_OK;
     }
 
-    sw_node_t *node;
-    sw_status_t status = sw_node_find(engine, subject, &node);
+    sw_ep_t *ep;
+    sw_status_t status = sw_ep_find(engine, subject, &ep);
     if (status != SW_OK)
         return status;
-    if (!node->handshake)
+    if (!ep->handshake)
         return sw_fail(SW_ERR_INVALID, "peer %" PRIu64 " came from neither a listener nor dialing",
                        subject);
     size_t length;
     const void *data = sw_take_bytes(request, &length);
-    return sw_door_answer(node->handshake, ask == SW_CONNECT_ACCEPT, data, length);
+    return sw_cm_listener_answer(ep->handshake, ask == SW_CONNECT_ACCEPT, data, length);
 }
 
 /* ---- Commands ----------------------------------------------------------------------------- */
@@ -119,38 +119,38 @@ sw_status_t sw_connect_answer(sw_engine_t *engine, sw_message_t *request, sw_mes
 static void keep_waiting(sw_command_t *command, sw_list_t *waiters)
 {
     sw_request_t *request = sw_request_of(command);
-    sw_request_keep(request, &request->port->local, SW_REQUEST_PENDING);
-    sw_list_append(waiters, &request->lane);
+    sw_request_keep(request, &request->wq->local, SW_REQUEST_PENDING);
+    sw_list_append(waiters, &request->pending);
 }
 
 /* Those who await a peer stand among its watchers, and so hear of its failure too. */
-void sw_node_announce(sw_node_t *node)
+void sw_ep_announce(sw_ep_t *ep)
 {
-    if (!node->heard || (node->handshake && !sw_handshake_poll(node->handshake)))
+    if (!ep->heard || (ep->handshake && !sw_handshake_poll(ep->handshake)))
         return;
-    node->established = true;
-    sw_list_each (request, &node->watchers, sw_request_t, lane)
+    ep->established = true;
+    sw_list_each (request, &ep->watchers, sw_request_t, pending)
         if (request->command.op == SW_OP_AWAIT)
-            sw_host_complete(&request->command, SW_OK, &(sw_result_t){.peer = node->peer}, NULL, 0);
+            sw_host_complete(&request->command, SW_OK, &(sw_result_t){.peer = ep->peer}, NULL, 0);
 }
 
 void sw_connect_start(sw_command_t *command, uint64_t subject)
 {
-    sw_engine_t *engine = sw_request_of(command)->port->engine;
+    sw_engine_t *engine = sw_request_of(command)->wq->engine;
     sw_status_t status;
     if (command->op == SW_OP_NEXT_REQUEST) {
-        sw_door_t *door = sw_door_find(engine, subject);
-        if (door) {
-            keep_waiting(command, &door->waiters);
-            sw_door_deliver(door);
+        sw_cm_listener_t *listener = sw_cm_listener_find(engine, subject);
+        if (listener) {
+            keep_waiting(command, &listener->waiters);
+            sw_cm_listener_deliver(listener);
             return;
         }
         status = sw_fail(SW_ERR_CANCELED, "the listener was destroyed");
     } else {
-        sw_node_t *node;
-        status = sw_node_use(engine, subject, &node);
-        if (status == SW_OK && !node->established && (status = sw_node_raise(node)) == SW_OK) {
-            keep_waiting(command, &node->watchers);
+        sw_ep_t *ep;
+        status = sw_ep_use(engine, subject, &ep);
+        if (status == SW_OK && !ep->established && (status = sw_ep_raise(ep)) == SW_OK) {
+            keep_waiting(command, &ep->watchers);
             return;
         }
     }

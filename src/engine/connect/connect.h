@@ -11,14 +11,14 @@
 /* Commands of the engine that kernels never post. They take a listener, and a peer. */
 enum { SW_OP_NEXT_REQUEST = 0x80, SW_OP_AWAIT };
 
-/* What follows SW_ASK_CONNECT. Keys travel in these requests, and never in commands. */
+/* What follows SW_CONTROL_CONNECT. Keys travel in these requests, and never in commands. */
 typedef enum {
-    SW_CONNECT_LISTEN,   /* sw_venue_t -> listener, port */
+    SW_CONNECT_LISTEN,   /* sw_conn_params_t -> listener, port */
     SW_CONNECT_UNLISTEN, /* listener */
-    SW_CONNECT_DIAL,     /* sw_venue_t, private data -> peer */
+    SW_CONNECT_DIAL,     /* sw_conn_params_t, private data -> peer */
     SW_CONNECT_ACCEPT,   /* peer, private data */
     SW_CONNECT_REJECT    /* peer, private data */
-} sw_connect_ask_t;
+} sw_connect_op_t;
 
 /* Where and how to listen or to call. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     uint32_t flags;
     uint32_t retry_ms, timeout_ms;
     char device[SW_DEVICE_MAX]; /* for the link; empty for the one that routes to the other end */
-} sw_venue_t;
+} sw_conn_params_t;
 
 sw_status_t sw_connect_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
 struct sw_handshake;

@@ -5,82 +5,82 @@
 
 #include <sys/timerfd.h>
 
-static void on_stream(sw_watch_t *watch);
+static void on_conn(sw_watch_t *watch);
 
 sw_end_t sw_engine_end(const sw_engine_t *engine)
 {
     return (sw_end_t){engine->host, engine->config.link};
 }
 
-static void set_alarm(sw_switchboard_t *board, sw_deadline_t deadline)
+static void set_alarm(sw_cm_t *stats, sw_deadline_t deadline)
 {
-    if (deadline >= board->alarm)
+    if (deadline >= stats->alarm)
         return;
     const uint64_t second = 1000 * SW_MS;
     struct itimerspec when = {.it_value = {(time_t)(deadline / second), (long)(deadline % second)}};
-    timerfd_settime(board->timer.fd, TFD_TIMER_ABSTIME, &when, NULL);
-    board->alarm = deadline;
+    timerfd_settime(stats->timer.fd, TFD_TIMER_ABSTIME, &when, NULL);
+    stats->alarm = deadline;
 }
 
 void sw_handshake_enter(sw_handshake_t *shake, sw_shake_state_t state, sw_deadline_t deadline)
 {
     shake->state = state;
     shake->deadline = sw_min(deadline, shake->last);
-    set_alarm(shake->engine->switchboard, shake->deadline);
+    set_alarm(shake->engine->cm, shake->deadline);
 }
 
 /* ---- Beginning and ending ----------------------------------------------------------------- */
 
-sw_handshake_t *sw_handshake_create(sw_engine_t *engine, const sw_venue_t *venue)
+sw_handshake_t *sw_handshake_create(sw_engine_t *engine, const sw_conn_params_t *params)
 {
     sw_handshake_t *shake = malloc(sizeof *shake);
     if (!shake)
         return NULL;
     *shake = (sw_handshake_t){.engine = engine,
-                              .venue = *venue,
-                              .watch = {-1, on_stream},
-                              .address = venue->addresses.each[0],
+                              .params = *params,
+                              .watch = {-1, on_conn},
+                              .address = params->addresses.each[0],
                               .last = SW_NEVER};
     sw_list_init(&shake->offer);
-    sw_list_append(&engine->switchboard->handshakes, &shake->node);
+    sw_list_append(&engine->cm->handshakes, &shake->node);
     return shake;
 }
 
-void sw_handshake_take_stream(sw_handshake_t *shake, sw_stream_t *stream)
+void sw_handshake_take_conn(sw_handshake_t *shake, sw_conn_t *conn)
 {
-    const sw_pipe_t *pipe = sw_stream_pipe(stream);
-    shake->stream = stream;
+    const sw_pipe_t *pipe = sw_conn_pipe(conn);
+    shake->conn = conn;
     shake->watch.fd = pipe->fd;
     shake->address = pipe->remote;
     if (pipe->ops == &sw_tcp)
         sw_tcp_expire(pipe, shake->engine->config.timeout_ms);
 }
 
-void sw_handshake_drop_stream(sw_handshake_t *shake)
+void sw_handshake_drop_conn(sw_handshake_t *shake)
 {
     sw_poller_remove(&shake->engine->poller, &shake->watch);
     shake->watch.fd = -1;
-    sw_stream_close(shake->stream);
-    shake->stream = NULL;
+    sw_conn_close(shake->conn);
+    shake->conn = NULL;
 }
 
-static void leave_door(sw_handshake_t *shake)
+static void leave_listener(sw_handshake_t *shake)
 {
-    if (shake->door)
-        shake->door->backlog--;
-    shake->door = NULL;
+    if (shake->listener)
+        shake->listener->backlog--;
+    shake->listener = NULL;
     sw_list_remove(&shake->offer);
 }
 
 void sw_handshake_end(sw_handshake_t *shake)
 {
     shake->state = SW_SHAKE_OVER;
-    sw_handshake_drop_stream(shake);
-    leave_door(shake);
+    sw_handshake_drop_conn(shake);
+    leave_listener(shake);
     sw_list_remove(&shake->node);
-    sw_message_free(&shake->their_card);
+    sw_message_free(&shake->their_addr);
     sw_message_free(&shake->our_data);
-    explicit_bzero(&shake->venue.key, sizeof shake->venue.key);
+    explicit_bzero(&shake->params.key, sizeof shake->params.key);
     if (!shake->peer) {
         sw_message_free(&shake->their_data);
         free(shake);
@@ -94,9 +94,9 @@ void sw_handshake_fail(sw_handshake_t *shake, sw_status_t status)
     sw_failure_keep(&failure, status);
     /* As an orderly end, since a caller that never got in must not fail a server's receives. */
     if (shake->peer)
-        sw_node_abandon(shake->peer, listener ? SW_ERR_CLOSED : status);
+        sw_ep_abandon(shake->peer, listener ? SW_ERR_CLOSED : status);
     if (listener)
-        sw_stream_answer(shake->stream, status);
+        sw_conn_answer(shake->conn, status);
     sw_handshake_end(shake);
     sw_failure_raise(&failure);
 }
@@ -114,11 +114,11 @@ sw_status_t sw_handshake_adopt(sw_handshake_t *shake)
 {
     sw_group_t *group;
     sw_status_t status =
-        sw_group_add(shake->engine, 0, 0, shake->venue.flags & SW_PEER_STRICT, "", &group);
+        sw_group_add(shake->engine, 0, 0, shake->params.flags & SW_PEER_STRICT, "", &group);
     if (status == SW_OK) {
-        shake->peer = &group->nodes[0];
+        shake->peer = &group->eps[0];
         shake->peer->handshake = shake;
-        leave_door(shake);
+        leave_listener(shake);
     }
     return status;
 }
@@ -127,47 +127,47 @@ sw_status_t sw_handshake_adopt(sw_handshake_t *shake)
 
 sw_status_t sw_handshake_say(sw_handshake_t *shake, sw_message_t *message)
 {
-    sw_status_t status = sw_stream_send(shake->stream, message, 0);
+    sw_status_t status = sw_conn_send(shake->conn, message, 0);
     sw_message_free(message);
-    return status == SW_OK ? sw_poller_add(&shake->engine->poller, &shake->watch,
-                                           sw_stream_events(shake->stream))
-                           : status;
+    return status == SW_OK
+               ? sw_poller_add(&shake->engine->poller, &shake->watch, sw_conn_events(shake->conn))
+               : status;
 }
 
-sw_status_t sw_handshake_add_card(sw_handshake_t *shake, sw_message_t *message)
+sw_status_t sw_handshake_add_address(sw_handshake_t *shake, sw_message_t *message)
 {
     sw_engine_t *engine = shake->engine;
     sw_group_t *group = shake->peer->group;
     sw_end_t ours = sw_engine_end(engine);
-    sw_message_t card = {0};
+    sw_message_t addr = {0};
     char device[SW_DEVICE_MAX];
     sw_status_t status =
-        sw_route_choose(&ours, &shake->theirs, shake->venue.device, &shake->address, device);
+        sw_route_choose(&ours, &shake->theirs, shake->params.device, &shake->address, device);
     if (status == SW_OK && *device)
-        status = sw_carrier_get(engine, device, &group->network);
+        status = sw_transport_get(engine, device, &group->network);
     if (status == SW_OK)
-        status = sw_group_card(engine, group, false, &card);
-    sw_add_bytes(message, card.data, card.length);
-    sw_message_free(&card);
+        status = sw_group_address(engine, group, false, &addr);
+    sw_add_bytes(message, addr.data, addr.length);
+    sw_message_free(&addr);
     return status;
 }
 
-sw_status_t sw_handshake_take_card_and_data(sw_handshake_t *shake, sw_message_t *message)
+sw_status_t sw_handshake_take_address_and_data(sw_handshake_t *shake, sw_message_t *message)
 {
     size_t length;
     const void *bytes = sw_take_bytes(message, &length);
-    sw_add_bytes(&shake->their_card, bytes, sw_min(length, SW_MAX_HELLO));
+    sw_add_bytes(&shake->their_addr, bytes, sw_min(length, SW_MAX_HELLO));
     bytes = sw_take_bytes(message, &length);
     sw_add_bytes(&shake->their_data, bytes, sw_min(length, SW_MAX_PRIVATE_DATA));
-    return shake->their_card.status || shake->their_data.status ? sw_fail_memory()
+    return shake->their_addr.status || shake->their_data.status ? sw_fail_memory()
                                                                 : sw_message_check(message);
 }
 
 sw_status_t sw_handshake_meet(sw_handshake_t *shake)
 {
     size_t length;
-    const void *card = sw_take_bytes(&shake->their_card, &length);
-    return sw_node_meet(shake->peer, card, length);
+    const void *addr = sw_take_bytes(&shake->their_addr, &length);
+    return sw_ep_meet(shake->peer, addr, length);
 }
 
 /* ---- Events ------------------------------------------------------------------------------- */
@@ -176,28 +176,28 @@ static sw_status_t hear(sw_handshake_t *shake, sw_message_t *message)
 {
     switch (shake->state) {
     case SW_SHAKE_GREETING:
-        return sw_caller_hear_greeting(shake, message);
+        return sw_connector_hear_greeting(shake, message);
     case SW_SHAKE_ASKING:
-        return sw_caller_hear_answer(shake, message);
+        return sw_connector_hear_answer(shake, message);
     case SW_SHAKE_GREETED:
-        return sw_door_hear_request(shake, message);
+        return sw_cm_listener_hear_request(shake, message);
     default:
         return sw_fail(SW_ERR_PROTOCOL, "the caller spoke out of turn");
     }
 }
 
-static void on_stream(sw_watch_t *watch)
+static void on_conn(sw_watch_t *watch)
 {
     sw_handshake_t *shake = sw_container(watch, sw_handshake_t, watch);
-    sw_door_t *door = shake->door;
+    sw_cm_listener_t *listener = shake->listener;
     sw_message_t message = {0};
     sw_status_t status = SW_OK;
-    if (shake->state == SW_SHAKE_ANSWERED && sw_stream_flush(shake->stream, 0) != SW_ERR_TIMEOUT)
+    if (shake->state == SW_SHAKE_ANSWERED && sw_conn_flush(shake->conn, 0) != SW_ERR_TIMEOUT)
         shake->state = SW_SHAKE_OVER;
     while (status == SW_OK && shake->state != SW_SHAKE_OVER) {
-        status = sw_stream_receive(shake->stream, &message, 0);
+        status = sw_conn_receive(shake->conn, &message, 0);
         if (status == SW_ERR_TIMEOUT) {
-            status = sw_poller_add(&shake->engine->poller, watch, sw_stream_events(shake->stream));
+            status = sw_poller_add(&shake->engine->poller, watch, sw_conn_events(shake->conn));
             break;
         }
         if (status == SW_OK)
@@ -205,42 +205,42 @@ static void on_stream(sw_watch_t *watch)
     }
     sw_message_free(&message);
 
-    sw_node_t *peer = shake->peer;
+    sw_ep_t *peer = shake->peer;
     if (status != SW_OK) {
-        sw_caller_stumble(shake, status);
+        sw_connector_retry_or_fail(shake, status);
     } else if (shake->state == SW_SHAKE_OVER) {
         sw_handshake_end(shake);
         if (peer)
-            sw_node_announce(peer);
-    } else if (door) {
-        sw_door_deliver(door);
+            sw_ep_announce(peer);
+    } else if (listener) {
+        sw_cm_listener_deliver(listener);
     }
 }
 
 bool sw_handshake_poll(sw_handshake_t *shake)
 {
-    if (shake->state >= SW_SHAKE_ASKING && shake->stream)
-        on_stream(&shake->watch);
+    if (shake->state >= SW_SHAKE_ASKING && shake->conn)
+        on_conn(&shake->watch);
     return shake->state >= SW_SHAKE_ANSWERED;
 }
 
 void sw_handshakes_expire(sw_watch_t *timer)
 {
-    sw_switchboard_t *board = sw_container(timer, sw_switchboard_t, timer);
+    sw_cm_t *stats = sw_container(timer, sw_cm_t, timer);
     sw_event_clear(timer->fd);
-    board->alarm = SW_NEVER;
+    stats->alarm = SW_NEVER;
     uint64_t now = sw_now();
-    sw_list_each (shake, &board->handshakes, sw_handshake_t, node) {
+    sw_list_each (shake, &stats->handshakes, sw_handshake_t, node) {
         char who[SW_ADDRESS_TEXT];
         sw_status_t status = SW_OK;
         if (now < shake->deadline)
-            set_alarm(board, shake->deadline);
+            set_alarm(stats, shake->deadline);
         else if (shake->state == SW_SHAKE_PAUSED)
-            status = sw_caller_attempt(shake);
+            status = sw_connector_attempt(shake);
         else
             status = sw_fail(SW_ERR_TIMEOUT, "%s did not answer in time",
                              sw_address_text(&shake->address, who));
         if (status != SW_OK)
-            sw_caller_stumble(shake, status);
+            sw_connector_retry_or_fail(shake, status);
     }
 }

@@ -1,12 +1,12 @@
-/* How two workers that know only an address exchange cards, over a stream:
+/* How two workers that know only an address exchange worker addresses, over a connection:
  *
  *     caller: greeting, sw_end_t       ->
  *                                      <- status, sw_end_t
- *     card, private data               ->                      (the program is asked)
- *                                      <- status, whether it accepts, card, private data
+ *     worker address, private data               ->                      (the program is asked)
+ *                                      <- status, whether it accepts, worker address, private data
  *
- * The first round tells each whether its card needs a network address. The stream then ends, and
- * the links' own hellos establish the connection. */
+ * The first round tells each whether its worker address needs a network address. The connection
+ * then ends, and the links' own hellos establish the connection. */
 #ifndef SW_ENGINE_CONNECT_HANDSHAKE_H
 #define SW_ENGINE_CONNECT_HANDSHAKE_H
 
@@ -18,25 +18,25 @@
 
 #define SW_HANDSHAKE_MAGIC 0x6c6169645753u /* "SWdial" */
 
-typedef struct sw_switchboard {
+typedef struct sw_cm {
     sw_list_t listeners;
     sw_list_t handshakes; /* those not yet over */
     uint64_t last_listener;
     sw_watch_t timer;
     sw_deadline_t alarm;
-} sw_switchboard_t;
+} sw_cm_t;
 
 typedef struct {
     sw_engine_t *engine;
     uint64_t id;
-    sw_venue_t venue;
-    sw_gate_t *gate;
+    sw_conn_params_t params;
+    sw_acceptor_t *acceptor;
     sw_watch_t watch;
     sw_list_t node;
     sw_list_t offers;  /* handshakes that the program has yet to hear of */
     sw_list_t waiters; /* its commands that wait for one */
     unsigned backlog;  /* the handshakes that point here */
-} sw_door_t;
+} sw_cm_listener_t;
 
 typedef enum {
     SW_SHAKE_PAUSED,   /* caller: between attempts */
@@ -48,14 +48,14 @@ typedef enum {
     SW_SHAKE_OVER
 } sw_shake_state_t;
 
-/* Lives while it has a stream to finish with, or a peer that may be asked about it. */
+/* Lives while it has a connection to finish with, or a peer that may be asked about it. */
 typedef struct sw_handshake {
     sw_engine_t *engine;
     sw_shake_state_t state;
-    sw_venue_t venue;
-    sw_node_t *peer;
-    sw_door_t *door; /* until the program hears of it */
-    sw_stream_t *stream;
+    sw_conn_params_t params;
+    sw_ep_t *peer;
+    sw_cm_listener_t *listener; /* until the program hears of it */
+    sw_conn_t *conn;
     sw_watch_t watch;
     sw_list_t node, offer;
     sw_deadline_t deadline;       /* for this state */
@@ -63,19 +63,19 @@ typedef struct sw_handshake {
     uint32_t attempt;
     sw_end_t theirs;
     sw_address_t address;
-    sw_message_t their_card, their_data, our_data;
+    sw_message_t their_addr, their_data, our_data;
 } sw_handshake_t;
 
 /* handshake.c */
 sw_end_t sw_engine_end(const sw_engine_t *engine);
-sw_handshake_t *sw_handshake_create(sw_engine_t *engine, const sw_venue_t *venue);
+sw_handshake_t *sw_handshake_create(sw_engine_t *engine, const sw_conn_params_t *params);
 sw_status_t sw_handshake_adopt(sw_handshake_t *shake); /* gives it a peer */
 void sw_handshake_enter(sw_handshake_t *shake, sw_shake_state_t state, sw_deadline_t deadline);
-void sw_handshake_take_stream(sw_handshake_t *shake, sw_stream_t *stream);
-void sw_handshake_drop_stream(sw_handshake_t *shake);
+void sw_handshake_take_conn(sw_handshake_t *shake, sw_conn_t *conn);
+void sw_handshake_drop_conn(sw_handshake_t *shake);
 sw_status_t sw_handshake_say(sw_handshake_t *shake, sw_message_t *message); /* frees the message */
-sw_status_t sw_handshake_add_card(sw_handshake_t *shake, sw_message_t *message);
-sw_status_t sw_handshake_take_card_and_data(sw_handshake_t *shake, sw_message_t *message);
+sw_status_t sw_handshake_add_address(sw_handshake_t *shake, sw_message_t *message);
+sw_status_t sw_handshake_take_address_and_data(sw_handshake_t *shake, sw_message_t *message);
 sw_status_t sw_handshake_meet(sw_handshake_t *shake);
 void sw_handshakes_expire(sw_watch_t *timer);
 
@@ -83,26 +83,28 @@ void sw_handshakes_expire(sw_watch_t *timer);
 void sw_handshake_end(sw_handshake_t *shake);
 void sw_handshake_fail(sw_handshake_t *shake, sw_status_t status);
 
-/* caller.c */
-sw_status_t sw_caller_dial(sw_engine_t *engine, const sw_venue_t *venue, const void *data,
-                           size_t length, sw_peer_t *peer);
-sw_status_t sw_caller_attempt(sw_handshake_t *shake);
-sw_status_t sw_caller_hear_greeting(sw_handshake_t *shake, sw_message_t *reply);
-sw_status_t sw_caller_hear_answer(sw_handshake_t *shake, sw_message_t *reply);
+/* connector.c */
+sw_status_t sw_connector_dial(sw_engine_t *engine, const sw_conn_params_t *params, const void *data,
+                              size_t length, sw_peer_t *peer);
+sw_status_t sw_connector_attempt(sw_handshake_t *shake);
+sw_status_t sw_connector_hear_greeting(sw_handshake_t *shake, sw_message_t *reply);
+sw_status_t sw_connector_hear_answer(sw_handshake_t *shake, sw_message_t *reply);
 
 /* Pauses a caller that may try again, and fails any other handshake. */
-void sw_caller_stumble(sw_handshake_t *shake, sw_status_t status);
+void sw_connector_retry_or_fail(sw_handshake_t *shake, sw_status_t status);
 
 /* listener.c */
-sw_status_t sw_door_hear_request(sw_handshake_t *shake, sw_message_t *request);
-sw_status_t sw_door_answer(sw_handshake_t *shake, bool accept, const void *data, size_t length);
-sw_status_t sw_door_open(sw_engine_t *engine, const sw_venue_t *venue, const sw_pipe_ops_t *kind,
-                         sw_message_t *reply);
-sw_door_t *sw_door_find(sw_engine_t *engine, uint64_t id); /* NULL once it is closed */
-void sw_door_deliver(sw_door_t *door);
-void sw_door_close(sw_door_t *door);
+sw_status_t sw_cm_listener_hear_request(sw_handshake_t *shake, sw_message_t *request);
+sw_status_t sw_cm_listener_answer(sw_handshake_t *shake, bool accept, const void *data,
+                                  size_t length);
+sw_status_t sw_cm_listener_open(sw_engine_t *engine, const sw_conn_params_t *params,
+                                const sw_pipe_ops_t *kind, sw_message_t *reply);
+sw_cm_listener_t *sw_cm_listener_find(sw_engine_t *engine,
+                                      uint64_t id); /* NULL once it is closed */
+void sw_cm_listener_deliver(sw_cm_listener_t *listener);
+void sw_cm_listener_close(sw_cm_listener_t *listener);
 
 /* connect.c */
-sw_status_t sw_pipe_kind(const sw_venue_t *venue, const sw_pipe_ops_t **kind);
+sw_status_t sw_pipe_kind(const sw_conn_params_t *params, const sw_pipe_ops_t **kind);
 
 #endif

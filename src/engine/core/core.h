@@ -15,7 +15,7 @@ enum { SW_MAX_TRANSPORTS = 8 };
 struct sw_host {
     sw_engine_t *engine;
     void *state;
-    uint64_t *paths; /* the board's */
+    uint64_t *paths; /* the stats page's */
     sw_plugin_t plugin;
     void *library; /* NULL for a built-in one */
 };
@@ -24,7 +24,7 @@ typedef struct {
     sw_transport_t *transport;
     char device[SW_DEVICE_MAX]; /* as it was asked for; empty for shared memory */
     sw_watch_t watch;
-} sw_carrier_t;
+} sw_transport_entry_t;
 
 struct sw_engine {
     uint64_t work; /* counts what it does for the program, as opposed to upkeep */
@@ -35,35 +35,35 @@ struct sw_engine {
     uint64_t upkeep_time;
     bool armed;
 
-    sw_list_t ports, dirty_ports;
-    unsigned kernel_ports; /* queues whose producers cannot wake a sleeper */
-    sw_list_t dirty_nodes; /* with frames to flush */
-    sw_list_t held_nodes;  /* with commands in their lane */
+    sw_list_t wqs, dirty_wqs;
+    unsigned gpu_wqs;      /* queues whose producers cannot wake a sleeper */
+    sw_list_t dirty_eps;   /* with frames to flush */
+    sw_list_t pending_eps; /* with commands in their pending queue */
     sw_list_t unsettled;   /* failing or closing */
 
-    bool networked;     /* a carrier is not shared memory */
+    bool networked;     /* a transport is not shared memory */
     bool slept;         /* since the last upkeep */
-    unsigned unwatched; /* this many of the first carriers are out of the poller */
-    unsigned carrier_count;
-    sw_carrier_t carriers[SW_MAX_TRANSPORTS];
+    unsigned unwatched; /* this many of the first transports are out of the poller */
+    unsigned transport_count;
+    sw_transport_entry_t transports[SW_MAX_TRANSPORTS];
 
     sw_pool_t pool;
     sw_space_t space;
 
-    struct sw_node *recent; /* the last that a command was addressed to */
-    sw_map_t nodes;         /* by sw_peer_t */
-    sw_map_t groups;        /* by the start of their secret */
+    struct sw_ep *recent; /* the last that a command was addressed to */
+    sw_map_t eps;         /* by sw_peer_t */
+    sw_map_t groups;      /* by the start of their secret */
     sw_list_t unopened, linked;
     sw_peer_t last_peer;
     unsigned live_others; /* peers, this worker aside, that are not gone */
     unsigned open_others;
     bool expects_any;
-    struct sw_node *last_gone; /* set while no peer is left */
-    bool crowd_changed;
-    struct sw_switchboard *switchboard; /* listeners and handshakes, once there have been any */
+    struct sw_ep *last_gone; /* set while no peer is left */
+    bool peers_changed;
+    struct sw_cm *cm; /* listeners and handshakes, once there have been any */
 
-    sw_map_t port_handles;
-    uint64_t last_port;
+    sw_map_t wq_handles;
+    uint64_t last_wq;
 
     unsigned host_count;
     uint32_t pollers; /* a bit for each host that has a `poll` */
@@ -74,7 +74,7 @@ struct sw_engine {
     cpu_set_t cpus; /* of the program and the worker together */
     sw_segment_t page_memory;
     sw_poller_t poller;
-    sw_watch_t doorbell, timer, control;
+    sw_watch_t wake_event, timer, control;
     bool control_ready, stopping, finished;
     uint64_t next_beat;
     uint64_t work_time, work_seen; /* when upkeep last found that `work` had moved */
@@ -88,7 +88,7 @@ static inline uint64_t sw_engine_timeout(const sw_engine_t *engine)
 /* loop.c */
 void sw_engine_run(sw_engine_t *engine, int control);
 
-/* unpack.c: the `frames` event of a link. */
+/* dispatch.c: the `frames` event of a link. */
 size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *more);
 
 /* control.c */
@@ -100,9 +100,9 @@ void sw_plugins_beat(sw_engine_t *engine);
 void sw_plugins_close(sw_engine_t *engine);
 int sw_plugin_number(const sw_engine_t *engine, const char *name); /* -1 if not loaded */
 
-/* carrier.c. An empty device means shared memory. */
-sw_status_t sw_carrier_get(sw_engine_t *engine, const char *device, sw_transport_t **transport);
-bool sw_carriers_borrow(const sw_engine_t *engine, const void *data, size_t length);
-void sw_carriers_close(sw_engine_t *engine);
+/* transports.c. An empty device means shared memory. */
+sw_status_t sw_transport_get(sw_engine_t *engine, const char *device, sw_transport_t **transport);
+bool sw_transports_use(const sw_engine_t *engine, const void *data, size_t length);
+void sw_transports_close(sw_engine_t *engine);
 
 #endif

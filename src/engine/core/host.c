@@ -36,21 +36,21 @@ sw_status_t sw_host_write(sw_host_t *host, const sw_piece_t *to, const void *fro
 SW_HOT sw_status_t sw_host_check(sw_host_t *host, sw_remote_t place, uint64_t length,
                                  uint32_t access, uint64_t *address)
 {
-    const sw_area_t *area = sw_map_get(&host->engine->space.areas, place.key);
-    sw_status_t status = sw_area_check(area, place, length, access);
-    if (sw_likely(status == SW_OK && area)) {
-        *address = area->address + place.offset;
+    const sw_space_region_t *region = sw_map_get(&host->engine->space.regions, place.key);
+    sw_status_t status = sw_access_check(region, place, length, access);
+    if (sw_likely(status == SW_OK && region)) {
+        *address = region->address + place.offset;
         if (access & SW_ACCESS_READ)
-            host->engine->space.for_peer = area->on_gpu;
+            host->engine->space.for_peer = region->on_gpu;
     }
     return status;
 }
 
 bool sw_host_locate(sw_host_t *host, uint64_t address, uint64_t length, sw_remote_t *place)
 {
-    const sw_block_t *block = sw_space_block(&host->engine->space, address, length);
-    if (!block || !(block->key & SW_KEY_MAPPABLE))
+    const sw_mapping_t *mapping = sw_space_mapping(&host->engine->space, address, length);
+    if (!mapping || !(mapping->key & SW_KEY_MAPPABLE))
         return false;
-    *place = (sw_remote_t){block->key, address - block->address};
+    *place = (sw_remote_t){mapping->key, address - mapping->address};
     return true;
 }

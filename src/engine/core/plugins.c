@@ -58,7 +58,7 @@ static sw_status_t open_host(sw_engine_t *engine, const sw_host_t *loaded)
     *host = *loaded;
     host->engine = engine;
     host->state = host;
-    host->paths = engine->page->board.paths;
+    host->paths = engine->page->stats.paths;
     sw_fail(SW_OK, "it gave no reason");
     sw_status_t status = host->plugin.open ? host->plugin.open(host, &host->state) : SW_OK;
     if (status == SW_OK) {

@@ -1,5 +1,5 @@
-/* What a worker shows to `sidewire ps`. The board lies in the page that the worker shares with its
- * program, and counters live there and nowhere else, so it is current even when the worker is
+/* What a worker shows to `sidewire ps`. The stats page lies in the page that the worker shares with
+ * its program, and counters live there and nowhere else, so it is current even when the worker is
  * stopped or nobody polls it. Each field has one writer. Readers take no lock and distrust it all.
  */
 #ifndef SW_ENGINE_CORE_STATS_H
@@ -12,20 +12,20 @@
 
 #include <stdalign.h>
 
-#define SW_BOARD_FILE "sidewire-worker" /* the memfd's name, by which readers find it */
+#define SW_STATS_FILE "sidewire-worker" /* the memfd's name, by which readers find it */
 
 /* Untouched rows cost no memory. Row 0 sums up closed peers, and those that found no row. */
-enum { SW_BOARD_ROWS = 8192, SW_BOARD_PLUGINS = 32, SW_BOARD_KERNELS = 16 };
+enum { SW_STATS_PEERS = 8192, SW_STATS_PLUGINS = 32, SW_STATS_GPU_QUEUES = 16 };
 
 typedef struct {
     uint64_t sent, received; /* bytes of frames */
     sw_peer_t peer;          /* SW_PEER_NONE for a free row */
     uint32_t next_free;
     sw_status_t status;
-    uint32_t state; /* of the node when it was last described */
+    uint32_t state; /* of the endpoint when it was last described */
     char transport[64];
     char name[96];
-} sw_row_t;
+} sw_peer_stats_t;
 
 /* A GPU queue, whose program keeps no record of its commands. */
 typedef struct {
@@ -33,14 +33,14 @@ typedef struct {
     uint64_t sequence, since; /* of the oldest, and when it was first seen to be that */
     uint32_t label;
     sw_peer_t peer;
-} sw_kernel_row_t;
+} sw_gpu_queue_stats_t;
 
 typedef struct {
     /* Written once by the process that holds the page's descriptor. */
-    alignas(SW_APART) _Atomic uint64_t layout; /* sw_board_layout(), once the rest is there */
+    alignas(SW_APART) _Atomic uint64_t layout; /* sw_stats_layout(), once the rest is there */
     uint64_t handle; /* the address of the sw_worker_t, which its queues hold too */
     uint64_t id, group;
-    int64_t holder_pid, pid, program_pid;
+    int64_t owner_pid, pid, program_pid;
     uint32_t placement;
     sw_status_t lost; /* and later, this one */
     char service[128];
@@ -51,25 +51,25 @@ typedef struct {
     uint64_t errors;
     uint64_t paths[SW_DATA_PATHS]; /* bytes */
     char last_error[SW_ERROR_MAX];
-    char plugins[SW_BOARD_PLUGINS][SW_NAME_MAX];
+    char plugins[SW_STATS_PLUGINS][SW_NAME_MAX];
     uint32_t kernel_count;
-    sw_kernel_row_t kernels[SW_BOARD_KERNELS];
+    sw_gpu_queue_stats_t kernels[SW_STATS_GPU_QUEUES];
     uint32_t rows_used, first_free; /* both leave out row 0 */
-    alignas(SW_APART) sw_row_t rows[SW_BOARD_ROWS];
-} sw_board_t;
+    alignas(SW_APART) sw_peer_stats_t rows[SW_STATS_PEERS];
+} sw_stats_t;
 
 /* A peer's row, from its creation to its end. */
-sw_row_t *sw_board_take(sw_board_t *board, sw_peer_t peer);
-void sw_board_give(sw_board_t *board, sw_row_t *row);
+sw_peer_stats_t *sw_stats_add_peer(sw_stats_t *stats, sw_peer_t peer);
+void sw_stats_remove_peer(sw_stats_t *stats, sw_peer_stats_t *counters);
 
 /* Counts a failed command, whose reason is in sw_error(). */
-void sw_board_fail(sw_board_t *board, sw_status_t status) __attribute__((cold));
+void sw_stats_fail(sw_stats_t *stats, sw_status_t status) __attribute__((cold));
 
 /* Brings the names of plugins and the state of peers up to date. */
 struct sw_engine;
-void sw_board_describe(struct sw_engine *engine);
+void sw_stats_describe(struct sw_engine *engine);
 
 /* Once per tick while there are GPU queues, and once after the last. */
-void sw_board_note_kernels(struct sw_engine *engine, uint64_t now);
+void sw_stats_note_gpu_queues(struct sw_engine *engine, uint64_t now);
 
 #endif

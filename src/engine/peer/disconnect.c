@@ -1,7 +1,7 @@
 /* How a peer comes to its end: by closing, by saying goodbye, by dying or by falling silent.
  *
- * Events only mark a node. The steps are taken in sw_nodes_settle(), between callbacks, so that no
- * plugin or link ever sees something vanish under it. */
+ * Events only mark an endpoint. The steps are taken in sw_eps_settle(), between callbacks, so that
+ * no plugin or link ever sees something vanish under it. */
 #include "engine/peer/endpoint.h"
 #include "engine/queue/wq.h"
 
@@ -11,25 +11,25 @@
  * polling, but closing a socket at once could destroy what it has not read. */
 #define LINGER_NS (1000 * SW_MS)
 
-static void mark(sw_node_t *node, sw_status_t status, const char *verb, const char *detail)
+static void mark_gone(sw_ep_t *ep, sw_status_t status, const char *verb, const char *detail)
 {
-    if (node->status == SW_OK) {
-        node->status = status;
-        if (asprintf(&node->reason, "%s %s%s", sw_node_name(node), verb, detail) < 0)
-            node->reason = NULL;
+    if (ep->status == SW_OK) {
+        ep->status = status;
+        if (asprintf(&ep->reason, "%s %s%s", sw_ep_name(ep), verb, detail) < 0)
+            ep->reason = NULL;
     }
-    if (node->state != SW_NODE_GONE)
-        sw_list_enlist(&node->engine->unsettled, &node->unsettled);
+    if (ep->state != SW_EP_GONE)
+        sw_list_enlist(&ep->engine->unsettled, &ep->unsettled);
 }
 
-void sw_node_fail(void *owner, sw_status_t status)
+void sw_ep_fail(void *owner, sw_status_t status)
 {
-    sw_node_t *node = owner;
-    node->answered = true;
-    mark(node, sw_foreign_failure(status), "is lost: ", sw_error());
+    sw_ep_t *ep = owner;
+    ep->answered = true;
+    mark_gone(ep, sw_foreign_failure(status), "is lost: ", sw_error());
 }
 
-void sw_node_bye(sw_node_t *node, const sw_frame_t *frame)
+void sw_ep_bye(sw_ep_t *ep, const sw_frame_t *frame)
 {
     int64_t status = SW_ERR_PROTOCOL;
     if (frame->head_length == sizeof status)
@@ -39,219 +39,218 @@ void sw_node_bye(sw_node_t *node, const sw_frame_t *frame)
              (const char *)frame->data);
 
     /* Its socket may have closed before we read this, which is the better explanation. */
-    if (node->state < SW_NODE_LEAVING && !node->deaf) {
-        free(node->reason);
-        node->reason = NULL;
-        node->status = SW_OK;
+    if (ep->state < SW_EP_LEAVING && !ep->discarding) {
+        free(ep->reason);
+        ep->reason = NULL;
+        ep->status = SW_OK;
     }
-    node->deaf = node->said_bye = node->answered = true;
+    ep->discarding = ep->said_bye = ep->answered = true;
     /* A rank that leaves its domain says nothing to those it never talked to, until they call. */
-    bool left = node->group->domain && status == SW_ERR_REFUSED;
+    bool left = ep->group->domain && status == SW_ERR_REFUSED;
     /* A caller whose time ran out just as it was accepted may or may not have opened its link. */
-    bool gave_up = node->handshake && (status == SW_ERR_REFUSED || status == SW_ERR_TIMEOUT);
+    bool gave_up = ep->handshake && (status == SW_ERR_REFUSED || status == SW_ERR_TIMEOUT);
     if (status == SW_ERR_CLOSED || left || gave_up)
-        mark(node, SW_ERR_CLOSED, "has closed its end", "");
+        mark_gone(ep, SW_ERR_CLOSED, "has closed its end", "");
     else
-        mark(node, sw_foreign_failure(status), "dropped this end: ", why);
+        mark_gone(ep, sw_foreign_failure(status), "dropped this end: ", why);
 }
 
-void sw_node_close(sw_node_t *node)
+void sw_ep_close(sw_ep_t *ep)
 {
-    if (node->state == SW_NODE_OPEN) {
-        node->state = SW_NODE_CLOSING;
-        node->deadline = sw_now() + sw_engine_timeout(node->engine);
-        sw_list_enlist(&node->engine->unsettled, &node->unsettled);
-    } else if (node->state < SW_NODE_OPEN) {
-        mark(node, SW_ERR_CLOSED, "was closed by this program", "");
+    if (ep->state == SW_EP_OPEN) {
+        ep->state = SW_EP_CLOSING;
+        ep->deadline = sw_now() + sw_engine_timeout(ep->engine);
+        sw_list_enlist(&ep->engine->unsettled, &ep->unsettled);
+    } else if (ep->state < SW_EP_OPEN) {
+        mark_gone(ep, SW_ERR_CLOSED, "was closed by this program", "");
     }
 }
 
 /* Returns SW_ERR_AGAIN if any plugin does. */
-static sw_status_t tell_plugins(sw_node_t *node, sw_peer_event_t event)
+static sw_status_t tell_plugins(sw_ep_t *ep, sw_peer_event_t event)
 {
     sw_status_t result = SW_OK;
-    for (unsigned i = 0; node->ties && i < node->engine->host_count; i++) {
-        sw_host_t *host = &node->engine->hosts[i];
+    for (unsigned i = 0; ep->plugin_eps && i < ep->engine->host_count; i++) {
+        sw_host_t *host = &ep->engine->hosts[i];
         if (host->plugin.peer &&
-            host->plugin.peer(host->state, &node->ties[i].contact, event) == SW_ERR_AGAIN)
+            host->plugin.peer(host->state, &ep->plugin_eps[i].contact, event) == SW_ERR_AGAIN)
             result = SW_ERR_AGAIN;
     }
     return result;
 }
 
-static void fail_requests(sw_node_t *node, sw_list_t *list)
+static void fail_requests(sw_ep_t *ep, sw_list_t *list)
 {
     while (!sw_list_empty(list))
-        sw_host_complete(&sw_list_first(list, sw_request_t, lane)->command, sw_node_raise(node),
-                         &(sw_result_t){.peer = node->peer}, NULL, 0);
+        sw_host_complete(&sw_list_first(list, sw_request_t, pending)->command, sw_ep_raise(ep),
+                         &(sw_result_t){.peer = ep->peer}, NULL, 0);
 }
 
-static void leave(sw_node_t *node)
+static void leave(sw_ep_t *ep)
 {
-    sw_engine_t *engine = node->engine;
-    bool by_us = node->group->closing || node->group->refusal || engine->stopping;
-    if (!sw_node_is_self(node)) {
+    sw_engine_t *engine = ep->engine;
+    bool by_us = ep->group->closing || ep->group->refusal || engine->stopping;
+    if (!sw_ep_is_self(ep)) {
         engine->live_others--;
-        engine->open_others -= node->state >= SW_NODE_OPEN;
+        engine->open_others -= ep->state >= SW_EP_OPEN;
     }
-    node->state = SW_NODE_LEAVING;
-    node->deaf = true;
-    node->deadline = SW_NEVER;
-    sw_list_remove(&node->node);
-    for (unsigned i = 0; node->ties && i <= engine->host_count; i++) {
-        node->ties[i].contact.status = node->status;
-        node->ties[i].contact.reason = node->reason ? node->reason : "the peer is gone";
+    ep->state = SW_EP_LEAVING;
+    ep->discarding = true;
+    ep->deadline = SW_NEVER;
+    sw_list_remove(&ep->node);
+    for (unsigned i = 0; ep->plugin_eps && i <= engine->host_count; i++) {
+        ep->plugin_eps[i].contact.status = ep->status;
+        ep->plugin_eps[i].contact.reason = ep->reason ? ep->reason : "the peer is gone";
     }
 
-    tell_plugins(node, SW_PEER_GONE);
-    fail_requests(node, &node->lane);
-    sw_list_remove(&node->held);
-    sw_mappings_drop(node);
+    tell_plugins(ep, SW_PEER_GONE);
+    fail_requests(ep, &ep->pending);
+    sw_list_remove(&ep->pending_node);
+    sw_mappings_drop(ep);
     /* A server's receives outlive a client that closes, for another may connect. */
-    if (engine->live_others == 0 && !by_us && !sw_node_is_self(node) &&
-        (node->group->domain || node->status != SW_ERR_CLOSED)) {
-        engine->last_gone = node;
-        tell_plugins(node, SW_PEER_ALONE);
+    if (engine->live_others == 0 && !by_us && !sw_ep_is_self(ep) &&
+        (ep->group->domain || ep->status != SW_ERR_CLOSED)) {
+        engine->last_gone = ep;
+        tell_plugins(ep, SW_PEER_ALONE);
     }
-    fail_requests(node, &node->watchers);
+    fail_requests(ep, &ep->watchers);
     if (!by_us)
-        sw_witness_ensure(engine);
+        sw_ep_keep_one_open(engine);
 }
 
-static void say_bye(sw_node_t *node)
+static void say_bye(sw_ep_t *ep)
 {
-    int64_t status = node->status;
-    const char *why = status == SW_ERR_CLOSED || !node->reason ? "" : node->reason;
-    if (node->group->refusal) {
+    int64_t status = ep->status;
+    const char *why = status == SW_ERR_CLOSED || !ep->reason ? "" : ep->reason;
+    if (ep->group->refusal) {
         status = SW_ERR_REFUSED;
         why = "it has no open end with this secret, so the descriptor is stale or was used before";
     }
-    sw_host_send(sw_node_contact(node), SW_FRAME_BYE, &status, sizeof status, why, strlen(why));
-    sw_frames_flush(node);
+    sw_host_send(sw_ep_contact(ep), SW_FRAME_BYE, &status, sizeof status, why, strlen(why));
+    sw_frames_flush(ep);
 }
 
-static void close_links(sw_node_t *node, bool dead)
+static void close_links(sw_ep_t *ep, bool dead)
 {
-    sw_frames_drop(node);
-    if (node->out)
-        node->out->ops->close(node->out, dead);
-    if (node->in)
-        node->in->ops->close(node->in, dead);
-    node->out = node->in = NULL;
+    sw_frames_drop(ep);
+    if (ep->out)
+        ep->out->ops->close(ep->out, dead);
+    if (ep->in)
+        ep->in->ops->close(ep->in, dead);
+    ep->out = ep->in = NULL;
 }
 
-void sw_node_cut(sw_node_t *node)
+void sw_ep_cut(sw_ep_t *ep)
 {
-    close_links(node, false);
-    if (node->state == SW_NODE_KNOWN)
-        node->state = SW_NODE_NEW; /* which sw_node_open() leaves alone */
+    close_links(ep, false);
+    if (ep->state == SW_EP_KNOWN)
+        ep->state = SW_EP_NEW; /* which sw_ep_open() leaves alone */
 }
 
-void sw_node_sever(sw_node_t *node)
+void sw_ep_sever(sw_ep_t *ep)
 {
-    close_links(node, false);
-    if (node->state < SW_NODE_LEAVING) {
-        node->group->closing = true;
-        mark(node, SW_ERR_CLOSED, "was closed by this program", "");
-        leave(node);
+    close_links(ep, false);
+    if (ep->state < SW_EP_LEAVING) {
+        ep->group->closing = true;
+        mark_gone(ep, SW_ERR_CLOSED, "was closed by this program", "");
+        leave(ep);
     }
-    node->state = SW_NODE_GONE;
-    node->engine->recent = NULL;
-    node->engine->crowd_changed = true;
-    sw_list_remove(&node->unsettled);
+    ep->state = SW_EP_GONE;
+    ep->engine->recent = NULL;
+    ep->engine->peers_changed = true;
+    sw_list_remove(&ep->unsettled);
 }
 
 /* What a peer sent before it died counts, even if its link has not been accepted yet. */
-static void hear_last_words(sw_node_t *node)
+static void hear_last_words(sw_ep_t *ep)
 {
-    sw_poller_run(&node->engine->poller, 0);
+    sw_poller_run(&ep->engine->poller, 0);
     enum { MAX_TURNS = 4096 }; /* more than a link holds, in case the peer is alive after all */
-    for (int turn = 0; turn < MAX_TURNS && !node->deaf; turn++) {
-        uint64_t before = node->frames_in;
-        node->transport->ops->poll(node->transport);
-        if (node->frames_in == before)
+    for (int turn = 0; turn < MAX_TURNS && !ep->discarding; turn++) {
+        uint64_t before = ep->frames_in;
+        ep->transport->ops->poll(ep->transport);
+        if (ep->frames_in == before)
             break;
     }
 }
 
-static bool has_lingered(sw_node_t *node, uint64_t now)
+static bool has_lingered(sw_ep_t *ep, uint64_t now)
 {
-    if (!node->out || node->answered)
+    if (!ep->out || ep->answered)
         return true;
-    bool sent = sw_list_empty(&node->parked) && node->out->ops->idle(node->out);
-    if (sent && node->transport->kind == SW_LINK_SHM)
+    bool sent = sw_list_empty(&ep->backlog) && ep->out->ops->idle(ep->out);
+    if (sent && ep->transport->kind == SW_LINK_SHM)
         return true;
-    uint64_t timeout = sw_engine_timeout(node->engine);
-    node->deadline = sw_min(node->deadline, now + (sent ? sw_min(LINGER_NS, timeout) : timeout));
-    return now >= node->deadline;
+    uint64_t timeout = sw_engine_timeout(ep->engine);
+    ep->deadline = sw_min(ep->deadline, now + (sent ? sw_min(LINGER_NS, timeout) : timeout));
+    return now >= ep->deadline;
 }
 
-static bool awaited_by_fences(const sw_node_t *node)
+static bool awaited_by_fences(const sw_ep_t *ep)
 {
-    sw_list_each (port, &node->engine->ports, sw_port_t, node)
-        sw_list_each (request, &port->behind, sw_request_t, open)
-            if (request->peer == node->peer)
+    sw_list_each (wq, &ep->engine->wqs, sw_wq_t, node)
+        sw_list_each (request, &wq->behind, sw_request_t, open)
+            if (request->peer == ep->peer)
                 return true;
     return false;
 }
 
-static void settle(sw_node_t *node, uint64_t now)
+static void settle(sw_ep_t *ep, uint64_t now)
 {
-    if (node->state == SW_NODE_CLOSING && node->status == SW_OK) {
+    if (ep->state == SW_EP_CLOSING && ep->status == SW_OK) {
         /* Plugins first: what they withdraw may be what the other commands are waiting for. */
-        if (tell_plugins(node, SW_PEER_CLOSING) == SW_OK && sw_list_empty(&node->lane) &&
-            !awaited_by_fences(node))
-            mark(node, SW_ERR_CLOSED, "was closed by this program", "");
-        else if (now >= node->deadline)
-            sw_node_fail(node,
-                         sw_fail(SW_ERR_PEER_LOST, "it did not let its transfers finish in time"));
+        if (tell_plugins(ep, SW_PEER_CLOSING) == SW_OK && sw_list_empty(&ep->pending) &&
+            !awaited_by_fences(ep))
+            mark_gone(ep, SW_ERR_CLOSED, "was closed by this program", "");
+        else if (now >= ep->deadline)
+            sw_ep_fail(ep,
+                       sw_fail(SW_ERR_PEER_LOST, "it did not let its transfers finish in time"));
         else
             return;
     }
 
-    if (node->state < SW_NODE_LEAVING) {
-        if (node->state >= SW_NODE_OPEN && node->answered)
-            hear_last_words(node);
-        /* Before any command fails, since the link may still be borrowing its buffer. */
-        if (node->out && node->answered) {
-            sw_frames_flush(node);
-            say_bye(node);
-            close_links(node, node->status == SW_ERR_PEER_LOST && !node->said_bye);
+    if (ep->state < SW_EP_LEAVING) {
+        if (ep->state >= SW_EP_OPEN && ep->answered)
+            hear_last_words(ep);
+        /* Before any command fails, since the link may still be reading its buffer. */
+        if (ep->out && ep->answered) {
+            sw_frames_flush(ep);
+            say_bye(ep);
+            close_links(ep, ep->status == SW_ERR_PEER_LOST && !ep->said_bye);
         }
-        leave(node);
-        if (node->out)
-            say_bye(node);
+        leave(ep);
+        if (ep->out)
+            say_bye(ep);
     }
 
-    if (has_lingered(node, now)) {
-        sw_node_sever(node);
-        if (node->group->refusal)
-            sw_group_free(node->group);
+    if (has_lingered(ep, now)) {
+        sw_ep_sever(ep);
+        if (ep->group->refusal)
+            sw_group_free(ep->group);
     }
 }
 
-void sw_nodes_settle(sw_engine_t *engine)
+void sw_eps_settle(sw_engine_t *engine)
 {
     uint64_t now = sw_now();
-    sw_list_each (node, &engine->unsettled, sw_node_t, unsettled)
-        settle(node, now);
+    sw_list_each (ep, &engine->unsettled, sw_ep_t, unsettled)
+        settle(ep, now);
 }
 
 /* Beats are counted rather than time, so that a pause of our own is not blamed on the peer. */
-void sw_nodes_beat(sw_engine_t *engine)
+void sw_eps_beat(sw_engine_t *engine)
 {
-    sw_list_each (node, &engine->linked, sw_node_t, node) {
-        bool heard = node->frames_in != node->frames_at_beat;
+    sw_list_each (ep, &engine->linked, sw_ep_t, node) {
+        bool heard = ep->frames_in != ep->frames_at_beat;
         /* An inline worker is silent for as long as its program computes. */
-        bool excused =
-            node->card.head.placement == SW_WORKER_INLINE && !engine->config.timeout_given;
-        node->frames_at_beat = node->frames_in;
-        node->silent_beats = heard || excused ? 0 : node->silent_beats + 1;
+        bool excused = ep->addr.head.placement == SW_WORKER_INLINE && !engine->config.timeout_given;
+        ep->frames_at_beat = ep->frames_in;
+        ep->silent_beats = heard || excused ? 0 : ep->silent_beats + 1;
         /* Even on a full link: whoever receives a long transfer has no other reason to speak. */
-        if (node->silent_beats > SW_BEATS)
-            sw_node_fail(node, sw_fail(SW_ERR_PEER_LOST, "it has been silent for %u ms",
-                                       engine->config.timeout_ms));
-        else if (node->silent_beats > 0)
-            sw_host_send(sw_node_contact(node), SW_FRAME_PING, NULL, 0, NULL, 0);
+        if (ep->silent_beats > SW_BEATS)
+            sw_ep_fail(ep, sw_fail(SW_ERR_PEER_LOST, "it has been silent for %u ms",
+                                   engine->config.timeout_ms));
+        else if (ep->silent_beats > 0)
+            sw_host_send(sw_ep_contact(ep), SW_FRAME_PING, NULL, 0, NULL, 0);
     }
 }

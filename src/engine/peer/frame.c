@@ -2,70 +2,70 @@
 #include "engine/share/export.h"
 
 /* A frame that had to be sent while its link was full. */
-typedef struct sw_parked {
+typedef struct sw_backlog_frame {
     sw_list_t node;
     size_t length;
     uint8_t bytes[];
-} sw_parked_t;
+} sw_backlog_frame_t;
 
-static void free_parked(sw_node_t *node, sw_parked_t *parked)
+static void free_backlog_frame(sw_ep_t *ep, sw_backlog_frame_t *backlog)
 {
-    sw_pool_put(&node->engine->pool, parked, sizeof *parked + parked->length);
+    sw_pool_put(&ep->engine->pool, backlog, sizeof *backlog + backlog->length);
 }
 
-static void drop_draft(sw_node_t *node)
+static void drop_draft(sw_ep_t *ep)
 {
-    if (sw_unlikely(node->draft)) {
-        free_parked(node, node->draft);
-        node->draft = NULL;
+    if (sw_unlikely(ep->draft)) {
+        free_backlog_frame(ep, ep->draft);
+        ep->draft = NULL;
     }
 }
 
-static void mark_written(sw_node_t *node)
+static void mark_written(sw_ep_t *ep)
 {
-    node->wrote = true;
-    sw_list_enlist(&node->engine->dirty_nodes, &node->dirty);
+    ep->wrote = true;
+    sw_list_enlist(&ep->engine->dirty_eps, &ep->dirty);
 }
 
-static void *start_draft(sw_node_t *node, size_t bytes)
+static void *start_draft(sw_ep_t *ep, size_t bytes)
 {
-    node->draft = sw_pool_get(&node->engine->pool, sizeof *node->draft + bytes);
-    if (!node->draft) {
-        sw_node_fail(node, sw_fail_memory());
+    ep->draft = sw_pool_get(&ep->engine->pool, sizeof *ep->draft + bytes);
+    if (!ep->draft) {
+        sw_ep_fail(ep, sw_fail_memory());
         return NULL;
     }
-    node->draft->length = bytes;
-    return node->draft->bytes;
+    ep->draft->length = bytes;
+    return ep->draft->bytes;
 }
 
-static bool fits(sw_tie_t *tie, uint32_t kind, size_t head_length, size_t data_length)
+static bool fits(sw_plugin_ep_t *plugin_ep, uint32_t kind, size_t head_length, size_t data_length)
 {
     if (sw_likely(kind <= UINT8_MAX && head_length <= SW_MAX_FRAME_HEAD && head_length % 8 == 0 &&
-                  data_length <= tie->contact.max_data))
+                  data_length <= plugin_ep->contact.max_data))
         return true;
-    sw_node_fail(tie->node, sw_fail(SW_ERR_LIMIT,
-                                    "a plugin tried to send it a frame of kind %u with "
-                                    "%zu and %zu bytes, which no link can carry",
-                                    kind, head_length, data_length));
+    sw_ep_fail(plugin_ep->ep, sw_fail(SW_ERR_LIMIT,
+                                      "a plugin tried to send it a frame of kind %u with "
+                                      "%zu and %zu bytes, which no link can carry",
+                                      kind, head_length, data_length));
     return false;
 }
 
 SW_RARE void *reserve_slowly(sw_contact_t *contact, uint32_t kind, size_t head_length,
                              size_t data_length, bool always)
 {
-    sw_tie_t *tie = sw_tie_of(contact);
-    sw_node_t *node = tie->node;
-    if (sw_unlikely(!node->out || !fits(tie, kind, head_length, data_length)))
+    sw_plugin_ep_t *plugin_ep = sw_plugin_ep_of(contact);
+    sw_ep_t *ep = plugin_ep->ep;
+    if (sw_unlikely(!ep->out || !fits(plugin_ep, kind, head_length, data_length)))
         return NULL;
-    sw_frame_header_t header = {tie->plugin, (uint8_t)kind, (uint16_t)head_length,
+    sw_frame_header_t header = {plugin_ep->plugin, (uint8_t)kind, (uint16_t)head_length,
                                 (uint32_t)data_length};
-    drop_draft(node);
-    node->out->pending = NULL;
-    node->reserved = sw_frame_bytes(header);
+    drop_draft(ep);
+    ep->out->pending = NULL;
+    ep->reserved = sw_frame_bytes(header);
     uint8_t *room =
-        sw_list_empty(&node->parked) ? node->out->ops->reserve(node->out, node->reserved) : NULL;
+        sw_list_empty(&ep->backlog) ? ep->out->ops->reserve(ep->out, ep->reserved) : NULL;
     if (sw_unlikely(!room)) {
-        room = always ? start_draft(node, node->reserved) : NULL;
+        room = always ? start_draft(ep, ep->reserved) : NULL;
         if (!room)
             return NULL;
     }
@@ -90,18 +90,18 @@ SW_ALWAYS_INLINE uint8_t *reserve_quickly(sw_link_t *out, sw_frame_header_t head
     return room + sizeof header;
 }
 
-SW_ALWAYS_INLINE void commit_quickly(sw_node_t *node, sw_link_t *out, uint8_t *end)
+SW_ALWAYS_INLINE void commit_quickly(sw_ep_t *ep, sw_link_t *out, uint8_t *end)
 {
-    node->row->sent += (size_t)(end - out->cursor);
+    ep->counters->sent += (size_t)(end - out->cursor);
     out->cursor = end;
 }
 
 SW_HOT void *sw_host_reserve(sw_contact_t *contact, uint32_t kind, size_t head_length,
                              size_t data_length, bool always)
 {
-    const sw_tie_t *tie = sw_tie_of(contact);
-    sw_link_t *out = tie->node->out;
-    sw_frame_header_t header = {tie->plugin, (uint8_t)kind, (uint16_t)head_length,
+    const sw_plugin_ep_t *plugin_ep = sw_plugin_ep_of(contact);
+    sw_link_t *out = plugin_ep->ep->out;
+    sw_frame_header_t header = {plugin_ep->plugin, (uint8_t)kind, (uint16_t)head_length,
                                 (uint32_t)data_length};
     bool small = kind <= UINT8_MAX && head_length <= SW_MAX_FRAME_HEAD && head_length % 8 == 0 &&
                  data_length <= SW_MIN_FRAME_DATA;
@@ -109,37 +109,37 @@ SW_HOT void *sw_host_reserve(sw_contact_t *contact, uint32_t kind, size_t head_l
     return sw_likely(room) ? room : reserve_slowly(contact, kind, head_length, data_length, always);
 }
 
-SW_HOT void *sw_frame_pack(sw_node_t *node, sw_frame_header_t header)
+SW_HOT void *sw_frame_pack(sw_ep_t *ep, sw_frame_header_t header)
 {
-    sw_link_t *out = node->out;
+    sw_link_t *out = ep->out;
     uint8_t *end;
     void *room = sw_likely(out) ? reserve_quickly(out, header, &end) : NULL;
     if (sw_likely(room))
-        commit_quickly(node, out, end);
+        commit_quickly(ep, out, end);
     return room;
 }
 
 SW_RARE void commit_slowly(sw_contact_t *contact)
 {
-    sw_tie_t *tie = sw_tie_of(contact);
-    sw_node_t *node = tie->node;
-    if (sw_likely(!node->draft)) {
-        node->out->ops->commit(node->out, node->reserved);
+    sw_plugin_ep_t *plugin_ep = sw_plugin_ep_of(contact);
+    sw_ep_t *ep = plugin_ep->ep;
+    if (sw_likely(!ep->draft)) {
+        ep->out->ops->commit(ep->out, ep->reserved);
     } else {
-        sw_list_append(&node->parked, &node->draft->node);
-        node->draft = NULL;
+        sw_list_append(&ep->backlog, &ep->draft->node);
+        ep->draft = NULL;
     }
-    node->engine->work += tie->plugin != SW_PLUGIN_ENGINE;
-    node->row->sent += tie->plugin != SW_PLUGIN_ENGINE ? node->reserved : 0;
-    mark_written(node);
+    ep->engine->work += plugin_ep->plugin != SW_PLUGIN_ENGINE;
+    ep->counters->sent += plugin_ep->plugin != SW_PLUGIN_ENGINE ? ep->reserved : 0;
+    mark_written(ep);
 }
 
 SW_HOT void sw_host_commit(sw_contact_t *contact)
 {
-    sw_node_t *node = sw_tie_of(contact)->node;
-    sw_link_t *out = node->out;
+    sw_ep_t *ep = sw_plugin_ep_of(contact)->ep;
+    sw_link_t *out = ep->out;
     if (out->pending)
-        commit_quickly(node, out, out->pending);
+        commit_quickly(ep, out, out->pending);
     else
         commit_slowly(contact);
 }
@@ -158,30 +158,31 @@ void sw_host_send(sw_contact_t *contact, uint32_t kind, const void *head, size_t
 sw_status_t sw_host_stream(sw_contact_t *contact, uint32_t kind, const void *head,
                            size_t head_length, const sw_piece_t *data, bool always)
 {
-    sw_tie_t *tie = sw_tie_of(contact);
-    sw_node_t *node = tie->node;
-    sw_space_t *space = &node->engine->space;
-    sw_link_t *out = node->out;
+    sw_plugin_ep_t *plugin_ep = sw_plugin_ep_of(contact);
+    sw_ep_t *ep = plugin_ep->ep;
+    sw_space_t *space = &ep->engine->space;
+    sw_link_t *out = ep->out;
 
     const void *source = NULL;
     const void *staged = NULL; /* GPU memory, in the pinned buffer that it came down to */
-    if (out && data->length >= out->transport->lend_from && sw_list_empty(&node->parked) &&
-        fits(tie, kind, head_length, data->length)) {
+    if (out && data->length >= out->transport->zero_copy_from && sw_list_empty(&ep->backlog) &&
+        fits(plugin_ep, kind, head_length, data->length)) {
         source = sw_space_pointer(space, data->address, data->length);
         if (!source)
-            source = staged = sw_space_stage(space, data, sw_carriers_borrow, node->engine);
+            source = staged = sw_space_stage(space, data, sw_transports_use, ep->engine);
     }
     if (source) {
-        sw_frame_header_t header = {tie->plugin, (uint8_t)kind, (uint16_t)head_length,
+        sw_frame_header_t header = {plugin_ep->plugin, (uint8_t)kind, (uint16_t)head_length,
                                     (uint32_t)data->length};
         bool whole = sw_space_pointer(space, data->address, data->length + data->ahead);
-        sw_status_t status = out->ops->lend(out, header, head, source, whole ? data->ahead : 0);
+        sw_status_t status =
+            out->ops->send_zero_copy(out, header, head, source, whole ? data->ahead : 0);
         if (staged && status == SW_OK)
-            sw_ferry_advance(space->ferry, data->length);
+            sw_staging_advance(space->staging, data->length);
         if (status == SW_OK) {
-            node->engine->work++;
-            node->row->sent += sw_frame_bytes(header);
-            node->engine->page->board.paths[SW_BY_ZERO_COPY] += data->length;
+            ep->engine->work++;
+            ep->counters->sent += sw_frame_bytes(header);
+            ep->engine->page->stats.paths[SW_BY_ZERO_COPY] += data->length;
         }
         if (status == SW_OK || (status == SW_ERR_AGAIN && !always))
             return status;
@@ -199,80 +200,80 @@ sw_status_t sw_host_stream(sw_contact_t *contact, uint32_t kind, const void *hea
 
 SW_HOT void sw_host_nudge(sw_contact_t *contact)
 {
-    sw_node_t *node = sw_tie_of(contact)->node;
-    if (node->out)
-        sw_list_enlist(&node->engine->dirty_nodes, &node->dirty);
+    sw_ep_t *ep = sw_plugin_ep_of(contact)->ep;
+    if (ep->out)
+        sw_list_enlist(&ep->engine->dirty_eps, &ep->dirty);
 }
 
-void sw_frames_flush(sw_node_t *node)
+void sw_frames_flush(sw_ep_t *ep)
 {
-    sw_link_t *out = node->out;
-    sw_list_each (parked, &node->parked, sw_parked_t, node) {
-        void *room = out->ops->reserve(out, parked->length);
+    sw_link_t *out = ep->out;
+    sw_list_each (backlog, &ep->backlog, sw_backlog_frame_t, node) {
+        void *room = out->ops->reserve(out, backlog->length);
         if (!room)
             break;
-        memcpy(room, parked->bytes, parked->length);
-        out->ops->commit(out, parked->length);
-        sw_list_remove(&parked->node);
-        free_parked(node, parked);
-        node->wrote = true;
-        node->engine->work++;
+        memcpy(room, backlog->bytes, backlog->length);
+        out->ops->commit(out, backlog->length);
+        sw_list_remove(&backlog->node);
+        free_backlog_frame(ep, backlog);
+        ep->wrote = true;
+        ep->engine->work++;
     }
-    out->ops->flush(out, node->wrote);
-    node->wrote = false;
-    if (sw_list_empty(&node->parked))
-        sw_list_remove(&node->dirty);
+    out->ops->flush(out, ep->wrote);
+    ep->wrote = false;
+    if (sw_list_empty(&ep->backlog))
+        sw_list_remove(&ep->dirty);
 }
 
-void sw_frames_drop(sw_node_t *node)
+void sw_frames_drop(sw_ep_t *ep)
 {
-    drop_draft(node);
-    sw_list_each (parked, &node->parked, sw_parked_t, node)
-        free_parked(node, parked);
-    sw_list_init(&node->parked);
-    sw_list_remove(&node->dirty);
+    drop_draft(ep);
+    sw_list_each (backlog, &ep->backlog, sw_backlog_frame_t, node)
+        free_backlog_frame(ep, backlog);
+    sw_list_init(&ep->backlog);
+    sw_list_remove(&ep->dirty);
 }
 
-static sw_status_t receive_own(sw_node_t *node, const sw_frame_t *frame)
+static sw_status_t receive_own(sw_ep_t *ep, const sw_frame_t *frame)
 {
     if (frame->kind == SW_FRAME_PING) {
         /* If the link is full, the frames in it will do for an answer. */
-        if (sw_host_reserve(sw_node_contact(node), SW_FRAME_PONG, 0, 0, false))
-            sw_host_commit(sw_node_contact(node));
-    } else if (frame->kind >= SW_FRAME_BORROW) {
-        return sw_loan_frame(node, frame);
+        if (sw_host_reserve(sw_ep_contact(ep), SW_FRAME_PONG, 0, 0, false))
+            sw_host_commit(sw_ep_contact(ep));
+    } else if (frame->kind >= SW_FRAME_IMPORT) {
+        return sw_export_frame(ep, frame);
     } else if (frame->kind != SW_FRAME_PONG) {
-        return sw_mapping_frame(node, frame);
+        return sw_mapping_frame(ep, frame);
     }
     return SW_OK;
 }
 
 bool sw_frame_receive(void *owner, sw_frame_header_t header, const void *head, const void *data)
 {
-    sw_node_t *node = owner;
-    sw_engine_t *engine = node->engine;
+    sw_ep_t *ep = owner;
+    sw_engine_t *engine = ep->engine;
     sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
-    node->frames_in++;
+    ep->frames_in++;
     if (sw_unlikely(header.plugin == SW_PLUGIN_ENGINE && header.kind == SW_FRAME_BYE))
-        sw_node_bye(node, &frame);
-    if (sw_unlikely(node->deaf))
+        sw_ep_bye(ep, &frame);
+    if (sw_unlikely(ep->discarding))
         return true;
 
-    unsigned number = header.plugin < SW_MAX_PLUGINS ? node->plugins[header.plugin] : UINT8_MAX;
+    unsigned number = header.plugin < SW_MAX_PLUGINS ? ep->plugins[header.plugin] : UINT8_MAX;
     sw_status_t status;
     if (sw_likely(number < engine->host_count && engine->hosts[number].plugin.frame)) {
         sw_host_t *host = &engine->hosts[number];
         engine->work++;
-        node->row->received += sw_frame_bytes(header);
-        status = host->plugin.frame(host->state, &node->ties[number].contact, &frame);
+        ep->counters->received += sw_frame_bytes(header);
+        status = host->plugin.frame(host->state, &ep->plugin_eps[number].contact, &frame);
     } else if (header.plugin == SW_PLUGIN_ENGINE) {
-        status = receive_own(node, &frame);
+        status = receive_own(ep, &frame);
     } else {
         status = sw_fail(SW_ERR_NOT_FOUND, "a frame went to a plugin that only one end has loaded");
     }
     if (sw_unlikely(status < SW_ERR_AGAIN)) {
-        node->deaf = true;
-        sw_node_fail(node, status);
+        ep->discarding = true;
+        sw_ep_fail(ep, status);
     }
     return status == SW_OK;
 }

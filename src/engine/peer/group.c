@@ -19,20 +19,20 @@ sw_group_t *sw_group_find(sw_engine_t *engine, const uint8_t *secret)
     return group && sw_secret_equal(group->secret, secret) ? group : NULL;
 }
 
-static sw_status_t add_node(sw_engine_t *engine, sw_group_t *group, sw_node_t *node)
+static sw_status_t add_ep(sw_engine_t *engine, sw_group_t *group, sw_ep_t *ep)
 {
-    *node = (sw_node_t){.engine = engine, .group = group, .peer = ++engine->last_peer};
-    sw_list_t *lists[] = {&node->lane,     &node->held, &node->dirty,    &node->parked,
-                          &node->watchers, &node->node, &node->unsettled};
+    *ep = (sw_ep_t){.engine = engine, .group = group, .peer = ++engine->last_peer};
+    sw_list_t *lists[] = {&ep->pending,  &ep->pending_node, &ep->dirty,    &ep->backlog,
+                          &ep->watchers, &ep->node,         &ep->unsettled};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
-    node->row = sw_board_take(&engine->page->board, node->peer);
+    ep->counters = sw_stats_add_peer(&engine->page->stats, ep->peer);
     group->size++;
-    if (!sw_node_is_self(node)) {
+    if (!sw_ep_is_self(ep)) {
         engine->live_others++;
         engine->last_gone = NULL;
     }
-    return sw_map_put(&engine->nodes, node->peer, node);
+    return sw_map_put(&engine->eps, ep->peer, ep);
 }
 
 sw_status_t sw_group_add(sw_engine_t *engine, uint32_t ranks, uint32_t rank, uint32_t flags,
@@ -41,19 +41,19 @@ sw_status_t sw_group_add(sw_engine_t *engine, uint32_t ranks, uint32_t rank, uin
     uint32_t size = ranks ? ranks : 1;
     if (size > SW_MAX_RANKS || rank >= size)
         return sw_fail(SW_ERR_LIMIT, "a domain has 1 to %u ranks", SW_MAX_RANKS);
-    if (engine->nodes.count + size > MAX_PEERS || engine->last_peer >= SW_PEER_ANY - size)
+    if (engine->eps.count + size > MAX_PEERS || engine->last_peer >= SW_PEER_ANY - size)
         return sw_fail(SW_ERR_LIMIT, "a worker has at most %d peers at once, and 2^32 - 2 in all",
                        MAX_PEERS);
 
     sw_transport_t *local;
     sw_transport_t *network = NULL;
-    sw_status_t status = sw_carrier_get(engine, "", &local);
+    sw_status_t status = sw_transport_get(engine, "", &local);
     if (status == SW_OK && *device)
-        status = sw_carrier_get(engine, device, &network);
+        status = sw_transport_get(engine, device, &network);
     if (status != SW_OK)
         return status;
 
-    sw_group_t *group = malloc(sizeof *group + size * sizeof group->nodes[0]);
+    sw_group_t *group = malloc(sizeof *group + size * sizeof group->eps[0]);
     if (!group)
         return sw_fail_memory();
     *group = (sw_group_t){.domain = ranks != 0, .rank = rank, .flags = flags, .network = network};
@@ -65,7 +65,7 @@ sw_status_t sw_group_add(sw_engine_t *engine, uint32_t ranks, uint32_t rank, uin
         return status;
     }
     while (group->size < size && status == SW_OK)
-        status = add_node(engine, group, &group->nodes[group->size]);
+        status = add_ep(engine, group, &group->eps[group->size]);
     if (status != SW_OK) {
         sw_group_free(group);
         return status;
@@ -92,34 +92,34 @@ static sw_status_t gather_blobs(sw_engine_t *engine, sw_message_t *blobs)
     return sw_message_check(blobs);
 }
 
-sw_status_t sw_group_card(sw_engine_t *engine, const sw_group_t *group, bool with_blobs,
-                          sw_message_t *out)
+sw_status_t sw_group_address(sw_engine_t *engine, const sw_group_t *group, bool with_blobs,
+                             sw_message_t *out)
 {
-    sw_card_t card;
-    memset(&card, 0, sizeof card);
-    card.head.machine = engine->machine;
-    card.head.host = engine->host;
-    card.head.worker = engine->config.id;
-    card.head.program_pid = engine->config.program_pid;
-    card.head.mark_address = engine->config.mark_address;
-    card.head.placement = engine->config.placement;
-    card.head.link = engine->config.link;
-    card.head.cpus = engine->cpus;
-    memcpy(&card.head.local_address, engine->carriers[0].transport->address,
-           sizeof card.head.local_address);
-    memcpy(card.head.secret, group->secret, sizeof group->secret);
-    gethostname(card.head.host_name, sizeof card.head.host_name - 1);
+    sw_worker_addr_t addr;
+    memset(&addr, 0, sizeof addr);
+    addr.head.machine = engine->machine;
+    addr.head.host = engine->host;
+    addr.head.worker = engine->config.id;
+    addr.head.program_pid = engine->config.program_pid;
+    addr.head.token_address = engine->config.token_address;
+    addr.head.placement = engine->config.placement;
+    addr.head.link = engine->config.link;
+    addr.head.cpus = engine->cpus;
+    memcpy(&addr.head.local_address, engine->transports[0].transport->address,
+           sizeof addr.head.local_address);
+    memcpy(addr.head.secret, group->secret, sizeof group->secret);
+    gethostname(addr.head.host_name, sizeof addr.head.host_name - 1);
     if (group->network) {
-        card.network = group->network->address;
-        card.network_length = group->network->address_length;
+        addr.network = group->network->address;
+        addr.network_length = group->network->address_length;
     }
 
     sw_message_t blobs = {0};
     sw_status_t status = with_blobs ? gather_blobs(engine, &blobs) : SW_OK;
     if (status == SW_OK) {
-        card.blobs = blobs.data;
-        card.blobs_length = blobs.length;
-        sw_card_write(&card, out);
+        addr.blobs = blobs.data;
+        addr.blobs_length = blobs.length;
+        sw_worker_addr_write(&addr, out);
         status = sw_message_check(out);
     }
     sw_message_free(&blobs);
@@ -131,8 +131,8 @@ sw_status_t sw_group_close(sw_group_t *group)
     bool gone = true;
     for (uint32_t i = 0; i < group->size; i++) {
         if (!group->closing)
-            sw_node_close(&group->nodes[i]);
-        gone &= group->nodes[i].state == SW_NODE_GONE;
+            sw_ep_close(&group->eps[i]);
+        gone &= group->eps[i].state == SW_EP_GONE;
     }
     group->closing = true;
     if (!gone)
@@ -141,37 +141,37 @@ sw_status_t sw_group_close(sw_group_t *group)
     return SW_OK;
 }
 
-static void forget_node(sw_node_t *node)
+static void forget_ep(sw_ep_t *ep)
 {
-    sw_engine_t *engine = node->engine;
-    sw_node_sever(node);
-    if (node->handshake)
-        sw_handshake_forget(node->handshake);
-    sw_loans_drop(node);
-    for (unsigned i = 0; node->ties && i < engine->host_count; i++) {
+    sw_engine_t *engine = ep->engine;
+    sw_ep_sever(ep);
+    if (ep->handshake)
+        sw_handshake_forget(ep->handshake);
+    sw_exports_drop(ep);
+    for (unsigned i = 0; ep->plugin_eps && i < engine->host_count; i++) {
         sw_host_t *host = &engine->hosts[i];
         if (host->plugin.peer)
-            host->plugin.peer(host->state, &node->ties[i].contact, SW_PEER_FORGOTTEN);
+            host->plugin.peer(host->state, &ep->plugin_eps[i].contact, SW_PEER_FORGOTTEN);
     }
-    if (engine->last_gone == node)
+    if (engine->last_gone == ep)
         engine->last_gone = NULL;
-    sw_map_take(&engine->nodes, node->peer);
-    sw_board_give(&engine->page->board, node->row);
-    free(node->ties);
-    free(node->card_bytes);
-    free(node->name);
-    free(node->reason);
+    sw_map_take(&engine->eps, ep->peer);
+    sw_stats_remove_peer(&engine->page->stats, ep->counters);
+    free(ep->plugin_eps);
+    free(ep->addr_bytes);
+    free(ep->name);
+    free(ep->reason);
 }
 
 void sw_group_free(sw_group_t *group)
 {
-    sw_engine_t *engine = group->nodes[0].engine;
+    sw_engine_t *engine = group->eps[0].engine;
     /* All first, or a plugin would tell the later ranks that the first had been closed, and they
      * would take that for the cause. */
     for (uint32_t i = 0; i < group->size; i++)
-        sw_node_cut(&group->nodes[i]);
+        sw_ep_cut(&group->eps[i]);
     for (uint32_t i = 0; i < group->size; i++)
-        forget_node(&group->nodes[i]);
+        forget_ep(&group->eps[i]);
     sw_map_take(&engine->groups, secret_key(group->secret));
     free(group);
 }
@@ -179,25 +179,25 @@ void sw_group_free(sw_group_t *group)
 sw_status_t sw_host_domain(sw_host_t *host, sw_peer_t peer, sw_peer_t *first, uint32_t *rank,
                            uint32_t *ranks)
 {
-    sw_node_t *node;
-    sw_status_t status = sw_node_find(host->engine, peer, &node);
+    sw_ep_t *ep;
+    sw_status_t status = sw_ep_find(host->engine, peer, &ep);
     if (status != SW_OK)
         return status;
-    if (!node->group->domain)
-        return sw_fail(SW_ERR_INVALID, "%s is not in a domain", sw_node_name(node));
-    *first = node->group->nodes[0].peer;
-    *rank = node->group->rank;
-    *ranks = node->group->size;
+    if (!ep->group->domain)
+        return sw_fail(SW_ERR_INVALID, "%s is not in a domain", sw_ep_name(ep));
+    *first = ep->group->eps[0].peer;
+    *rank = ep->group->rank;
+    *ranks = ep->group->size;
     return SW_OK;
 }
 
 sw_status_t sw_host_blob(sw_host_t *host, sw_peer_t peer, const void **blob, size_t *length)
 {
-    sw_node_t *node;
-    sw_status_t status = sw_node_find(host->engine, peer, &node);
+    sw_ep_t *ep;
+    sw_status_t status = sw_ep_find(host->engine, peer, &ep);
     if (status != SW_OK)
         return status;
-    sw_message_t blobs = sw_message_view(node->card.blobs, node->card.blobs_length);
+    sw_message_t blobs = sw_message_view(ep->addr.blobs, ep->addr.blobs_length);
     while (blobs.cursor < blobs.length && blobs.status == SW_OK) {
         bool ours = strcmp(sw_take_string(&blobs), host->plugin.name) == 0;
         size_t size;
@@ -209,5 +209,5 @@ sw_status_t sw_host_blob(sw_host_t *host, sw_peer_t peer, const void **blob, siz
         }
     }
     return sw_fail(SW_ERR_NOT_FOUND, "plugin %s published nothing on %s", host->plugin.name,
-                   sw_node_name(node));
+                   sw_ep_name(ep));
 }

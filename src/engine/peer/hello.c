@@ -3,59 +3,59 @@
 
 enum { MAX_REFUSALS = 256 };
 
-sw_status_t sw_hello_send(sw_node_t *node)
+sw_status_t sw_hello_send(sw_ep_t *ep)
 {
-    sw_engine_t *engine = node->engine;
-    sw_message_t card = {0};
+    sw_engine_t *engine = ep->engine;
+    sw_message_t addr = {0};
     sw_message_t hello = {0};
-    sw_status_t status = sw_group_card(engine, node->group, false, &card);
-    sw_add_bytes(&hello, card.data, card.length);
-    sw_add_bytes(&hello, node->card.head.secret, SW_SECRET_BYTES);
-    sw_add_number(&hello, node->group->rank);
-    sw_add_number(&hello, (uint64_t)(node - node->group->nodes));
-    sw_add_number(&hello, node->group->refusal);
+    sw_status_t status = sw_group_address(engine, ep->group, false, &addr);
+    sw_add_bytes(&hello, addr.data, addr.length);
+    sw_add_bytes(&hello, ep->addr.head.secret, SW_SECRET_BYTES);
+    sw_add_number(&hello, ep->group->rank);
+    sw_add_number(&hello, (uint64_t)(ep - ep->group->eps));
+    sw_add_number(&hello, ep->group->refusal);
     sw_add_number(&hello, engine->host_count);
     for (unsigned i = 0; i < engine->host_count; i++)
         sw_add_string(&hello, engine->hosts[i].plugin.name);
     if (status == SW_OK)
         status = sw_message_check(&hello);
 
-    sw_transport_t *transport = node->transport;
+    sw_transport_t *transport = ep->transport;
     bool local = transport->kind == SW_LINK_SHM;
     if (status == SW_OK)
         status = transport->ops->connect(
-            transport, local ? &node->card.head.local_address : node->card.network,
-            local ? sizeof node->card.head.local_address : node->card.network_length, hello.data,
-            hello.length, node, &node->out);
-    sw_message_free(&card);
+            transport, local ? &ep->addr.head.local_address : ep->addr.network,
+            local ? sizeof ep->addr.head.local_address : ep->addr.network_length, hello.data,
+            hello.length, ep, &ep->out);
+    sw_message_free(&addr);
     sw_message_free(&hello);
     return status;
 }
 
-static void adopt(sw_node_t *node, sw_link_t *incoming, sw_message_t *plugins)
+static void adopt(sw_ep_t *ep, sw_link_t *incoming, sw_message_t *plugins)
 {
-    memset(node->plugins, SW_PLUGIN_ENGINE, sizeof node->plugins);
+    memset(ep->plugins, SW_PLUGIN_ENGINE, sizeof ep->plugins);
     uint64_t count = sw_min(sw_take_number(plugins), SW_MAX_PLUGINS);
     for (uint64_t i = 0; i < count; i++)
-        node->plugins[i] = (uint8_t)sw_plugin_number(node->engine, sw_take_string(plugins));
-    node->in = incoming;
-    incoming->owner = node;
+        ep->plugins[i] = (uint8_t)sw_plugin_number(ep->engine, sw_take_string(plugins));
+    ep->in = incoming;
+    incoming->owner = ep;
 }
 
 static unsigned refusals_under_way(const sw_engine_t *engine)
 {
     unsigned count = 0;
-    sw_list_each (node, &engine->unsettled, sw_node_t, unsettled)
-        count += node->group->refusal;
+    sw_list_each (ep, &engine->unsettled, sw_ep_t, unsettled)
+        count += ep->group->refusal;
     return count;
 }
 
 /* A link goes one way, so saying no takes a link of our own, and a peer to own it for a moment. */
-static void refuse(sw_engine_t *engine, sw_link_t *incoming, const void *card, size_t card_length,
+static void refuse(sw_engine_t *engine, sw_link_t *incoming, const void *addr, size_t addr_length,
                    uint32_t called_rank, sw_message_t *plugins)
 {
     sw_group_t *group;
-    sw_node_t *last_gone = engine->last_gone;
+    sw_ep_t *last_gone = engine->last_gone;
     if (refusals_under_way(engine) >= MAX_REFUSALS ||
         sw_group_add(engine, 0, 0, 0, "", &group) != SW_OK)
         return;
@@ -65,18 +65,18 @@ static void refuse(sw_engine_t *engine, sw_link_t *incoming, const void *card, s
     if (incoming->transport->kind != SW_LINK_SHM)
         group->network = incoming->transport;
 
-    sw_node_t *node = &group->nodes[0];
-    if (sw_node_meet(node, card, card_length) == SW_OK && sw_node_open(node) == SW_OK)
-        adopt(node, incoming, plugins);
-    sw_node_close(node);
+    sw_ep_t *ep = &group->eps[0];
+    if (sw_ep_meet(ep, addr, addr_length) == SW_OK && sw_ep_open(ep) == SW_OK)
+        adopt(ep, incoming, plugins);
+    sw_ep_close(ep);
 }
 
 void sw_hello_receive(void *context, sw_link_t *incoming, const void *bytes, size_t length)
 {
     sw_engine_t *engine = context;
     sw_message_t hello = sw_message_view(bytes, length);
-    size_t card_length;
-    const void *card = sw_take_bytes(&hello, &card_length);
+    size_t addr_length;
+    const void *addr = sw_take_bytes(&hello, &addr_length);
     uint8_t secret[SW_SECRET_BYTES];
     sw_take_exact(&hello, secret, sizeof secret);
     uint64_t rank = sw_take_number(&hello);
@@ -86,19 +86,19 @@ void sw_hello_receive(void *context, sw_link_t *incoming, const void *bytes, siz
         return;
 
     sw_group_t *group = sw_group_find(engine, secret);
-    sw_node_t *node = group && rank < group->size ? &group->nodes[rank] : NULL;
-    bool admitted = node && !node->in && node->state <= SW_NODE_LEAVING;
+    sw_ep_t *ep = group && rank < group->size ? &group->eps[rank] : NULL;
+    bool admitted = ep && !ep->in && ep->state <= SW_EP_LEAVING;
     /* A refusal comes from a stand-in for the end that we called, which has another secret. */
     if (admitted && refusal)
-        admitted = node->state >= SW_NODE_OPEN;
+        admitted = ep->state >= SW_EP_OPEN;
     else if (admitted)
-        admitted = sw_node_meet(node, card, card_length) == SW_OK && sw_node_open(node) == SW_OK;
+        admitted = sw_ep_meet(ep, addr, addr_length) == SW_OK && sw_ep_open(ep) == SW_OK;
 
     if (admitted) {
-        adopt(node, incoming, &hello);
-        node->heard = !refusal;
-        sw_node_announce(node);
+        adopt(ep, incoming, &hello);
+        ep->heard = !refusal;
+        sw_ep_announce(ep);
     } else if (!refusal) {
-        refuse(engine, incoming, card, card_length, (uint32_t)called_rank, &hello);
+        refuse(engine, incoming, addr, addr_length, (uint32_t)called_rank, &hello);
     }
 }

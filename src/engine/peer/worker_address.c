@@ -7,20 +7,20 @@
 
 #define MAGIC 0x726565705753u /* "SWpeer" */
 
-void sw_card_write(const sw_card_t *card, sw_message_t *message)
+void sw_worker_addr_write(const sw_worker_addr_t *addr, sw_message_t *message)
 {
     sw_add_number(message, MAGIC);
     sw_add_number(message, SW_PROTOCOL_VERSION);
-    sw_add_bytes(message, &card->head, sizeof card->head);
-    sw_add_bytes(message, card->network, card->network_length);
-    sw_add_bytes(message, card->blobs, card->blobs_length);
+    sw_add_bytes(message, &addr->head, sizeof addr->head);
+    sw_add_bytes(message, addr->network, addr->network_length);
+    sw_add_bytes(message, addr->blobs, addr->blobs_length);
     /* UCX trusts the address inside, so damage must not get that far. */
     sw_add_number(message, sw_hash(message->data, message->length));
 }
 
-sw_status_t sw_card_read(const void *bytes, size_t length, sw_card_t *card)
+sw_status_t sw_worker_addr_read(const void *bytes, size_t length, sw_worker_addr_t *addr)
 {
-    *card = (sw_card_t){0};
+    *addr = (sw_worker_addr_t){0};
     sw_message_t message = sw_message_view(bytes, length);
     if (sw_take_number(&message) != MAGIC)
         return sw_fail(SW_ERR_PROTOCOL, "these bytes are not a Sidewire peer descriptor");
@@ -29,10 +29,10 @@ sw_status_t sw_card_read(const void *bytes, size_t length, sw_card_t *card)
         return sw_fail(SW_ERR_PROTOCOL,
                        "the peer speaks protocol version %" PRIu64 ", and this Sidewire version %d",
                        version, SW_PROTOCOL_VERSION);
-    sw_take_exact(&message, &card->head, sizeof card->head);
-    card->head.host_name[sizeof card->head.host_name - 1] = '\0';
-    card->network = sw_take_bytes(&message, &card->network_length);
-    card->blobs = sw_take_bytes(&message, &card->blobs_length);
+    sw_take_exact(&message, &addr->head, sizeof addr->head);
+    addr->head.host_name[sizeof addr->head.host_name - 1] = '\0';
+    addr->network = sw_take_bytes(&message, &addr->network_length);
+    addr->blobs = sw_take_bytes(&message, &addr->blobs_length);
     uint64_t hash = sw_hash(bytes, message.cursor);
     if (sw_take_number(&message) != hash || message.status != SW_OK)
         return sw_fail(SW_ERR_PROTOCOL, "the peer descriptor is damaged");

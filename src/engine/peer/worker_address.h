@@ -1,5 +1,5 @@
-/* A card says who a worker is and how to reach it, and holds the secret of one of its groups of
- * peers. It is what a peer descriptor contains, and what the ranks of a domain gather. */
+/* A worker address says who a worker is and how to reach it, and holds the secret of one of its
+ * groups of peers. It is what a peer descriptor contains, and what the ranks of a domain gather. */
 #ifndef SW_ENGINE_PEER_WORKER_ADDRESS_H
 #define SW_ENGINE_PEER_WORKER_ADDRESS_H
 
@@ -11,27 +11,27 @@ enum { SW_SECRET_BYTES = 16 };
 
 typedef struct {
     uint64_t machine, host; /* sw_machine_identity() and sw_host_identity() */
-    uint64_t worker, program_pid, mark_address;
+    uint64_t worker, program_pid, token_address;
     uint64_t local_address;
     uint32_t placement, link; /* as the worker was asked for */
     uint8_t secret[SW_SECRET_BYTES];
     char host_name[40];
     cpu_set_t cpus;
-} sw_card_head_t;
+} sw_worker_addr_head_t;
 
 /* Its pointers are into the bytes that it was read from. */
 typedef struct {
-    sw_card_head_t head;
+    sw_worker_addr_head_t head;
     const void *network;
-    size_t network_length; /* zero if the worker has opened no port for this group */
+    size_t network_length; /* zero if the worker has opened no worker queue for this group */
     const void *blobs;     /* a message of plugin names, each followed by its bytes */
     size_t blobs_length;
-} sw_card_t;
+} sw_worker_addr_t;
 
-void sw_card_write(const sw_card_t *card, sw_message_t *message);
+void sw_worker_addr_write(const sw_worker_addr_t *addr, sw_message_t *message);
 
-/* Ignores any padding after the card. */
-sw_status_t sw_card_read(const void *bytes, size_t length, sw_card_t *card);
+/* Ignores any padding after the worker address. */
+sw_status_t sw_worker_addr_read(const void *bytes, size_t length, sw_worker_addr_t *addr);
 
 /* In constant time. */
 bool sw_secret_equal(const uint8_t *a, const uint8_t *b);

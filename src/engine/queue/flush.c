@@ -9,21 +9,21 @@ static sw_fault_t *fault_of(sw_request_t *flush)
 
 void sw_flush_start(sw_request_t *request)
 {
-    sw_port_t *port = request->port;
-    *fault_of(request) = port->fault;
-    port->fault = (sw_fault_t){0};
-    port->fenced = request->command.op == SW_OP_FENCE;
-    sw_request_keep(request, &port->flushes, SW_REQUEST_PENDING);
-    sw_list_enlist(&port->engine->dirty_ports, &port->dirty);
+    sw_wq_t *wq = request->wq;
+    *fault_of(request) = wq->fault;
+    wq->fault = (sw_fault_t){0};
+    wq->fenced = request->command.op == SW_OP_FENCE;
+    sw_request_keep(request, &wq->flushes, SW_REQUEST_PENDING);
+    sw_list_enlist(&wq->engine->dirty_wqs, &wq->dirty);
 }
 
 void sw_flush_note_failure(const sw_request_t *request, sw_status_t status)
 {
-    /* Kernels flush side by side, so their port remembers failures in a way of its own. */
-    if (status == SW_ERR_CANCELED || request->port->kernel)
+    /* Kernels flush side by side, so their worker queue remembers failures in a way of its own. */
+    if (status == SW_ERR_CANCELED || request->wq->gpu)
         return;
-    sw_fault_t *fault = &request->port->fault;
-    sw_list_each (flush, &request->port->flushes, sw_request_t, open) {
+    sw_fault_t *fault = &request->wq->fault;
+    sw_list_each (flush, &request->wq->flushes, sw_request_t, open) {
         if (flush->sequence > request->sequence) {
             fault = fault_of(flush);
             break;
@@ -38,24 +38,24 @@ void sw_flush_forget(sw_request_t *request)
     free(fault_of(request)->text);
 }
 
-static void release_behind(sw_port_t *port)
+static void release_behind(sw_wq_t *wq)
 {
-    port->fenced = false;
-    while (!port->fenced && !sw_list_empty(&port->behind)) {
-        sw_request_t *request = sw_list_first(&port->behind, sw_request_t, open);
+    wq->fenced = false;
+    while (!wq->fenced && !sw_list_empty(&wq->behind)) {
+        sw_request_t *request = sw_list_first(&wq->behind, sw_request_t, open);
         sw_list_remove(&request->open);
-        port->open_count--;
+        wq->open_count--;
         request->state = SW_REQUEST_NEW;
         sw_request_start(request);
     }
 }
 
-void sw_flushes_settle(sw_port_t *port)
+void sw_flushes_settle(sw_wq_t *wq)
 {
-    while (!sw_list_empty(&port->flushes)) {
-        sw_request_t *flush = sw_list_first(&port->flushes, sw_request_t, open);
-        if (!sw_list_empty(&port->addressed) &&
-            sw_list_first(&port->addressed, sw_request_t, open)->sequence < flush->sequence)
+    while (!sw_list_empty(&wq->flushes)) {
+        sw_request_t *flush = sw_list_first(&wq->flushes, sw_request_t, open);
+        if (!sw_list_empty(&wq->addressed) &&
+            sw_list_first(&wq->addressed, sw_request_t, open)->sequence < flush->sequence)
             return;
 
         bool fence = flush->command.op == SW_OP_FENCE;
@@ -66,6 +66,6 @@ void sw_flushes_settle(sw_port_t *port)
         sw_flush_forget(flush);
         sw_host_complete(&flush->command, fault.status, NULL, NULL, 0);
         if (fence)
-            release_behind(port);
+            release_behind(wq);
     }
 }

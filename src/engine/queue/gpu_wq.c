@@ -1,9 +1,9 @@
-/* What a port has more if kernels and streams post to it: mailboxes in place of a completion ring,
- * answers about peers, and commands that wait for a stream. */
+/* What a worker queue has more if kernels and streams post to it: mailboxes in place of a
+ * completion ring, answers about peers, and commands that wait for a stream. */
 #include "engine/peer/endpoint.h"
 #include "engine/queue/wq.h"
 
-typedef struct sw_kernel {
+typedef struct sw_gpu_wq {
     sw_kernel_memory_t shared;
     uint64_t reply_bytes, timeout_ms;
     uint64_t kick, tick; /* as last seen */
@@ -12,46 +12,46 @@ typedef struct sw_kernel {
         uint64_t serial;
         sw_deadline_t deadline; /* or zero */
     } started[SW_STREAM_DEPTH];
-} sw_kernel_t;
+} sw_gpu_wq_t;
 
-sw_status_t sw_kernel_open(sw_port_t *port, int memory, sw_message_t *request)
+sw_status_t sw_gpu_wq_open(sw_wq_t *wq, int memory, sw_message_t *request)
 {
     uint64_t reply_bytes = sw_take_number(request);
     uint64_t timeout_ms = sw_take_number(request);
-    if (port->depth > SW_GPU_MAX_DEPTH || reply_bytes > SW_MAX_CALL)
+    if (wq->depth > SW_GPU_MAX_DEPTH || reply_bytes > SW_MAX_CALL)
         return sw_fail(SW_ERR_LIMIT, "a GPU queue is at most %d deep, with replies of %d bytes",
                        SW_GPU_MAX_DEPTH, SW_MAX_CALL);
     sw_status_t status =
-        sw_segment_map(memory, sw_kernel_bytes(port->depth, reply_bytes), &port->memory);
+        sw_segment_map(memory, sw_kernel_bytes(wq->depth, reply_bytes), &wq->memory);
     if (status != SW_OK)
         return status;
-    sw_kernel_t *kernel = port->kernel = calloc(1, sizeof *kernel);
-    if (!kernel)
+    sw_gpu_wq_t *gpu = wq->gpu = calloc(1, sizeof *gpu);
+    if (!gpu)
         return sw_fail_memory();
-    kernel->shared = sw_kernel_attach(port->memory.data, port->depth);
-    kernel->reply_bytes = reply_bytes;
-    kernel->timeout_ms = timeout_ms;
-    port->shared.commands = kernel->shared.commands;
-    port->done_count = SW_IDS_PER_RECORD;
-    port->engine->kernel_ports++;
+    gpu->shared = sw_kernel_attach(wq->memory.data, wq->depth);
+    gpu->reply_bytes = reply_bytes;
+    gpu->timeout_ms = timeout_ms;
+    wq->shared.commands = gpu->shared.commands;
+    wq->done_count = SW_IDS_PER_RECORD;
+    wq->engine->gpu_wqs++;
     return SW_OK;
 }
 
-void sw_kernel_close(sw_port_t *port)
+void sw_gpu_wq_close(sw_wq_t *wq)
 {
-    sw_kernel_header_t *header = port->kernel->shared.header;
+    sw_kernel_header_t *header = wq->gpu->shared.header;
     sw_kernel_stop(header, SW_ERR_WORKER_LOST);
     header->drained = true; /* pairs with sw_gpu_queue_destroy(): no command touches memory now */
-    port->engine->kernel_ports--;
-    free(port->kernel);
+    wq->engine->gpu_wqs--;
+    free(wq->gpu);
 }
 
 /* A worker inside the program takes any address outside a GPU region for host memory, and one that
  * a kernel names may well not be. Another process finds that out from the system call. */
-bool sw_kernel_admit(sw_port_t *port, uint32_t label, sw_command_header_t header,
-                     const uint64_t *args, size_t args_length)
+bool sw_gpu_wq_admit(sw_wq_t *wq, uint32_t label, sw_command_header_t header, const uint64_t *args,
+                     size_t args_length)
 {
-    sw_space_t *space = &port->engine->space;
+    sw_space_t *space = &wq->engine->space;
     if (!space->direct || label > SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT) ||
         label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_ATOMIC) ||
         (header.id_flags >> SW_ID_BITS & SW_CARRIED) || args_length < sizeof(sw_span_t))
@@ -59,8 +59,8 @@ bool sw_kernel_admit(sw_port_t *port, uint32_t label, sw_command_header_t header
     sw_span_t span = {args[args_length / 8 - 2], args[args_length / 8 - 1]};
     if (label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT))
         span = (sw_span_t){args[0], sizeof(uint64_t)};
-    if (span.length == 0 || sw_space_block(space, span.address, span.length) ||
-        sw_space_gpu_area(space, span.address, span.length))
+    if (span.length == 0 || sw_space_mapping(space, span.address, span.length) ||
+        sw_space_gpu_region(space, span.address, span.length))
         return true;
 
     const void *address = (const void *)(uintptr_t)span.address;
@@ -72,7 +72,7 @@ bool sw_kernel_admit(sw_port_t *port, uint32_t label, sw_command_header_t header
             ? sw_fail(SW_ERR_RANGE, "the GPU memory at %p is in no region", address)
             : sw_memory_mapped(address, span.length);
     if (status != SW_OK)
-        sw_completion_post(port, header.id_flags & SW_ID_NONE, status, NULL, NULL, 0);
+        sw_completion_post(wq, header.id_flags & SW_ID_NONE, status, NULL, NULL, 0);
     return status == SW_OK;
 }
 
@@ -88,20 +88,20 @@ static void note_failure(sw_kernel_header_t *header, sw_status_t status, bool at
     }
 }
 
-static void complete_parked(sw_kernel_t *kernel, uint32_t index)
+static void complete_stream_command(sw_gpu_wq_t *gpu, uint32_t index)
 {
-    kernel->waits -= kernel->started[index].deadline != 0;
-    kernel->started[index].deadline = 0;
+    gpu->waits -= gpu->started[index].deadline != 0;
+    gpu->started[index].deadline = 0;
     /* Pairs with the stream's wait. */
-    atomic_store_explicit(&kernel->shared.header->done[index], kernel->started[index].serial,
+    atomic_store_explicit(&gpu->shared.header->done[index], gpu->started[index].serial,
                           memory_order_release);
 }
 
-void sw_kernel_complete(sw_port_t *port, uint32_t id, sw_status_t status, const sw_result_t *result,
+void sw_kernel_complete(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_result_t *result,
                         const void *reply, size_t reply_length)
 {
-    sw_kernel_t *kernel = port->kernel;
-    sw_kernel_header_t *header = kernel->shared.header;
+    sw_gpu_wq_t *gpu = wq->gpu;
+    sw_kernel_header_t *header = gpu->shared.header;
     if (status != SW_OK) {
         reply_length = 0;
         if (status != SW_ERR_CANCELED)
@@ -109,21 +109,21 @@ void sw_kernel_complete(sw_port_t *port, uint32_t id, sw_status_t status, const 
     }
     if (id & SW_ID_STREAM) {
         if (id != SW_ID_NONE)
-            complete_parked(kernel, id % SW_STREAM_DEPTH);
+            complete_stream_command(gpu, id % SW_STREAM_DEPTH);
         return;
     }
 
     uint64_t index = id % (1u << SW_MAILBOX_BITS);
-    if (index >= port->depth)
+    if (index >= wq->depth)
         return;
     sw_mailbox_t *mailbox =
-        (sw_mailbox_t *)(kernel->shared.mailboxes + index * SW_MAILBOX_BYTES(kernel->reply_bytes));
+        (sw_mailbox_t *)(gpu->shared.mailboxes + index * SW_MAILBOX_BYTES(gpu->reply_bytes));
     uint32_t flags = SW_MAIL_DONE;
     if (result || reply_length > 0) {
         flags |= SW_MAIL_RESULT;
         mailbox->result = sw_result_record(id, status, result, reply_length);
         mailbox->reply_length = reply_length;
-        sw_copy(mailbox + 1, reply, sw_min(reply_length, kernel->reply_bytes));
+        sw_copy(mailbox + 1, reply, sw_min(reply_length, gpu->reply_bytes));
     }
     /* Pairs with await_mail(). */
     atomic_store_explicit(sw_atomic_word(&mailbox->word),
@@ -132,44 +132,44 @@ void sw_kernel_complete(sw_port_t *port, uint32_t id, sw_status_t status, const 
 
 /* ---- Streams and inquiries ---------------------------------------------------------------- */
 
-static void start_parked(sw_port_t *port)
+static void start_stream_commands(sw_wq_t *wq)
 {
-    sw_kernel_t *kernel = port->kernel;
-    sw_kernel_header_t *header = kernel->shared.header;
+    sw_gpu_wq_t *gpu = wq->gpu;
+    sw_kernel_header_t *header = gpu->shared.header;
     for (uint32_t i = 0; i < SW_STREAM_DEPTH; i++) {
         /* Pairs with the stream's write, which the program enqueued after parking the command. */
         uint64_t serial = atomic_load_explicit(&header->go[i], memory_order_acquire);
-        if (serial == kernel->started[i].serial)
+        if (serial == gpu->started[i].serial)
             continue;
-        kernel->started[i].serial = serial;
+        gpu->started[i].serial = serial;
         /* A stop has let the stream go on, so the buffer may be in other use by now. */
         if (*sw_atomic_word(&header->notices.stop) != 0)
             continue;
         /* What kernels posted earlier in that stream goes first. */
-        sw_port_take_all(port);
-        sw_parked_command_t command = header->parked[i];
+        sw_wq_take_all(wq);
+        sw_stream_command_t command = header->stream_commands[i];
         if (command.label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT)) {
-            kernel->started[i].deadline = sw_deadline_ms((int64_t)kernel->timeout_ms);
-            kernel->waits++;
+            gpu->started[i].deadline = sw_deadline_ms((int64_t)gpu->timeout_ms);
+            gpu->waits++;
         }
         command.header.id_flags = (command.header.id_flags & ~SW_ID_NONE) | SW_ID_STREAM | i;
         size_t length = sw_min(command.args_length, sizeof command.args);
-        if (sw_kernel_admit(port, command.label, command.header, command.args, length))
-            sw_port_submit(port, command.label, command.header, command.args, length);
+        if (sw_gpu_wq_admit(wq, command.label, command.header, command.args, length))
+            sw_wq_submit(wq, command.label, command.header, command.args, length);
     }
 }
 
-static void expire_waits(sw_port_t *port, uint64_t now)
+static void expire_waits(sw_wq_t *wq, uint64_t now)
 {
-    sw_kernel_t *kernel = port->kernel;
-    for (uint32_t i = 0; i < SW_STREAM_DEPTH && kernel->waits > 0; i++) {
-        if (kernel->started[i].deadline == 0 || now < kernel->started[i].deadline)
+    sw_gpu_wq_t *gpu = wq->gpu;
+    for (uint32_t i = 0; i < SW_STREAM_DEPTH && gpu->waits > 0; i++) {
+        if (gpu->started[i].deadline == 0 || now < gpu->started[i].deadline)
             continue;
-        note_failure(kernel->shared.header,
+        note_failure(gpu->shared.header,
                      sw_fail(SW_ERR_TIMEOUT, "a stream waited %u ms for a signal in vain",
-                             (unsigned)kernel->timeout_ms),
+                             (unsigned)gpu->timeout_ms),
                      false);
-        sw_requests_cancel(port, SW_ID_STREAM | i);
+        sw_requests_cancel(wq, SW_ID_STREAM | i);
     }
 }
 
@@ -177,14 +177,14 @@ static sw_status_t fate_of(sw_engine_t *engine, sw_peer_t peer)
 {
     if (peer == SW_PEER_ANY)
         return sw_host_expect_any(&engine->hosts[SW_PLUGIN_TRANSFER]);
-    sw_node_t *node;
-    sw_status_t status = sw_node_use(engine, peer, &node);
-    return status == SW_OK ? sw_node_raise(node) : status;
+    sw_ep_t *ep;
+    sw_status_t status = sw_ep_use(engine, peer, &ep);
+    return status == SW_OK ? sw_ep_raise(ep) : status;
 }
 
-static void answer_inquiries(sw_port_t *port)
+static void answer_inquiries(sw_wq_t *wq)
 {
-    sw_kernel_header_t *header = port->kernel->shared.header;
+    sw_kernel_header_t *header = wq->gpu->shared.header;
     for (unsigned i = 0; i < SW_INQUIRIES; i++) {
         _Atomic uint64_t *asked = sw_atomic_word(&header->notices.asked[i]);
         _Atomic uint64_t *gone = sw_atomic_word(&header->notices.gone[i]);
@@ -193,7 +193,7 @@ static void answer_inquiries(sw_port_t *port)
         if (peer == SW_PEER_NONE)
             continue;
         bool fresh = atomic_exchange(asked, 0) != 0;
-        sw_status_t status = fate_of(port->engine, peer);
+        sw_status_t status = fate_of(wq->engine, peer);
         if (status != SW_OK && fresh)
             note_failure(header, status, true);
         /* Pairs with inquire(): whatever the peer wrote before it went is visible. */
@@ -204,18 +204,18 @@ static void answer_inquiries(sw_port_t *port)
     }
 }
 
-void sw_kernel_poll(sw_port_t *port)
+void sw_gpu_wq_poll(sw_wq_t *wq)
 {
-    sw_kernel_t *kernel = port->kernel;
+    sw_gpu_wq_t *gpu = wq->gpu;
     /* Pairs with the stream's write: `go` was written first. */
-    uint64_t kick = atomic_load_explicit(&kernel->shared.header->kick, memory_order_acquire);
-    if (sw_unlikely(kick != kernel->kick)) {
-        kernel->kick = kick;
-        start_parked(port);
+    uint64_t kick = atomic_load_explicit(&gpu->shared.header->kick, memory_order_acquire);
+    if (sw_unlikely(kick != gpu->kick)) {
+        gpu->kick = kick;
+        start_stream_commands(wq);
     }
-    if (sw_unlikely(port->engine->upkeep_time != kernel->tick)) {
-        kernel->tick = port->engine->upkeep_time;
-        expire_waits(port, kernel->tick);
-        answer_inquiries(port);
+    if (sw_unlikely(wq->engine->upkeep_time != gpu->tick)) {
+        gpu->tick = wq->engine->upkeep_time;
+        expire_waits(wq, gpu->tick);
+        answer_inquiries(wq);
     }
 }

@@ -1,11 +1,12 @@
-/* A command's life: to its plugin, through its peer's lane if it must wait, and to completion. */
+/* A command's life: to its plugin, through its peer's pending queue if it must wait, and to
+ * completion. */
 #include "engine/connect/connect.h"
 #include "engine/peer/endpoint.h"
 #include "engine/queue/wq.h"
 
 void sw_request_free(sw_request_t *request)
 {
-    sw_pool_t *pool = &request->port->engine->pool;
+    sw_pool_t *pool = &request->wq->engine->pool;
     if (sw_unlikely(request->owns_args))
         sw_pool_put(pool, (void *)request->command.args, request->command.args_length);
     sw_pool_put(pool, request, sizeof *request);
@@ -14,8 +15,8 @@ void sw_request_free(sw_request_t *request)
 static void unlist(sw_request_t *request)
 {
     sw_list_remove(&request->open);
-    sw_list_remove(&request->lane);
-    request->port->open_count--;
+    sw_list_remove(&request->pending);
+    request->wq->open_count--;
 }
 
 SW_RARE void complete(sw_request_t *request, sw_status_t status, const sw_result_t *result,
@@ -28,11 +29,11 @@ SW_RARE void complete(sw_request_t *request, sw_status_t status, const sw_result
         status = sw_fail(SW_ERR_LIMIT, "a plugin's reply of %zu bytes exceeds %d", reply_length,
                          SW_MAX_CALL);
     if (sw_unlikely(status != SW_OK)) {
-        sw_board_fail(&request->port->engine->page->board, status);
+        sw_stats_fail(&request->wq->engine->page->stats, status);
         if (request->peer != SW_PEER_NONE)
             sw_flush_note_failure(request, status);
     }
-    sw_completion_post(request->port, request->id, status, result, reply, reply_length);
+    sw_completion_post(request->wq, request->id, status, result, reply, reply_length);
 
     if (request->state != SW_REQUEST_NEW)
         unlist(request);
@@ -42,19 +43,19 @@ SW_RARE void complete(sw_request_t *request, sw_status_t status, const sw_result
 }
 
 /* The common case of sw_completion_post(): adds a plain success to those being gathered. */
-SW_ALWAYS_INLINE bool join_batch(sw_port_t *port, uint32_t id)
+SW_ALWAYS_INLINE bool join_batch(sw_wq_t *wq, uint32_t id)
 {
-    if (sw_unlikely(port->done_count == SW_IDS_PER_RECORD || id == SW_ID_NONE)) {
+    if (sw_unlikely(wq->done_count == SW_IDS_PER_RECORD || id == SW_ID_NONE)) {
         if (id == SW_ID_NONE)
-            sw_list_enlist(&port->engine->dirty_ports, &port->dirty); /* a flush may now be due */
+            sw_list_enlist(&wq->engine->dirty_wqs, &wq->dirty); /* a flush may now be due */
         return id == SW_ID_NONE;
     }
-    if (port->done_count == 0) {
-        if (port->removed)
+    if (wq->done_count == 0) {
+        if (wq->removed)
             return false;
-        sw_list_enlist(&port->engine->dirty_ports, &port->dirty);
+        sw_list_enlist(&wq->engine->dirty_wqs, &wq->dirty);
     }
-    port->done_ids[port->done_count++] = id;
+    wq->done_ids[wq->done_count++] = id;
     return true;
 }
 
@@ -62,13 +63,13 @@ SW_HOT void sw_host_complete(sw_command_t *command, sw_status_t status, const sw
                              const void *reply, size_t reply_length)
 {
     sw_request_t *request = sw_request_of(command);
-    sw_port_t *port = request->port;
+    sw_wq_t *wq = request->wq;
     if (status == SW_OK && !result && reply_length == 0 && request->state == SW_REQUEST_PENDING &&
-        !request->owns_args && sw_list_empty(&request->lane) && join_batch(port, request->id)) {
+        !request->owns_args && sw_list_empty(&request->pending) && join_batch(wq, request->id)) {
         sw_list_unlink(&request->open);
-        port->open_count--;
-        port->engine->work++;
-        sw_pool_put(&port->engine->pool, request, sizeof *request);
+        wq->open_count--;
+        wq->engine->work++;
+        sw_pool_put(&wq->engine->pool, request, sizeof *request);
     } else {
         complete(request, status, result, reply, reply_length);
     }
@@ -83,8 +84,8 @@ SW_HOT void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_s
 {
     if (request->state == SW_REQUEST_NEW) {
         sw_list_append(list, &request->open);
-        sw_list_init(&request->lane);
-        request->port->open_count++;
+        sw_list_init(&request->pending);
+        request->wq->open_count++;
     }
     request->state = (uint8_t)state;
 }
@@ -95,7 +96,7 @@ static bool keep_args(sw_request_t *request)
     sw_command_t *command = &request->command;
     if (request->owns_args)
         return true;
-    void *args = sw_pool_get(&request->port->engine->pool, command->args_length);
+    void *args = sw_pool_get(&request->wq->engine->pool, command->args_length);
     if (!args) {
         end(request, sw_fail_memory());
         return false;
@@ -106,13 +107,13 @@ static bool keep_args(sw_request_t *request)
     return true;
 }
 
-SW_RARE void hold(sw_request_t *request, sw_node_t *node)
+SW_RARE void hold(sw_request_t *request, sw_ep_t *ep)
 {
     if (!keep_args(request))
         return;
-    sw_request_keep(request, &request->port->addressed, SW_REQUEST_HELD);
-    sw_list_append(&node->lane, &request->lane);
-    sw_list_enlist(&node->engine->held_nodes, &node->held);
+    sw_request_keep(request, &request->wq->addressed, SW_REQUEST_HELD);
+    sw_list_append(&ep->pending, &request->pending);
+    sw_list_enlist(&ep->engine->pending_eps, &ep->pending_node);
 }
 
 SW_ALWAYS_INLINE sw_status_t call_plugin(sw_engine_t *engine, sw_request_t *request,
@@ -129,13 +130,13 @@ SW_ALWAYS_INLINE sw_status_t call_plugin(sw_engine_t *engine, sw_request_t *requ
 /* Acts on what the plugin returned. False if it wants to be offered the command again. */
 SW_RARE bool follow_up(sw_request_t *request, sw_status_t status)
 {
-    sw_port_t *port = request->port;
+    sw_wq_t *wq = request->wq;
     if (request->state == SW_REQUEST_DONE) {
         sw_request_free(request);
     } else if (status == SW_PENDING) {
         if (request->state == SW_REQUEST_HELD)
-            sw_list_remove(&request->lane);
-        sw_request_keep(request, request->command.contact ? &port->addressed : &port->local,
+            sw_list_remove(&request->pending);
+        sw_request_keep(request, request->command.contact ? &wq->addressed : &wq->local,
                         SW_REQUEST_PENDING);
     } else if (status == SW_ERR_AGAIN && request->command.contact) {
         return false;
@@ -147,22 +148,22 @@ SW_RARE bool follow_up(sw_request_t *request, sw_status_t status)
 
 static bool offer(sw_request_t *request)
 {
-    return follow_up(request, call_plugin(request->port->engine, request, request->plugin, false));
+    return follow_up(request, call_plugin(request->wq->engine, request, request->plugin, false));
 }
 
 static void watch_peer(sw_request_t *request, uint64_t peer)
 {
-    sw_node_t *node;
-    sw_status_t status = sw_node_use(request->port->engine, peer, &node);
+    sw_ep_t *ep;
+    sw_status_t status = sw_ep_use(request->wq->engine, peer, &ep);
     if (status == SW_OK)
-        status = sw_node_raise(node);
+        status = sw_ep_raise(ep);
     if (status != SW_OK) {
         sw_host_complete(&request->command, status, &(sw_result_t){.peer = (sw_peer_t)peer}, NULL,
                          0);
         return;
     }
-    sw_request_keep(request, &request->port->local, SW_REQUEST_PENDING);
-    sw_list_append(&node->watchers, &request->lane);
+    sw_request_keep(request, &request->wq->local, SW_REQUEST_PENDING);
+    sw_list_append(&ep->watchers, &request->pending);
 }
 
 static void start_own(sw_request_t *request)
@@ -174,7 +175,7 @@ static void start_own(sw_request_t *request)
     if (command->op == SW_OP_FLUSH || command->op == SW_OP_FENCE) {
         sw_flush_start(request);
     } else if (command->op == SW_OP_CANCEL && has_subject) {
-        sw_requests_cancel(request->port, (uint32_t)args->subject);
+        sw_requests_cancel(request->wq, (uint32_t)args->subject);
         end(request, SW_OK);
     } else if (command->op == SW_OP_WATCH && has_subject) {
         watch_peer(request, args->subject);
@@ -187,7 +188,7 @@ static void start_own(sw_request_t *request)
 
 void sw_request_start(sw_request_t *request)
 {
-    sw_engine_t *engine = request->port->engine;
+    sw_engine_t *engine = request->wq->engine;
     if (sw_unlikely(request->plugin >= engine->host_count)) {
         if (request->plugin == SW_PLUGIN_ENGINE)
             start_own(request);
@@ -201,45 +202,44 @@ void sw_request_start(sw_request_t *request)
         return;
     }
 
-    sw_node_t *node = sw_map_get(&engine->nodes, request->peer);
+    sw_ep_t *ep = sw_map_get(&engine->eps, request->peer);
     /* One that owns its arguments has waited behind a fence, and a closing peer for it. */
-    if (sw_unlikely(!node || node->state != SW_NODE_OPEN) &&
-        !(node && node->state == SW_NODE_CLOSING && request->owns_args)) {
-        sw_status_t status = sw_node_address(engine, request->peer, &node);
+    if (sw_unlikely(!ep || ep->state != SW_EP_OPEN) &&
+        !(ep && ep->state == SW_EP_CLOSING && request->owns_args)) {
+        sw_status_t status = sw_ep_address(engine, request->peer, &ep);
         if (status != SW_OK) {
             end(request, status);
             return;
         }
     }
-    engine->recent = node;
-    request->command.contact = &node->ties[request->plugin].contact;
-    if (!sw_list_empty(&node->lane) || !offer(request))
-        hold(request, node);
+    engine->recent = ep;
+    request->command.contact = &ep->plugin_eps[request->plugin].contact;
+    if (!sw_list_empty(&ep->pending) || !offer(request))
+        hold(request, ep);
 }
 
-SW_HOT void sw_port_anticipate(const sw_port_t *port)
+SW_HOT void sw_wq_anticipate(const sw_wq_t *wq)
 {
-    const sw_node_t *node = port->engine->recent;
-    if (node && node->out)
-        sw_claim_line(node->out->cursor);
+    const sw_ep_t *ep = wq->engine->recent;
+    if (ep && ep->out)
+        sw_claim_line(ep->out->cursor);
 }
 
 SW_RARE void submit_slowly(sw_request_t *request)
 {
-    sw_port_t *port = request->port;
-    if (!port->fenced ||
-        (request->plugin == SW_PLUGIN_ENGINE && request->command.op == SW_OP_CANCEL))
+    sw_wq_t *wq = request->wq;
+    if (!wq->fenced || (request->plugin == SW_PLUGIN_ENGINE && request->command.op == SW_OP_CANCEL))
         sw_request_start(request);
     else if (keep_args(request))
-        sw_request_keep(request, &port->behind, SW_REQUEST_BEHIND);
+        sw_request_keep(request, &wq->behind, SW_REQUEST_BEHIND);
 }
 
-SW_HOT sw_request_t *sw_request_create(sw_port_t *port, uint32_t label, sw_command_header_t header,
+SW_HOT sw_request_t *sw_request_create(sw_wq_t *wq, uint32_t label, sw_command_header_t header,
                                        const void *args, size_t args_length)
 {
-    sw_request_t *request = sw_pool_get(&port->engine->pool, sizeof *request);
+    sw_request_t *request = sw_pool_get(&wq->engine->pool, sizeof *request);
     if (sw_unlikely(!request)) {
-        sw_completion_post(port, header.id_flags & SW_ID_NONE, sw_fail_memory(), NULL, NULL, 0);
+        sw_completion_post(wq, header.id_flags & SW_ID_NONE, sw_fail_memory(), NULL, NULL, 0);
         return NULL;
     }
     /* Field by field, to leave the scratch space alone. */
@@ -249,8 +249,8 @@ SW_HOT sw_request_t *sw_request_create(sw_port_t *port, uint32_t label, sw_comma
     request->command.args_length = args_length;
     request->command.contact = NULL;
     request->command.progress = 0;
-    request->port = port;
-    request->sequence = ++port->sequence;
+    request->wq = wq;
+    request->sequence = ++wq->sequence;
     request->id = header.id_flags & SW_ID_NONE;
     request->peer = header.peer;
     request->plugin = (uint8_t)(label >> 8);
@@ -260,44 +260,44 @@ SW_HOT sw_request_t *sw_request_create(sw_port_t *port, uint32_t label, sw_comma
     return request;
 }
 
-SW_HOT void sw_port_submit(sw_port_t *port, uint32_t label, sw_command_header_t header,
-                           const void *args, size_t args_length)
+SW_HOT void sw_wq_submit(sw_wq_t *wq, uint32_t label, sw_command_header_t header, const void *args,
+                         size_t args_length)
 {
-    sw_engine_t *engine = port->engine;
+    sw_engine_t *engine = wq->engine;
     unsigned plugin = (uint8_t)(label >> 8);
     if (header.peer != SW_PEER_NONE && engine->config.placement != SW_WORKER_INLINE)
-        sw_port_anticipate(port);
+        sw_wq_anticipate(wq);
     engine->work++;
-    sw_request_t *request = sw_request_create(port, label, header, args, args_length);
+    sw_request_t *request = sw_request_create(wq, label, header, args, args_length);
     if (sw_unlikely(!request))
         return;
 
     /* The common case of sw_request_start(): no peer, or one with nothing waiting. */
     bool addressed = header.peer != SW_PEER_NONE;
-    sw_node_t *node = addressed ? sw_node_ready(engine, header.peer) : NULL;
-    if (sw_unlikely(port->fenced || (addressed && !node) ||
+    sw_ep_t *ep = addressed ? sw_ep_ready(engine, header.peer) : NULL;
+    if (sw_unlikely(wq->fenced || (addressed && !ep) ||
                     (plugin != SW_PLUGIN_TRANSFER && plugin >= engine->host_count))) {
         submit_slowly(request);
         return;
     }
     if (addressed)
-        request->command.contact = &node->ties[plugin].contact;
+        request->command.contact = &ep->plugin_eps[plugin].contact;
 
     sw_status_t status = call_plugin(engine, request, plugin, plugin == SW_PLUGIN_TRANSFER);
     bool open = request->state == SW_REQUEST_NEW;
-    if (open && status == SW_OK && (request->id == SW_ID_NONE || join_batch(port, request->id)))
+    if (open && status == SW_OK && (request->id == SW_ID_NONE || join_batch(wq, request->id)))
         sw_pool_put(&engine->pool, request, sizeof *request);
     else if (open && status == SW_PENDING)
-        sw_request_keep(request, addressed ? &port->addressed : &port->local, SW_REQUEST_PENDING);
+        sw_request_keep(request, addressed ? &wq->addressed : &wq->local, SW_REQUEST_PENDING);
     else if (!follow_up(request, status))
-        hold(request, sw_tie_of(request->command.contact)->node);
+        hold(request, sw_plugin_ep_of(request->command.contact)->ep);
 }
 
-void sw_lanes_retry(sw_engine_t *engine)
+void sw_pending_retry(sw_engine_t *engine)
 {
-    sw_list_each (node, &engine->held_nodes, sw_node_t, held) {
-        while (!sw_list_empty(&node->lane)) {
-            sw_request_t *request = sw_list_first(&node->lane, sw_request_t, lane);
+    sw_list_each (ep, &engine->pending_eps, sw_ep_t, pending_node) {
+        while (!sw_list_empty(&ep->pending)) {
+            sw_request_t *request = sw_list_first(&ep->pending, sw_request_t, pending);
             uint64_t progress = request->command.progress;
             if (!offer(request)) {
                 engine->work += request->command.progress != progress;
@@ -305,8 +305,8 @@ void sw_lanes_retry(sw_engine_t *engine)
             }
             engine->work++;
         }
-        if (sw_list_empty(&node->lane))
-            sw_list_remove(&node->held);
+        if (sw_list_empty(&ep->pending))
+            sw_list_remove(&ep->pending_node);
     }
 }
 
@@ -317,7 +317,7 @@ static void cancel(sw_request_t *request)
     if (untouched) {
         end(request, sw_fail_canceled());
     } else if (request->state == SW_REQUEST_PENDING) {
-        sw_host_t *host = &request->port->engine->hosts[request->plugin];
+        sw_host_t *host = &request->wq->engine->hosts[request->plugin];
         if (host->plugin.cancel)
             host->plugin.cancel(host->state, &request->command);
     }
@@ -351,11 +351,11 @@ static void cancel_all(sw_list_t *list)
     }
 }
 
-void sw_requests_cancel(sw_port_t *port, uint32_t id)
+void sw_requests_cancel(sw_wq_t *wq, uint32_t id)
 {
-    if (sw_slips_cancel(port, id) && id != SW_ID_NONE)
+    if (sw_recv_descs_cancel(wq, id) && id != SW_ID_NONE)
         return;
-    sw_list_t *lists[] = {&port->local, &port->addressed, &port->behind};
+    sw_list_t *lists[] = {&wq->local, &wq->addressed, &wq->behind};
     for (size_t i = 0; i < sw_count(lists); i++) {
         if (id == SW_ID_NONE)
             cancel_all(lists[i]);

@@ -2,93 +2,93 @@
 
 #include "base/system.h"
 
-static void free_port(sw_port_t *port)
+static void free_wq(sw_wq_t *wq)
 {
-    sw_list_t *lists[] = {&port->addressed, &port->local, &port->flushes, &port->behind};
+    sw_list_t *lists[] = {&wq->addressed, &wq->local, &wq->flushes, &wq->behind};
     for (size_t i = 0; i < sw_count(lists); i++) {
         sw_list_each (request, lists[i], sw_request_t, open) {
-            if (lists[i] == &port->flushes)
+            if (lists[i] == &wq->flushes)
                 sw_flush_forget(request);
             sw_request_free(request);
         }
     }
-    sw_completions_drop(port);
-    if (port->kernel)
-        sw_kernel_close(port);
-    sw_list_remove(&port->node);
-    sw_list_remove(&port->dirty);
-    sw_segment_unmap(&port->memory);
-    sw_close(&port->event);
-    free(port->fault.text);
-    free(port->slip_memory);
-    free(port);
+    sw_completions_drop(wq);
+    if (wq->gpu)
+        sw_gpu_wq_close(wq);
+    sw_list_remove(&wq->node);
+    sw_list_remove(&wq->dirty);
+    sw_segment_unmap(&wq->memory);
+    sw_close(&wq->event);
+    free(wq->fault.text);
+    free(wq->desc_memory);
+    free(wq);
 }
 
-sw_status_t sw_port_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+sw_status_t sw_wq_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
 {
-    if (engine->port_handles.count == SW_MAX_QUEUES)
+    if (engine->wq_handles.count == SW_MAX_QUEUES)
         return sw_fail(SW_ERR_LIMIT, "a worker serves at most %d queues", SW_MAX_QUEUES);
-    sw_port_t *port = calloc(1, sizeof *port);
-    if (!port)
+    sw_wq_t *wq = calloc(1, sizeof *wq);
+    if (!wq)
         return sw_fail_memory();
-    sw_list_t *lists[] = {&port->addressed, &port->local, &port->flushes, &port->behind,
-                          &port->overflow,  &port->dirty, &port->node};
+    sw_list_t *lists[] = {&wq->addressed, &wq->local, &wq->flushes, &wq->behind,
+                          &wq->overflow,  &wq->dirty, &wq->node};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
-    port->engine = engine;
-    port->depth = sw_take_number(request);
+    wq->engine = engine;
+    wq->depth = sw_take_number(request);
     int memory = sw_take_fd(request);
     bool for_kernels = request->cursor < request->length;
-    port->event = for_kernels ? -1 : sw_take_fd(request);
+    wq->event = for_kernels ? -1 : sw_take_fd(request);
 
     sw_status_t status = sw_message_check(request);
-    if (status == SW_OK && (port->depth == 0 || port->depth > SW_MAX_DEPTH))
+    if (status == SW_OK && (wq->depth == 0 || wq->depth > SW_MAX_DEPTH))
         status = sw_fail(SW_ERR_LIMIT, "a queue's depth is 1 to %u", SW_MAX_DEPTH);
     if (status == SW_OK)
-        status = for_kernels ? sw_kernel_open(port, memory, request)
-                             : sw_segment_map(memory, sw_queue_bytes(port->depth), &port->memory);
+        status = for_kernels ? sw_gpu_wq_open(wq, memory, request)
+                             : sw_segment_map(memory, sw_queue_bytes(wq->depth), &wq->memory);
     sw_close(&memory);
     if (status == SW_OK && !for_kernels)
-        status = sw_slips_create(port);
+        status = sw_recv_descs_create(wq);
     if (status == SW_OK)
-        status = sw_map_put(&engine->port_handles, ++engine->last_port, port);
+        status = sw_map_put(&engine->wq_handles, ++engine->last_wq, wq);
     if (status != SW_OK) {
-        free_port(port);
+        free_wq(wq);
         return status;
     }
     if (!for_kernels)
-        port->shared = sw_queue_attach(port->memory.data, port->depth);
-    sw_list_append(&engine->ports, &port->node);
-    sw_add_number(reply, engine->last_port);
+        wq->shared = sw_queue_attach(wq->memory.data, wq->depth);
+    sw_list_append(&engine->wqs, &wq->node);
+    sw_add_number(reply, engine->last_wq);
     return SW_OK;
 }
 
-void sw_port_remove(sw_engine_t *engine, uint64_t handle)
+void sw_wq_remove(sw_engine_t *engine, uint64_t handle)
 {
-    sw_port_t *port = sw_map_take(&engine->port_handles, handle);
-    if (!port)
+    sw_wq_t *wq = sw_map_take(&engine->wq_handles, handle);
+    if (!wq)
         return;
-    port->removed = true;
-    sw_completions_drop(port);
-    sw_requests_cancel(port, SW_ID_NONE);
-    sw_list_enlist(&engine->dirty_ports, &port->dirty);
+    wq->removed = true;
+    sw_completions_drop(wq);
+    sw_requests_cancel(wq, SW_ID_NONE);
+    sw_list_enlist(&engine->dirty_wqs, &wq->dirty);
 }
 
-void sw_ports_free(sw_engine_t *engine)
+void sw_wqs_free(sw_engine_t *engine)
 {
-    sw_list_each (port, &engine->ports, sw_port_t, node)
-        free_port(port);
-    sw_map_free(&engine->port_handles);
+    sw_list_each (wq, &engine->wqs, sw_wq_t, node)
+        free_wq(wq);
+    sw_map_free(&engine->wq_handles);
 }
 
-sw_port_t *sw_engine_port(sw_engine_t *engine, uint64_t handle)
+sw_wq_t *sw_engine_wq(sw_engine_t *engine, uint64_t handle)
 {
-    return sw_map_get(&engine->port_handles, handle);
+    return sw_map_get(&engine->wq_handles, handle);
 }
 
-const uint64_t *sw_port_settled(const sw_port_t *port)
+const uint64_t *sw_wq_settled(const sw_wq_t *wq)
 {
-    return &port->settled;
+    return &wq->settled;
 }
 
 /* Copies a loose record's body. False if a word of it is still on its way. */
@@ -105,37 +105,37 @@ static inline bool copy_loose(uint64_t *to, const sw_record_t *record)
     return (blank & ((1u << (record->length + 7) / 8) - 1)) == 0;
 }
 
-SW_RARE bool send_first(sw_port_t *port, uint32_t id, sw_peer_t peer, const sw_send_args_t *send,
+SW_RARE bool send_first(sw_wq_t *wq, uint32_t id, sw_peer_t peer, const sw_send_args_t *send,
                         size_t length)
 {
-    sw_port_anticipate(port);
-    return sw_port_send(port, id, peer, send->tag, send + 1, length);
+    sw_wq_anticipate(wq);
+    return sw_wq_send(wq, id, peer, send->tag, send + 1, length);
 }
 
 /* True if the command was a small send or a plain receive, and has been started. */
-SW_ALWAYS_INLINE bool cut_short(sw_port_t *port, uint32_t label, sw_command_header_t header,
-                                const uint64_t *args, size_t length)
+SW_ALWAYS_INLINE bool try_fast_path(sw_wq_t *wq, uint32_t label, sw_command_header_t header,
+                                    const uint64_t *args, size_t length)
 {
     uint32_t id = header.id_flags & SW_ID_NONE;
     uint32_t flags = header.id_flags >> SW_ID_BITS & ~(uint32_t)(SW_QUIET | SW_CARRY_BACK);
-    if (sw_unlikely(id >= port->depth))
+    if (sw_unlikely(id >= wq->depth))
         return false;
     if (label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV)) {
         const sw_one_recv_t *receive = (const void *)args;
         if (flags != 0 || length != sizeof *receive || receive->args.mask != SW_TAG_EXACT)
             return false;
-        sw_port_receive(port, header.id_flags, (sw_peer_t)receive->args.from, receive->args.tag,
-                        receive->span.address, receive->span.length);
+        sw_wq_receive(wq, header.id_flags, (sw_peer_t)receive->args.from, receive->args.tag,
+                      receive->span.address, receive->span.length);
         return true;
     }
     const sw_send_args_t *send = (const void *)args;
     if (label != SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SEND) || flags != SW_CARRIED ||
         length < sizeof *send)
         return false;
-    void *room = sw_port_pack(port, header.peer, send->tag, length - sizeof *send);
+    void *room = sw_wq_pack(wq, header.peer, send->tag, length - sizeof *send);
     if (sw_unlikely(!room))
-        return send_first(port, id, header.peer, send, length - sizeof *send);
-    *sw_done_room(port, 1) = id;
+        return send_first(wq, id, header.peer, send, length - sizeof *send);
+    *sw_done_room(wq, 1) = id;
     sw_copy(room, send + 1, length - sizeof *send);
     return true;
 }
@@ -150,16 +150,16 @@ static unsigned turn_of(const sw_engine_t *engine)
                                         : sw_min(turn, SW_COMMANDS_PER_TURN));
 }
 
-SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
+SW_ALWAYS_INLINE bool intake(sw_wq_t *wq, bool from_kernels)
 {
-    sw_ring_t *ring = &port->shared.commands;
+    sw_ring_t *ring = &wq->shared.commands;
     sw_record_t record;
     unsigned count = 0;
     /* Thousands of threads fill a ring at once, and a longer turn packs more into each message. */
-    const unsigned most = from_kernels ? 4 * SW_COMMANDS_PER_TURN : turn_of(port->engine);
+    const unsigned most = from_kernels ? 4 * SW_COMMANDS_PER_TURN : turn_of(wq->engine);
     /* Past its depth a queue waits in its ring: a kernel counts nothing and could post for ever. */
-    while (count < most && sw_ring_peek(ring, &record) && !port->removed &&
-           port->open_count <= port->depth) {
+    while (count < most && sw_ring_peek(ring, &record) && !wq->removed &&
+           wq->open_count <= wq->depth) {
         union {
             struct {
                 sw_command_header_t header;
@@ -172,7 +172,7 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
         if (sw_unlikely(record.length < sizeof copy.header || record.length > sizeof copy)) {
             /* Nothing after it can be trusted to be a record; a program that scribbles on its ring
              * learns of it from its worker's end. */
-            port->engine->finished = true;
+            wq->engine->finished = true;
             break;
         }
         /* The producer could change the ring between a check and a use, but not this copy. */
@@ -189,59 +189,59 @@ SW_ALWAYS_INLINE bool intake(sw_port_t *port, bool from_kernels)
         if (count++ > 0)
             sw_ring_prefetch(ring, from_kernels || count > 32 ? 12 : 4);
         if (from_kernels && !loose &&
-            !sw_kernel_admit(port, record.label, copy.header, copy.args,
+            !sw_gpu_wq_admit(wq, record.label, copy.header, copy.args,
                              record.length - sizeof copy.header))
             continue;
-        if (!from_kernels && cut_short(port, record.label, copy.header, copy.args,
-                                       record.length - sizeof copy.header))
+        if (!from_kernels && try_fast_path(wq, record.label, copy.header, copy.args,
+                                           record.length - sizeof copy.header))
             continue;
         unsigned gathered = from_kernels && record.label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT)
-                                ? sw_kernel_gather(port, &record, copy.words, most - count)
+                                ? sw_puts_coalesce(wq, &record, copy.words, most - count)
                                 : 0;
         count += gathered;
         if (gathered == 0)
-            sw_port_submit(port, record.label, copy.header, copy.args,
-                           record.length - sizeof copy.header);
+            sw_wq_submit(wq, record.label, copy.header, copy.args,
+                         record.length - sizeof copy.header);
     }
     if (count == 0)
         return false;
-    port->engine->work++; /* packed sends count for none, and the ring may hold more */
+    wq->engine->work++; /* packed sends count for none, and the ring may hold more */
     if (from_kernels)
         sw_kernel_blank(ring, ring->seen, ring->position);
     sw_ring_release(ring);
     return true;
 }
 
-SW_RARE bool intake_from_kernels(sw_port_t *port)
+SW_RARE bool intake_from_kernels(sw_wq_t *wq)
 {
-    return intake(port, true);
+    return intake(wq, true);
 }
 
-bool sw_port_intake(sw_port_t *port)
+bool sw_wq_intake(sw_wq_t *wq)
 {
-    if (sw_likely(!port->kernel))
-        return intake(port, false);
-    bool took = intake_from_kernels(port);
-    if (!port->removed)
-        sw_kernel_poll(port);
+    if (sw_likely(!wq->gpu))
+        return intake(wq, false);
+    bool took = intake_from_kernels(wq);
+    if (!wq->removed)
+        sw_gpu_wq_poll(wq);
     return took;
 }
 
-void sw_port_take_all(sw_port_t *port)
+void sw_wq_take_all(sw_wq_t *wq)
 {
-    const sw_ring_t *ring = &port->shared.commands;
+    const sw_ring_t *ring = &wq->shared.commands;
     for (uint64_t end = ring->position + ring->capacity;
-         intake_from_kernels(port) && ring->position < end;) {
+         intake_from_kernels(wq) && ring->position < end;) {
     }
 }
 
 /* At the end of a pass in which something completed. */
-void sw_port_tend(sw_port_t *port)
+void sw_wq_tend(sw_wq_t *wq)
 {
-    if (sw_unlikely(!sw_list_empty(&port->flushes)))
-        sw_flushes_settle(port);
-    if (sw_unlikely(port->removed) && port->open_count == 0)
-        free_port(port);
-    else if (port->removed || sw_completions_flush(port))
-        sw_list_remove(&port->dirty);
+    if (sw_unlikely(!sw_list_empty(&wq->flushes)))
+        sw_flushes_settle(wq);
+    if (sw_unlikely(wq->removed) && wq->open_count == 0)
+        free_wq(wq);
+    else if (wq->removed || sw_completions_flush(wq))
+        sw_list_remove(&wq->dirty);
 }

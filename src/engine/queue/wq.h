@@ -8,7 +8,7 @@
 
 typedef enum {
     SW_REQUEST_NEW,     /* inside its first callback, and on no list */
-    SW_REQUEST_HELD,    /* in a peer's lane */
+    SW_REQUEST_HELD,    /* in a peer's pending queue */
     SW_REQUEST_BEHIND,  /* waiting for a fence */
     SW_REQUEST_PENDING, /* its plugin, or the engine, will complete it */
     SW_REQUEST_DONE     /* completed from inside its own callback */
@@ -16,9 +16,9 @@ typedef enum {
 
 typedef struct sw_request {
     sw_command_t command;
-    sw_port_t *port;
-    sw_list_t open; /* in one of the port's lists */
-    sw_list_t lane; /* in a peer's lane, or among its watchers */
+    sw_wq_t *wq;
+    sw_list_t open;    /* in one of the worker queue's lists */
+    sw_list_t pending; /* in a peer's pending queue, or among its watchers */
     uint64_t sequence;
     uint32_t id;
     sw_peer_t peer;
@@ -40,18 +40,18 @@ typedef struct {
     char *text;
 } sw_fault_t;
 
-struct sw_port {
+struct sw_wq {
     sw_engine_t *engine;
     sw_queue_memory_t shared;
     uint64_t depth, open_count, sequence;
     bool fenced;
-    struct sw_kernel *kernel; /* for a GPU queue, which has only the command ring of `shared` */
+    struct sw_gpu_wq *gpu; /* for a GPU queue, which has only the command ring of `shared` */
 
     /* Open commands, each list in the order posted. */
     sw_list_t addressed, local, flushes, behind;
-    sw_fault_t fault; /* since the last flush was posted */
-    sw_slip_t *slips; /* open too, but neither listed nor counted; a GPU queue has none */
-    void *slip_memory;
+    sw_fault_t fault;      /* since the last flush was posted */
+    sw_recv_desc_t *descs; /* open too, but neither listed nor counted; a GPU queue has none */
+    void *desc_memory;
 
     uint32_t done_ids[SW_IDS_PER_RECORD];
     unsigned done_count; /* always full in a GPU queue, so that nothing joins */
@@ -72,54 +72,54 @@ static inline sw_request_t *sw_request_of(sw_command_t *command)
     return sw_container(command, sw_request_t, command);
 }
 
-/* port.c: queues coming and going, and taking commands from their rings. */
-sw_status_t sw_port_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
-void sw_port_remove(sw_engine_t *engine, uint64_t handle);
-bool sw_port_intake(sw_port_t *port);   /* true if it took any */
-void sw_port_take_all(sw_port_t *port); /* that kernels have posted so far */
-void sw_port_tend(sw_port_t *port);
-void sw_ports_free(sw_engine_t *engine);
+/* wq.c: queues coming and going, and taking commands from their rings. */
+sw_status_t sw_wq_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
+void sw_wq_remove(sw_engine_t *engine, uint64_t handle);
+bool sw_wq_intake(sw_wq_t *wq);   /* true if it took any */
+void sw_wq_take_all(sw_wq_t *wq); /* that kernels have posted so far */
+void sw_wq_tend(sw_wq_t *wq);
+void sw_wqs_free(sw_engine_t *engine);
 
 /* request.c: a command's way to its plugin. */
 /* Without the memory for one, it fails the command and returns NULL. */
-sw_request_t *sw_request_create(sw_port_t *port, uint32_t label, sw_command_header_t header,
+sw_request_t *sw_request_create(sw_wq_t *wq, uint32_t label, sw_command_header_t header,
                                 const void *args, size_t args_length);
 void sw_request_start(sw_request_t *request);
 void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t state);
 void sw_request_free(sw_request_t *request);
-void sw_requests_cancel(sw_port_t *port, uint32_t id);
-void sw_lanes_retry(sw_engine_t *engine);
+void sw_requests_cancel(sw_wq_t *wq, uint32_t id);
+void sw_pending_retry(sw_engine_t *engine);
 
-/* shortcut.c */
-sw_status_t sw_slips_create(sw_port_t *port);
-bool sw_slips_cancel(sw_port_t *port, uint32_t id); /* true if there was one */
+/* fast_path.c */
+sw_status_t sw_recv_descs_create(sw_wq_t *wq);
+bool sw_recv_descs_cancel(sw_wq_t *wq, uint32_t id); /* true if there was one */
 
 /* blocked.c */
-void sw_ports_beat(sw_engine_t *engine);
+void sw_wqs_beat(sw_engine_t *engine);
 
 /* flush.c */
 void sw_flush_start(sw_request_t *request);
 void sw_flush_note_failure(const sw_request_t *request, sw_status_t status);
 void sw_flush_forget(sw_request_t *request);
-void sw_flushes_settle(sw_port_t *port);
+void sw_flushes_settle(sw_wq_t *wq);
 
 /* completion.c */
-void sw_completion_post(sw_port_t *port, uint32_t id, sw_status_t status, const sw_result_t *result,
+void sw_completion_post(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_result_t *result,
                         const void *reply, size_t reply_length);
-bool sw_completions_flush(sw_port_t *port); /* false while some still wait for room */
-void sw_completions_drop(sw_port_t *port);
-void sw_done_write(sw_port_t *port);
+bool sw_completions_flush(sw_wq_t *wq); /* false while some still wait for room */
+void sw_completions_drop(sw_wq_t *wq);
+void sw_done_write(sw_wq_t *wq);
 
 /* Room among the plain successes being gathered. Not for a GPU queue, or a removed one. */
-SW_ALWAYS_INLINE uint32_t *sw_done_room(sw_port_t *port, unsigned words)
+SW_ALWAYS_INLINE uint32_t *sw_done_room(sw_wq_t *wq, unsigned words)
 {
-    if (sw_unlikely(port->done_count > SW_IDS_PER_RECORD - words))
-        sw_done_write(port);
-    unsigned count = port->done_count;
+    if (sw_unlikely(wq->done_count > SW_IDS_PER_RECORD - words))
+        sw_done_write(wq);
+    unsigned count = wq->done_count;
     if (count == 0)
-        sw_list_enlist(&port->engine->dirty_ports, &port->dirty);
-    port->done_count = count + words;
-    return port->done_ids + count;
+        sw_list_enlist(&wq->engine->dirty_wqs, &wq->dirty);
+    wq->done_count = count + words;
+    return wq->done_ids + count;
 }
 
 static inline sw_result_record_t sw_result_record(uint32_t id, sw_status_t status,
@@ -135,19 +135,19 @@ static inline sw_result_record_t sw_result_record(uint32_t id, sw_status_t statu
                                 .value = result->value};
 }
 
-/* kernel.c. The request goes on with the size of a reply, and the timeout of a stream's wait. */
-sw_status_t sw_kernel_open(sw_port_t *port, int memory, sw_message_t *request);
-void sw_kernel_close(sw_port_t *port);
+/* gpu_wq.c. The request goes on with the size of a reply, and the timeout of a stream's wait. */
+sw_status_t sw_gpu_wq_open(sw_wq_t *wq, int memory, sw_message_t *request);
+void sw_gpu_wq_close(sw_wq_t *wq);
 /* False if it has failed the command instead. */
-bool sw_kernel_admit(sw_port_t *port, uint32_t label, sw_command_header_t header,
-                     const uint64_t *args, size_t args_length);
-void sw_kernel_poll(sw_port_t *port);
-void sw_kernel_complete(sw_port_t *port, uint32_t id, sw_status_t status, const sw_result_t *result,
+bool sw_gpu_wq_admit(sw_wq_t *wq, uint32_t label, sw_command_header_t header, const uint64_t *args,
+                     size_t args_length);
+void sw_gpu_wq_poll(sw_wq_t *wq);
+void sw_kernel_complete(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_result_t *result,
                         const void *reply, size_t reply_length);
 
-/* gather.c. Submits the put with this body, just taken, together with at most `most` like it that
+/* coalesce.c. Submits the put with this body, just taken, together with at most `most` like it that
  * follow in the ring, and returns how many those were. With none, it has submitted nothing. */
-unsigned sw_kernel_gather(sw_port_t *port, const sw_record_t *record, const uint64_t *body,
+unsigned sw_puts_coalesce(sw_wq_t *wq, const sw_record_t *record, const uint64_t *body,
                           unsigned most);
 
 #endif

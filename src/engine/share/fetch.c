@@ -1,8 +1,8 @@
 /* Reading the ordinary memory of a peer's program on this host, where the kernel allows it.
  *
  * It is never written: a worker that was held up could not know that the buffer had been handed
- * back meanwhile. A late read does no harm, and is found out afterwards by the program's mark: a
- * random word that it clears before it takes its buffers back from a lost worker. The mark also
+ * back meanwhile. A late read does no harm, and is found out afterwards by the program's token: a
+ * random word that it clears before it takes its buffers back from a lost worker. The token also
  * proves that a pid, which may be reused or of another namespace, is that program's. */
 #include "engine/peer/endpoint.h"
 
@@ -12,44 +12,45 @@
 bool sw_host_expose(sw_host_t *host, uint64_t address, uint64_t length, sw_remote_t *place)
 {
     const sw_engine_t *engine = host->engine;
-    if (engine->config.mark == 0 || sw_space_gpu_area(&engine->space, address, length))
+    if (engine->config.token == 0 || sw_space_gpu_region(&engine->space, address, length))
         return false;
-    *place = (sw_remote_t){engine->config.mark, address};
+    *place = (sw_remote_t){engine->config.token, address};
     return true;
 }
 
-/* The range and then the mark, in one call. Returns 0 or an errno. */
-static int read_marked(const sw_card_head_t *card, sw_remote_t place, uint64_t length, void *to)
+/* The range and then the token, in one call. Returns 0 or an errno. */
+static int read_with_token(const sw_worker_addr_head_t *addr, sw_remote_t place, uint64_t length,
+                           void *to)
 {
-    uint64_t mark = 0;
-    struct iovec here[] = {{to, length}, {&mark, sizeof mark}};
+    uint64_t token = 0;
+    struct iovec here[] = {{to, length}, {&token, sizeof token}};
     struct iovec there[] = {{(void *)(uintptr_t)place.offset, length},
-                            {(void *)(uintptr_t)card->mark_address, sizeof mark}};
-    if (process_vm_readv((pid_t)card->program_pid, here, 2, there, 2, 0) < 0)
+                            {(void *)(uintptr_t)addr->token_address, sizeof token}};
+    if (process_vm_readv((pid_t)addr->program_pid, here, 2, there, 2, 0) < 0)
         return errno;
-    return mark == place.key ? 0 : EFAULT;
+    return token == place.key ? 0 : EFAULT;
 }
 
 sw_status_t sw_host_fetch(sw_contact_t *contact, sw_remote_t place, uint64_t length, void *to)
 {
-    sw_node_t *node = sw_tie_of(contact)->node;
-    if (!contact->maps || !node->in || node->engine->config.mark == 0 || place.key == 0 ||
+    sw_ep_t *ep = sw_plugin_ep_of(contact)->ep;
+    if (!contact->maps || !ep->in || ep->engine->config.token == 0 || place.key == 0 ||
         (place.key & SW_KEY_MAPPABLE))
         return SW_ERR_UNSUPPORTED;
     /* A refusal is remembered, since Yama logs each one. */
-    if (node->readable == SW_UNTRIED)
-        node->readable = read_marked(&node->card.head, place, 0, to) ? SW_UNREADABLE : SW_READABLE;
-    if (node->readable == SW_UNREADABLE)
+    if (ep->readable == SW_UNTRIED)
+        ep->readable = read_with_token(&ep->addr.head, place, 0, to) ? SW_UNREADABLE : SW_READABLE;
+    if (ep->readable == SW_UNREADABLE)
         return SW_ERR_UNSUPPORTED;
 
-    int error = length > 0 ? read_marked(&node->card.head, place, length, to) : 0;
+    int error = length > 0 ? read_with_token(&ep->addr.head, place, length, to) : 0;
     if (error == 0)
-        node->engine->page->board.paths[SW_BY_PROCESS_VM] += length;
+        ep->engine->page->stats.paths[SW_BY_PROCESS_VM] += length;
     else if (error != EFAULT)
-        node->readable = SW_UNREADABLE;
+        ep->readable = SW_UNREADABLE;
     /* A peer that has given up on us has handed its buffers back. Pairs with shm_close(). */
     atomic_thread_fence(memory_order_acquire);
-    return error == 0 && !atomic_load_explicit(node->in->ended, memory_order_relaxed)
+    return error == 0 && !atomic_load_explicit(ep->in->ended, memory_order_relaxed)
                ? SW_OK
                : SW_ERR_UNSUPPORTED;
 }

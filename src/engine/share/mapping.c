@@ -11,61 +11,61 @@ typedef struct {
 } map_head_t;
 
 typedef struct sw_import {
-    sw_area_t area;
+    sw_space_region_t region;
     sw_segment_t memory; /* none while the question is open */
     _Atomic uint32_t *revoked;
 } import_t;
 
-static void tell(sw_node_t *node, uint32_t kind, map_head_t head)
+static void tell(sw_ep_t *ep, uint32_t kind, map_head_t head)
 {
-    sw_host_send(sw_node_contact(node), kind, &head, sizeof head, NULL, 0);
+    sw_host_send(sw_ep_contact(ep), kind, &head, sizeof head, NULL, 0);
 }
 
-static void free_import(sw_node_t *node, import_t *import)
+static void free_import(sw_ep_t *ep, import_t *import)
 {
-    node->recent_import = NULL;
+    ep->recent_import = NULL;
     if (import)
         sw_segment_unmap(&import->memory);
     free(import);
 }
 
-static sw_status_t ask(sw_node_t *node, uint64_t key)
+static sw_status_t ask(sw_ep_t *ep, uint64_t key)
 {
-    if (node->asking == MAX_ASKING)
+    if (ep->asking == MAX_ASKING)
         return SW_ERR_AGAIN;
     import_t *import = calloc(1, sizeof *import);
-    if (!import || sw_map_put(&node->imports, key, import) != SW_OK) {
+    if (!import || sw_map_put(&ep->imports, key, import) != SW_OK) {
         free(import);
         return SW_ERR_UNSUPPORTED;
     }
-    node->asking++;
-    tell(node, SW_FRAME_MAP_ASK, (map_head_t){.key = key});
+    ep->asking++;
+    tell(ep, SW_FRAME_MAP_ASK, (map_head_t){.key = key});
     return SW_ERR_AGAIN;
 }
 
 SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_t length,
                                uint32_t access, void **pointer)
 {
-    sw_node_t *node = sw_tie_of(contact)->node;
+    sw_ep_t *ep = sw_plugin_ep_of(contact)->ep;
     if (!contact->maps || !(place.key & SW_KEY_MAPPABLE))
         return SW_ERR_UNSUPPORTED;
-    import_t *import = sw_map_get(&node->imports, place.key);
+    import_t *import = sw_map_get(&ep->imports, place.key);
     if (sw_unlikely(!import)) {
-        for (size_t i = 0; i < sw_count(node->refused_keys); i++)
-            if (node->refused_keys[i] == place.key)
+        for (size_t i = 0; i < sw_count(ep->refused_keys); i++)
+            if (ep->refused_keys[i] == place.key)
                 return SW_ERR_UNSUPPORTED;
-        return contact->status != SW_OK ? sw_node_raise(node) : ask(node, place.key);
+        return contact->status != SW_OK ? sw_ep_raise(ep) : ask(ep, place.key);
     }
     /* A peer that has given up on us has handed its buffers back to its program. Relaxed, as below.
      */
-    if (sw_unlikely(!import->memory.data || !node->out ||
-                    atomic_load_explicit(node->out->ended, memory_order_relaxed)))
+    if (sw_unlikely(!import->memory.data || !ep->out ||
+                    atomic_load_explicit(ep->out->ended, memory_order_relaxed)))
         return SW_ERR_AGAIN;
 
-    node->recent_import = import;
+    ep->recent_import = import;
     /* Relaxed: whoever learnt of the revocation from the owner has synchronized with it since. */
-    import->area.revoked = atomic_load_explicit(import->revoked, memory_order_relaxed);
-    sw_status_t status = sw_area_check(&import->area, place, length, access);
+    import->region.revoked = atomic_load_explicit(import->revoked, memory_order_relaxed);
+    sw_status_t status = sw_access_check(&import->region, place, length, access);
     if (sw_likely(status == SW_OK))
         *pointer = (uint8_t *)import->memory.data + place.offset;
     return status;
@@ -74,11 +74,11 @@ SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_
 SW_HOT sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t length,
                                uint32_t access, void **pointer)
 {
-    const import_t *import = sw_tie_of(contact)->node->recent_import;
+    const import_t *import = sw_plugin_ep_of(contact)->ep->recent_import;
     /* Relaxed, as in map_slowly(), which alone knows whether a peer's buffer is still on offer. */
-    if (sw_likely(access != 0 && import && import->area.key == place.key &&
-                  (import->area.access & access) == access &&
-                  sw_within(place.offset, length, import->area.length) &&
+    if (sw_likely(access != 0 && import && import->region.key == place.key &&
+                  (import->region.access & access) == access &&
+                  sw_within(place.offset, length, import->region.length) &&
                   !atomic_load_explicit(import->revoked, memory_order_relaxed))) {
         *pointer = (uint8_t *)import->memory.data + place.offset;
         return SW_OK;
@@ -90,44 +90,44 @@ SW_HOT sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_
     return status;
 }
 
-static void give(sw_node_t *node, uint64_t key)
+static void give(sw_ep_t *ep, uint64_t key)
 {
     map_head_t head = {.key = key};
-    sw_area_t *area = sw_map_get(&node->engine->space.areas, key);
-    if (area && area->block && !area->revoked && node->out && node->out->ops->give_fd &&
-        (sw_map_get(&node->exports, key) || sw_map_put(&node->exports, key, node) == SW_OK)) {
-        if (node->out->ops->give_fd(node->out, area->block->fd) == SW_OK)
-            head = (map_head_t){key, area->length, area->access};
+    sw_space_region_t *region = sw_map_get(&ep->engine->space.regions, key);
+    if (region && region->mapping && !region->revoked && ep->out && ep->out->ops->give_fd &&
+        (sw_map_get(&ep->exports, key) || sw_map_put(&ep->exports, key, ep) == SW_OK)) {
+        if (ep->out->ops->give_fd(ep->out, region->mapping->fd) == SW_OK)
+            head = (map_head_t){key, region->length, region->access};
         else
-            sw_map_take(&node->exports, key);
+            sw_map_take(&ep->exports, key);
     }
-    tell(node, SW_FRAME_MAP_GIVE, head);
+    tell(ep, SW_FRAME_MAP_GIVE, head);
 }
 
-static sw_status_t take(sw_node_t *node, map_head_t head)
+static sw_status_t take(sw_ep_t *ep, map_head_t head)
 {
-    import_t *import = sw_map_get(&node->imports, head.key);
+    import_t *import = sw_map_get(&ep->imports, head.key);
     if (!import || import->memory.data || head.length > SW_MAX_REGION)
         return sw_fail(SW_ERR_PROTOCOL, "it offered memory that was not asked for");
-    node->asking--;
-    node->engine->work++;
+    ep->asking--;
+    ep->engine->work++;
 
-    int fd = head.length ? node->in->ops->take_fd(node->in) : -1;
+    int fd = head.length ? ep->in->ops->take_fd(ep->in) : -1;
     if (fd >= 0 && sw_segment_map(fd, sw_shared_bytes(head.length), &import->memory) == SW_OK) {
-        import->area =
-            (sw_area_t){.key = head.key, .length = head.length, .access = (uint32_t)head.access};
+        import->region = (sw_space_region_t){
+            .key = head.key, .length = head.length, .access = (uint32_t)head.access};
         import->revoked = sw_shared_revoked(import->memory.data, head.length);
     } else {
         /* Frames will do instead, and the owner then says what is wrong with the key, if anything.
          */
-        free_import(node, sw_map_take(&node->imports, head.key));
-        node->refused_keys[node->refusals++ % sw_count(node->refused_keys)] = head.key;
+        free_import(ep, sw_map_take(&ep->imports, head.key));
+        ep->refused_keys[ep->refusals++ % sw_count(ep->refused_keys)] = head.key;
     }
     sw_close(&fd);
     return SW_OK;
 }
 
-sw_status_t sw_mapping_frame(sw_node_t *node, const sw_frame_t *frame)
+sw_status_t sw_mapping_frame(sw_ep_t *ep, const sw_frame_t *frame)
 {
     map_head_t head;
     if (frame->head_length != sizeof head)
@@ -136,19 +136,19 @@ sw_status_t sw_mapping_frame(sw_node_t *node, const sw_frame_t *frame)
 
     switch (frame->kind) {
     case SW_FRAME_MAP_ASK:
-        give(node, head.key);
+        give(ep, head.key);
         return SW_OK;
     case SW_FRAME_MAP_GIVE:
-        return take(node, head);
+        return take(ep, head);
     case SW_FRAME_UNMAP: {
-        const import_t *import = sw_map_get(&node->imports, head.key);
+        const import_t *import = sw_map_get(&ep->imports, head.key);
         if (import && import->memory.data)
-            free_import(node, sw_map_take(&node->imports, head.key));
-        tell(node, SW_FRAME_UNMAPPED, head);
+            free_import(ep, sw_map_take(&ep->imports, head.key));
+        tell(ep, SW_FRAME_UNMAPPED, head);
         return SW_OK;
     }
     case SW_FRAME_UNMAPPED:
-        sw_map_take(&node->exports, head.key);
+        sw_map_take(&ep->exports, head.key);
         return SW_OK;
     default:
         return sw_fail(SW_ERR_PROTOCOL, "it sent a frame of unknown kind %u", frame->kind);
@@ -157,24 +157,24 @@ sw_status_t sw_mapping_frame(sw_node_t *node, const sw_frame_t *frame)
 
 void sw_mapping_recall(sw_engine_t *engine, uint64_t key)
 {
-    sw_list_each (node, &engine->linked, sw_node_t, node)
-        if (sw_map_get(&node->exports, key))
-            tell(node, SW_FRAME_UNMAP, (map_head_t){.key = key});
+    sw_list_each (ep, &engine->linked, sw_ep_t, node)
+        if (sw_map_get(&ep->exports, key))
+            tell(ep, SW_FRAME_UNMAP, (map_head_t){.key = key});
 }
 
-const sw_node_t *sw_mapping_holder(const sw_engine_t *engine, uint64_t key)
+const sw_ep_t *sw_mapping_holder(const sw_engine_t *engine, uint64_t key)
 {
-    sw_list_each (node, &engine->linked, sw_node_t, node)
-        if (sw_map_get(&node->exports, key))
-            return node;
+    sw_list_each (ep, &engine->linked, sw_ep_t, node)
+        if (sw_map_get(&ep->exports, key))
+            return ep;
     return NULL;
 }
 
-void sw_mappings_drop(sw_node_t *node)
+void sw_mappings_drop(sw_ep_t *ep)
 {
     import_t *import;
-    for (size_t cursor = 0; (import = sw_map_next(&node->imports, &cursor));)
-        free_import(node, import);
-    sw_map_free(&node->imports);
-    sw_map_free(&node->exports);
+    for (size_t cursor = 0; (import = sw_map_next(&ep->imports, &cursor));)
+        free_import(ep, import);
+    sw_map_free(&ep->imports);
+    sw_map_free(&ep->exports);
 }

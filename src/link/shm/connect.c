@@ -13,14 +13,14 @@ enum { MAX_STRANGERS = 1024 }; /* connections that have not said hello */
 
 static size_t memory_bytes(void)
 {
-    return sizeof(bells_t) + sw_ring_bytes(SLOTS);
+    return sizeof(link_control_t) + sw_ring_bytes(SLOTS);
 }
 
 static void attach(shm_link_t *link)
 {
-    link->bells = link->memory.data;
-    link->base.ended = &link->bells->ended;
-    link->ring = sw_ring_attach(link->bells + 1, SLOTS);
+    link->control = link->memory.data;
+    link->base.ended = &link->control->ended;
+    link->ring = sw_ring_attach(link->control + 1, SLOTS);
 }
 
 static void socket_name(uint64_t token, char name[32])
@@ -48,8 +48,8 @@ static sw_status_t read_packet(shm_link_t *link)
     int fd = -1;
     unsigned count;
     sw_status_t status = sw_packet_receive(link->socket.fd, &what, 1, &fd, 1, &count);
-    if (what == DESCRIPTOR && link->parked_count < MAX_PARKED_FDS) {
-        link->parked[link->parked_count++] = fd;
+    if (what == DESCRIPTOR && link->received_fd_count < MAX_RECEIVED_FDS) {
+        link->received_fds[link->received_fd_count++] = fd;
         return SW_OK;
     }
     sw_close(&fd);
@@ -72,11 +72,11 @@ static sw_status_t shm_give_fd(sw_link_t *base, int fd)
 static int shm_take_fd(sw_link_t *base)
 {
     shm_link_t *link = link_of(base);
-    while (link->parked_count == 0)
+    while (link->received_fd_count == 0)
         if (read_packet(link) != SW_OK)
             return -1;
-    int fd = link->parked[0];
-    memmove(link->parked, link->parked + 1, --link->parked_count * sizeof fd);
+    int fd = link->received_fds[0];
+    memmove(link->received_fds, link->received_fds + 1, --link->received_fd_count * sizeof fd);
     return fd;
 }
 
@@ -86,14 +86,14 @@ static void shm_close(sw_link_t *base, bool dead)
     shm_link_t *link = link_of(base);
     sw_poller_t *poller = shm_of(base->transport)->poller;
     sw_list_remove(&link->node);
-    if (link->bells)
-        atomic_store(&link->bells->ended, 1); /* before any buffer goes back: see sw_host_map() */
+    if (link->control)
+        atomic_store(&link->control->ended, 1); /* before any buffer goes back: see sw_host_map() */
     if (link->socket.fd >= 0)
         shutdown(link->socket.fd, SHUT_RDWR); /* for a forked child's copy too */
     sw_poller_drop(poller, &link->socket);
     sw_poller_drop(poller, &link->process);
-    while (link->parked_count > 0)
-        sw_close(&link->parked[--link->parked_count]);
+    while (link->received_fd_count > 0)
+        sw_close(&link->received_fds[--link->received_fd_count]);
     sw_segment_unmap(&link->memory);
     free(link);
 }
@@ -252,7 +252,7 @@ sw_status_t sw_shm_open(sw_poller_t *poller, const sw_link_events_t *events,
     *shm = (shm_t){.base = {.ops = &ops,
                             .kind = SW_LINK_SHM,
                             .max_data = SW_MIN_FRAME_DATA,
-                            .lend_from = UINT32_MAX,
+                            .zero_copy_from = UINT32_MAX,
                             .address = &shm->token,
                             .address_length = sizeof shm->token,
                             .name = "shm",

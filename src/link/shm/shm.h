@@ -14,16 +14,16 @@
 
 enum {
     SLOTS = 1024, /* both rings of a peer stay well under 256 KB */
-    MAX_PARKED_FDS = 64,
+    MAX_RECEIVED_FDS = 64,
     WAKE_UP = 'w',
     DESCRIPTOR = 'd'
 };
 
 typedef struct {
-    alignas(SW_APART) sw_bell_t frames; /* the reader's */
-    alignas(SW_APART) sw_bell_t room;   /* the writer's */
+    alignas(SW_APART) sw_doorbell_t frames; /* the reader's */
+    alignas(SW_APART) sw_doorbell_t room;   /* the writer's */
     alignas(SW_APART) _Atomic uint32_t ended;
-} bells_t;
+} link_control_t;
 
 typedef struct {
     sw_transport_t base;
@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     sw_link_t base;
     sw_ring_t ring;
-    bells_t *bells;
+    link_control_t *control;
     sw_list_t node; /* in one of the transport's lists, or none */
     bool broken;
     bool idle;        /* at the last look */
@@ -50,8 +50,8 @@ typedef struct {
     sw_watch_t socket;
     sw_watch_t process; /* since a forked child would keep the socket open */
     sw_segment_t memory;
-    int parked[MAX_PARKED_FDS];
-    unsigned parked_count;
+    int received_fds[MAX_RECEIVED_FDS];
+    unsigned received_fd_count;
 } shm_link_t;
 
 static inline shm_link_t *link_of(sw_link_t *base)

@@ -77,7 +77,8 @@ void sw_shm_flush(sw_link_t *base, bool frames)
     if (frames)
         link->bursting = link->batch && base->cursor - link->batch >= BURST_BYTES;
     publish_batch(link);
-    if (sw_bell_ring(&link->bells->frames, frames ? SW_BELL_ASLEEP : SW_BELL_WATCHING))
+    if (sw_doorbell_ring(&link->control->frames,
+                         frames ? SW_DOORBELL_ASLEEP : SW_DOORBELL_WATCHING))
         wake(link);
 }
 
@@ -138,7 +139,7 @@ static bool receive(shm_t *shm, shm_link_t *link)
     /* In batches, since it takes a fence. A full ring holds more than a batch, so none is stuck. */
     if (link->ring.position - link->ring.seen >= SLOTS / 8) {
         sw_ring_release(&link->ring);
-        if (sw_bell_ring(&link->bells->room, SW_BELL_ASLEEP))
+        if (sw_doorbell_ring(&link->control->room, SW_DOORBELL_ASLEEP))
             wake(link);
     }
     return true;
@@ -161,9 +162,10 @@ bool sw_shm_arm(sw_transport_t *base, bool watching)
 {
     shm_t *shm = shm_of(base);
     sw_list_each (link, &shm->incoming, shm_link_t, node)
-        sw_bell_set(&link->bells->frames, SW_BELL_ASLEEP | (watching ? SW_BELL_WATCHING : 0));
+        sw_doorbell_set(&link->control->frames,
+                        SW_DOORBELL_ASLEEP | (watching ? SW_DOORBELL_WATCHING : 0));
     sw_list_each (link, &shm->starved, shm_link_t, node)
-        sw_bell_set(&link->bells->room, SW_BELL_ASLEEP);
+        sw_doorbell_set(&link->control->room, SW_DOORBELL_ASLEEP);
     return true;
 }
 
@@ -171,10 +173,10 @@ void sw_shm_disarm(sw_transport_t *base)
 {
     shm_t *shm = shm_of(base);
     sw_list_each (link, &shm->incoming, shm_link_t, node)
-        sw_bell_reset(&link->bells->frames, 0);
+        sw_doorbell_reset(&link->control->frames, 0);
     /* A link that is still full comes back on this list in the next pass. */
     sw_list_each (link, &shm->starved, shm_link_t, node) {
-        sw_bell_reset(&link->bells->room, 0);
+        sw_doorbell_reset(&link->control->room, 0);
         sw_list_remove(&link->node);
     }
 }

@@ -1,4 +1,4 @@
-/* Reading loans by RDMA, and keeping what arrives meanwhile in order behind them. */
+/* Reading remote reads by RDMA, and keeping what arrives meanwhile in order behind them. */
 #include "link/ucx/ucx.h"
 
 #include <stdlib.h>
@@ -7,12 +7,12 @@ typedef struct {
     sw_list_t node;
     sw_incoming_t *link; /* NULL if that gave up waiting for the read */
     enum { UNREAD, READING, READY } state;
-    bool loan, has_front;
-    bool passable;          /* the loan behind it may be read at the same time */
-    uint8_t *place, *spare; /* where a loan's data goes: its destination, or else `spare` */
-    sw_pin_t *pin;
+    bool remote_read, has_front;
+    bool passable;          /* the remote read behind it may be read at the same time */
+    uint8_t *place, *spare; /* where a remote read's data goes: its destination, or else `spare` */
+    sw_registration_t *registration;
     ucp_rkey_h key;
-    sw_parcel_front_t front;
+    sw_ucx_packet_front_t front;
     size_t length;
     uint8_t bytes[];
 } held_t;
@@ -22,16 +22,16 @@ static sw_ucx_t *ucx_of(const sw_incoming_t *link)
     return sw_ucx_of(link->base.transport);
 }
 
-static sw_wire_t *way_back(sw_incoming_t *link)
+static sw_ucx_ep_t *way_back(sw_incoming_t *link)
 {
-    const sw_wire_t *found = link->wire_key ? NULL : sw_wire_of(ucx_of(link), link->base.owner);
+    const sw_ucx_ep_t *found = link->ep_key ? NULL : sw_ucx_ep_of(ucx_of(link), link->base.owner);
     if (found)
-        link->wire_key = found->key;
-    return link->wire_key ? sw_map_get(&ucx_of(link)->wires, link->wire_key) : NULL;
+        link->ep_key = found->key;
+    return link->ep_key ? sw_map_get(&ucx_of(link)->eps, link->ep_key) : NULL;
 }
 
-void sw_backlog_add(sw_incoming_t *link, const sw_parcel_front_t *front, const void *data,
-                    size_t length, bool loan)
+void sw_backlog_add(sw_incoming_t *link, const sw_ucx_packet_front_t *front, const void *data,
+                    size_t length, bool remote_read)
 {
     held_t *held = malloc(sizeof *held + length);
     if (!held) {
@@ -39,8 +39,8 @@ void sw_backlog_add(sw_incoming_t *link, const sw_parcel_front_t *front, const v
         return;
     }
     *held = (held_t){.link = link,
-                     .state = loan ? UNREAD : READY,
-                     .loan = loan,
+                     .state = remote_read ? UNREAD : READY,
+                     .remote_read = remote_read,
                      .has_front = front,
                      .length = length};
     if (front)
@@ -77,25 +77,26 @@ static bool find_place(held_t *held)
     uint64_t ahead = 0;
     held->place =
         ucx->events.land(held->link->base.owner, held->front.frame, held->front.head, &ahead);
-    held->pin = held->place ? sw_pin_get(ucx, held->place, length + ahead, false) : NULL;
-    held->passable = held->pin && ahead > 0;
-    if (!held->pin)
+    held->registration =
+        held->place ? sw_registration_get(ucx, held->place, length + ahead, false) : NULL;
+    held->passable = held->registration && ahead > 0;
+    if (!held->registration)
         held->place = held->spare = malloc(length + 1);
     return held->place != NULL;
 }
 
 static void start_read(held_t *held)
 {
-    sw_wire_t *wire = way_back(held->link);
+    sw_ucx_ep_t *ep = way_back(held->link);
     held->state = READING;
     held->link->reading++;
     uint64_t address;
     memcpy(&address, held->bytes, sizeof address);
     ucs_status_t status =
-        !wire || !sw_wire_open(wire) ? UCS_ERR_CONNECTION_RESET
+        !ep || !sw_ucx_ep_open(ep) ? UCS_ERR_CONNECTION_RESET
         : !find_place(held)
             ? UCS_ERR_NO_MEMORY
-            : ucp_ep_rkey_unpack(wire->endpoint, held->bytes + sizeof address, &held->key);
+            : ucp_ep_rkey_unpack(ep->endpoint, held->bytes + sizeof address, &held->key);
     if (status != UCS_OK) {
         held->key = NULL;
         on_read(NULL, status, held);
@@ -104,12 +105,12 @@ static void start_read(held_t *held)
 
     ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
                                                  UCP_OP_ATTR_FIELD_USER_DATA |
-                                                 (held->pin ? UCP_OP_ATTR_FIELD_MEMH : 0),
+                                                 (held->registration ? UCP_OP_ATTR_FIELD_MEMH : 0),
                                  .cb.send = on_read,
                                  .user_data = held,
-                                 .memh = held->pin ? held->pin->handle : NULL};
-    ucs_status_ptr_t request = ucp_get_nbx(
-        wire->endpoint, held->place, held->front.frame.data_length, address, held->key, &param);
+                                 .memh = held->registration ? held->registration->handle : NULL};
+    ucs_status_ptr_t request = ucp_get_nbx(ep->endpoint, held->place, held->front.frame.data_length,
+                                           address, held->key, &param);
     if (!UCS_PTR_IS_PTR(request))
         on_read(NULL, UCS_PTR_STATUS(request), held);
 }
@@ -132,13 +133,13 @@ static bool start_reads(sw_incoming_t *link)
 static void finish(sw_incoming_t *link, held_t *held)
 {
     sw_list_remove(&held->node);
-    sw_pin_put(ucx_of(link), held->pin);
-    sw_wire_t *wire = held->loan ? way_back(link) : NULL;
-    if (wire)
-        sw_parcel_send_label(wire, SW_UCX_RETURN, held->front.label);
+    sw_registration_put(ucx_of(link), held->registration);
+    sw_ucx_ep_t *ep = held->remote_read ? way_back(link) : NULL;
+    if (ep)
+        sw_ucx_packet_send_label(ep, SW_UCX_READ_DONE, held->front.label);
     if (!link->broken)
         sw_incoming_deliver(link, held->has_front ? &held->front : NULL,
-                            held->loan ? held->place : held->bytes, held->length);
+                            held->remote_read ? held->place : held->bytes, held->length);
     free(held->spare);
     free(held);
 }
@@ -162,15 +163,15 @@ bool sw_backlogs_advance(sw_ucx_t *ucx)
 
 void sw_backlog_drop(sw_incoming_t *link)
 {
-    /* The card is writing to memory that the program is about to get back. */
+    /* The NIC is writing to memory that the program is about to get back. */
     if (!sw_ucx_drain(ucx_of(link), &link->reading)) {
-        sw_wire_fail(way_back(link), UCS_ERR_ENDPOINT_TIMEOUT);
-        sw_wires_close_failed(ucx_of(link));
+        sw_ucx_ep_fail(way_back(link), UCS_ERR_ENDPOINT_TIMEOUT);
+        sw_ucx_eps_close_failed(ucx_of(link));
         sw_ucx_drain(ucx_of(link), &link->reading);
     }
     sw_list_each (held, &link->backlog, held_t, node) {
         if (held->state == READING) {
-            sw_pin_put(ucx_of(link), held->pin);
+            sw_registration_put(ucx_of(link), held->registration);
             held->link = NULL;
         } else {
             finish(link, held);

@@ -6,68 +6,67 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void sw_wire_fail(sw_wire_t *wire, ucs_status_t status)
+void sw_ucx_ep_fail(sw_ucx_ep_t *ep, ucs_status_t status)
 {
-    if (wire && wire->failure == UCS_OK) {
-        wire->failure = status;
-        sw_list_append(&wire->ucx->failed, &wire->node);
+    if (ep && ep->failure == UCS_OK) {
+        ep->failure = status;
+        sw_list_append(&ep->ucx->failed, &ep->node);
     }
 }
 
 static void on_failure(void *context, ucp_ep_h endpoint, ucs_status_t status)
 {
     (void)endpoint;
-    sw_wire_fail(context, status);
+    sw_ucx_ep_fail(context, status);
 }
 
-static sw_status_t explain(const sw_wire_t *wire)
+static sw_status_t explain(const sw_ucx_ep_t *ep)
 {
-    if (wire->reason)
-        return sw_fail(SW_ERR_PEER_LOST, "it cannot be reached over %s: %s", wire->name,
-                       wire->reason);
+    if (ep->reason)
+        return sw_fail(SW_ERR_PEER_LOST, "it cannot be reached over %s: %s", ep->name, ep->reason);
     /* UCX calls many a socket's end a timeout, though it keeps no timer for one. */
-    bool ended = wire->kind == SW_LINK_TCP && wire->failure == UCS_ERR_ENDPOINT_TIMEOUT;
-    return sw_fail(SW_ERR_PEER_LOST, "the link over %s failed: %s", wire->name,
+    bool ended = ep->kind == SW_LINK_TCP && ep->failure == UCS_ERR_ENDPOINT_TIMEOUT;
+    return sw_fail(SW_ERR_PEER_LOST, "the link over %s failed: %s", ep->name,
                    ended ? "the connection was closed, refused or broken"
-                         : ucs_status_string(wire->failure));
+                         : ucs_status_string(ep->failure));
 }
 
-static void close_wire(sw_wire_t *wire)
+static void close_ep(sw_ucx_ep_t *ep)
 {
-    sw_ucx_t *ucx = wire->ucx;
-    sw_map_take(&ucx->wires, wire->key);
-    sw_list_each (parcel, &wire->queue, sw_parcel_t, turn)
-        sw_parcel_drop(parcel);
-    sw_list_each (strand, &wire->links, sw_strand_t, node) {
-        sw_list_remove(&strand->node);
-        strand->wire = NULL;
-        ucx->events.lost(strand->base.owner, explain(wire));
+    sw_ucx_t *ucx = ep->ucx;
+    sw_map_take(&ucx->eps, ep->key);
+    sw_list_each (packet, &ep->queue, sw_ucx_packet_t, turn)
+        sw_ucx_packet_drop(packet);
+    sw_list_each (ucx_link, &ep->links, sw_ucx_link_t, node) {
+        sw_list_remove(&ucx_link->node);
+        ucx_link->ep = NULL;
+        ucx->events.lost(ucx_link->base.owner, explain(ep));
     }
     ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                  .flags = UCP_EP_CLOSE_FLAG_FORCE};
     ucs_status_ptr_t request =
-        wire->endpoint ? SW_HUSHED(ucp_ep_close_nbx(wire->endpoint, &param)) : NULL;
+        ep->endpoint ? SW_HUSHED(ucp_ep_close_nbx(ep->endpoint, &param)) : NULL;
     if (UCS_PTR_IS_PTR(request))
         ucp_request_free(request);
     sw_ucx_forgive();
-    sw_list_remove(&wire->turn);
-    sw_list_remove(&wire->node);
-    free(wire->reason);
-    free(wire);
+    sw_list_remove(&ep->turn);
+    sw_list_remove(&ep->node);
+    free(ep->reason);
+    free(ep);
 }
 
-void sw_wires_close_failed(sw_ucx_t *ucx)
+void sw_ucx_eps_close_failed(sw_ucx_t *ucx)
 {
-    sw_list_each (wire, &ucx->failed, sw_wire_t, node)
-        close_wire(wire);
+    sw_list_each (ep, &ucx->failed, sw_ucx_ep_t, node)
+        close_ep(ep);
 }
 
-void sw_wires_close_all(sw_ucx_t *ucx)
+void sw_ucx_eps_close_all(sw_ucx_t *ucx)
 {
-    sw_wire_t *wire;
-    for (size_t cursor = 0; (wire = sw_map_next(&ucx->wires, &cursor));)
-        sw_wire_fail(wire, UCS_ERR_CANCELED);
-    sw_wires_close_failed(ucx);
+    sw_ucx_ep_t *ep;
+    for (size_t cursor = 0; (ep = sw_map_next(&ucx->eps, &cursor));)
+        sw_ucx_ep_fail(ep, UCS_ERR_CANCELED);
+    sw_ucx_eps_close_failed(ucx);
     /* Forced closes finish in progress calls. Nobody is left to hear of a late arrival. */
     ucx->events.hello = NULL;
     for (int turn = 0; turn < 16 || (turn < 1000 && !sw_list_empty(&ucx->flying)); turn++)
@@ -80,16 +79,16 @@ bool sw_ucx_progress(sw_ucx_t *ucx)
     bool busy = ucp_worker_progress(ucx->worker) != 0;
     ucx->inside = false;
     bool any = busy;
-    sw_list_each (wire, &ucx->waiting, sw_wire_t, turn) {
+    sw_list_each (ep, &ucx->waiting, sw_ucx_ep_t, turn) {
         /* A new endpoint takes over the socket that the other side has opened, if there is one. So
          * UCX first gets the chance to find that the other side has closed it again. */
         enum { MAX_POLLS = 16 };
-        any |= !wire->endpoint;
-        if (!wire->endpoint && ((busy && ++wire->polls < MAX_POLLS) || !sw_wire_open(wire)))
+        any |= !ep->endpoint;
+        if (!ep->endpoint && ((busy && ++ep->polls < MAX_POLLS) || !sw_ucx_ep_open(ep)))
             continue;
-        any |= sw_parcels_advance(wire);
-        if (sw_list_empty(&wire->queue))
-            sw_list_remove(&wire->turn);
+        any |= sw_ucx_packets_advance(ep);
+        if (sw_list_empty(&ep->queue))
+            sw_list_remove(&ep->turn);
     }
     return any;
 }
@@ -106,26 +105,26 @@ bool sw_ucx_drain(sw_ucx_t *ucx, const unsigned *count)
     return *count == 0;
 }
 
-sw_wire_t *sw_wire_of(const sw_ucx_t *ucx, const void *owner)
+sw_ucx_ep_t *sw_ucx_ep_of(const sw_ucx_t *ucx, const void *owner)
 {
-    sw_wire_t *wire;
-    for (size_t cursor = 0; (wire = sw_map_next(&ucx->wires, &cursor));)
-        sw_list_each (strand, &wire->links, sw_strand_t, node)
-            if (strand->base.owner == owner)
-                return wire;
+    sw_ucx_ep_t *ep;
+    for (size_t cursor = 0; (ep = sw_map_next(&ucx->eps, &cursor));)
+        sw_list_each (ucx_link, &ep->links, sw_ucx_link_t, node)
+            if (ucx_link->base.owner == owner)
+                return ep;
     return NULL;
 }
 
 /* UCX 1.13 tells which transport it chose only in print, as in
  * "lane[0]:  0:rc_verbs/mlx5_0:1.0 md[0] -> md[0]/ib/sysdev[255] rma_bw#0 am am_bw#0". */
-static void learn_transport(sw_wire_t *wire)
+static void learn_transport(sw_ucx_ep_t *ep)
 {
     char *text = NULL;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
     if (!stream)
         return;
-    ucp_ep_print_info(wire->endpoint, stream);
+    ucp_ep_print_info(ep->endpoint, stream);
     fclose(stream);
 
     char *rest = text;
@@ -138,60 +137,60 @@ static void learn_transport(sw_wire_t *wire)
             am = strstr(am + 1, " am");
         const char *path = am ? memrchr(name, '.', strcspn(name, " ")) : NULL;
         if (path) {
-            snprintf(wire->name, sizeof wire->name, "%.*s", (int)(path - name - 1), name + 1);
-            wire->kind = strncmp(wire->name, "tcp/", 4) == 0 ? SW_LINK_TCP : SW_LINK_RDMA;
+            snprintf(ep->name, sizeof ep->name, "%.*s", (int)(path - name - 1), name + 1);
+            ep->kind = strncmp(ep->name, "tcp/", 4) == 0 ? SW_LINK_TCP : SW_LINK_RDMA;
             break;
         }
     }
     free(text);
 }
 
-bool sw_wire_open(sw_wire_t *wire)
+bool sw_ucx_ep_open(sw_ucx_ep_t *ep)
 {
-    if (wire->endpoint || wire->failure != UCS_OK)
-        return wire->failure == UCS_OK;
+    if (ep->endpoint || ep->failure != UCS_OK)
+        return ep->failure == UCS_OK;
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                                             UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                                             UCP_EP_PARAM_FIELD_ERR_HANDLER,
-                              .address = (const ucp_address_t *)wire->address,
+                              .address = (const ucp_address_t *)ep->address,
                               .err_mode = UCP_ERR_HANDLING_MODE_PEER,
-                              .err_handler = {on_failure, wire}};
+                              .err_handler = {on_failure, ep}};
     sw_ucx_forgive();
     ucp_ep_h endpoint;
-    ucs_status_t status = SW_HUSHED(ucp_ep_create(wire->ucx->worker, &params, &endpoint));
+    ucs_status_t status = SW_HUSHED(ucp_ep_create(ep->ucx->worker, &params, &endpoint));
     if (status != UCS_OK) {
         sw_ucx_fail(SW_ERR_PEER_LOST, "connect", status);
-        wire->reason = strdup(sw_error());
-        sw_wire_fail(wire, status);
+        ep->reason = strdup(sw_error());
+        sw_ucx_ep_fail(ep, status);
         return false;
     }
-    wire->endpoint = endpoint;
-    if (wire->kind == SW_LINK_RDMA && wire->failure == UCS_OK)
-        learn_transport(wire);
-    wire->by_request = wire->kind != SW_LINK_TCP;
-    return wire->failure == UCS_OK;
+    ep->endpoint = endpoint;
+    if (ep->kind == SW_LINK_RDMA && ep->failure == UCS_OK)
+        learn_transport(ep);
+    ep->by_request = ep->kind != SW_LINK_TCP;
+    return ep->failure == UCS_OK;
 }
 
-sw_status_t sw_wire_find(sw_ucx_t *ucx, const void *address, size_t length, sw_wire_t **found)
+sw_status_t sw_ucx_ep_find(sw_ucx_t *ucx, const void *address, size_t length, sw_ucx_ep_t **found)
 {
     uint64_t key = sw_hash(address, length) | 1;
-    *found = sw_map_get(&ucx->wires, key);
+    *found = sw_map_get(&ucx->eps, key);
     if (*found)
         return SW_OK;
 
-    sw_wire_t *wire = malloc(sizeof *wire + length);
-    if (!wire || sw_map_put(&ucx->wires, key, wire) != SW_OK) {
-        free(wire);
+    sw_ucx_ep_t *ep = malloc(sizeof *ep + length);
+    if (!ep || sw_map_put(&ucx->eps, key, ep) != SW_OK) {
+        free(ep);
         return sw_fail_memory();
     }
-    *wire = (sw_wire_t){.ucx = ucx, .key = key, .kind = ucx->base.kind};
-    memcpy(wire->name, ucx->base.name, sizeof wire->name);
-    memcpy(wire->address, address, length);
-    sw_list_init(&wire->links);
-    sw_list_init(&wire->queue);
-    sw_list_init(&wire->node);
-    sw_list_append(&ucx->waiting, &wire->turn);
+    *ep = (sw_ucx_ep_t){.ucx = ucx, .key = key, .kind = ucx->base.kind};
+    memcpy(ep->name, ucx->base.name, sizeof ep->name);
+    memcpy(ep->address, address, length);
+    sw_list_init(&ep->links);
+    sw_list_init(&ep->queue);
+    sw_list_init(&ep->node);
+    sw_list_append(&ucx->waiting, &ep->turn);
     ucp_worker_signal(ucx->worker); /* it takes a poll to open it, so the worker must not sleep */
-    *found = wire;
+    *found = ep;
     return SW_OK;
 }

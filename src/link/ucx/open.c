@@ -13,7 +13,7 @@ static bool ucx_poll(sw_transport_t *base)
         any |= sw_backlogs_advance(ucx);
     sw_ucx_depth--;
     if (sw_unlikely(!sw_list_empty(&ucx->failed)))
-        sw_wires_close_failed(ucx);
+        sw_ucx_eps_close_failed(ucx);
     return any;
 }
 
@@ -33,7 +33,7 @@ static void ucx_destroy(sw_transport_t *base)
     sw_ucx_t *ucx = sw_ucx_of(base);
     sw_ucx_depth++;
     if (ucx->worker) {
-        sw_wires_close_all(ucx);
+        sw_ucx_eps_close_all(ucx);
         if (ucx->address)
             ucp_worker_release_address(ucx->worker, ucx->address);
         ucp_worker_destroy(ucx->worker);
@@ -41,9 +41,9 @@ static void ucx_destroy(sw_transport_t *base)
     if (ucx->context)
         ucp_cleanup(ucx->context);
     sw_ucx_depth--;
-    sw_parcels_free(ucx);
+    sw_ucx_packets_free(ucx);
     sw_map_free(&ucx->incoming);
-    sw_map_free(&ucx->wires);
+    sw_map_free(&ucx->eps);
     free(ucx);
 }
 
@@ -58,10 +58,10 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
     /* A transport's settings are named without its prefix before 1.17, and with it since. */
     bool prefixed = major > 1 || minor >= 17;
     bool tcp = *route->interface;
-    bool card = *route->rdma;
+    bool nic = *route->rdma;
     char devices[2 * SW_DEVICE_MAX];
     char gid[16];
-    snprintf(devices, sizeof devices, "%s%s%s", route->rdma, card && tcp ? "," : "",
+    snprintf(devices, sizeof devices, "%s%s%s", route->rdma, nic && tcp ? "," : "",
              route->interface);
     snprintf(gid, sizeof gid, "%d", route->gid);
 
@@ -70,11 +70,11 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
         const char *name, *value;
     } settings[] = {
         {true, "TLS",
-         !card ? "tcp"
+         !nic  ? "tcp"
          : tcp ? "rc,tcp"
                : "rc"},
         {true, "NET_DEVICES", devices},
-        {true, "MAX_EAGER_RAILS", "1"}, /* a second lane could reorder parcels */
+        {true, "MAX_EAGER_RAILS", "1"}, /* a second lane could reorder packets */
         {true, "UNIFIED_MODE", "n"},    /* its addresses make sense only to an identical machine */
         {true, "ADDRESS_VERSION", "v1"},
         {true, "ADDRESS_DEBUG_INFO", "n"},
@@ -91,13 +91,13 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
         {strcmp(route->interface, "lo") == 0 && (major > 1 || minor >= 18), "TCP_EP_BIND_SRC_ADDR",
          "n"},
         {tcp && route->ipv6, prefixed ? "TCP_AF_PRIO" : "AF_PRIO", "inet6,inet"},
-        {card && route->gid >= 0, prefixed ? "IB_GID_INDEX" : "GID_INDEX", gid},
+        {nic && route->gid >= 0, prefixed ? "IB_GID_INDEX" : "GID_INDEX", gid},
         /* On Soft-RoCE the check drops the datagrams with which UCX 1.13 connects. */
         {strncmp(route->rdma, "rxe", 3) == 0, "UD_ETH_DGID_CHECK", "n"},
     };
-    /* Only the older protocols send a whole parcel at once. In 1.22 they cannot read from a card,
+    /* Only the older protocols send a whole packet at once. In 1.22 they cannot read from a NIC,
      * and a UCX that has dropped them will refuse the setting. */
-    if (!card)
+    if (!nic)
         ucp_config_modify(config, "PROTO_ENABLE", "n");
     ucs_status_t status = UCS_OK;
     for (size_t i = 0; i < sw_count(settings) && status == UCS_OK; i++)
@@ -132,9 +132,9 @@ static sw_status_t start_context(sw_ucx_t *ucx, const sw_route_t *route)
 
 static sw_status_t start_worker(sw_ucx_t *ucx)
 {
-    static const ucp_am_recv_callback_t handlers[] = {[SW_UCX_PARCEL] = sw_ucx_on_parcel,
-                                                      [SW_UCX_LOAN] = sw_ucx_on_loan,
-                                                      [SW_UCX_RETURN] = sw_ucx_on_return};
+    static const ucp_am_recv_callback_t handlers[] = {[SW_UCX_PACKET] = sw_ucx_on_packet,
+                                                      [SW_UCX_READ] = sw_ucx_on_read,
+                                                      [SW_UCX_READ_DONE] = sw_ucx_on_read_done};
     /* Serialized, because an inline worker follows its program from thread to thread. */
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
@@ -166,22 +166,22 @@ sw_status_t sw_ucx_open(const sw_route_t *route, bool own_process, const sw_link
                                            .poll = ucx_poll,
                                            .arm = ucx_arm,
                                            .disarm = ucx_disarm,
-                                           .borrows = sw_ucx_borrows,
+                                           .uses = sw_ucx_uses,
                                            .destroy = ucx_destroy};
     sw_ucx_t *ucx = malloc(sizeof *ucx);
     if (!ucx)
         return sw_fail_memory();
-    bool card = *route->rdma;
+    bool nic = *route->rdma;
     *ucx = (sw_ucx_t){.base = {.ops = &ops,
-                               .kind = card ? SW_LINK_RDMA : SW_LINK_TCP,
+                               .kind = nic ? SW_LINK_RDMA : SW_LINK_TCP,
                                .max_data = SW_UCX_MAX_DATA,
-                               .lend_from = 64 * 1024,
+                               .zero_copy_from = 64 * 1024,
                                .fd = -1},
                       .events = *events};
-    snprintf(ucx->base.name, sizeof ucx->base.name, "%s/%.58s", card ? "rdma" : "tcp",
-             card ? route->rdma : route->interface);
-    sw_list_t *lists[] = {&ucx->failed, &ucx->waiting, &ucx->flying,
-                          &ucx->spare,  &ucx->pins,    &ucx->delayed};
+    snprintf(ucx->base.name, sizeof ucx->base.name, "%s/%.58s", nic ? "rdma" : "tcp",
+             nic ? route->rdma : route->interface);
+    sw_list_t *lists[] = {&ucx->failed, &ucx->waiting,       &ucx->flying,
+                          &ucx->spare,  &ucx->registrations, &ucx->delayed};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
 

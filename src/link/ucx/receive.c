@@ -1,4 +1,4 @@
-/* Incoming links: checking parcels and unpacking their frames, straight from UCX's buffer. */
+/* Incoming links: checking packets and unpacking their frames, straight from UCX's buffer. */
 #include "link/ucx/ucx.h"
 
 #include <stdlib.h>
@@ -56,7 +56,7 @@ static void malformed(sw_incoming_t *link)
     sw_incoming_break(link, sw_fail(SW_ERR_PROTOCOL, "it sent a malformed frame"));
 }
 
-void sw_incoming_deliver(sw_incoming_t *link, const sw_parcel_front_t *front, const void *data,
+void sw_incoming_deliver(sw_incoming_t *link, const sw_ucx_packet_front_t *front, const void *data,
                          size_t length)
 {
     const sw_link_events_t *events = &sw_ucx_of(link->base.transport)->events;
@@ -76,30 +76,30 @@ void sw_incoming_deliver(sw_incoming_t *link, const sw_parcel_front_t *front, co
     }
 }
 
-static bool read_front(sw_parcel_front_t *front, const void *header, size_t header_length,
-                       size_t length, bool loan)
+static bool read_front(sw_ucx_packet_front_t *front, const void *header, size_t header_length,
+                       size_t length, bool remote_read)
 {
-    if (header_length < offsetof(sw_parcel_front_t, head) || header_length > sizeof *front)
+    if (header_length < offsetof(sw_ucx_packet_front_t, head) || header_length > sizeof *front)
         return false;
     memcpy(front, header, header_length);
-    return header_length == offsetof(sw_parcel_front_t, head) + front->frame.head_length &&
-           (loan ? length > sizeof(uint64_t) && front->frame.data_length <= SW_UCX_MAX_DATA
-                 : length == front->frame.data_length);
+    return header_length == offsetof(sw_ucx_packet_front_t, head) + front->frame.head_length &&
+           (remote_read ? length > sizeof(uint64_t) && front->frame.data_length <= SW_UCX_MAX_DATA
+                        : length == front->frame.data_length);
 }
 
 /* Usually a goodbye has said why, and this adds nothing. */
 static void hear_end(sw_ucx_t *ucx, const sw_incoming_t *link)
 {
-    sw_wire_t *wire = sw_wire_of(ucx, link->base.owner);
-    if (wire)
-        wire->connected = true;
+    sw_ucx_ep_t *ep = sw_ucx_ep_of(ucx, link->base.owner);
+    if (ep)
+        ep->connected = true;
     ucx->events.lost(link->base.owner, sw_fail(SW_ERR_PEER_LOST, "it has dropped this end"));
 }
 
 static void arrive(sw_ucx_t *ucx, const void *header, size_t header_length, const void *data,
-                   size_t length, bool loan)
+                   size_t length, bool remote_read)
 {
-    sw_parcel_label_t label;
+    sw_ucx_packet_label_t label;
     if (header_length < sizeof label)
         return;
     memcpy(&label, header, sizeof label);
@@ -110,21 +110,21 @@ static void arrive(sw_ucx_t *ucx, const void *header, size_t header_length, cons
         return;
     }
 
-    sw_parcel_front_t copy;
-    const sw_parcel_front_t *front = loan || header_length > sizeof label ? &copy : NULL;
-    if (sw_unlikely(label.sequence == SW_LAST_PARCEL))
+    sw_ucx_packet_front_t copy;
+    const sw_ucx_packet_front_t *front = remote_read || header_length > sizeof label ? &copy : NULL;
+    if (sw_unlikely(label.sequence == SW_LAST_PACKET))
         hear_end(ucx, link);
     else if (sw_unlikely(label.sequence != link->expected.sequence++))
         sw_incoming_break(link, sw_fail(SW_ERR_PROTOCOL, "its messages arrived out of order"));
-    else if (front && !read_front(&copy, header, header_length, length, loan))
+    else if (front && !read_front(&copy, header, header_length, length, remote_read))
         malformed(link);
-    else if (loan || ucx->holding || !sw_list_empty(&link->backlog))
-        sw_backlog_add(link, front, data, length, loan);
+    else if (remote_read || ucx->holding || !sw_list_empty(&link->backlog))
+        sw_backlog_add(link, front, data, length, remote_read);
     else
         sw_incoming_deliver(link, front, data, length);
 }
 
-ucs_status_t sw_ucx_on_parcel(void *context, const void *header, size_t header_length, void *data,
+ucs_status_t sw_ucx_on_packet(void *context, const void *header, size_t header_length, void *data,
                               size_t length, const ucp_am_recv_param_t *param)
 {
     if (!(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
@@ -132,7 +132,7 @@ ucs_status_t sw_ucx_on_parcel(void *context, const void *header, size_t header_l
     return UCS_OK;
 }
 
-ucs_status_t sw_ucx_on_loan(void *context, const void *header, size_t header_length, void *data,
+ucs_status_t sw_ucx_on_read(void *context, const void *header, size_t header_length, void *data,
                             size_t length, const ucp_am_recv_param_t *param)
 {
     if (!(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))

@@ -7,28 +7,28 @@
 
 #include <sidewire/plugin.h>
 
-typedef struct sw_ferry sw_ferry_t;
+typedef struct sw_staging sw_staging_t;
 
-sw_status_t sw_ferry_create(sw_gpu_t *gpu, sw_ferry_t **ferry);
-void sw_ferry_destroy(sw_ferry_t *ferry);
+sw_status_t sw_staging_create(sw_gpu_t *gpu, sw_staging_t **staging);
+void sw_staging_destroy(sw_staging_t *staging);
 
 /* A piece's address is where this process sees the GPU's memory. Reads fetch the bytes ahead, for a
  * read that carries on from this one; writes land by the next with none ahead. */
-sw_status_t sw_ferry_read(sw_ferry_t *ferry, sw_piece_t from, void *to);
-sw_status_t sw_ferry_write(sw_ferry_t *ferry, sw_piece_t to, const void *from);
+sw_status_t sw_staging_read(sw_staging_t *staging, sw_piece_t from, void *to);
+sw_status_t sw_staging_write(sw_staging_t *staging, sw_piece_t to, const void *from);
 
 /* Whether a link is still sending from some of the worker's memory. */
 struct sw_engine;
-typedef bool sw_borrows_fn(const struct sw_engine *engine, const void *data, size_t length);
+typedef bool sw_in_use_fn(const struct sw_engine *engine, const void *data, size_t length);
 
 /* A read that leaves the bytes where they landed, for a link to send from, or else NULL. It counts
- * as made only after sw_ferry_advance(), so it can be tried again. */
-const void *sw_ferry_stage(sw_ferry_t *ferry, sw_piece_t from, sw_borrows_fn *borrows,
-                           const struct sw_engine *engine);
-void sw_ferry_advance(sw_ferry_t *ferry, uint64_t length);
+ * as made only after sw_staging_advance(), so it can be tried again. */
+const void *sw_staging_stage(sw_staging_t *staging, sw_piece_t from, sw_in_use_fn *in_use,
+                             const struct sw_engine *engine);
+void sw_staging_advance(sw_staging_t *staging, uint64_t length);
 
 /* Lands every write; forgets what was read ahead. */
-sw_status_t sw_ferry_land(sw_ferry_t *ferry);
-void sw_ferry_forget(sw_ferry_t *ferry);
+sw_status_t sw_staging_land(sw_staging_t *staging);
+void sw_staging_forget(sw_staging_t *staging);
 
 #endif

@@ -235,7 +235,7 @@ static ssize_t cm_write(sw_pipe_t *base, const void *bytes, size_t length)
 static void cm_close(sw_pipe_t *base)
 {
     cm_pipe_t *pipe = pipe_of(base);
-    /* Disconnecting discards what the other card has not acknowledged, which takes microseconds. */
+    /* Disconnecting discards what the other NIC has not acknowledged, which takes microseconds. */
     for (sw_deadline_t deadline = sw_now() + LINGER_MS * SW_MS;
          pipe->sent != pipe->posted && !pipe->ended && !pipe->error && sw_now() < deadline;
          sched_yield())

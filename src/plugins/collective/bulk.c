@@ -27,9 +27,9 @@ typedef struct sw_pipeline {
     uint8_t *pointers[]; /* a source and a target for each rank, and one of each to spare */
 } pipeline_t;
 
-static size_t pipeline_bytes(const sw_job_t *job)
+static size_t pipeline_bytes(const sw_operation_t *op)
 {
-    return sizeof(pipeline_t) + 2 * (job->crew->team.ranks + 1) * sizeof(uint8_t *);
+    return sizeof(pipeline_t) + 2 * (op->team->spec.ranks + 1) * sizeof(uint8_t *);
 }
 
 static size_t staging_bytes(const pipeline_t *pipeline)
@@ -37,49 +37,49 @@ static size_t staging_bytes(const pipeline_t *pipeline)
     return (size_t)pipeline->lanes * pipeline->chunk;
 }
 
-static sw_status_t create(sw_job_t *job)
+static sw_status_t create(sw_operation_t *op)
 {
-    pipeline_t *pipeline = job->pipeline = sw_host_alloc(sw_job_host(job), pipeline_bytes(job));
+    pipeline_t *pipeline = op->pipeline = sw_host_alloc(sw_operation_host(op), pipeline_bytes(op));
     if (!pipeline)
         return sw_fail_memory();
     memset(pipeline, 0, sizeof *pipeline);
-    pipeline->lanes = sw_terms_reduce(&job->terms) ? job->crew->team.ranks : 2;
+    pipeline->lanes = sw_signature_reduce(&op->signature) ? op->team->spec.ranks : 2;
     pipeline->chunk = (uint32_t)sw_min(
         sw_max(STAGING_BYTES / sw_power_of_two(pipeline->lanes), SMALLEST_CHUNK), LARGEST_CHUNK);
     return SW_OK;
 }
 
-void sw_bulk_free(sw_job_t *job)
+void sw_bulk_free(sw_operation_t *op)
 {
-    pipeline_t *pipeline = job->pipeline;
+    pipeline_t *pipeline = op->pipeline;
     if (!pipeline)
         return;
     for (size_t i = 0; i < SW_STEPS_AHEAD; i++)
-        sw_host_free(sw_job_host(job), pipeline->slots[i].staging, staging_bytes(pipeline));
-    sw_host_free(sw_job_host(job), pipeline, pipeline_bytes(job));
-    job->pipeline = NULL;
+        sw_host_free(sw_operation_host(op), pipeline->slots[i].staging, staging_bytes(pipeline));
+    sw_host_free(sw_operation_host(op), pipeline, pipeline_bytes(op));
+    op->pipeline = NULL;
 }
 
 /* NULL if there is no memory for it. */
-static uint8_t *lane_of(sw_job_t *job, slot_t *slot, uint32_t lane)
+static uint8_t *lane_of(sw_operation_t *op, slot_t *slot, uint32_t lane)
 {
     if (!slot->staging)
-        slot->staging = sw_host_alloc(sw_job_host(job), staging_bytes(job->pipeline));
-    return slot->staging ? slot->staging + (size_t)lane * job->pipeline->chunk : NULL;
+        slot->staging = sw_host_alloc(sw_operation_host(op), staging_bytes(op->pipeline));
+    return slot->staging ? slot->staging + (size_t)lane * op->pipeline->chunk : NULL;
 }
 
-static uint32_t rank_in(const sw_job_t *job, const sw_side_t *side, uint32_t index)
+static uint32_t rank_in(const sw_operation_t *op, const sw_side_t *side, uint32_t index)
 {
     uint32_t rank = side->rank + index;
-    return rank >= job->crew->team.ranks ? rank - job->crew->team.ranks : rank;
+    return rank >= op->team->spec.ranks ? rank - op->team->spec.ranks : rank;
 }
 
 /* ---- Mapping ------------------------------------------------------------------------------- */
 
-static sw_status_t map(const sw_job_t *job, uint32_t rank, sw_remote_t place, uint64_t length,
+static sw_status_t map(const sw_operation_t *op, uint32_t rank, sw_remote_t place, uint64_t length,
                        uint8_t **pointer)
 {
-    sw_contact_t *contact = sw_crew_contact(job->crew, rank);
+    sw_contact_t *contact = sw_team_state_contact(op->team, rank);
     void *memory = NULL;
     sw_status_t status =
         contact && place.key ? sw_host_map(contact, place, length, 0, &memory) : SW_ERR_UNSUPPORTED;
@@ -87,47 +87,47 @@ static sw_status_t map(const sw_job_t *job, uint32_t rank, sw_remote_t place, ui
     return status;
 }
 
-static sw_status_t fetch(const sw_job_t *job, uint32_t rank, uint64_t offset, uint64_t length,
+static sw_status_t fetch(const sw_operation_t *op, uint32_t rank, uint64_t offset, uint64_t length,
                          uint8_t *to)
 {
-    sw_contact_t *contact = sw_crew_contact(job->crew, rank);
-    sw_remote_t place = sw_remote_at(sw_job_loan(job, rank)->send, offset);
+    sw_contact_t *contact = sw_team_state_contact(op->team, rank);
+    sw_remote_t place = sw_remote_at(sw_operation_buffers(op, rank)->send, offset);
     return contact ? sw_host_fetch(contact, place, length, to) : SW_ERR_UNSUPPORTED;
 }
 
 /* Settles for good which of the peers' buffers are mapped. False while an answer is due. */
-static bool map_all(sw_job_t *job)
+static bool map_all(sw_operation_t *op)
 {
     bool settled = true;
-    for (uint32_t rank = 0; rank < job->crew->team.ranks; rank++) {
-        if (rank == job->crew->rank)
+    for (uint32_t rank = 0; rank < op->team->spec.ranks; rank++) {
+        if (rank == op->team->rank)
             continue;
         uint8_t *unused;
-        sw_status_t send = map(job, rank, sw_job_loan(job, rank)->send, 0, &unused);
-        sw_status_t recv = map(job, rank, sw_job_loan(job, rank)->recv, 0, &unused);
-        job->members[rank].maps_send = send == SW_OK;
-        job->members[rank].maps_recv = recv == SW_OK;
-        job->members[rank].exposed = send != SW_OK && fetch(job, rank, 0, 0, NULL) == SW_OK;
+        sw_status_t send = map(op, rank, sw_operation_buffers(op, rank)->send, 0, &unused);
+        sw_status_t recv = map(op, rank, sw_operation_buffers(op, rank)->recv, 0, &unused);
+        op->members[rank].maps_send = send == SW_OK;
+        op->members[rank].maps_recv = recv == SW_OK;
+        op->members[rank].exposed = send != SW_OK && fetch(op, rank, 0, 0, NULL) == SW_OK;
         settled &= send != SW_ERR_AGAIN && recv != SW_ERR_AGAIN;
     }
     return settled;
 }
 
 /* Where a range of a rank's buffer can be touched; NULL if it must be copied instead. SW_ERR_AGAIN:
- * the rank is about to be reported gone, which fails the job with a better reason. */
-static sw_status_t view(const sw_job_t *job, uint32_t rank, bool recv, uint64_t offset,
+ * the rank is about to be reported gone, which fails the operation with a better reason. */
+static sw_status_t view(const sw_operation_t *op, uint32_t rank, bool recv, uint64_t offset,
                         uint64_t length, uint8_t **pointer)
 {
     *pointer = NULL;
-    if (rank == job->crew->rank) {
-        uint64_t address = (recv ? job->recv.address : job->send.address) + offset;
-        *pointer = sw_host_pointer(sw_job_host(job), address, length);
-    } else if (recv ? job->members[rank].maps_recv : job->members[rank].maps_send) {
-        const sw_loan_t *loan = sw_job_loan(job, rank);
+    if (rank == op->team->rank) {
+        uint64_t address = (recv ? op->recv.address : op->send.address) + offset;
+        *pointer = sw_host_pointer(sw_operation_host(op), address, length);
+    } else if (recv ? op->members[rank].maps_recv : op->members[rank].maps_send) {
+        const sw_buffer_desc_t *desc = sw_operation_buffers(op, rank);
         sw_status_t status =
-            map(job, rank, sw_remote_at(recv ? loan->recv : loan->send, offset), length, pointer);
+            map(op, rank, sw_remote_at(recv ? desc->recv : desc->send, offset), length, pointer);
         if (status == SW_OK)
-            sw_host_count(sw_job_host(job), SW_BY_MAPPED, length);
+            sw_host_count(sw_operation_host(op), SW_BY_MAPPED, length);
         if (status >= SW_ERR_AGAIN)
             return status;
         return sw_fail(status, "rank %u has lost its worker, or revoked or destroyed its buffer",
@@ -138,12 +138,12 @@ static sw_status_t view(const sw_job_t *job, uint32_t rank, bool recv, uint64_t 
 
 /* ---- Fetching ------------------------------------------------------------------------------ */
 
-static bool cut_chunk(const sw_job_t *job, sw_step_t *chunk)
+static bool cut_chunk(const sw_operation_t *op, sw_step_t *chunk)
 {
-    pipeline_t *pipeline = job->pipeline;
+    pipeline_t *pipeline = op->pipeline;
     sw_step_t *rest = &pipeline->rest;
     for (; rest->length == 0; pipeline->next_step++)
-        if (!sw_plan_step(job, pipeline->next_step, rest))
+        if (!sw_plan_step(op, pipeline->next_step, rest))
             return false;
     *chunk = *rest;
     chunk->length = sw_min(rest->length, pipeline->chunk);
@@ -158,162 +158,162 @@ static bool cut_chunk(const sw_job_t *job, sw_step_t *chunk)
 enum { EVERY_RANK = -1 };
 
 /* Asks one rank, or all that need asking. Only a step's first move has sources elsewhere. */
-static sw_status_t ask(sw_job_t *job, slot_t *slot, int64_t whom)
+static sw_status_t ask(sw_operation_t *op, slot_t *slot, int64_t whom)
 {
     const sw_side_t *from = &slot->step.moves[0].from;
     uint32_t length = (uint32_t)slot->step.length;
     for (uint32_t lane = 0; lane < from->ranks; lane++) {
-        uint32_t rank = rank_in(job, from, lane);
-        if (rank == job->crew->rank || job->members[rank].maps_send || job->members[rank].exposed ||
+        uint32_t rank = rank_in(op, from, lane);
+        if (rank == op->team->rank || op->members[rank].maps_send || op->members[rank].exposed ||
             (whom != EVERY_RANK && rank != whom))
             continue;
-        if (!lane_of(job, slot, lane))
+        if (!lane_of(op, slot, lane))
             return sw_fail_memory();
-        sw_part_head_t head = {sw_job_label(job), from->offset, length,
-                               .slot = (uint32_t)(slot - job->pipeline->slots),
-                               .position = lane * job->pipeline->chunk};
-        sw_crew_send(job->crew, rank, SW_COLLECTIVE_READ, &head, sizeof head, NULL, 0);
+        sw_part_head_t head = {sw_operation_label(op), from->offset, length,
+                               .slot = (uint32_t)(slot - op->pipeline->slots),
+                               .position = lane * op->pipeline->chunk};
+        sw_team_state_send(op->team, rank, SW_COLLECTIVE_READ, &head, sizeof head, NULL, 0);
         slot->missing += length;
-        job->members[rank].awaited += length;
-        job->awaited += length;
+        op->members[rank].awaited += length;
+        op->awaited += length;
     }
     return SW_OK;
 }
 
-static sw_status_t ask_ahead(sw_job_t *job)
+static sw_status_t ask_ahead(sw_operation_t *op)
 {
-    pipeline_t *pipeline = job->pipeline;
+    pipeline_t *pipeline = op->pipeline;
     sw_status_t status = SW_OK;
     while (status == SW_OK && pipeline->tail - pipeline->head < SW_STEPS_AHEAD) {
         slot_t *slot = &pipeline->slots[pipeline->tail % SW_STEPS_AHEAD];
-        if (!cut_chunk(job, &slot->step))
+        if (!cut_chunk(op, &slot->step))
             break;
         slot->combined = false;
         slot->move = slot->target = 0;
         pipeline->tail++;
-        status = ask(job, slot, EVERY_RANK);
+        status = ask(op, slot, EVERY_RANK);
     }
     return status;
 }
 
 /* For a rank that the kernel no longer reads. If its buffer is at fault, its answer says so. */
-static sw_status_t ask_instead(sw_job_t *job, uint32_t rank)
+static sw_status_t ask_instead(sw_operation_t *op, uint32_t rank)
 {
-    pipeline_t *pipeline = job->pipeline;
+    pipeline_t *pipeline = op->pipeline;
     sw_status_t status = SW_OK;
-    job->members[rank].exposed = false;
+    op->members[rank].exposed = false;
     for (uint64_t next = pipeline->head; next < pipeline->tail && status == SW_OK; next++)
-        status = ask(job, &pipeline->slots[next % SW_STEPS_AHEAD], rank);
+        status = ask(op, &pipeline->slots[next % SW_STEPS_AHEAD], rank);
     return status == SW_OK ? SW_ERR_AGAIN : status;
 }
 
-sw_status_t sw_bulk_data(sw_job_t *job, uint32_t rank, const sw_part_head_t *head,
+sw_status_t sw_bulk_data(sw_operation_t *op, uint32_t rank, const sw_part_head_t *head,
                          const sw_frame_t *frame)
 {
-    pipeline_t *pipeline = job->pipeline;
+    pipeline_t *pipeline = op->pipeline;
     bool refused = frame->kind == SW_COLLECTIVE_REFUSED;
     uint64_t length = refused ? head->length : frame->data_length;
     if (!pipeline || head->slot >= SW_STEPS_AHEAD)
         return sw_collective_malformed();
     slot_t *slot = &pipeline->slots[head->slot];
-    if (length == 0 || length > slot->missing || length > job->members[rank].awaited ||
+    if (length == 0 || length > slot->missing || length > op->members[rank].awaited ||
         !sw_within(head->position, length, staging_bytes(pipeline)))
         return sw_collective_malformed();
 
     if (refused)
-        sw_job_fail_there(job, head->status, frame);
+        sw_operation_fail_there(op, head->status, frame);
     else
         memcpy(slot->staging + head->position, frame->data, length);
     slot->missing -= length;
-    job->members[rank].awaited -= length;
-    job->awaited -= length;
+    op->members[rank].awaited -= length;
+    op->awaited -= length;
     return SW_OK;
 }
 
 /* ---- Combining and delivering -------------------------------------------------------------- */
 
 /* Where a step's only source may go at once, if this rank is the first to be given it. */
-static uint8_t *own_target(const sw_job_t *job, const sw_step_t *step)
+static uint8_t *own_target(const sw_operation_t *op, const sw_step_t *step)
 {
     const sw_move_t *move = &step->moves[0];
-    if (step->move_count > 1 || move->from.ranks > 1 || move->to.rank != job->crew->rank)
+    if (step->move_count > 1 || move->from.ranks > 1 || move->to.rank != op->team->rank)
         return NULL;
-    return sw_host_pointer(sw_job_host(job), job->recv.address + move->to.offset, step->length);
+    return sw_host_pointer(sw_operation_host(op), op->recv.address + move->to.offset, step->length);
 }
 
-static sw_status_t find_source(sw_job_t *job, slot_t *slot, uint32_t rank, uint64_t offset,
+static sw_status_t find_source(sw_operation_t *op, slot_t *slot, uint32_t rank, uint64_t offset,
                                uint32_t lane, uint8_t **source)
 {
     uint64_t length = slot->step.length;
-    sw_status_t status = view(job, rank, false, offset, length, source);
+    sw_status_t status = view(op, rank, false, offset, length, source);
     if (status != SW_OK || (*source && slot->step.move_count == 1))
         return status;
     const uint8_t *found = *source;
-    bool exposed = job->members[rank].exposed;
-    *source = exposed ? own_target(job, &slot->step) : NULL;
-    if (!*source && !(*source = lane_of(job, slot, lane)))
+    bool exposed = op->members[rank].exposed;
+    *source = exposed ? own_target(op, &slot->step) : NULL;
+    if (!*source && !(*source = lane_of(op, slot, lane)))
         return sw_fail_memory();
     if (exposed)
-        return fetch(job, rank, offset, length, *source) == SW_OK ? SW_OK : ask_instead(job, rank);
+        return fetch(op, rank, offset, length, *source) == SW_OK ? SW_OK : ask_instead(op, rank);
     if (found)
         memcpy(*source, found, length);
-    else if (rank == job->crew->rank)
-        return sw_host_read(sw_job_host(job), &(sw_piece_t){job->send.address + offset, length, 0},
-                            *source);
+    else if (rank == op->team->rank)
+        return sw_host_read(sw_operation_host(op),
+                            &(sw_piece_t){op->send.address + offset, length, 0}, *source);
     return SW_OK;
 }
 
 /* Writes a move's result to each target that can be touched, and to the move's lane for the rest.
  */
-static sw_status_t deliver(sw_job_t *job, slot_t *slot, uint32_t index, uint8_t **sources)
+static sw_status_t deliver(sw_operation_t *op, slot_t *slot, uint32_t index, uint8_t **sources)
 {
     const sw_move_t *move = &slot->step.moves[index];
     uint64_t length = slot->step.length;
-    uint8_t **targets = job->pipeline->pointers + job->crew->team.ranks + 1;
+    uint8_t **targets = op->pipeline->pointers + op->team->spec.ranks + 1;
     uint32_t count = 0;
     bool copy_own = false;
     for (uint32_t i = 0; i < move->to.ranks; i++) {
-        uint32_t rank = rank_in(job, &move->to, i);
-        sw_status_t status = view(job, rank, true, move->to.offset, length, &targets[count]);
+        uint32_t rank = rank_in(op, &move->to, i);
+        sw_status_t status = view(op, rank, true, move->to.offset, length, &targets[count]);
         if (status != SW_OK)
             return status;
-        copy_own |= !targets[count] && rank == job->crew->rank;
+        copy_own |= !targets[count] && rank == op->team->rank;
         count += targets[count] != NULL;
     }
-    if (count < move->to.ranks && !(targets[count++] = lane_of(job, slot, index)))
+    if (count < move->to.ranks && !(targets[count++] = lane_of(op, slot, index)))
         return sw_fail_memory();
 
-    sw_reduce_operands(job->terms.type, job->terms.reduction,
+    sw_reduce_operands(op->signature.type, op->signature.reduction,
                        &(sw_operands_t){(const uint8_t *const *)sources, targets, move->from.ranks,
                                         count, length});
-    sw_piece_t piece = {job->recv.address + move->to.offset, length, 0};
-    return copy_own ? sw_host_write(sw_job_host(job), &piece, targets[count - 1]) : SW_OK;
+    sw_piece_t piece = {op->recv.address + move->to.offset, length, 0};
+    return copy_own ? sw_host_write(sw_operation_host(op), &piece, targets[count - 1]) : SW_OK;
 }
 
-static sw_status_t combine(sw_job_t *job, slot_t *slot)
+static sw_status_t combine(sw_operation_t *op, slot_t *slot)
 {
     const sw_step_t *step = &slot->step;
-    uint8_t **sources = job->pipeline->pointers;
+    uint8_t **sources = op->pipeline->pointers;
     sw_status_t status = SW_OK;
     uint32_t lane = 0;
     for (uint32_t index = 0; index < step->move_count; index++) {
         const sw_side_t *from = &step->moves[index].from;
         for (uint32_t i = 0; i < from->ranks && status == SW_OK; i++, lane++)
             status =
-                find_source(job, slot, rank_in(job, from, i), from->offset, lane, &sources[lane]);
+                find_source(op, slot, rank_in(op, from, i), from->offset, lane, &sources[lane]);
     }
     for (uint32_t index = 0; index < step->move_count && status == SW_OK; index++)
-        status = deliver(job, slot, index, sources + index);
+        status = deliver(op, slot, index, sources + index);
     slot->combined = status == SW_OK;
     return status;
 }
 
 /* False if the link is full. */
-static bool send_result(sw_job_t *job, slot_t *slot, uint32_t rank, uint64_t offset)
+static bool send_result(sw_operation_t *op, slot_t *slot, uint32_t rank, uint64_t offset)
 {
-    sw_contact_t *contact = sw_crew_contact(job->crew, rank);
+    sw_contact_t *contact = sw_team_state_contact(op->team, rank);
     while (slot->sent < slot->step.length) {
-        sw_part_head_t head = {sw_job_label(job), .offset = offset + slot->sent};
+        sw_part_head_t head = {sw_operation_label(op), .offset = offset + slot->sent};
         size_t length = contact ? sw_min(slot->step.length - slot->sent, contact->max_data) : 0;
         uint8_t *room =
             contact ? sw_host_reserve(contact, SW_COLLECTIVE_WRITE, sizeof head, length, false)
@@ -321,7 +321,7 @@ static bool send_result(sw_job_t *job, slot_t *slot, uint32_t rank, uint64_t off
         if (!room)
             return false;
         memcpy(room, &head, sizeof head);
-        memcpy(room + sizeof head, lane_of(job, slot, slot->move) + slot->sent, length);
+        memcpy(room + sizeof head, lane_of(op, slot, slot->move) + slot->sent, length);
         sw_host_commit(contact);
         slot->sent += length;
     }
@@ -329,14 +329,14 @@ static bool send_result(sw_job_t *job, slot_t *slot, uint32_t rank, uint64_t off
     return true;
 }
 
-static bool send_results(sw_job_t *job, slot_t *slot)
+static bool send_results(sw_operation_t *op, slot_t *slot)
 {
     for (; slot->move < slot->step.move_count; slot->move++, slot->target = 0) {
         const sw_side_t *to = &slot->step.moves[slot->move].to;
         for (; slot->target < to->ranks; slot->target++) {
-            uint32_t rank = rank_in(job, to, slot->target);
-            if (rank != job->crew->rank && !job->members[rank].maps_recv &&
-                !send_result(job, slot, rank, to->offset))
+            uint32_t rank = rank_in(op, to, slot->target);
+            if (rank != op->team->rank && !op->members[rank].maps_recv &&
+                !send_result(op, slot, rank, to->offset))
                 return false;
         }
     }
@@ -344,15 +344,15 @@ static bool send_results(sw_job_t *job, slot_t *slot)
 }
 
 /* SW_ERR_AGAIN: it waits for a frame or for room on a link, either of which wakes the worker. */
-static sw_status_t advance(sw_job_t *job)
+static sw_status_t advance(sw_operation_t *op)
 {
-    sw_status_t status = job->pipeline ? SW_OK : create(job);
+    sw_status_t status = op->pipeline ? SW_OK : create(op);
     if (status != SW_OK)
         return status;
-    pipeline_t *pipeline = job->pipeline;
-    if (!pipeline->mapped && !(pipeline->mapped = map_all(job)))
+    pipeline_t *pipeline = op->pipeline;
+    if (!pipeline->mapped && !(pipeline->mapped = map_all(op)))
         return SW_ERR_AGAIN;
-    status = ask_ahead(job);
+    status = ask_ahead(op);
     if (status != SW_OK)
         return status;
 
@@ -360,23 +360,23 @@ static sw_status_t advance(sw_job_t *job)
         slot_t *slot = &pipeline->slots[pipeline->head % SW_STEPS_AHEAD];
         if (slot->missing > 0)
             return SW_ERR_AGAIN;
-        if (!slot->combined && (status = combine(job, slot)) != SW_OK)
+        if (!slot->combined && (status = combine(op, slot)) != SW_OK)
             return status;
-        if (!send_results(job, slot))
+        if (!send_results(op, slot))
             return SW_ERR_AGAIN;
         pipeline->head++;
     }
     /* The slots were full unless the plan had run out, so none left means nothing left. */
     if (pipeline->head == pipeline->tail)
-        sw_job_say_done(job);
+        sw_operation_say_done(op);
     return SW_OK;
 }
 
-bool sw_bulk_advance(sw_job_t *job)
+bool sw_bulk_advance(sw_operation_t *op)
 {
-    sw_status_t status = advance(job);
+    sw_status_t status = advance(op);
     if (status < SW_ERR_AGAIN)
-        sw_job_fail_here(job, status);
-    sw_job_settle(job);
+        sw_operation_fail_here(op, status);
+    sw_operation_settle(op);
     return status != SW_ERR_AGAIN;
 }

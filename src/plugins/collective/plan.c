@@ -7,57 +7,57 @@
 enum { LINE = 64 }; /* no two ranks write to one cache line, given aligned buffers */
 
 /* This rank's slice of a vector that all have. */
-static uint64_t slice(const sw_job_t *job, uint64_t *length)
+static uint64_t slice(const sw_operation_t *op, uint64_t *length)
 {
-    uint32_t ranks = job->crew->team.ranks;
-    uint64_t bytes = sw_terms_bytes(&job->terms);
+    uint32_t ranks = op->team->spec.ranks;
+    uint64_t bytes = sw_signature_bytes(&op->signature);
     uint64_t share = sw_round_up((bytes + ranks - 1) / ranks, LINE);
-    uint64_t offset = sw_min(job->crew->rank * share, bytes);
+    uint64_t offset = sw_min(op->team->rank * share, bytes);
     *length = sw_min(share, bytes - offset);
     return offset;
 }
 
 /* Each rank fetches its own blocks. If one of a pair is in place, each swaps half of theirs. */
-static void exchange(const sw_job_t *job, uint32_t other, sw_step_t *step)
+static void exchange(const sw_operation_t *op, uint32_t other, sw_step_t *step)
 {
-    uint32_t own = job->crew->rank;
-    const sw_blocks_t *ours = &job->blocks[other];
-    const sw_loan_t *loan = sw_job_loan(job, other);
+    uint32_t own = op->team->rank;
+    const sw_blocks_t *ours = &op->blocks[other];
+    const sw_buffer_desc_t *desc = sw_operation_buffers(op, other);
     uint64_t skip = 0;
-    step->length = other == own && loan->in_place ? 0 : ours->recv_count;
-    if (other != own && (loan->in_place || sw_job_in_place(job, other))) {
+    step->length = other == own && desc->in_place ? 0 : ours->recv_count;
+    if (other != own && (desc->in_place || sw_operation_in_place(op, other))) {
         uint64_t half = sw_min(sw_round_up(step->length / 2, LINE), step->length);
         skip = own < other ? 0 : half;
         step->length = own < other ? half : step->length - half;
         step->moves[step->move_count++] = (sw_move_t){{own, 1, ours->send_offset + skip},
-                                                      {other, 1, loan->blocks.recv_offset + skip}};
+                                                      {other, 1, desc->blocks.recv_offset + skip}};
     }
-    step->moves[0] = (sw_move_t){{other, 1, loan->blocks.send_offset + skip},
+    step->moves[0] = (sw_move_t){{other, 1, desc->blocks.send_offset + skip},
                                  {own, 1, ours->recv_offset + skip}};
 }
 
-bool sw_plan_step(const sw_job_t *job, uint32_t index, sw_step_t *step)
+bool sw_plan_step(const sw_operation_t *op, uint32_t index, sw_step_t *step)
 {
-    uint32_t own = job->crew->rank;
-    uint32_t ranks = job->crew->team.ranks;
-    uint32_t root = job->terms.root;
-    if (index >= (job->blocks ? ranks : 1))
+    uint32_t own = op->team->rank;
+    uint32_t ranks = op->team->spec.ranks;
+    uint32_t root = op->signature.root;
+    if (index >= (op->blocks ? ranks : 1))
         return false;
 
-    step->length = sw_terms_bytes(&job->terms);
+    step->length = sw_signature_bytes(&op->signature);
     step->move_count = 1;
     uint64_t at = own * step->length;
-    switch (job->terms.kind) {
+    switch (op->signature.kind) {
     case SW_BROADCAST:
-        at = slice(job, &step->length);
+        at = slice(op, &step->length);
         step->moves[0] = (sw_move_t){{root, 1, at}, {root + 1, ranks - 1, at}};
         break;
     case SW_REDUCE:
-        at = slice(job, &step->length);
+        at = slice(op, &step->length);
         step->moves[0] = (sw_move_t){{0, ranks, at}, {root, 1, at}};
         break;
     case SW_ALLREDUCE:
-        at = slice(job, &step->length);
+        at = slice(op, &step->length);
         step->moves[0] = (sw_move_t){{0, ranks, at}, {own, ranks, at}};
         break;
     case SW_REDUCE_SCATTER:
@@ -68,7 +68,7 @@ bool sw_plan_step(const sw_job_t *job, uint32_t index, sw_step_t *step)
         break;
     default:
         /* In rotation, so that no rank is read by all at once. */
-        exchange(job, (own + 1 + index) % ranks, step);
+        exchange(op, (own + 1 + index) % ranks, step);
     }
     return true;
 }

@@ -53,49 +53,50 @@ static sw_status_t check(uint32_t kind, uint32_t type, uint32_t reduction, uint3
     return SW_OK;
 }
 
-bool sw_terms_valid(const sw_terms_t *terms, uint32_t ranks)
+bool sw_signature_valid(const sw_signature_t *signature, uint32_t ranks)
 {
-    return !check(terms->kind, terms->type, terms->reduction, terms->root, terms->count, ranks);
+    return !check(signature->kind, signature->type, signature->reduction, signature->root,
+                  signature->count, ranks);
 }
 
-uint64_t sw_terms_bytes(const sw_terms_t *terms)
+uint64_t sw_signature_bytes(const sw_signature_t *signature)
 {
-    return terms->count * types[terms->type].bytes;
+    return signature->count * types[signature->type].bytes;
 }
 
-bool sw_terms_small(const sw_terms_t *terms, uint32_t ranks)
+bool sw_signature_small(const sw_signature_t *signature, uint32_t ranks)
 {
-    uint64_t bytes = sw_terms_bytes(terms);
-    return terms->kind != SW_ALLTOALLV &&
+    uint64_t bytes = sw_signature_bytes(signature);
+    return signature->kind != SW_ALLTOALLV &&
            (bytes <= TINY || bytes * sw_max(ranks - 1, 1) <= SMALL_IN_ALL);
 }
 
-bool sw_terms_reduce(const sw_terms_t *terms)
+bool sw_signature_reduce(const sw_signature_t *signature)
 {
-    return kinds[terms->kind].reduces;
+    return kinds[signature->kind].reduces;
 }
 
 typedef struct {
     char text[128];
 } words_t;
 
-static words_t describe(const sw_terms_t *terms)
+static words_t describe(const sw_signature_t *signature)
 {
     words_t words;
-    char *end = stpcpy(words.text, kinds[terms->kind].name);
-    if (terms->kind == SW_ALLTOALLV)
-        end += sprintf(end, " of %s", types[terms->type].name);
-    else if (terms->kind != SW_BARRIER)
-        end += sprintf(end, " of %" PRIu64 " %s", terms->count, types[terms->type].name);
-    if (kinds[terms->kind].reduces)
-        end += sprintf(end, " by %s", reductions[terms->reduction]);
-    if (kinds[terms->kind].rooted)
-        sprintf(end, " with root %u", terms->root);
+    char *end = stpcpy(words.text, kinds[signature->kind].name);
+    if (signature->kind == SW_ALLTOALLV)
+        end += sprintf(end, " of %s", types[signature->type].name);
+    else if (signature->kind != SW_BARRIER)
+        end += sprintf(end, " of %" PRIu64 " %s", signature->count, types[signature->type].name);
+    if (kinds[signature->kind].reduces)
+        end += sprintf(end, " by %s", reductions[signature->reduction]);
+    if (kinds[signature->kind].rooted)
+        sprintf(end, " with root %u", signature->root);
     return words;
 }
 
-sw_status_t sw_terms_conflict(const sw_terms_t *a, uint32_t rank_a, const sw_terms_t *b,
-                              uint32_t rank_b)
+sw_status_t sw_signature_conflict(const sw_signature_t *a, uint32_t rank_a, const sw_signature_t *b,
+                                  uint32_t rank_b)
 {
     return sw_fail(SW_ERR_INVALID, "the ranks disagree: rank %u posted %s, and rank %u posted %s",
                    rank_a, describe(a).text, rank_b, describe(b).text);
@@ -120,28 +121,28 @@ static bool overlap(sw_buffer_t a, sw_buffer_t b)
            b.address < a.address + a.length;
 }
 
-static sw_buffer_t sent_to(const sw_job_t *job, uint32_t rank)
+static sw_buffer_t sent_to(const sw_operation_t *op, uint32_t rank)
 {
-    const sw_blocks_t *blocks = &job->blocks[rank];
-    return (sw_buffer_t){job->send.address + blocks->send_offset, blocks->send_count};
+    const sw_blocks_t *blocks = &op->blocks[rank];
+    return (sw_buffer_t){op->send.address + blocks->send_offset, blocks->send_count};
 }
 
-static sw_buffer_t received_from(const sw_job_t *job, uint32_t rank)
+static sw_buffer_t received_from(const sw_operation_t *op, uint32_t rank)
 {
-    const sw_blocks_t *blocks = &job->blocks[rank];
-    return (sw_buffer_t){job->recv.address + blocks->recv_offset, blocks->recv_count};
+    const sw_blocks_t *blocks = &op->blocks[rank];
+    return (sw_buffer_t){op->recv.address + blocks->recv_offset, blocks->recv_count};
 }
 
 /* Blocks move in no fixed order, so one that is written may share no byte with another rank's. */
-static sw_status_t check_apart(const sw_job_t *job)
+static sw_status_t check_apart(const sw_operation_t *op)
 {
-    uint32_t ranks = job->crew->team.ranks;
+    uint32_t ranks = op->team->spec.ranks;
     bool sends_apart = true;
     bool ascending = true;
     uint64_t end = 0;
     for (uint32_t rank = 0; rank < ranks; rank++) {
-        sw_buffer_t in = received_from(job, rank);
-        sends_apart &= sw_job_in_place(job, rank) || !overlap(sent_to(job, rank), job->recv);
+        sw_buffer_t in = received_from(op, rank);
+        sends_apart &= sw_operation_in_place(op, rank) || !overlap(sent_to(op, rank), op->recv);
         ascending &= in.length == 0 || in.address >= end;
         end = in.length > 0 ? in.address + in.length : end;
     }
@@ -149,10 +150,10 @@ static sw_status_t check_apart(const sw_job_t *job)
         return SW_OK; /* the usual layouts need no look at each pair */
 
     for (uint32_t rank = 0; rank < ranks; rank++) {
-        sw_buffer_t in = received_from(job, rank);
+        sw_buffer_t in = received_from(op, rank);
         for (uint32_t other = 0; other < ranks && in.length > 0; other++) {
-            bool sent = overlap(in, sent_to(job, other));
-            if (other != rank && (sent || overlap(in, received_from(job, other))))
+            bool sent = overlap(in, sent_to(op, other));
+            if (other != rank && (sent || overlap(in, received_from(op, other))))
                 return sw_fail(SW_ERR_INVALID, "the block from rank %u overlaps the one %s rank %u",
                                rank, sent ? "for" : "from", other);
         }
@@ -160,79 +161,79 @@ static sw_status_t check_apart(const sw_job_t *job)
     return SW_OK;
 }
 
-static sw_status_t take_blocks(sw_job_t *job, const sw_collective_args_t *args, uint32_t kind)
+static sw_status_t take_blocks(sw_operation_t *op, const sw_collective_args_t *args, uint32_t kind)
 {
-    uint32_t ranks = job->crew->team.ranks;
-    sw_piece_t table = {(uintptr_t)args->blocks, ranks * sizeof *job->blocks, 0};
-    job->blocks = sw_host_alloc(sw_job_host(job), table.length);
-    if (!job->blocks)
+    uint32_t ranks = op->team->spec.ranks;
+    sw_piece_t table = {(uintptr_t)args->blocks, ranks * sizeof *op->blocks, 0};
+    op->blocks = sw_host_alloc(sw_operation_host(op), table.length);
+    if (!op->blocks)
         return sw_fail_memory();
     if (kind == SW_ALLTOALLV) {
-        sw_status_t status = args->blocks ? sw_host_read(sw_job_host(job), &table, job->blocks)
+        sw_status_t status = args->blocks ? sw_host_read(sw_operation_host(op), &table, op->blocks)
                                           : sw_fail(SW_ERR_INVALID, "`blocks` is null");
         if (status != SW_OK)
             return status;
     }
 
     for (uint32_t rank = 0; rank < ranks; rank++) {
-        sw_blocks_t *blocks = &job->blocks[rank];
+        sw_blocks_t *blocks = &op->blocks[rank];
         if (kind == SW_ALLTOALL)
             *blocks =
                 (sw_blocks_t){rank * args->count, args->count, rank * args->count, args->count};
         unsigned width = types[args->type].bytes;
-        if (!take_block(&blocks->send_offset, &blocks->send_count, width, &job->send) ||
-            !take_block(&blocks->recv_offset, &blocks->recv_count, width, &job->recv))
+        if (!take_block(&blocks->send_offset, &blocks->send_count, width, &op->send) ||
+            !take_block(&blocks->recv_offset, &blocks->recv_count, width, &op->recv))
             return sw_fail(SW_ERR_LIMIT, "a block for rank %u ends past 2^48 bytes", rank);
-        if (overlap(sent_to(job, rank), received_from(job, rank)) && !sw_job_in_place(job, rank))
+        if (overlap(sent_to(op, rank), received_from(op, rank)) && !sw_operation_in_place(op, rank))
             return sw_fail(SW_ERR_INVALID, "the two blocks for rank %u overlap in part", rank);
     }
     return SW_OK;
 }
 
-static sw_status_t take_buffers(sw_job_t *job, const sw_collective_args_t *args,
-                                const sw_terms_t *terms)
+static sw_status_t take_buffers(sw_operation_t *op, const sw_collective_args_t *args,
+                                const sw_signature_t *signature)
 {
-    uint32_t own = job->crew->rank;
-    uint64_t bytes = sw_terms_bytes(terms);
-    const uint64_t lengths[] = {[NONE] = 0, [ONE] = bytes, [EACH] = bytes * job->crew->team.ranks};
-    job->send = (sw_buffer_t){(uintptr_t)args->send, lengths[kinds[terms->kind].send]};
-    job->recv = (sw_buffer_t){(uintptr_t)args->recv, lengths[kinds[terms->kind].recv]};
-    if (terms->kind == SW_BROADCAST && own == terms->root)
-        job->send = job->recv;
-    if (terms->kind == (own == terms->root ? SW_BROADCAST : SW_REDUCE))
-        job->recv.length = 0;
-    if (terms->kind >= SW_ALLTOALL) {
-        sw_status_t status = take_blocks(job, args, terms->kind);
+    uint32_t own = op->team->rank;
+    uint64_t bytes = sw_signature_bytes(signature);
+    const uint64_t lengths[] = {[NONE] = 0, [ONE] = bytes, [EACH] = bytes * op->team->spec.ranks};
+    op->send = (sw_buffer_t){(uintptr_t)args->send, lengths[kinds[signature->kind].send]};
+    op->recv = (sw_buffer_t){(uintptr_t)args->recv, lengths[kinds[signature->kind].recv]};
+    if (signature->kind == SW_BROADCAST && own == signature->root)
+        op->send = op->recv;
+    if (signature->kind == (own == signature->root ? SW_BROADCAST : SW_REDUCE))
+        op->recv.length = 0;
+    if (signature->kind >= SW_ALLTOALL) {
+        sw_status_t status = take_blocks(op, args, signature->kind);
         if (status != SW_OK)
             return status;
     }
 
-    if (job->send.length > 0 && job->send.address == 0)
+    if (op->send.length > 0 && op->send.address == 0)
         return sw_fail(SW_ERR_INVALID, "the buffer to send from is null");
-    if (job->recv.length > 0 && job->recv.address == 0)
+    if (op->recv.length > 0 && op->recv.address == 0)
         return sw_fail(SW_ERR_INVALID, "the buffer to receive into is null");
-    bool in_place = job->send.address + (terms->kind == SW_REDUCE_SCATTER ? own * bytes : 0) ==
-                    job->recv.address + (terms->kind == SW_ALLGATHER ? own * bytes : 0);
-    if (terms->kind == SW_ALLTOALLV)
-        return check_apart(job);
-    if (!in_place && overlap(job->send, job->recv))
+    bool in_place = op->send.address + (signature->kind == SW_REDUCE_SCATTER ? own * bytes : 0) ==
+                    op->recv.address + (signature->kind == SW_ALLGATHER ? own * bytes : 0);
+    if (signature->kind == SW_ALLTOALLV)
+        return check_apart(op);
+    if (!in_place && overlap(op->send, op->recv))
         return sw_fail(SW_ERR_INVALID, "the buffers overlap, but not as an in-place %s has them",
-                       kinds[terms->kind].name);
+                       kinds[signature->kind].name);
     return SW_OK;
 }
 
-sw_status_t sw_terms_take(sw_job_t *job, uint32_t kind, const sw_collective_args_t *args,
-                          sw_terms_t *terms)
+sw_status_t sw_signature_take(sw_operation_t *op, uint32_t kind, const sw_collective_args_t *args,
+                              sw_signature_t *signature)
 {
     sw_status_t status =
-        check(kind, args->type, args->reduction, args->root, args->count, job->crew->team.ranks);
+        check(kind, args->type, args->reduction, args->root, args->count, op->team->spec.ranks);
     if (status != SW_OK)
         return status;
     bool counted = kind != SW_BARRIER && kind != SW_ALLTOALLV;
     if (args->reserved || (args->count && !counted) || (args->type && kind == SW_BARRIER) ||
         (args->reduction && !kinds[kind].reduces) || (args->root && !kinds[kind].rooted))
         return sw_fail(SW_ERR_INVALID, "an argument that %s lacks is not zero", kinds[kind].name);
-    *terms = (sw_terms_t){
+    *signature = (sw_signature_t){
         args->count, args->root, (uint8_t)kind, (uint8_t)args->type, (uint8_t)args->reduction, 0};
-    return take_buffers(job, args, terms);
+    return take_buffers(op, args, signature);
 }

@@ -11,19 +11,19 @@
 typedef struct {
     sw_list_t node;
     sw_match_key_t key;
-    bool in_slip;      /* otherwise it is in a command's scratch space */
+    bool in_desc;      /* otherwise it is in a command's scratch space */
     uint64_t sequence; /* which of several came first */
 } sw_posted_t;
 
 /* One cache line that stands for a receive's command, if that has a whole tag and one buffer. Most
- * such receives end without ever needing more. Each queue has a slip for each id. */
+ * such receives end without ever needing more. Each queue has a receive descriptor for each id. */
 typedef struct {
     sw_posted_t posted;
     uint64_t address;
     uint32_t length;
     uint32_t id_flags;
-    struct sw_port *port; /* NULL while it is free */
-} sw_slip_t;
+    struct sw_wq *wq; /* NULL while it is free */
+} sw_recv_desc_t;
 
 /* ---- The plugin's ------------------------------------------------------------------------- */
 
@@ -35,7 +35,7 @@ sw_activity_t sw_transfer_poll(void *state);
 /* SW_FRAME_EAGER messages from one peer, in a row. Beginning or matching returns false, and changes
  * nothing, if sw_transfer_frame() is needed. */
 typedef struct {
-    struct sw_partner *partner;
+    struct sw_transfer_ep *ep;
     sw_table_t posted; /* a copy, which the compiler can keep in registers */
     sw_peer_t peer;
     uint64_t count, bytes;
@@ -46,7 +46,7 @@ bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t length);
 void sw_run_end(const sw_run_t *run);
 
 /* Whether too many receives are posted to stay in the cache; and fetching the one for a tag. */
-bool sw_run_crowded(const sw_run_t *run);
+bool sw_run_exceeds_cache(const sw_run_t *run);
 void sw_run_expect(const sw_run_t *run, uint64_t tag);
 
 /* Whether such a message had better be offered again in the next pass. Never for long. `tick` is a
@@ -56,31 +56,33 @@ bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t
 /* A small send; false, with nothing changed, if it needs sw_transfer_command(). */
 bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *data, size_t length);
 
-/* A receive, likewise. The slip comes with all but `posted` set, and the plugin keeps it until it
- * makes one of the calls below. The second does only the commonest case, and calls nothing. */
-bool sw_transfer_post(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from);
-bool sw_transfer_post_quickly(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from);
+/* A receive, likewise. The receive descriptor comes with all but `posted` set, and the plugin keeps
+ * it until it makes one of the calls below. The second does only the commonest case, and calls
+ * nothing. */
+bool sw_transfer_post(void *state, sw_recv_desc_t *desc, uint64_t tag, sw_peer_t from);
+bool sw_transfer_post_quickly(void *state, sw_recv_desc_t *desc, uint64_t tag, sw_peer_t from);
 
 /* For the engine to send a SW_FRAME_EAGER by itself: whether it may, and that it has. */
 bool sw_eager_allowed(const sw_contact_t *contact, size_t length);
 void sw_eager_charge(sw_contact_t *contact, size_t length);
 
-void sw_transfer_cancel(void *state, sw_slip_t *slip);
+void sw_transfer_cancel(void *state, sw_recv_desc_t *desc);
 
-/* ---- The engine's: each frees the slip ---------------------------------------------------- */
+/* ---- The engine's: each frees the receive descriptor
+ * ---------------------------------------------------- */
 
-/* For a message that has the tag and peer asked for, and fits. False, with the slip kept, if the
- * worker cannot write the buffer in place. */
-bool sw_slip_fill(sw_slip_t *slip, const void *data, uint32_t length);
+/* For a message that has the tag and peer asked for, and fits. False, with the receive descriptor
+ * kept, if the worker cannot write the buffer in place. */
+bool sw_recv_desc_fill(sw_recv_desc_t *desc, const void *data, uint32_t length);
 
 /* The same, but the program copies it: SW_CARRY_BACK, and 1 to SW_DONE_DATA_MAX bytes. */
-void sw_slip_carry(sw_slip_t *slip, const void *data, uint32_t length);
+void sw_recv_desc_carry(sw_recv_desc_t *desc, const void *data, uint32_t length);
 
 /* As sw_host_complete(). */
-void sw_slip_complete(sw_slip_t *slip, sw_status_t status, const sw_result_t *result,
-                      const void *reply, size_t reply_length);
+void sw_recv_desc_complete(sw_recv_desc_t *desc, sw_status_t status, const sw_result_t *result,
+                           const void *reply, size_t reply_length);
 
 /* Makes a pending command of it. Without the memory for one, fails it and returns NULL. */
-sw_command_t *sw_slip_expand(sw_slip_t *slip);
+sw_command_t *sw_recv_desc_expand(sw_recv_desc_t *desc);
 
 #endif

@@ -4,52 +4,53 @@
  * Otherwise the operation goes as frames, and stays in `unanswered` until the peer has done it. */
 #include "plugins/transfer/transfer.h"
 
-/* Up to here a frame is cheaper than waiting for a turn at the mapped path, and no link borrows. */
+/* Up to here a frame is cheaper than waiting for a turn at the mapped path, and every link copies.
+ */
 enum { SMALL = 4096 };
 
 /* Whether something posted earlier has to get further first. A large get's data may be read only
  * as it is sent, so a write must not reach the peer before that. */
-SW_ALWAYS_INLINE bool must_wait(const sw_partner_t *partner, bool writes)
+SW_ALWAYS_INLINE bool must_wait(const sw_transfer_ep_t *ep, bool writes)
 {
-    return partner->unrequested || (writes && partner->large_gets > 0) ||
-           ((partner->contact->flags & SW_PEER_STRICT) && partner->sends_open > 0);
+    return ep->unrequested || (writes && ep->large_gets > 0) ||
+           ((ep->contact->flags & SW_PEER_STRICT) && ep->sends_open > 0);
 }
 
 /* As sw_host_map(), but never lets the mapped path overtake frames. */
-SW_ALWAYS_INLINE sw_status_t map(sw_partner_t *partner, sw_remote_t place, uint64_t length,
+SW_ALWAYS_INLINE sw_status_t map(sw_transfer_ep_t *ep, sw_remote_t place, uint64_t length,
                                  uint32_t access, void **pointer)
 {
-    bool behind = !sw_list_empty(&partner->unanswered);
-    if (!partner->contact->maps || (behind && length <= SMALL))
+    bool behind = !sw_list_empty(&ep->unanswered);
+    if (!ep->contact->maps || (behind && length <= SMALL))
         return SW_ERR_UNSUPPORTED;
-    sw_status_t status = sw_host_map(partner->contact, place, length, access, pointer);
+    sw_status_t status = sw_host_map(ep->contact, place, length, access, pointer);
     if (sw_likely(status == SW_OK))
         return behind ? SW_ERR_AGAIN : SW_OK;
     if (status == SW_ERR_AGAIN || status == SW_ERR_UNSUPPORTED)
         return status;
-    return sw_fail(status, "%s refused it: %s", partner->contact->name, sw_error());
+    return sw_fail(status, "%s refused it: %s", ep->contact->name, sw_error());
 }
 
-static sw_status_t map_word(sw_partner_t *partner, sw_remote_t place, uint32_t access, void **word)
+static sw_status_t map_word(sw_transfer_ep_t *ep, sw_remote_t place, uint32_t access, void **word)
 {
-    sw_status_t status = map(partner, place, sizeof(uint64_t), access, word);
+    sw_status_t status = map(ep, place, sizeof(uint64_t), access, word);
     return status == SW_OK ? sw_word_aligned((uintptr_t)*word) : status;
 }
 
-SW_ALWAYS_INLINE sw_status_t await_answer(sw_partner_t *partner, sw_command_t *command,
+SW_ALWAYS_INLINE sw_status_t await_answer(sw_transfer_ep_t *ep, sw_command_t *command,
                                           sw_stage_t stage)
 {
     sw_op_t *op = sw_op_of(command);
-    sw_op_begin(op, stage, partner);
-    sw_list_append(&partner->unanswered, &op->node);
+    sw_op_begin(op, stage, ep);
+    sw_list_append(&ep->unanswered, &op->node);
     return SW_PENDING;
 }
 
 /* One slice of a mapped transfer; SW_ERR_AGAIN if more remain. */
-SW_ALWAYS_INLINE sw_status_t copy_slice(sw_partner_t *partner, sw_command_t *command,
+SW_ALWAYS_INLINE sw_status_t copy_slice(sw_transfer_ep_t *ep, sw_command_t *command,
                                         const sw_payload_t *data, uint8_t *theirs, bool to_peer)
 {
-    sw_host_t *host = partner->transfer->host;
+    sw_host_t *host = ep->transfer->host;
     uint64_t done = command->progress;
     uint64_t end = done + sw_min(data->length - done, SW_SLICE);
     sw_status_t status = to_peer
@@ -71,7 +72,7 @@ static sw_message_head_t notice_of(const sw_command_t *command, uint64_t length)
                                .flags = SW_GOT_PUT | SW_GOT_IMMEDIATE | SW_MESSAGE_CHARGED};
 }
 
-SW_ALWAYS_INLINE sw_status_t put_mapped(sw_partner_t *partner, sw_command_t *command,
+SW_ALWAYS_INLINE sw_status_t put_mapped(sw_transfer_ep_t *ep, sw_command_t *command,
                                         const sw_payload_t *data)
 {
     const sw_put_signal_args_t *args = command->args;
@@ -80,13 +81,13 @@ SW_ALWAYS_INLINE sw_status_t put_mapped(sw_partner_t *partner, sw_command_t *com
     void *signal = NULL;
     sw_status_t status = SW_OK;
     if (has_data)
-        status = map(partner, args->target, data->length, SW_ACCESS_WRITE, &target);
+        status = map(ep, args->target, data->length, SW_ACCESS_WRITE, &target);
     else if (command->op == SW_OP_PUT_IMM)
         return SW_ERR_UNSUPPORTED;
     if (status == SW_OK && command->op == SW_OP_PUT_SIGNAL)
-        status = map_word(partner, args->signal, SW_ACCESS_WRITE, &signal);
+        status = map_word(ep, args->signal, SW_ACCESS_WRITE, &signal);
     if (status == SW_OK && has_data)
-        status = copy_slice(partner, command, data, target, true);
+        status = copy_slice(ep, command, data, target, true);
     if (status != SW_OK)
         return status;
 
@@ -94,27 +95,27 @@ SW_ALWAYS_INLINE sw_status_t put_mapped(sw_partner_t *partner, sw_command_t *com
         sw_word_signal(signal, args->value, command->flags & SW_SIGNAL_ADD);
     } else if (command->op == SW_OP_PUT_IMM) {
         sw_message_head_t notice = notice_of(command, data->length);
-        partner->credit -= SW_MESSAGE_COST;
-        sw_host_send(partner->contact, SW_FRAME_MESSAGE, &notice, sizeof notice, NULL, 0);
+        ep->credit -= SW_MESSAGE_COST;
+        sw_host_send(ep->contact, SW_FRAME_MESSAGE, &notice, sizeof notice, NULL, 0);
     }
-    sw_host_nudge(partner->contact);
+    sw_host_nudge(ep->contact);
     return SW_OK;
 }
 
-SW_ALWAYS_INLINE sw_status_t put_frames(sw_partner_t *partner, sw_command_t *command,
+SW_ALWAYS_INLINE sw_status_t put_frames(sw_transfer_ep_t *ep, sw_command_t *command,
                                         const sw_payload_t *data, uint32_t kind,
                                         sw_chunk_head_t *head, size_t head_length)
 {
     const sw_remote_t *target = command->args;
-    sw_contact_t *contact = partner->contact;
+    sw_contact_t *contact = ep->contact;
     uint64_t stop = command->progress + SW_BURST;
     sw_status_t status;
     do {
         uint64_t done = command->progress;
         uint64_t length = sw_min(data->length - done, contact->max_data);
         *head = (sw_chunk_head_t){sw_remote_at(*target, done), data->length - done - length};
-        status = sw_payload_stream(partner->transfer->host, contact, kind, head, head_length, data,
-                                   done, length, data->length);
+        status = sw_payload_stream(ep->transfer->host, contact, kind, head, head_length, data, done,
+                                   length, data->length);
         if (sw_likely(status == SW_OK)) {
             command->progress += length;
             sw_op_of(command)->stage = SW_STAGE_PUT;
@@ -122,21 +123,21 @@ SW_ALWAYS_INLINE sw_status_t put_frames(sw_partner_t *partner, sw_command_t *com
     } while (status == SW_OK && head->ahead > 0 && command->progress < stop);
 
     if (sw_likely(status == SW_OK && head->ahead == 0)) {
-        partner->credit -= kind == SW_FRAME_PUT_IMM ? SW_MESSAGE_COST : 0;
-        return await_answer(partner, command, SW_STAGE_PUT);
+        ep->credit -= kind == SW_FRAME_PUT_IMM ? SW_MESSAGE_COST : 0;
+        return await_answer(ep, command, SW_STAGE_PUT);
     }
     if (status >= SW_ERR_AGAIN)
         return SW_ERR_AGAIN;
     if (command->progress == 0)
         return status;
-    /* The peer is part way through it, and the link may be borrowing the buffer. */
+    /* The peer is part way through it, and the link may still be reading the buffer. */
     sw_host_send(contact, SW_FRAME_PUT_ABORT, NULL, 0, NULL, 0);
-    await_answer(partner, command, SW_STAGE_PUT);
+    await_answer(ep, command, SW_STAGE_PUT);
     sw_op_spoil(sw_op_of(command), status);
     return SW_PENDING;
 }
 
-SW_RARE sw_status_t put_slowly(sw_partner_t *partner, sw_command_t *command)
+SW_RARE sw_status_t put_slowly(sw_transfer_ep_t *ep, sw_command_t *command)
 {
     size_t fixed = command->op == SW_OP_PUT          ? sizeof(sw_remote_t)
                    : command->op == SW_OP_PUT_SIGNAL ? sizeof(sw_put_signal_args_t)
@@ -145,57 +146,56 @@ SW_RARE sw_status_t put_slowly(sw_partner_t *partner, sw_command_t *command)
     sw_status_t status = sw_payload_parse(command, fixed, &data);
     if (sw_unlikely(status != SW_OK))
         return status;
-    if (sw_unlikely(must_wait(partner, true) ||
-                    (command->op == SW_OP_PUT_IMM && partner->credit < SW_MESSAGE_COST)))
+    if (sw_unlikely(must_wait(ep, true) ||
+                    (command->op == SW_OP_PUT_IMM && ep->credit < SW_MESSAGE_COST)))
         return SW_ERR_AGAIN;
 
     /* Once chunks are on their way, the rest must follow them. */
     sw_op_t *op = sw_op_of(command);
     if (command->progress == 0)
         op->stage = SW_STAGE_POSTED;
-    if (partner->contact->maps && op->stage != SW_STAGE_PUT) {
-        status = put_mapped(partner, command, &data);
+    if (ep->contact->maps && op->stage != SW_STAGE_PUT) {
+        status = put_mapped(ep, command, &data);
         if (status != SW_ERR_UNSUPPORTED)
             return status;
     }
 
     if (command->op == SW_OP_PUT) {
         sw_chunk_head_t head;
-        return put_frames(partner, command, &data, SW_FRAME_PUT, &head, sizeof head);
+        return put_frames(ep, command, &data, SW_FRAME_PUT, &head, sizeof head);
     }
     if (command->op == SW_OP_PUT_IMM) {
         sw_notice_head_t head = {.message = notice_of(command, data.length)};
-        return put_frames(partner, command, &data, SW_FRAME_PUT_IMM, &head.chunk, sizeof head);
+        return put_frames(ep, command, &data, SW_FRAME_PUT_IMM, &head.chunk, sizeof head);
     }
     const sw_put_signal_args_t *args = command->args;
     sw_signal_head_t head = {
         .signal = args->signal, .value = args->value, .add = command->flags & SW_SIGNAL_ADD};
-    return put_frames(partner, command, &data, SW_FRAME_PUT_SIGNAL, &head.chunk, sizeof head);
+    return put_frames(ep, command, &data, SW_FRAME_PUT_SIGNAL, &head.chunk, sizeof head);
 }
 
 /* The common case: a small plain put from one buffer that the worker can read in place. */
-SW_HOT sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command)
+SW_HOT sw_status_t sw_put_start(sw_transfer_ep_t *ep, sw_command_t *command)
 {
     const sw_remote_t *target = command->args;
-    sw_contact_t *contact = partner->contact;
+    sw_contact_t *contact = ep->contact;
     size_t length;
-    const void *data = command->op == SW_OP_PUT
-                           ? sw_data_in_place(partner, command, sizeof *target, &length)
-                           : NULL;
-    if (!data || length > SMALL || must_wait(partner, true))
-        return put_slowly(partner, command);
+    const void *data =
+        command->op == SW_OP_PUT ? sw_data_in_place(ep, command, sizeof *target, &length) : NULL;
+    if (!data || length > SMALL || must_wait(ep, true))
+        return put_slowly(ep, command);
 
-    if (contact->maps && sw_list_empty(&partner->unanswered)) {
+    if (contact->maps && sw_list_empty(&ep->unanswered)) {
         void *mapped;
         sw_status_t status = sw_host_map(contact, *target, length, SW_ACCESS_WRITE, &mapped);
         if (sw_likely(status == SW_OK)) {
             sw_copy(mapped, data, length);
-            sw_host_count(partner->transfer->host, SW_BY_MAPPED, length);
+            sw_host_count(ep->transfer->host, SW_BY_MAPPED, length);
             sw_host_nudge(contact);
             return SW_OK;
         }
         if (status != SW_ERR_UNSUPPORTED)
-            return put_slowly(partner, command);
+            return put_slowly(ep, command);
     }
 
     uint8_t *room = sw_host_reserve(contact, SW_FRAME_PUT, sizeof *target, length, false);
@@ -204,12 +204,11 @@ SW_HOT sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command)
     memcpy(room, target, sizeof *target);
     sw_copy(room + sizeof *target, data, length);
     sw_host_commit(contact);
-    return await_answer(partner, command, SW_STAGE_PUT);
+    return await_answer(ep, command, SW_STAGE_PUT);
 }
 
 /* SW_ERR_UNSUPPORTED also if some put would be refused: the target then judges each. */
-static sw_status_t scatter_mapped(sw_partner_t *partner, const sw_scatter_head_t *head,
-                                  size_t bytes)
+static sw_status_t scatter_mapped(sw_transfer_ep_t *ep, const sw_scatter_head_t *head, size_t bytes)
 {
     const uint64_t *first = (const uint64_t *)(head + 1);
     const uint64_t *end = first + bytes / 8;
@@ -221,7 +220,7 @@ static sw_status_t scatter_mapped(sw_partner_t *partner, const sw_scatter_head_t
 
     void *region = NULL;
     sw_status_t status =
-        map(partner, (sw_remote_t){head->key, 0}, sw_min(highest, UINT64_MAX - length) + length,
+        map(ep, (sw_remote_t){head->key, 0}, sw_min(highest, UINT64_MAX - length) + length,
             SW_ACCESS_WRITE, &region);
     if (status != SW_OK)
         return status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
@@ -231,156 +230,154 @@ static sw_status_t scatter_mapped(sw_partner_t *partner, const sw_scatter_head_t
         else
             sw_copy((uint8_t *)region + *put, put + 1, length);
     }
-    sw_host_count(partner->transfer->host, SW_BY_MAPPED, bytes / 8 / step * length);
-    sw_host_nudge(partner->contact);
+    sw_host_count(ep->transfer->host, SW_BY_MAPPED, bytes / 8 / step * length);
+    sw_host_nudge(ep->contact);
     return SW_OK;
 }
 
-sw_status_t sw_scatter_start(sw_partner_t *partner, sw_command_t *command)
+sw_status_t sw_scatter_start(sw_transfer_ep_t *ep, sw_command_t *command)
 {
     const sw_scatter_head_t *head = command->args;
     size_t bytes = command->args_length - sizeof *head;
     if (command->args_length < sizeof *head || !sw_scatter_is_sound(head, bytes))
         return sw_fail(SW_ERR_INVALID, "a run of puts is malformed");
-    if (must_wait(partner, true))
+    if (must_wait(ep, true))
         return SW_ERR_AGAIN;
-    sw_status_t status =
-        partner->contact->maps ? scatter_mapped(partner, head, bytes) : SW_ERR_UNSUPPORTED;
+    sw_status_t status = ep->contact->maps ? scatter_mapped(ep, head, bytes) : SW_ERR_UNSUPPORTED;
     if (status != SW_ERR_UNSUPPORTED)
         return status;
 
-    void *room = sw_host_reserve(partner->contact, SW_FRAME_SCATTER, sizeof *head, bytes, false);
+    void *room = sw_host_reserve(ep->contact, SW_FRAME_SCATTER, sizeof *head, bytes, false);
     if (!room)
         return SW_ERR_AGAIN;
     memcpy(room, head, command->args_length);
-    sw_host_commit(partner->contact);
-    return await_answer(partner, command, SW_STAGE_PUT);
+    sw_host_commit(ep->contact);
+    return await_answer(ep, command, SW_STAGE_PUT);
 }
 
 /* ---- Gets and atomics --------------------------------------------------------------------- */
 
-static void request_chunks(sw_partner_t *partner)
+static void request_chunks(sw_transfer_ep_t *ep)
 {
-    sw_op_t *op = partner->unrequested;
+    sw_op_t *op = ep->unrequested;
     while (op) {
         uint64_t left = op->data.length - op->get.requested;
-        uint64_t length = sw_min(left, partner->contact->max_data);
-        if (length > partner->get_window)
+        uint64_t length = sw_min(left, ep->contact->max_data);
+        if (length > ep->get_window)
             return;
         sw_get_head_t head = {{sw_remote_at(op->get.place, op->get.requested), left - length},
                               length};
-        sw_host_send(partner->contact, SW_FRAME_GET, &head, sizeof head, NULL, 0);
-        partner->get_window -= length;
+        sw_host_send(ep->contact, SW_FRAME_GET, &head, sizeof head, NULL, 0);
+        ep->get_window -= length;
         op->get.requested += length;
         if (length == left)
-            op = partner->unrequested = NULL;
+            op = ep->unrequested = NULL;
     }
 }
 
-sw_status_t sw_get_start(sw_partner_t *partner, sw_command_t *command)
+sw_status_t sw_get_start(sw_transfer_ep_t *ep, sw_command_t *command)
 {
     const sw_remote_t *source = command->args;
     sw_op_t *op = sw_op_of(command);
     sw_status_t status = sw_payload_parse(command, sizeof *source, &op->data);
     if (status != SW_OK || op->data.carried)
         return status != SW_OK ? status : sw_fail(SW_ERR_INVALID, "a get needs a buffer");
-    if (must_wait(partner, false))
+    if (must_wait(ep, false))
         return SW_ERR_AGAIN;
 
     void *mapped = NULL;
-    status = map(partner, *source, op->data.length, SW_ACCESS_READ, &mapped);
+    status = map(ep, *source, op->data.length, SW_ACCESS_READ, &mapped);
     if (status == SW_OK)
-        return copy_slice(partner, command, &op->data, mapped, false);
+        return copy_slice(ep, command, &op->data, mapped, false);
     if (status == SW_ERR_UNSUPPORTED)
-        status = sw_payload_keep(partner->transfer->host, &op->data);
+        status = sw_payload_keep(ep->transfer->host, &op->data);
     if (status != SW_OK)
         return status;
 
     op->get.place = *source;
     op->get.requested = op->get.answered = op->get.landing = 0;
-    partner->large_gets += op->data.length > SMALL;
-    partner->unrequested = op;
-    request_chunks(partner);
-    return await_answer(partner, command, SW_STAGE_GET);
+    ep->large_gets += op->data.length > SMALL;
+    ep->unrequested = op;
+    request_chunks(ep);
+    return await_answer(ep, command, SW_STAGE_GET);
 }
 
-static sw_result_t old_value(const sw_partner_t *partner, uint64_t value)
+static sw_result_t old_value(const sw_transfer_ep_t *ep, uint64_t value)
 {
-    return (sw_result_t){.peer = partner->contact->peer, .length = sizeof value, .value = value};
+    return (sw_result_t){.peer = ep->contact->peer, .length = sizeof value, .value = value};
 }
 
-sw_status_t sw_atomic_start(sw_partner_t *partner, sw_command_t *command)
+sw_status_t sw_atomic_start(sw_transfer_ep_t *ep, sw_command_t *command)
 {
     const sw_atomic_args_t *args = command->args;
     if (command->args_length != sizeof *args || args->op > SW_ATOMIC_CSWAP)
         return sw_fail(SW_ERR_INVALID, "an atomic has an unknown operation");
-    if (must_wait(partner, true))
+    if (must_wait(ep, true))
         return SW_ERR_AGAIN;
 
     void *word = NULL;
-    sw_status_t status = map_word(partner, args->target, SW_ACCESS_ATOMIC, &word);
+    sw_status_t status = map_word(ep, args->target, SW_ACCESS_ATOMIC, &word);
     if (status == SW_OK) {
         sw_result_t result =
-            old_value(partner, sw_word_apply(word, args->op, args->operand, args->compare));
-        sw_host_nudge(partner->contact);
+            old_value(ep, sw_word_apply(word, args->op, args->operand, args->compare));
+        sw_host_nudge(ep->contact);
         sw_host_complete(command, SW_OK, &result, NULL, 0);
         return SW_PENDING;
     }
     if (status != SW_ERR_UNSUPPORTED)
         return status;
-    sw_host_send(partner->contact, SW_FRAME_ATOMIC, args, sizeof *args, NULL, 0);
-    return await_answer(partner, command, SW_STAGE_ATOMIC);
+    sw_host_send(ep->contact, SW_FRAME_ATOMIC, args, sizeof *args, NULL, 0);
+    return await_answer(ep, command, SW_STAGE_ATOMIC);
 }
 
 /* ---- Answers ------------------------------------------------------------------------------ */
 
 static void finish(sw_op_t *op, sw_status_t status, const sw_result_t *result)
 {
-    sw_partner_t *partner = op->partner;
+    sw_transfer_ep_t *ep = op->ep;
     sw_list_remove(&op->node);
     if (op->stage == SW_STAGE_GET) {
-        partner->large_gets -= op->data.length > SMALL;
-        sw_payload_drop(partner->transfer->host, &op->data);
-        if (partner->unrequested == op)
-            partner->unrequested = NULL;
+        ep->large_gets -= op->data.length > SMALL;
+        sw_payload_drop(ep->transfer->host, &op->data);
+        if (ep->unrequested == op)
+            ep->unrequested = NULL;
     }
     sw_op_finish(op, status, result);
 }
 
 static sw_status_t answer_get(sw_op_t *op, sw_status_t status, const void *data, uint64_t length)
 {
-    sw_partner_t *partner = op->partner;
+    sw_transfer_ep_t *ep = op->ep;
     if (length > op->get.requested - op->get.answered)
         return sw_malformed();
     if (status == SW_OK && op->status == SW_OK)
-        status = sw_payload_write(partner->transfer->host, &op->data, op->get.answered, length,
+        status = sw_payload_write(ep->transfer->host, &op->data, op->get.answered, length,
                                   op->data.length, data);
     if (status != SW_OK)
         sw_op_spoil(op, status);
     op->get.answered += length;
-    partner->get_window += length;
+    ep->get_window += length;
 
     /* A failed get asks for no more, however long it claimed to be. */
     if (op->get.answered == (op->status == SW_OK ? op->data.length : op->get.requested))
         finish(op, SW_OK, NULL);
-    if (partner->unrequested && partner->unrequested->status == SW_OK)
-        request_chunks(partner);
+    if (ep->unrequested && ep->unrequested->status == SW_OK)
+        request_chunks(ep);
     return SW_OK;
 }
 
-static sw_op_t *oldest(sw_partner_t *partner)
+static sw_op_t *oldest(sw_transfer_ep_t *ep)
 {
-    return sw_list_empty(&partner->unanswered) ? NULL
-                                               : sw_list_first(&partner->unanswered, sw_op_t, node);
+    return sw_list_empty(&ep->unanswered) ? NULL : sw_list_first(&ep->unanswered, sw_op_t, node);
 }
 
-sw_status_t sw_answer_frame(sw_partner_t *partner, const sw_frame_t *frame)
+sw_status_t sw_answer_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
-    sw_op_t *op = oldest(partner);
+    sw_op_t *op = oldest(ep);
     uint64_t number;
     sw_refusal_head_t refusal;
     if (frame->kind == SW_FRAME_ACK && sw_head_read(frame, &number, sizeof number)) {
-        for (; number > 0 && op && op->stage == SW_STAGE_PUT; number--, op = oldest(partner)) {
+        for (; number > 0 && op && op->stage == SW_STAGE_PUT; number--, op = oldest(ep)) {
             sw_list_unlink(&op->node);
             if (sw_likely(op->status == SW_OK))
                 sw_host_complete(sw_op_command(op), SW_OK, NULL, NULL, 0);
@@ -396,21 +393,21 @@ sw_status_t sw_answer_frame(sw_partner_t *partner, const sw_frame_t *frame)
         return answer_get(op, SW_OK, frame->data, frame->data_length);
     if (frame->kind == SW_FRAME_VALUE && op->stage == SW_STAGE_ATOMIC &&
         sw_head_read(frame, &number, sizeof number)) {
-        sw_result_t result = old_value(partner, number);
+        sw_result_t result = old_value(ep, number);
         finish(op, SW_OK, &result);
         return SW_OK;
     }
     if (frame->kind != SW_FRAME_REFUSED || !sw_head_read(frame, &refusal, sizeof refusal))
         return sw_malformed();
-    sw_status_t status = sw_fail_from(partner, "refused it", refusal.status, frame);
+    sw_status_t status = sw_fail_from(ep, "refused it", refusal.status, frame);
     if (op->stage == SW_STAGE_GET)
         return answer_get(op, status, NULL, refusal.length);
     finish(op, status, NULL);
     return SW_OK;
 }
 
-void sw_unanswered_fail(sw_partner_t *partner)
+void sw_unanswered_fail(sw_transfer_ep_t *ep)
 {
-    sw_list_each (op, &partner->unanswered, sw_op_t, node)
-        finish(op, sw_fail_gone(partner->contact), NULL);
+    sw_list_each (op, &ep->unanswered, sw_op_t, node)
+        finish(op, sw_fail_gone(ep->contact), NULL);
 }

@@ -12,22 +12,22 @@ static bool run_of(const sw_op_t *op, uint64_t offset, uint64_t length, uint64_t
     return piece->length == length;
 }
 
-static bool land_data(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *piece)
+static bool land_data(sw_transfer_ep_t *ep, const sw_frame_t *frame, sw_piece_t *piece)
 {
     sw_step_head_t head;
     if (!sw_head_read(frame, &head, sizeof head))
         return false;
-    const sw_op_t *op = sw_map_get(&partner->transfer->by_id, head.id);
-    return op && op->partner == partner && op->stage == SW_STAGE_RECEIVING &&
+    const sw_op_t *op = sw_map_get(&ep->transfer->by_id, head.id);
+    return op && op->ep == ep && op->stage == SW_STAGE_RECEIVING &&
            run_of(op, head.value, frame->data_length, sw_min(op->moving.length, op->data.length),
                   piece);
 }
 
-static bool land_got(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *piece)
+static bool land_got(sw_transfer_ep_t *ep, const sw_frame_t *frame, sw_piece_t *piece)
 {
-    if (sw_list_empty(&partner->unanswered))
+    if (sw_list_empty(&ep->unanswered))
         return false;
-    sw_op_t *op = sw_list_first(&partner->unanswered, sw_op_t, node);
+    sw_op_t *op = sw_list_first(&ep->unanswered, sw_op_t, node);
     if (op->stage != SW_STAGE_GET)
         return false;
     uint64_t offset = sw_max(op->get.answered, op->get.landing);
@@ -37,12 +37,12 @@ static bool land_got(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t 
 
 bool sw_frame_land(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece)
 {
-    sw_partner_t *partner = sw_partner_of(state, contact);
-    if (!partner)
+    sw_transfer_ep_t *ep = sw_transfer_ep_of(state, contact);
+    if (!ep)
         return false;
     if (frame->kind == SW_FRAME_DATA)
-        return land_data(partner, frame, piece);
+        return land_data(ep, frame, piece);
     if (frame->kind == SW_FRAME_GOT)
-        return land_got(partner, frame, piece);
-    return sw_put_land(partner, frame, piece);
+        return land_got(ep, frame, piece);
+    return sw_put_land(ep, frame, piece);
 }

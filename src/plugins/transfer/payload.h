@@ -101,7 +101,7 @@ SW_ALWAYS_INLINE sw_status_t sw_payload_send(sw_host_t *host, sw_contact_t *cont
     return status;
 }
 
-/* The same for a transfer that the peer will answer, so the link may borrow the buffer until then.
+/* The same for a transfer that the peer will answer, so the link may read the buffer until then.
  */
 SW_ALWAYS_INLINE sw_status_t sw_payload_stream(sw_host_t *host, sw_contact_t *contact,
                                                uint32_t kind, const void *head, size_t head_length,

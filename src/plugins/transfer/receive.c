@@ -28,9 +28,9 @@ void sw_receives_free(sw_transfer_t *transfer)
 
 /* ---- Posted receives ---------------------------------------------------------------------- */
 
-static sw_slip_t *slip_of(sw_posted_t *posted)
+static sw_recv_desc_t *desc_of(sw_posted_t *posted)
 {
-    return sw_container(posted, sw_slip_t, posted);
+    return sw_container(posted, sw_recv_desc_t, posted);
 }
 
 static sw_op_t *op_of(sw_posted_t *posted)
@@ -40,7 +40,7 @@ static sw_op_t *op_of(sw_posted_t *posted)
 
 static uint64_t mask_of(sw_posted_t *posted)
 {
-    return posted->in_slip ? SW_TAG_EXACT : op_of(posted)->receive.mask;
+    return posted->in_desc ? SW_TAG_EXACT : op_of(posted)->receive.mask;
 }
 
 static bool has_wildcard(sw_posted_t *posted)
@@ -49,10 +49,10 @@ static bool has_wildcard(sw_posted_t *posted)
 }
 
 SW_ALWAYS_INLINE void describe(sw_transfer_t *transfer, sw_posted_t *posted, uint64_t tag,
-                               sw_peer_t from, bool in_slip)
+                               sw_peer_t from, bool in_desc)
 {
     posted->key = (sw_match_key_t){tag, from};
-    posted->in_slip = in_slip;
+    posted->in_desc = in_desc;
     posted->sequence = ++transfer->sequence;
 }
 
@@ -100,8 +100,8 @@ void sw_receive_withdraw(sw_transfer_t *transfer, sw_posted_t *posted, sw_status
 {
     const sw_result_t result = {.peer = posted->key.peer};
     unpost(transfer, posted);
-    if (posted->in_slip)
-        sw_slip_complete(slip_of(posted), status, &result, NULL, 0);
+    if (posted->in_desc)
+        sw_recv_desc_complete(desc_of(posted), status, &result, NULL, 0);
     else
         sw_receive_finish(transfer, op_of(posted), status, &result);
 }
@@ -135,43 +135,44 @@ void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
     sw_op_finish(op, status, result);
 }
 
-static bool is_streaming(const sw_partner_t *partner)
+static bool is_streaming(const sw_transfer_ep_t *ep)
 {
-    return partner->matched_in == partner->transfer->pass;
+    return ep->matched_in == ep->transfer->pass;
 }
 
 /* A message with no immediate, for a receive that named its tag and peer, so that the program's
  * side can fill the completion in by itself. False if it needs more than that after all. */
-SW_ALWAYS_INLINE bool deliver_plainly(sw_slip_t *slip, const void *data, size_t length, bool lone)
+SW_ALWAYS_INLINE bool deliver_plainly(sw_recv_desc_t *desc, const void *data, size_t length,
+                                      bool lone)
 {
-    if (sw_unlikely(length > slip->length))
+    if (sw_unlikely(length > desc->length))
         return false;
-    if (slip->id_flags & (uint32_t)SW_CARRY_BACK << SW_ID_BITS) {
+    if (desc->id_flags & (uint32_t)SW_CARRY_BACK << SW_ID_BITS) {
         if (length - 1 < SW_DONE_DATA_MAX) {
-            sw_slip_carry(slip, data, (uint32_t)length);
+            sw_recv_desc_carry(desc, data, (uint32_t)length);
             return true;
         }
         /* It is seen sooner if it rides in a record of its own, which in a stream only costs. */
         if (lone)
             return false;
     }
-    return sw_slip_fill(slip, data, (uint32_t)length);
+    return sw_recv_desc_fill(desc, data, (uint32_t)length);
 }
 
-static void count_matches(sw_partner_t *partner, uint64_t count, uint64_t bytes)
+static void count_matches(sw_transfer_ep_t *ep, uint64_t count, uint64_t bytes)
 {
-    partner->matched_in = partner->transfer->pass;
-    sw_credit_return(partner, count * SW_MESSAGE_COST + bytes);
+    ep->matched_in = ep->transfer->pass;
+    sw_credit_return(ep, count * SW_MESSAGE_COST + bytes);
 }
 
 /* NULL if there is no memory for it, in which case the receive has failed. */
 static sw_op_t *expand(sw_posted_t *posted)
 {
-    if (!posted->in_slip)
+    if (!posted->in_desc)
         return op_of(posted);
-    sw_slip_t *slip = slip_of(posted);
-    sw_payload_t data = {.address = slip->address, .length = slip->length};
-    sw_command_t *command = sw_slip_expand(slip);
+    sw_recv_desc_t *desc = desc_of(posted);
+    sw_payload_t data = {.address = desc->address, .length = desc->length};
+    sw_command_t *command = sw_recv_desc_expand(desc);
     if (!command)
         return NULL;
     sw_op_t *op = sw_op_of(command);
@@ -180,12 +181,12 @@ static sw_op_t *expand(sw_posted_t *posted)
     return op;
 }
 
-static void deliver_whole(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
+static void deliver_whole(sw_op_t *op, sw_transfer_ep_t *ep, const sw_message_head_t *head,
                           const void *data, size_t stored)
 {
-    sw_transfer_t *transfer = partner->transfer;
+    sw_transfer_t *transfer = ep->transfer;
     sw_command_t *command = sw_op_command(op);
-    sw_result_t result = {.peer = partner->contact->peer,
+    sw_result_t result = {.peer = ep->contact->peer,
                           .immediate = head->immediate,
                           .length = head->length,
                           .value = head->tag,
@@ -200,61 +201,61 @@ static void deliver_whole(sw_op_t *op, sw_partner_t *partner, const sw_message_h
                           &result);
     }
     if (sw_likely(head->flags & SW_MESSAGE_CHARGED))
-        sw_credit_return(partner, SW_MESSAGE_COST + stored);
+        sw_credit_return(ep, SW_MESSAGE_COST + stored);
     if (sw_unlikely(head->id != 0))
-        sw_message_finish(partner, head->id, false);
+        sw_send_fin(ep, head->id, false);
 }
 
 /* The receive is not, or no longer, posted. On failure the message is still to be delivered. */
-static sw_status_t deliver(sw_posted_t *posted, sw_partner_t *partner,
-                           const sw_message_head_t *head, const void *data, size_t stored)
+static sw_status_t deliver(sw_posted_t *posted, sw_transfer_ep_t *ep, const sw_message_head_t *head,
+                           const void *data, size_t stored)
 {
-    if (posted->in_slip && !has_wildcard(posted) && head->flags == SW_MESSAGE_CHARGED &&
-        head->id == 0 && deliver_plainly(slip_of(posted), data, stored, !is_streaming(partner))) {
-        count_matches(partner, 1, stored);
+    if (posted->in_desc && !has_wildcard(posted) && head->flags == SW_MESSAGE_CHARGED &&
+        head->id == 0 && deliver_plainly(desc_of(posted), data, stored, !is_streaming(ep))) {
+        count_matches(ep, 1, stored);
         return SW_OK;
     }
     sw_op_t *op = expand(posted);
     if (sw_unlikely(!op))
         return sw_fail_memory();
-    partner->matched_in = partner->transfer->pass;
+    ep->matched_in = ep->transfer->pass;
     if (head->flags & SW_MESSAGE_LARGE) {
         sw_remote_t source;
         memcpy(&source, data, sizeof source);
-        sw_rendezvous_accept(op, partner, head, source);
+        sw_rendezvous_accept(op, ep, head, source);
     } else {
-        deliver_whole(op, partner, head, data, stored);
+        deliver_whole(op, ep, head, data, stored);
     }
     return SW_OK;
 }
 
 /* ---- A message comes ---------------------------------------------------------------------- */
 
-sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *head,
-                              const void *data, size_t length)
+sw_status_t sw_message_arrive(sw_transfer_ep_t *ep, const sw_message_head_t *head, const void *data,
+                              size_t length)
 {
     uint64_t expected = head->flags & SW_MESSAGE_LARGE ? sizeof(sw_remote_t)
                         : head->flags & SW_GOT_PUT     ? 0
                                                        : head->length;
     if (sw_unlikely(length != expected))
         return sw_malformed();
-    sw_posted_t *posted = find_receive(partner->transfer, head->tag, partner->contact->peer);
+    sw_posted_t *posted = find_receive(ep->transfer, head->tag, ep->contact->peer);
     if (posted) {
-        unpost(partner->transfer, posted);
-        return deliver(posted, partner, head, data, length);
+        unpost(ep->transfer, posted);
+        return deliver(posted, ep, head, data, length);
     }
-    sw_status_t status = sw_arrival_store(partner, head, data, length);
-    return status == SW_OK && is_streaming(partner) ? SW_ERR_AGAIN : status;
+    sw_status_t status = sw_arrival_store(ep, head, data, length);
+    return status == SW_OK && is_streaming(ep) ? SW_ERR_AGAIN : status;
 }
 
 /* An inline worker's program may post a receive for every pass and yet take long over each. Its
  * stream would then hold up what is behind it in the link, pings included. */
-SW_RARE bool has_slowed(sw_partner_t *partner, uint64_t tick)
+SW_RARE bool has_slowed(sw_transfer_ep_t *ep, uint64_t tick)
 {
-    uint64_t sequence = partner->transfer->sequence;
-    bool slow = (tick - partner->paced_at) / SLOW_PACE_NS > sequence - partner->paced_sequence;
-    partner->paced_at = tick;
-    partner->paced_sequence = sequence;
+    uint64_t sequence = ep->transfer->sequence;
+    bool slow = (tick - ep->paced_at) / SLOW_PACE_NS > sequence - ep->paced_sequence;
+    ep->paced_at = tick;
+    ep->paced_sequence = sequence;
     return slow;
 }
 
@@ -262,33 +263,32 @@ SW_RARE bool has_slowed(sw_partner_t *partner, uint64_t tick)
  * message in the link for that moment is far cheaper than storing it and all those behind it. */
 bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t tick)
 {
-    sw_partner_t *partner = contact->state;
+    sw_transfer_ep_t *ep = contact->state;
     uint64_t tag;
-    if (!partner || (!is_streaming(partner) && partner->wait_until == 0) ||
-        !sw_head_read(frame, &tag, sizeof tag) ||
-        find_receive(partner->transfer, tag, contact->peer))
+    if (!ep || (!is_streaming(ep) && ep->wait_until == 0) ||
+        !sw_head_read(frame, &tag, sizeof tag) || find_receive(ep->transfer, tag, contact->peer))
         return false;
-    if (sw_unlikely(tick != partner->paced_at) && has_slowed(partner, tick))
-        partner->wait_until = partner->matched_in = 0;
-    else if (is_streaming(partner))
-        partner->wait_until = SW_NEVER;
-    else if (partner->wait_until == SW_NEVER) /* a pass has brought no receive, which is rare */
-        partner->wait_until = sw_now() + PATIENCE_NS;
-    else if (sw_now() >= partner->wait_until)
-        partner->wait_until = 0;
-    return partner->wait_until != 0;
+    if (sw_unlikely(tick != ep->paced_at) && has_slowed(ep, tick))
+        ep->wait_until = ep->matched_in = 0;
+    else if (is_streaming(ep))
+        ep->wait_until = SW_NEVER;
+    else if (ep->wait_until == SW_NEVER) /* a pass has brought no receive, which is rare */
+        ep->wait_until = sw_now() + PATIENCE_NS;
+    else if (sw_now() >= ep->wait_until)
+        ep->wait_until = 0;
+    return ep->wait_until != 0;
 }
 
 SW_HOT bool sw_run_begin(sw_run_t *run, sw_contact_t *contact)
 {
-    sw_partner_t *partner = contact->state;
-    if (sw_unlikely(!partner || partner->transfer->wildcards > 0))
+    sw_transfer_ep_t *ep = contact->state;
+    if (sw_unlikely(!ep || ep->transfer->wildcards > 0))
         return false;
-    *run = (sw_run_t){partner, partner->transfer->posted, contact->peer, 0, 0};
+    *run = (sw_run_t){ep, ep->transfer->posted, contact->peer, 0, 0};
     return true;
 }
 
-SW_HOT bool sw_run_crowded(const sw_run_t *run)
+SW_HOT bool sw_run_exceeds_cache(const sw_run_t *run)
 {
     return run->posted.count > SW_CACHED_COMMANDS;
 }
@@ -308,11 +308,12 @@ SW_HOT bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t l
         if (sw_likely(posted->key.tag == tag && posted->key.peer == run->peer))
             break;
     }
-    if (sw_unlikely(!posted->in_slip ||
-                    !deliver_plainly(slip_of(posted), data, length,
-                                     run->count == 0 && !is_streaming(run->partner))))
+    if (sw_unlikely(!posted->in_desc ||
+                    !deliver_plainly(desc_of(posted), data, length,
+                                     run->count == 0 && !is_streaming(run->ep))))
         return false;
-    /* The slip is free by now, but only its queue's next command can take it again. */
+    /* The receive descriptor is free by now, but only its queue's next command can take it again.
+     */
     sw_list_unlink(&posted->node);
     run->count++;
     run->bytes += length;
@@ -322,8 +323,8 @@ SW_HOT bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t l
 SW_HOT void sw_run_end(const sw_run_t *run)
 {
     if (run->count > 0) {
-        run->partner->transfer->posted.count -= run->count;
-        count_matches(run->partner, run->count, run->bytes);
+        run->ep->transfer->posted.count -= run->count;
+        count_matches(run->ep, run->count, run->bytes);
     }
 }
 
@@ -343,7 +344,7 @@ static sw_status_t start(sw_transfer_t *transfer, sw_posted_t *posted)
     }
     sw_message_head_t head = {arrival->key.tag, arrival->length, arrival->immediate, arrival->id,
                               arrival->flags};
-    if (deliver(posted, arrival->partner, &head, arrival->data, arrival->stored) == SW_OK)
+    if (deliver(posted, arrival->ep, &head, arrival->data, arrival->stored) == SW_OK)
         sw_arrival_discard(transfer, arrival);
     return SW_OK;
 }
@@ -368,24 +369,25 @@ sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
     return status;
 }
 
-bool sw_transfer_post(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from)
+bool sw_transfer_post(void *state, sw_recv_desc_t *desc, uint64_t tag, sw_peer_t from)
 {
-    describe(state, &slip->posted, tag, from, true);
-    return start(state, &slip->posted) == SW_OK;
+    describe(state, &desc->posted, tag, from, true);
+    return start(state, &desc->posted) == SW_OK;
 }
 
-SW_HOT bool sw_transfer_post_quickly(void *state, sw_slip_t *slip, uint64_t tag, sw_peer_t from)
+SW_HOT bool sw_transfer_post_quickly(void *state, sw_recv_desc_t *desc, uint64_t tag,
+                                     sw_peer_t from)
 {
     sw_transfer_t *transfer = state;
     if (sw_unlikely(from != transfer->expected || transfer->arrivals_by_source.count > 0 ||
                     sw_table_full(&transfer->posted)))
         return false;
-    sw_table_add(&transfer->posted, &slip->posted.node, tag, from);
-    describe(transfer, &slip->posted, tag, from, true);
+    sw_table_add(&transfer->posted, &desc->posted.node, tag, from);
+    describe(transfer, &desc->posted, tag, from, true);
     return true;
 }
 
-void sw_transfer_cancel(void *state, sw_slip_t *slip)
+void sw_transfer_cancel(void *state, sw_recv_desc_t *desc)
 {
-    sw_receive_withdraw(state, &slip->posted, sw_fail_canceled());
+    sw_receive_withdraw(state, &desc->posted, sw_fail_canceled());
 }

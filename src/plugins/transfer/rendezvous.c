@@ -2,8 +2,8 @@
  *
  * On one host it then takes a single copy if either buffer is in an allocated region: the receiver
  * pulls, or else the sender pushes. Between ordinary buffers the receiver fetches it through the
- * kernel. Otherwise it streams in frames. In every case the receiver's FINISH ends the send, even a
- * failed one, since only that proves that no link still borrows the buffer. */
+ * kernel. Otherwise it streams in frames. In every case the receiver's FIN ends the send, even a
+ * failed one, since only that proves that no link still reads the buffer. */
 #include "plugins/transfer/transfer.h"
 
 #include <stdatomic.h>
@@ -18,42 +18,42 @@ enum { BOUNCE_BYTES = 256 * 1024 };
 
 static bool sends(const sw_op_t *op)
 {
-    return op->stage >= SW_STAGE_OFFERED;
+    return op->stage >= SW_STAGE_RTS_SENT;
 }
 
 static void tell(const sw_op_t *op, uint32_t kind, uint64_t id, uint64_t value, const char *text)
 {
-    sw_host_send(op->partner->contact, kind, &(sw_step_head_t){id, value}, sizeof(sw_step_head_t),
-                 text, text ? strlen(text) : 0);
+    sw_host_send(op->ep->contact, kind, &(sw_step_head_t){id, value}, sizeof(sw_step_head_t), text,
+                 text ? strlen(text) : 0);
 }
 
 sw_status_t sw_rendezvous_open(sw_op_t *op)
 {
-    sw_transfer_t *transfer = op->partner->transfer;
+    sw_transfer_t *transfer = op->ep->transfer;
     do
         op->moving.id = ++transfer->last_id;
     while (op->moving.id == 0 || sw_map_get(&transfer->by_id, op->moving.id));
     sw_list_init(&op->node);
     sw_status_t status = sw_map_put(&transfer->by_id, op->moving.id, op);
     if (status == SW_OK) {
-        op->partner->open_count++;
-        op->partner->sends_open += sends(op);
+        op->ep->open_count++;
+        op->ep->sends_open += sends(op);
     }
     return status;
 }
 
 static void unregister(sw_op_t *op)
 {
-    sw_map_take(&op->partner->transfer->by_id, op->moving.id);
+    sw_map_take(&op->ep->transfer->by_id, op->moving.id);
     sw_list_remove(&op->node);
-    op->partner->open_count--;
-    op->partner->sends_open -= sends(op);
+    op->ep->open_count--;
+    op->ep->sends_open -= sends(op);
 }
 
 void sw_rendezvous_abandon(sw_op_t *op)
 {
     unregister(op);
-    sw_payload_drop(op->partner->transfer->host, &op->data);
+    sw_payload_drop(op->ep->transfer->host, &op->data);
 }
 
 static void finish_send(sw_op_t *op, sw_status_t status)
@@ -62,18 +62,18 @@ static void finish_send(sw_op_t *op, sw_status_t status)
     sw_op_finish(op, status, NULL);
 }
 
-static void ask_for_the_rest(sw_partner_t *partner);
+static void ask_for_the_rest(sw_transfer_ep_t *ep);
 
 static void finish_receive(sw_op_t *op, sw_status_t status)
 {
-    sw_partner_t *partner = op->partner;
-    if (partner->contact->status == SW_OK) {
-        tell(op, SW_FRAME_FINISH, op->moving.their_id, false, NULL);
-        if (!partner->contact->maps)
-            ask_for_the_rest(partner);
+    sw_transfer_ep_t *ep = op->ep;
+    if (ep->contact->status == SW_OK) {
+        tell(op, SW_FRAME_FIN, op->moving.their_id, false, NULL);
+        if (!ep->contact->maps)
+            ask_for_the_rest(ep);
     }
-    sw_receive_finish(partner->transfer, op, status,
-                      &(sw_result_t){.peer = partner->contact->peer,
+    sw_receive_finish(ep->transfer, op, status,
+                      &(sw_result_t){.peer = ep->contact->peer,
                                      .immediate = op->moving.immediate,
                                      .length = op->moving.length,
                                      .value = op->key.tag,
@@ -107,7 +107,7 @@ static uint64_t senders_part(const sw_op_t *op)
 
 static sw_status_t map_theirs(const sw_op_t *op, void **mapped)
 {
-    sw_status_t status = sw_host_map(op->partner->contact, op->moving.place, wanted(op), 0, mapped);
+    sw_status_t status = sw_host_map(op->ep->contact, op->moving.place, wanted(op), 0, mapped);
     return status == SW_OK || status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
 }
 
@@ -120,7 +120,7 @@ static sw_status_t copy_slice(sw_op_t *op)
     if (status != SW_OK)
         return status;
 
-    sw_host_t *host = op->partner->transfer->host;
+    sw_host_t *host = op->ep->transfer->host;
     uint64_t done = op->moving.done;
     uint64_t length = sw_min(total - done, SW_SLICE);
     uint8_t *theirs = (uint8_t *)mapped + done;
@@ -134,8 +134,8 @@ static sw_status_t copy_slice(sw_op_t *op)
 static sw_remote_t own_place(const sw_op_t *op)
 {
     sw_remote_t place = {0};
-    if (op->partner->contact->maps && !op->data.bytes)
-        sw_host_locate(op->partner->transfer->host, op->data.address, wanted(op), &place);
+    if (op->ep->contact->maps && !op->data.bytes)
+        sw_host_locate(op->ep->transfer->host, op->data.address, wanted(op), &place);
     return place;
 }
 
@@ -143,8 +143,8 @@ static sw_remote_t own_place(const sw_op_t *op)
  * address space, so a buffer outside that takes a second copy. */
 static sw_status_t fetch_slice(sw_op_t *op)
 {
-    sw_host_t *host = op->partner->transfer->host;
-    sw_contact_t *contact = op->partner->contact;
+    sw_host_t *host = op->ep->transfer->host;
+    sw_contact_t *contact = op->ep->contact;
     uint64_t done = op->moving.done;
     uint64_t left = wanted(op) - done;
     sw_remote_t source = sw_remote_at(op->moving.place, done);
@@ -178,8 +178,8 @@ static sw_status_t pull_slice(sw_op_t *op)
 
 static void ask_for_data(const sw_op_t *op)
 {
-    sw_clear_head_t head = {op->moving.their_id, op->moving.id, senders_part(op), own_place(op)};
-    sw_host_send(op->partner->contact, SW_FRAME_CLEAR, &head, sizeof head, NULL, 0);
+    sw_cts_head_t head = {op->moving.their_id, op->moving.id, senders_part(op), own_place(op)};
+    sw_host_send(op->ep->contact, SW_FRAME_CTS, &head, sizeof head, NULL, 0);
 }
 
 static void await_data(sw_op_t *op)
@@ -188,26 +188,26 @@ static void await_data(sw_op_t *op)
     sw_list_remove(&op->node);
 }
 
-static void ask_for_the_rest(sw_partner_t *partner)
+static void ask_for_the_rest(sw_transfer_ep_t *ep)
 {
-    sw_list_each (op, &partner->uncleared, sw_op_t, node) {
+    sw_list_each (op, &ep->cts_due, sw_op_t, node) {
         sw_list_remove(&op->node);
         ask_for_data(op);
     }
     /* For the rest of this pass, which now ends with a send to this peer in any case. */
-    sw_list_enlist(&partner->transfer->owing, &partner->owing);
+    sw_list_enlist(&ep->transfer->owing, &ep->owing);
 }
 
 /* On a network a lone frame costs a system call. So while enough messages are already on their way,
- * the request waits to leave with the next FINISH. */
+ * the request waits to leave with the next FIN. */
 static void ask_in_good_time(sw_op_t *op)
 {
     enum { ENOUGH = 4 };
-    sw_partner_t *partner = op->partner;
-    sw_list_append(&partner->uncleared, &op->node);
-    if (partner->contact->maps || partner->open_count - partner->sends_open <= ENOUGH ||
-        !sw_list_empty(&partner->owing))
-        ask_for_the_rest(partner);
+    sw_transfer_ep_t *ep = op->ep;
+    sw_list_append(&ep->cts_due, &op->node);
+    if (ep->contact->maps || ep->open_count - ep->sends_open <= ENOUGH ||
+        !sw_list_empty(&ep->owing))
+        ask_for_the_rest(ep);
 }
 
 static step_t pull(sw_op_t *op)
@@ -225,7 +225,7 @@ static step_t pull(sw_op_t *op)
     }
     if (status == SW_ERR_UNSUPPORTED)
         status = sw_fail(SW_ERR_KEY, "%s revoked the region that it was sending from",
-                         op->partner->contact->name);
+                         op->ep->contact->name);
     if (status != SW_OK)
         sw_op_spoil(op, status);
     if (op->moving.shared && !op->moving.sender_done)
@@ -245,14 +245,14 @@ static void hear_sender(sw_op_t *op)
 
 static sw_status_t stream(sw_op_t *op)
 {
-    sw_contact_t *contact = op->partner->contact;
+    sw_contact_t *contact = op->ep->contact;
     uint64_t total = wanted(op);
     for (uint64_t stop = sw_min(total, op->moving.done + SW_BURST); op->moving.done < stop;) {
         sw_step_head_t head = {op->moving.their_id, op->moving.done};
         uint64_t length = sw_min(total - head.value, contact->max_data);
         sw_status_t status =
-            sw_payload_stream(op->partner->transfer->host, contact, SW_FRAME_DATA, &head,
-                              sizeof head, &op->data, head.value, length, total);
+            sw_payload_stream(op->ep->transfer->host, contact, SW_FRAME_DATA, &head, sizeof head,
+                              &op->data, head.value, length, total);
         if (status != SW_OK)
             return status;
         op->moving.done += length;
@@ -290,17 +290,17 @@ static void schedule(sw_op_t *op, sw_stage_t stage)
 {
     op->stage = (uint8_t)stage;
     op->moving.done = 0;
-    sw_list_append(&op->partner->copies, &op->node);
-    sw_list_enlist(&op->partner->transfer->copying, &op->partner->copying);
+    sw_list_append(&op->ep->copies, &op->node);
+    sw_list_enlist(&op->ep->transfer->copying, &op->ep->copying);
 }
 
 bool sw_rendezvous_poll(sw_transfer_t *transfer)
 {
     bool more = false;
-    sw_list_each (partner, &transfer->copying, sw_partner_t, copying) {
+    sw_list_each (ep, &transfer->copying, sw_transfer_ep_t, copying) {
         step_t step = STEP_DONE;
-        for (uint64_t moved = 0; step == STEP_DONE && !sw_list_empty(&partner->copies);) {
-            sw_op_t *op = sw_list_first(&partner->copies, sw_op_t, node);
+        for (uint64_t moved = 0; step == STEP_DONE && !sw_list_empty(&ep->copies);) {
+            sw_op_t *op = sw_list_first(&ep->copies, sw_op_t, node);
             if (moved >= SW_BURST) {
                 step = STEP_MORE;
                 break;
@@ -309,16 +309,16 @@ bool sw_rendezvous_poll(sw_transfer_t *transfer)
             step = sends(op) ? push(op) : pull(op);
         }
         more |= step == STEP_MORE;
-        if (sw_list_empty(&partner->copies))
-            sw_list_remove(&partner->copying);
+        if (sw_list_empty(&ep->copies))
+            sw_list_remove(&ep->copying);
     }
     return more;
 }
 
-void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
+void sw_rendezvous_accept(sw_op_t *op, sw_transfer_ep_t *ep, const sw_message_head_t *head,
                           sw_remote_t source)
 {
-    sw_op_begin(op, SW_STAGE_PULLING, partner);
+    sw_op_begin(op, SW_STAGE_PULLING, ep);
     op->key.tag = head->tag;
     op->got = head->flags & SW_GOT_IMMEDIATE;
     op->moving.place = source;
@@ -340,7 +340,7 @@ void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_h
     schedule(op, SW_STAGE_PULLING);
     void *mapped;
     if (wanted(op) >= SHARE_FROM && own_place(op).key != 0 &&
-        sw_host_map(partner->contact, source, wanted(op), 0, &mapped) == SW_OK) {
+        sw_host_map(ep->contact, source, wanted(op), 0, &mapped) == SW_OK) {
         op->moving.shared = true;
         op->moving.done = senders_part(op);
         ask_for_data(op);
@@ -349,17 +349,17 @@ void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_h
 
 /* ---- Frames ------------------------------------------------------------------------------- */
 
-static sw_op_t *find(const sw_partner_t *partner, uint64_t id)
+static sw_op_t *find(const sw_transfer_ep_t *ep, uint64_t id)
 {
-    sw_op_t *op = sw_map_get(&partner->transfer->by_id, id);
-    return op && op->partner == partner ? op : NULL;
+    sw_op_t *op = sw_map_get(&ep->transfer->by_id, id);
+    return op && op->ep == ep ? op : NULL;
 }
 
-static sw_status_t on_clear(sw_partner_t *partner, const sw_frame_t *frame)
+static sw_status_t on_cts(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
-    sw_clear_head_t head;
-    sw_op_t *op = sw_head_read(frame, &head, sizeof head) ? find(partner, head.id) : NULL;
-    if (!op || op->stage != SW_STAGE_OFFERED || (op->data.bytes && !op->data.kept))
+    sw_cts_head_t head;
+    sw_op_t *op = sw_head_read(frame, &head, sizeof head) ? find(ep, head.id) : NULL;
+    if (!op || op->stage != SW_STAGE_RTS_SENT || (op->data.bytes && !op->data.kept))
         return sw_malformed();
     op->moving.place = head.place;
     op->moving.length = head.length;
@@ -374,7 +374,7 @@ static sw_status_t on_data(sw_op_t *op, uint64_t offset, const sw_frame_t *frame
     if (!sw_within(offset, frame->data_length, total))
         return sw_malformed();
     if (op->status == SW_OK) {
-        sw_status_t status = sw_payload_write(op->partner->transfer->host, &op->data, offset,
+        sw_status_t status = sw_payload_write(op->ep->transfer->host, &op->data, offset,
                                               frame->data_length, total, frame->data);
         if (status != SW_OK)
             sw_op_spoil(op, status);
@@ -384,30 +384,29 @@ static sw_status_t on_data(sw_op_t *op, uint64_t offset, const sw_frame_t *frame
     return SW_OK;
 }
 
-sw_status_t sw_rendezvous_frame(sw_partner_t *partner, const sw_frame_t *frame)
+sw_status_t sw_rendezvous_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
-    if (frame->kind == SW_FRAME_CLEAR)
-        return on_clear(partner, frame);
+    if (frame->kind == SW_FRAME_CTS)
+        return on_cts(ep, frame);
     sw_step_head_t head;
     if (!sw_head_read(frame, &head, sizeof head))
         return sw_malformed();
     if (frame->kind == SW_FRAME_RETRACT) {
-        sw_message_retract(partner, head.id, head.value);
+        sw_message_retract(ep, head.id, head.value);
         return SW_OK;
     }
 
-    sw_op_t *op = find(partner, head.id);
+    sw_op_t *op = find(ep, head.id);
     bool receiving = op && !sends(op) && !op->moving.sender_done &&
                      (op->stage == SW_STAGE_RECEIVING || op->moving.shared);
     if (frame->kind == SW_FRAME_DATA && receiving)
         return on_data(op, head.value, frame);
     if (frame->kind == SW_FRAME_ABORT && receiving) {
-        sw_op_spoil(
-            op, sw_fail_from(partner, "could not send its message", (int64_t)head.value, frame));
+        sw_op_spoil(op, sw_fail_from(ep, "could not send its message", (int64_t)head.value, frame));
         hear_sender(op);
         return SW_OK;
     }
-    if (frame->kind != SW_FRAME_FINISH || !op || !sends(op))
+    if (frame->kind != SW_FRAME_FIN || !op || !sends(op))
         return sw_malformed();
     end(op, head.value ? sw_fail(SW_ERR_CANCELED, "the message was withdrawn unmatched") : SW_OK);
     return SW_OK;
@@ -420,29 +419,27 @@ void sw_rendezvous_retract(sw_op_t *op)
     tell(op, SW_FRAME_RETRACT, op->moving.id, op->key.tag, NULL);
 }
 
-void sw_rendezvous_close(sw_partner_t *partner)
+void sw_rendezvous_close(sw_transfer_ep_t *ep)
 {
-    if (partner->closing)
+    if (ep->closing)
         return;
-    partner->closing = true;
+    ep->closing = true;
     sw_op_t *op;
-    for (size_t cursor = 0;
-         partner->sends_open && (op = sw_map_next(&partner->transfer->by_id, &cursor));)
-        if (op->partner == partner && op->stage == SW_STAGE_OFFERED)
+    for (size_t cursor = 0; ep->sends_open && (op = sw_map_next(&ep->transfer->by_id, &cursor));)
+        if (op->ep == ep && op->stage == SW_STAGE_RTS_SENT)
             sw_rendezvous_retract(op);
 }
 
-void sw_rendezvous_fail(sw_partner_t *partner)
+void sw_rendezvous_fail(sw_transfer_ep_t *ep)
 {
-    sw_list_each (waiting, &partner->uncleared, sw_op_t, node)
+    sw_list_each (waiting, &ep->cts_due, sw_op_t, node)
         sw_list_remove(&waiting->node);
     /* Gathered first, since ending them changes the map. */
     sw_op_t *op;
-    for (size_t cursor = 0;
-         partner->open_count && (op = sw_map_next(&partner->transfer->by_id, &cursor));)
-        if (op->partner == partner)
-            sw_list_enlist(&partner->copies, &op->node);
-    sw_list_each (doomed, &partner->copies, sw_op_t, node)
-        end(doomed, sw_fail_gone(partner->contact));
-    sw_list_remove(&partner->copying);
+    for (size_t cursor = 0; ep->open_count && (op = sw_map_next(&ep->transfer->by_id, &cursor));)
+        if (op->ep == ep)
+            sw_list_enlist(&ep->copies, &op->node);
+    sw_list_each (doomed, &ep->copies, sw_op_t, node)
+        end(doomed, sw_fail_gone(ep->contact));
+    sw_list_remove(&ep->copying);
 }

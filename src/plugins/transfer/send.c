@@ -1,4 +1,4 @@
-/* Sending a message: at once if it is small and the peer has room, and otherwise as an offer. */
+/* Sending a message: at once if it is small and the peer has room, and otherwise as an RTS. */
 #include "plugins/transfer/transfer.h"
 
 enum {
@@ -9,14 +9,14 @@ enum {
     CREDIT_KEPT = 1 << 20      /* for puts with immediate, which cannot wait at the sender */
 };
 
-static sw_status_t send_offer(sw_partner_t *partner, sw_command_t *command, sw_message_head_t *head,
-                              const sw_payload_t *data)
+static sw_status_t send_rts(sw_transfer_ep_t *ep, sw_command_t *command, sw_message_head_t *head,
+                            const sw_payload_t *data)
 {
-    sw_host_t *host = partner->transfer->host;
-    if (partner->sends_open == SW_MAX_OFFERS)
+    sw_host_t *host = ep->transfer->host;
+    if (ep->sends_open == SW_MAX_RTS)
         return SW_ERR_AGAIN;
     sw_op_t *op = sw_op_of(command);
-    sw_op_begin(op, SW_STAGE_OFFERED, partner);
+    sw_op_begin(op, SW_STAGE_RTS_SENT, ep);
     op->key.tag = head->tag;
     op->data = *data;
     sw_status_t status = sw_rendezvous_open(op);
@@ -27,7 +27,7 @@ static sw_status_t send_offer(sw_partner_t *partner, sw_command_t *command, sw_m
     sw_remote_t place = {0};
     sw_payload_t where = {.bytes = &place, .length = sizeof place, .carried = true};
     if (head->flags & SW_MESSAGE_LARGE) {
-        if (!data->bytes && partner->contact->maps &&
+        if (!data->bytes && ep->contact->maps &&
             !sw_host_locate(host, data->address, data->length, &place) &&
             data->length >= EXPOSED_FROM)
             sw_host_expose(host, data->address, data->length, &place);
@@ -35,9 +35,9 @@ static sw_status_t send_offer(sw_partner_t *partner, sw_command_t *command, sw_m
         status = sw_payload_keep(host, &op->data);
     }
     if (status == SW_OK)
-        status = sw_payload_send(host, partner->contact, SW_FRAME_MESSAGE, head, sizeof *head, data,
-                                 0, data->length, data->length);
-    if (status == SW_OK && partner->closing)
+        status = sw_payload_send(host, ep->contact, SW_FRAME_MESSAGE, head, sizeof *head, data, 0,
+                                 data->length, data->length);
+    if (status == SW_OK && ep->closing)
         sw_rendezvous_retract(op);
     if (status == SW_OK)
         return SW_PENDING;
@@ -45,30 +45,28 @@ static sw_status_t send_offer(sw_partner_t *partner, sw_command_t *command, sw_m
     return status;
 }
 
-static uint64_t eager_limit(const sw_partner_t *partner, const sw_payload_t *data)
+static uint64_t eager_limit(const sw_transfer_ep_t *ep, const sw_payload_t *data)
 {
     sw_remote_t place;
-    if (!partner->contact->maps)
-        return sw_min(EAGER_NETWORK, partner->contact->max_data);
-    return !data->bytes &&
-                   sw_host_locate(partner->transfer->host, data->address, data->length, &place)
+    if (!ep->contact->maps)
+        return sw_min(EAGER_NETWORK, ep->contact->max_data);
+    return !data->bytes && sw_host_locate(ep->transfer->host, data->address, data->length, &place)
                ? EAGER_MAPPED
                : EAGER_LOCAL;
 }
 
-SW_RARE sw_status_t send_slowly(sw_partner_t *partner, sw_command_t *command)
+SW_RARE sw_status_t send_slowly(sw_transfer_ep_t *ep, sw_command_t *command)
 {
     const sw_send_args_t *args = command->args;
-    sw_contact_t *contact = partner->contact;
-    sw_host_t *host = partner->transfer->host;
+    sw_contact_t *contact = ep->contact;
+    sw_host_t *host = ep->transfer->host;
     sw_payload_t data;
     sw_status_t status = sw_payload_parse(command, sizeof *args, &data);
     if (sw_unlikely(status != SW_OK))
         return status;
 
     uint64_t cost = SW_MESSAGE_COST + data.length;
-    bool charged =
-        data.length <= eager_limit(partner, &data) && partner->credit >= cost + CREDIT_KEPT;
+    bool charged = data.length <= eager_limit(ep, &data) && ep->credit >= cost + CREDIT_KEPT;
     bool at_once = charged && !(contact->flags & SW_PEER_STRICT);
     sw_message_head_t head = {.tag = args->tag,
                               .length = data.length,
@@ -80,22 +78,22 @@ SW_RARE sw_status_t send_slowly(sw_partner_t *partner, sw_command_t *command)
         head.flags |= SW_MESSAGE_LARGE;
     status = at_once ? sw_payload_send(host, contact, SW_FRAME_MESSAGE, &head, sizeof head, &data,
                                        0, data.length, data.length)
-                     : send_offer(partner, command, &head, &data);
+                     : send_rts(ep, command, &head, &data);
     if (sw_likely(charged && status >= SW_OK))
-        partner->credit -= cost;
+        ep->credit -= cost;
     return status;
 }
 
 SW_HOT bool sw_eager_allowed(const sw_contact_t *contact, size_t length)
 {
-    const sw_partner_t *partner = contact->state;
-    return sw_likely(partner && length <= EAGER_MAPPED && !(contact->flags & SW_PEER_STRICT) &&
-                     partner->credit >= SW_MESSAGE_COST + EAGER_MAPPED + CREDIT_KEPT);
+    const sw_transfer_ep_t *ep = contact->state;
+    return sw_likely(ep && length <= EAGER_MAPPED && !(contact->flags & SW_PEER_STRICT) &&
+                     ep->credit >= SW_MESSAGE_COST + EAGER_MAPPED + CREDIT_KEPT);
 }
 
 SW_HOT void sw_eager_charge(sw_contact_t *contact, size_t length)
 {
-    ((sw_partner_t *)contact->state)->credit -= SW_MESSAGE_COST + length;
+    ((sw_transfer_ep_t *)contact->state)->credit -= SW_MESSAGE_COST + length;
 }
 
 SW_HOT bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *data, size_t length)
@@ -112,13 +110,13 @@ SW_HOT bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *da
     return true;
 }
 
-sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command)
+sw_status_t sw_send_start(sw_transfer_ep_t *ep, sw_command_t *command)
 {
     const sw_send_args_t *args = command->args;
     size_t length;
-    const void *data = sw_data_in_place(partner, command, sizeof *args, &length);
+    const void *data = sw_data_in_place(ep, command, sizeof *args, &length);
     if (data && !(command->flags & SW_HAS_IMMEDIATE) &&
-        sw_transfer_send(partner->contact, args->tag, data, length))
+        sw_transfer_send(ep->contact, args->tag, data, length))
         return SW_OK;
-    return send_slowly(partner, command);
+    return send_slowly(ep, command);
 }

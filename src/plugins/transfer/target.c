@@ -10,21 +10,21 @@ typedef union {
     sw_notice_head_t notice;
 } put_head_t;
 
-void sw_acks_send(sw_partner_t *partner)
+void sw_acks_send(sw_transfer_ep_t *ep)
 {
-    if (partner->acks > 0)
-        sw_host_send(partner->contact, SW_FRAME_ACK, &partner->acks, sizeof partner->acks, NULL, 0);
-    partner->acks = 0;
-    sw_list_remove(&partner->owing);
+    if (ep->acks > 0)
+        sw_host_send(ep->contact, SW_FRAME_ACK, &ep->acks, sizeof ep->acks, NULL, 0);
+    ep->acks = 0;
+    sw_list_remove(&ep->owing);
 }
 
 /* Answers go in the order of the requests, so acknowledgements that were being gathered go first.
  */
-static void refuse(sw_partner_t *partner, sw_status_t status, uint64_t length, const char *reason)
+static void refuse(sw_transfer_ep_t *ep, sw_status_t status, uint64_t length, const char *reason)
 {
     sw_refusal_head_t head = {status, length};
-    sw_acks_send(partner);
-    sw_host_send(partner->contact, SW_FRAME_REFUSED, &head, sizeof head, reason, strlen(reason));
+    sw_acks_send(ep);
+    sw_host_send(ep->contact, SW_FRAME_REFUSED, &head, sizeof head, reason, strlen(reason));
 }
 
 static sw_status_t check_chunk(sw_host_t *host, const sw_chunk_head_t *chunk, uint64_t length,
@@ -90,31 +90,31 @@ static sw_status_t write_and_signal(sw_host_t *host, const sw_signal_head_t *hea
 }
 
 /* A put gets one answer, after its last chunk; once one chunk fails, the rest are dropped. */
-static bool end_chunk(sw_partner_t *partner, sw_status_t status, bool last)
+static bool end_chunk(sw_transfer_ep_t *ep, sw_status_t status, bool last)
 {
-    partner->transfer->written = true;
-    if (sw_unlikely(status != SW_OK) && partner->put_status == SW_OK) {
-        partner->put_status = status;
-        partner->put_reason = strdup(sw_error());
+    ep->transfer->written = true;
+    if (sw_unlikely(status != SW_OK) && ep->put_status == SW_OK) {
+        ep->put_status = status;
+        ep->put_reason = strdup(sw_error());
     }
     if (!last)
         return false;
-    if (sw_likely(partner->put_status == SW_OK)) {
-        partner->acks++;
-        sw_list_enlist(&partner->transfer->owing, &partner->owing);
+    if (sw_likely(ep->put_status == SW_OK)) {
+        ep->acks++;
+        sw_list_enlist(&ep->transfer->owing, &ep->owing);
         return true;
     }
-    refuse(partner, partner->put_status, 0, partner->put_reason ? partner->put_reason : "");
-    free(partner->put_reason);
-    partner->put_reason = NULL;
-    partner->put_status = SW_OK;
+    refuse(ep, ep->put_status, 0, ep->put_reason ? ep->put_reason : "");
+    free(ep->put_reason);
+    ep->put_reason = NULL;
+    ep->put_status = SW_OK;
     return false;
 }
 
-static sw_status_t on_put(sw_partner_t *partner, const sw_frame_t *frame)
+static sw_status_t on_put(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
-    sw_host_t *host = partner->transfer->host;
-    sw_status_t status = partner->put_status;
+    sw_host_t *host = ep->transfer->host;
+    sw_status_t status = ep->put_status;
     put_head_t head;
     head.chunk.ahead = 0;
 
@@ -122,19 +122,19 @@ static sw_status_t on_put(sw_partner_t *partner, const sw_frame_t *frame)
                                         sw_head_read(frame, &head, sizeof head.chunk.place))) {
         if (sw_likely(status == SW_OK))
             status = write_chunk(host, &head.chunk, frame);
-        end_chunk(partner, status, head.chunk.ahead == 0);
+        end_chunk(ep, status, head.chunk.ahead == 0);
     } else if (frame->kind == SW_FRAME_PUT_SIGNAL &&
                sw_head_read(frame, &head, sizeof head.signal)) {
         if (status == SW_OK)
             status = write_and_signal(host, &head.signal, frame);
-        end_chunk(partner, status, head.chunk.ahead == 0);
+        end_chunk(ep, status, head.chunk.ahead == 0);
     } else if (frame->kind == SW_FRAME_PUT_IMM && sw_head_read(frame, &head, sizeof head.notice)) {
         if (status == SW_OK && head.notice.message.length > 0)
             status = write_chunk(host, &head.chunk, frame);
-        if (end_chunk(partner, status, head.chunk.ahead == 0))
-            return sw_message_arrive(partner, &head.notice.message, "", 0);
+        if (end_chunk(ep, status, head.chunk.ahead == 0))
+            return sw_message_arrive(ep, &head.notice.message, "", 0);
         if (head.chunk.ahead == 0)
-            sw_credit_return(partner, SW_MESSAGE_COST);
+            sw_credit_return(ep, SW_MESSAGE_COST);
     } else {
         return sw_malformed();
     }
@@ -142,12 +142,12 @@ static sw_status_t on_put(sw_partner_t *partner, const sw_frame_t *frame)
 }
 
 /* The common case: a whole plain put that is allowed, to memory that the worker can touch. */
-SW_HOT bool sw_put_arrive(sw_partner_t *partner, const sw_frame_t *frame)
+SW_HOT bool sw_put_arrive(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
-    sw_transfer_t *transfer = partner->transfer;
+    sw_transfer_t *transfer = ep->transfer;
     sw_remote_t place;
     uint64_t address = 0;
-    if (!sw_head_read(frame, &place, sizeof place) || partner->put_status != SW_OK ||
+    if (!sw_head_read(frame, &place, sizeof place) || ep->put_status != SW_OK ||
         sw_host_check(transfer->host, place, frame->data_length, SW_ACCESS_WRITE, &address) !=
             SW_OK)
         return false;
@@ -156,17 +156,17 @@ SW_HOT bool sw_put_arrive(sw_partner_t *partner, const sw_frame_t *frame)
         return false;
     sw_copy(target, frame->data, frame->data_length);
     transfer->written = true;
-    if (partner->acks++ == 0)
-        sw_list_enlist(&transfer->owing, &partner->owing);
+    if (ep->acks++ == 0)
+        sw_list_enlist(&transfer->owing, &ep->owing);
     return true;
 }
 
-static sw_status_t on_scatter(sw_partner_t *partner, const sw_frame_t *frame)
+static sw_status_t on_scatter(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
     sw_scatter_head_t head;
     if (!sw_head_read(frame, &head, sizeof head) || !sw_scatter_is_sound(&head, frame->data_length))
         return sw_malformed();
-    sw_host_t *host = partner->transfer->host;
+    sw_host_t *host = ep->transfer->host;
     const uint8_t *end = (const uint8_t *)frame->data + frame->data_length;
     for (const uint8_t *put = frame->data; put < end; put += sw_scatter_stride(&head)) {
         sw_remote_t place = {.key = head.key};
@@ -180,15 +180,15 @@ static sw_status_t on_scatter(sw_partner_t *partner, const sw_frame_t *frame)
         else if (status == SW_OK)
             status = sw_host_write(host, &(sw_piece_t){address, head.length, 0}, data);
         if (sw_unlikely(status != SW_OK))
-            end_chunk(partner, status, false);
+            end_chunk(ep, status, false);
     }
-    end_chunk(partner, SW_OK, true);
+    end_chunk(ep, SW_OK, true);
     return SW_OK;
 }
 
-bool sw_put_land(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *piece)
+bool sw_put_land(sw_transfer_ep_t *ep, const sw_frame_t *frame, sw_piece_t *piece)
 {
-    sw_host_t *host = partner->transfer->host;
+    sw_host_t *host = ep->transfer->host;
     put_head_t head;
     uint64_t word;
     bool sound;
@@ -199,59 +199,59 @@ bool sw_put_land(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *pie
                 check_word(host, head.signal.signal, SW_ACCESS_WRITE, &word) == SW_OK;
     else
         sound = frame->kind == SW_FRAME_PUT_IMM && sw_head_read(frame, &head, sizeof head.notice);
-    return sound && partner->put_status == SW_OK &&
+    return sound && ep->put_status == SW_OK &&
            check_chunk(host, &head.chunk, frame->data_length, SW_ACCESS_WRITE, piece) == SW_OK;
 }
 
 /* Always answered at once, since the initiator keeps only a few chunks outstanding. */
-static sw_status_t on_get(sw_partner_t *partner, const sw_frame_t *frame)
+static sw_status_t on_get(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
     sw_get_head_t head;
-    if (!sw_head_read(frame, &head, sizeof head) || head.length > partner->contact->max_data)
+    if (!sw_head_read(frame, &head, sizeof head) || head.length > ep->contact->max_data)
         return sw_malformed();
     sw_piece_t piece;
-    sw_acks_send(partner);
+    sw_acks_send(ep);
     sw_status_t status =
-        check_chunk(partner->transfer->host, &head.chunk, head.length, SW_ACCESS_READ, &piece);
+        check_chunk(ep->transfer->host, &head.chunk, head.length, SW_ACCESS_READ, &piece);
     if (status == SW_OK)
-        status = sw_host_stream(partner->contact, SW_FRAME_GOT, NULL, 0, &piece, true);
+        status = sw_host_stream(ep->contact, SW_FRAME_GOT, NULL, 0, &piece, true);
     if (status < SW_ERR_AGAIN)
-        refuse(partner, status, head.length, sw_error());
+        refuse(ep, status, head.length, sw_error());
     return SW_OK;
 }
 
-static sw_status_t on_atomic(sw_partner_t *partner, const sw_frame_t *frame)
+static sw_status_t on_atomic(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
     sw_atomic_args_t head;
     if (!sw_head_read(frame, &head, sizeof head) || head.op > SW_ATOMIC_CSWAP)
         return sw_malformed();
-    sw_host_t *host = partner->transfer->host;
+    sw_host_t *host = ep->transfer->host;
     uint64_t address;
     uint64_t old;
     sw_status_t status = check_word(host, head.target, SW_ACCESS_ATOMIC, &address);
     if (status == SW_OK)
         status = change_word(host, address, &head, &old);
     if (status != SW_OK) {
-        refuse(partner, status, 0, sw_error());
+        refuse(ep, status, 0, sw_error());
         return SW_OK;
     }
-    partner->transfer->written = true;
-    sw_acks_send(partner);
-    sw_host_send(partner->contact, SW_FRAME_VALUE, &old, sizeof old, NULL, 0);
+    ep->transfer->written = true;
+    sw_acks_send(ep);
+    sw_host_send(ep->contact, SW_FRAME_VALUE, &old, sizeof old, NULL, 0);
     return SW_OK;
 }
 
-sw_status_t sw_request_frame(sw_partner_t *partner, const sw_frame_t *frame)
+sw_status_t sw_request_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
     if (sw_likely(frame->kind <= SW_FRAME_PUT_IMM))
-        return on_put(partner, frame);
+        return on_put(ep, frame);
     if (frame->kind == SW_FRAME_PUT_ABORT) {
         /* Its last chunk promised more, so it may not have landed yet. */
-        sw_host_write(partner->transfer->host, &(sw_piece_t){0}, NULL);
-        end_chunk(partner, SW_OK, true);
+        sw_host_write(ep->transfer->host, &(sw_piece_t){0}, NULL);
+        end_chunk(ep, SW_OK, true);
         return SW_OK;
     }
     if (frame->kind == SW_FRAME_SCATTER)
-        return on_scatter(partner, frame);
-    return frame->kind == SW_FRAME_GET ? on_get(partner, frame) : on_atomic(partner, frame);
+        return on_scatter(ep, frame);
+    return frame->kind == SW_FRAME_GET ? on_get(ep, frame) : on_atomic(ep, frame);
 }

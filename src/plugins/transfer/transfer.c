@@ -10,10 +10,10 @@ sw_status_t sw_malformed(void)
     return sw_fail(SW_ERR_PROTOCOL, "it sent a malformed or unexpected frame");
 }
 
-sw_status_t sw_fail_from(const sw_partner_t *partner, const char *what, int64_t status,
+sw_status_t sw_fail_from(const sw_transfer_ep_t *ep, const char *what, int64_t status,
                          const sw_frame_t *frame)
 {
-    return sw_fail(sw_foreign_failure(status), "%s %s: %.*s", partner->contact->name, what,
+    return sw_fail(sw_foreign_failure(status), "%s %s: %.*s", ep->contact->name, what,
                    (int)sw_min(frame->data_length, SW_ERROR_MAX), (const char *)frame->data);
 }
 
@@ -34,21 +34,21 @@ void sw_op_finish(sw_op_t *op, sw_status_t status, const sw_result_t *result)
     sw_host_complete(sw_op_command(op), status, result, NULL, 0);
 }
 
-sw_partner_t *sw_partner_create(sw_transfer_t *transfer, sw_contact_t *contact)
+sw_transfer_ep_t *sw_transfer_ep_create(sw_transfer_t *transfer, sw_contact_t *contact)
 {
-    sw_partner_t *partner = malloc(sizeof *partner);
-    if (!partner)
+    sw_transfer_ep_t *ep = malloc(sizeof *ep);
+    if (!ep)
         return NULL;
-    *partner = (sw_partner_t){.transfer = transfer,
-                              .contact = contact,
-                              .credit = SW_CREDIT,
-                              .get_window = 4 * (uint64_t)contact->max_data};
-    sw_list_init(&partner->copies);
-    sw_list_init(&partner->copying);
-    sw_list_init(&partner->uncleared);
-    sw_list_init(&partner->unanswered);
-    sw_list_init(&partner->owing);
-    return contact->state = partner;
+    *ep = (sw_transfer_ep_t){.transfer = transfer,
+                             .contact = contact,
+                             .credit = SW_CREDIT,
+                             .get_window = 4 * (uint64_t)contact->max_data};
+    sw_list_init(&ep->copies);
+    sw_list_init(&ep->copying);
+    sw_list_init(&ep->cts_due);
+    sw_list_init(&ep->unanswered);
+    sw_list_init(&ep->owing);
+    return contact->state = ep;
 }
 
 SW_HOT sw_status_t sw_transfer_command(void *state, sw_command_t *command)
@@ -60,22 +60,22 @@ SW_HOT sw_status_t sw_transfer_command(void *state, sw_command_t *command)
             return sw_wait_start(state, command);
         return sw_fail(SW_ERR_INVALID, "the command needs a peer");
     }
-    sw_partner_t *partner = sw_partner_of(state, command->contact);
-    if (sw_unlikely(!partner))
+    sw_transfer_ep_t *ep = sw_transfer_ep_of(state, command->contact);
+    if (sw_unlikely(!ep))
         return sw_fail_memory();
     switch (command->op) {
     case SW_OP_SEND:
-        return sw_send_start(partner, command);
+        return sw_send_start(ep, command);
     case SW_OP_PUT:
     case SW_OP_PUT_SIGNAL:
     case SW_OP_PUT_IMM:
-        return sw_put_start(partner, command);
+        return sw_put_start(ep, command);
     case SW_OP_SCATTER:
-        return sw_scatter_start(partner, command);
+        return sw_scatter_start(ep, command);
     case SW_OP_GET:
-        return sw_get_start(partner, command);
+        return sw_get_start(ep, command);
     case SW_OP_ATOMIC:
-        return sw_atomic_start(partner, command);
+        return sw_atomic_start(ep, command);
     default:
         return sw_fail(SW_ERR_INVALID, "transfer has no command %u for a peer", command->op);
     }
@@ -87,7 +87,7 @@ static void on_cancel(void *state, sw_command_t *command)
     sw_status_t status = sw_fail_canceled();
     if (op->stage == SW_STAGE_POSTED) {
         sw_receive_withdraw(state, &op->receive.posted, status);
-    } else if (op->stage == SW_STAGE_OFFERED) {
+    } else if (op->stage == SW_STAGE_RTS_SENT) {
         sw_rendezvous_retract(op);
     } else if (op->stage == SW_STAGE_WAIT) {
         sw_list_remove(&op->node);
@@ -95,52 +95,52 @@ static void on_cancel(void *state, sw_command_t *command)
     }
 }
 
-SW_RARE sw_status_t on_other_frame(sw_partner_t *partner, const sw_frame_t *frame)
+SW_RARE sw_status_t on_other_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
     if (frame->kind >= SW_FRAME_ACK)
-        return sw_answer_frame(partner, frame);
+        return sw_answer_frame(ep, frame);
     if (frame->kind >= SW_FRAME_PUT)
-        return sw_request_frame(partner, frame);
+        return sw_request_frame(ep, frame);
     if (frame->kind == SW_FRAME_EAGER) {
         sw_message_head_t head = {.length = frame->data_length, .flags = SW_MESSAGE_CHARGED};
         if (!sw_head_read(frame, &head.tag, sizeof head.tag))
             return sw_malformed();
-        return sw_message_arrive(partner, &head, frame->data, frame->data_length);
+        return sw_message_arrive(ep, &head, frame->data, frame->data_length);
     }
     if (frame->kind == SW_FRAME_MESSAGE) {
         sw_message_head_t head;
         if (!sw_head_read(frame, &head, sizeof head))
             return sw_malformed();
-        return sw_message_arrive(partner, &head, frame->data, frame->data_length);
+        return sw_message_arrive(ep, &head, frame->data, frame->data_length);
     }
     if (frame->kind == SW_FRAME_CREDIT) {
         uint64_t amount;
-        if (!sw_head_read(frame, &amount, sizeof amount) || amount > SW_CREDIT - partner->credit)
+        if (!sw_head_read(frame, &amount, sizeof amount) || amount > SW_CREDIT - ep->credit)
             return sw_malformed();
-        partner->credit += amount;
+        ep->credit += amount;
         return SW_OK;
     }
-    return sw_rendezvous_frame(partner, frame);
+    return sw_rendezvous_frame(ep, frame);
 }
 
 SW_HOT sw_status_t sw_transfer_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame)
 {
-    sw_partner_t *partner = sw_partner_of(state, contact);
-    if (sw_unlikely(!partner))
+    sw_transfer_ep_t *ep = sw_transfer_ep_of(state, contact);
+    if (sw_unlikely(!ep))
         return sw_fail_memory();
-    if (frame->kind == SW_FRAME_PUT && sw_put_arrive(partner, frame))
+    if (frame->kind == SW_FRAME_PUT && sw_put_arrive(ep, frame))
         return SW_OK;
     /* A copy, so that the common case need not keep the original in memory. */
     sw_frame_t copy = *frame;
-    return on_other_frame(partner, &copy);
+    return on_other_frame(ep, &copy);
 }
 
 SW_HOT sw_activity_t sw_transfer_poll(void *state)
 {
     sw_transfer_t *transfer = state;
     transfer->pass++;
-    sw_list_each (partner, &transfer->owing, sw_partner_t, owing)
-        sw_acks_send(partner);
+    sw_list_each (ep, &transfer->owing, sw_transfer_ep_t, owing)
+        sw_acks_send(ep);
     if (!sw_list_empty(&transfer->waits))
         sw_waits_poll(transfer);
     if (!sw_list_empty(&transfer->copying) && sw_rendezvous_poll(transfer))
@@ -150,31 +150,30 @@ SW_HOT sw_activity_t sw_transfer_poll(void *state)
 
 static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t event)
 {
-    sw_partner_t *partner = contact->state;
+    sw_transfer_ep_t *ep = contact->state;
     if (event == SW_PEER_GONE || event == SW_PEER_ALONE) {
         sw_peer_t from = event == SW_PEER_GONE ? contact->peer : SW_PEER_ANY;
         sw_receives_fail(state, from, contact);
         sw_waits_fail(state, from, contact);
     }
-    if (!partner && event == SW_PEER_CLOSING) /* commands behind a fence may yet come */
-        partner = sw_partner_create(state, contact);
-    if (!partner)
+    if (!ep && event == SW_PEER_CLOSING) /* commands behind a fence may yet come */
+        ep = sw_transfer_ep_create(state, contact);
+    if (!ep)
         return SW_OK;
 
     if (event == SW_PEER_CLOSING) {
-        sw_rendezvous_close(partner);
-        return partner->open_count > 0 || !sw_list_empty(&partner->unanswered) ? SW_ERR_AGAIN
-                                                                               : SW_OK;
+        sw_rendezvous_close(ep);
+        return ep->open_count > 0 || !sw_list_empty(&ep->unanswered) ? SW_ERR_AGAIN : SW_OK;
     }
     if (event == SW_PEER_GONE) {
-        sw_acks_send(partner);
-        sw_rendezvous_fail(partner);
-        sw_unanswered_fail(partner);
-        sw_messages_drop(partner, false);
+        sw_acks_send(ep);
+        sw_rendezvous_fail(ep);
+        sw_unanswered_fail(ep);
+        sw_messages_drop(ep, false);
     } else if (event == SW_PEER_FORGOTTEN) {
-        sw_messages_drop(partner, true);
-        free(partner->put_reason);
-        free(partner);
+        sw_messages_drop(ep, true);
+        free(ep->put_reason);
+        free(ep);
     }
     return SW_OK;
 }

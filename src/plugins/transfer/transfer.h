@@ -15,8 +15,8 @@
  * data. Past that, messages wait at the sender, so none ever blocks behind another. */
 #define SW_CREDIT (16u << 20)
 #define SW_MESSAGE_COST 128
-#define SW_MAX_OFFERS (1u << 20) /* of those that wait */
-#define SW_UNCHARGED_MAX 64      /* so little data that an offer may as well hold it */
+#define SW_MAX_RTS (1u << 20) /* of those that wait */
+#define SW_UNCHARGED_MAX 64   /* so little data that an RTS may as well hold it */
 
 /* One direct copy. Large enough for memcpy to bypass the cache, small enough to keep the beat. */
 #define SW_SLICE (64u << 20)
@@ -39,8 +39,8 @@ typedef struct {
 
     sw_map_t by_id; /* messages that take more than one frame */
     uint32_t last_id;
-    sw_list_t copying; /* partners with large messages to move */
-    sw_list_t owing;   /* partners that are owed an ACK */
+    sw_list_t copying; /* endpoints with large messages to move */
+    sw_list_t owing;   /* endpoints that are owed an ACK */
 
     sw_list_t waits;
     bool written;     /* by a peer, since the waits were last checked */
@@ -48,7 +48,7 @@ typedef struct {
 } sw_transfer_t;
 
 /* The plugin's state for one peer. */
-typedef struct sw_partner {
+typedef struct sw_transfer_ep {
     sw_transfer_t *transfer;
     sw_contact_t *contact;
 
@@ -57,11 +57,11 @@ typedef struct sw_partner {
     uint64_t matched_in; /* the last pass in which one of its messages met a receive */
     uint64_t wait_until; /* or zero; see sw_transfer_defers() */
     uint64_t stored;     /* what its unexpected messages take */
-    uint64_t offers;     /* those of them that are not charged */
+    uint64_t rts_count;  /* those of them that are not charged */
     uint64_t open_count; /* our commands in `by_id` */
     uint64_t sends_open; /* those of them that send */
     sw_list_t copies, copying;
-    sw_list_t uncleared; /* matched receives whose CLEAR waits for company */
+    sw_list_t cts_due; /* matched receives whose CTS waits for company */
     bool closing;
 
     sw_list_t unanswered;      /* one-sided operations that went as frames, oldest first */
@@ -74,15 +74,15 @@ typedef struct sw_partner {
     char *put_reason;
 
     uint64_t paced_at, paced_sequence; /* the tick and `sequence` when its pace was last judged */
-} sw_partner_t;
+} sw_transfer_ep_t;
 
 typedef enum {
     SW_STAGE_POSTED,    /* a receive, unmatched */
     SW_STAGE_PULLING,   /* a receive that copies from the sender's memory */
     SW_STAGE_RECEIVING, /* a receive that waits for DATA */
-    SW_STAGE_OFFERED,   /* a send, unmatched as far as we know */
+    SW_STAGE_RTS_SENT,  /* a send, unmatched as far as we know */
     SW_STAGE_PUSHING,   /* a send that is moving its data */
-    SW_STAGE_SENT,      /* a send that waits for FINISH */
+    SW_STAGE_SENT,      /* a send that waits for FIN */
     SW_STAGE_PUT,
     SW_STAGE_GET,
     SW_STAGE_ATOMIC,
@@ -98,7 +98,7 @@ typedef struct sw_op {
     int16_t status; /* a failure to report once the peer has let go of the buffer */
     char *reason;
     sw_payload_t data;
-    sw_partner_t *partner;
+    sw_transfer_ep_t *ep;
     union {
         struct {
             sw_posted_t posted;
@@ -131,15 +131,15 @@ static inline sw_command_t *sw_op_command(sw_op_t *op)
     return sw_container(op, sw_command_t, scratch);
 }
 
-static inline void sw_op_begin(sw_op_t *op, sw_stage_t stage, sw_partner_t *partner)
+static inline void sw_op_begin(sw_op_t *op, sw_stage_t stage, sw_transfer_ep_t *ep)
 {
     op->stage = (uint8_t)stage;
-    op->partner = partner;
+    op->ep = ep;
     op->status = SW_OK;
 }
 
 /* transfer.c */
-sw_partner_t *sw_partner_create(sw_transfer_t *transfer, sw_contact_t *contact);
+sw_transfer_ep_t *sw_transfer_ep_create(sw_transfer_t *transfer, sw_contact_t *contact);
 sw_status_t sw_malformed(void) __attribute__((cold));
 
 /* Keeps the first failure, with sw_error(), for sw_op_finish(). */
@@ -147,12 +147,12 @@ void sw_op_spoil(sw_op_t *op, sw_status_t status);
 void sw_op_finish(sw_op_t *op, sw_status_t status, const sw_result_t *result);
 
 /* Turns a peer's refusal into our own failure. */
-sw_status_t sw_fail_from(const sw_partner_t *partner, const char *what, int64_t status,
+sw_status_t sw_fail_from(const sw_transfer_ep_t *ep, const char *what, int64_t status,
                          const sw_frame_t *frame);
 
-static inline sw_partner_t *sw_partner_of(sw_transfer_t *transfer, sw_contact_t *contact)
+static inline sw_transfer_ep_t *sw_transfer_ep_of(sw_transfer_t *transfer, sw_contact_t *contact)
 {
-    return sw_likely(contact->state) ? contact->state : sw_partner_create(transfer, contact);
+    return sw_likely(contact->state) ? contact->state : sw_transfer_ep_create(transfer, contact);
 }
 
 static inline sw_status_t sw_fail_gone(const sw_contact_t *contact)
@@ -172,7 +172,7 @@ static inline sw_status_t sw_expect(sw_transfer_t *transfer, sw_peer_t from)
 
 /* A command's data, which follows `fixed` bytes of arguments, if it is one run of bytes that the
  * worker can read in place; otherwise NULL. Arguments that are too short give a huge length. */
-SW_ALWAYS_INLINE const void *sw_data_in_place(const sw_partner_t *partner,
+SW_ALWAYS_INLINE const void *sw_data_in_place(const sw_transfer_ep_t *ep,
                                               const sw_command_t *command, size_t fixed,
                                               size_t *length)
 {
@@ -183,7 +183,7 @@ SW_ALWAYS_INLINE const void *sw_data_in_place(const sw_partner_t *partner,
     if (*length != sizeof *span)
         return NULL;
     *length = span->length;
-    return sw_host_pointer(partner->transfer->host, span->address, span->length);
+    return sw_host_pointer(ep->transfer->host, span->address, span->length);
 }
 
 /* Copies a frame's head, which must be exactly this long. */
@@ -196,7 +196,7 @@ static inline bool sw_head_read(const sw_frame_t *frame, void *head, size_t leng
 }
 
 /* send.c */
-sw_status_t sw_send_start(sw_partner_t *partner, sw_command_t *command);
+sw_status_t sw_send_start(sw_transfer_ep_t *ep, sw_command_t *command);
 
 /* receive.c */
 sw_status_t sw_receives_init(sw_transfer_t *transfer);
@@ -209,15 +209,15 @@ void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
 
 /* SW_ERR_AGAIN if it was stored because a stream had just used its receives up, so that the program
  * gets the chance to post more. */
-sw_status_t sw_message_arrive(sw_partner_t *partner, const sw_message_head_t *head,
-                              const void *data, size_t length);
+sw_status_t sw_message_arrive(sw_transfer_ep_t *ep, const sw_message_head_t *head, const void *data,
+                              size_t length);
 
 /* unexpected.c: messages that wait for their receives. */
 typedef struct {
     sw_list_t in_order, by_source, by_tag;
     sw_match_key_t key;
     uint32_t stored; /* bytes of `data` */
-    sw_partner_t *partner;
+    sw_transfer_ep_t *ep;
     uint64_t length;
     uint32_t immediate, id, flags;
     uint8_t data[];
@@ -225,16 +225,16 @@ typedef struct {
 
 sw_status_t sw_arrivals_init(sw_transfer_t *transfer);
 void sw_arrivals_free(sw_transfer_t *transfer);
-sw_status_t sw_arrival_store(sw_partner_t *partner, const sw_message_head_t *head, const void *data,
+sw_status_t sw_arrival_store(sw_transfer_ep_t *ep, const sw_message_head_t *head, const void *data,
                              size_t length);
 sw_arrival_t *sw_arrival_find(sw_transfer_t *transfer, uint64_t tag, uint64_t mask, sw_peer_t from);
 void sw_arrival_discard(sw_transfer_t *transfer, sw_arrival_t *arrival);
-void sw_message_retract(sw_partner_t *partner, uint64_t id, uint64_t tag);
-void sw_messages_drop(sw_partner_t *partner, bool all); /* otherwise those whose data never came */
+void sw_message_retract(sw_transfer_ep_t *ep, uint64_t id, uint64_t tag);
+void sw_messages_drop(sw_transfer_ep_t *ep, bool all); /* otherwise those whose data never came */
 
 /* What a receiver tells the sender of a message that it is done with. */
-void sw_credit_return(sw_partner_t *partner, uint64_t cost);
-void sw_message_finish(sw_partner_t *partner, uint64_t id, bool retracted);
+void sw_credit_return(sw_transfer_ep_t *ep, uint64_t cost);
+void sw_send_fin(sw_transfer_ep_t *ep, uint64_t id, bool retracted);
 
 static inline bool sw_wants(sw_match_key_t receive, uint64_t mask, uint64_t tag, sw_peer_t peer)
 {
@@ -245,27 +245,27 @@ static inline bool sw_wants(sw_match_key_t receive, uint64_t mask, uint64_t tag,
 /* rendezvous.c: messages that outlast one frame. */
 sw_status_t sw_rendezvous_open(sw_op_t *op);
 void sw_rendezvous_abandon(sw_op_t *op);
-void sw_rendezvous_accept(sw_op_t *op, sw_partner_t *partner, const sw_message_head_t *head,
+void sw_rendezvous_accept(sw_op_t *op, sw_transfer_ep_t *ep, const sw_message_head_t *head,
                           sw_remote_t source);
 void sw_rendezvous_retract(sw_op_t *op);
-sw_status_t sw_rendezvous_frame(sw_partner_t *partner, const sw_frame_t *frame);
+sw_status_t sw_rendezvous_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame);
 bool sw_rendezvous_poll(sw_transfer_t *transfer); /* true if it has more to do at once */
-void sw_rendezvous_close(sw_partner_t *partner);
-void sw_rendezvous_fail(sw_partner_t *partner);
+void sw_rendezvous_close(sw_transfer_ep_t *ep);
+void sw_rendezvous_fail(sw_transfer_ep_t *ep);
 
 /* initiator.c: our one-sided operations. */
-sw_status_t sw_put_start(sw_partner_t *partner, sw_command_t *command);
-sw_status_t sw_scatter_start(sw_partner_t *partner, sw_command_t *command);
-sw_status_t sw_get_start(sw_partner_t *partner, sw_command_t *command);
-sw_status_t sw_atomic_start(sw_partner_t *partner, sw_command_t *command);
-sw_status_t sw_answer_frame(sw_partner_t *partner, const sw_frame_t *frame);
-void sw_unanswered_fail(sw_partner_t *partner);
+sw_status_t sw_put_start(sw_transfer_ep_t *ep, sw_command_t *command);
+sw_status_t sw_scatter_start(sw_transfer_ep_t *ep, sw_command_t *command);
+sw_status_t sw_get_start(sw_transfer_ep_t *ep, sw_command_t *command);
+sw_status_t sw_atomic_start(sw_transfer_ep_t *ep, sw_command_t *command);
+sw_status_t sw_answer_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame);
+void sw_unanswered_fail(sw_transfer_ep_t *ep);
 
 /* target.c: our peers'. */
-sw_status_t sw_request_frame(sw_partner_t *partner, const sw_frame_t *frame);
-bool sw_put_arrive(sw_partner_t *partner, const sw_frame_t *frame); /* false if it is unusual */
-void sw_acks_send(sw_partner_t *partner);
-bool sw_put_land(sw_partner_t *partner, const sw_frame_t *frame, sw_piece_t *piece);
+sw_status_t sw_request_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame);
+bool sw_put_arrive(sw_transfer_ep_t *ep, const sw_frame_t *frame); /* false if it is unusual */
+void sw_acks_send(sw_transfer_ep_t *ep);
+bool sw_put_land(sw_transfer_ep_t *ep, const sw_frame_t *frame, sw_piece_t *piece);
 
 /* landing.c */
 bool sw_frame_land(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece);

@@ -24,59 +24,58 @@ static uint64_t cost_of(size_t stored)
     return SW_MESSAGE_COST + stored;
 }
 
-SW_RARE void send_credit(sw_partner_t *partner)
+SW_RARE void send_credit(sw_transfer_ep_t *ep)
 {
-    if (partner->contact->status == SW_OK)
-        sw_host_send(partner->contact, SW_FRAME_CREDIT, &partner->consumed, sizeof(uint64_t), NULL,
-                     0);
-    partner->consumed = 0;
+    if (ep->contact->status == SW_OK)
+        sw_host_send(ep->contact, SW_FRAME_CREDIT, &ep->consumed, sizeof(uint64_t), NULL, 0);
+    ep->consumed = 0;
 }
 
-SW_HOT void sw_credit_return(sw_partner_t *partner, uint64_t cost)
+SW_HOT void sw_credit_return(sw_transfer_ep_t *ep, uint64_t cost)
 {
-    partner->consumed += cost;
-    if (sw_unlikely(partner->consumed >= CREDIT_BATCH))
-        send_credit(partner);
+    ep->consumed += cost;
+    if (sw_unlikely(ep->consumed >= CREDIT_BATCH))
+        send_credit(ep);
 }
 
-void sw_message_finish(sw_partner_t *partner, uint64_t id, bool retracted)
+void sw_send_fin(sw_transfer_ep_t *ep, uint64_t id, bool retracted)
 {
-    if (partner->contact->status == SW_OK)
-        sw_host_send(partner->contact, SW_FRAME_FINISH, &(sw_step_head_t){id, retracted},
+    if (ep->contact->status == SW_OK)
+        sw_host_send(ep->contact, SW_FRAME_FIN, &(sw_step_head_t){id, retracted},
                      sizeof(sw_step_head_t), NULL, 0);
 }
 
 void sw_arrival_discard(sw_transfer_t *transfer, sw_arrival_t *arrival)
 {
     if (arrival->flags & SW_MESSAGE_CHARGED)
-        arrival->partner->stored -= cost_of(arrival->stored);
+        arrival->ep->stored -= cost_of(arrival->stored);
     else
-        arrival->partner->offers--;
+        arrival->ep->rts_count--;
     sw_list_unlink(&arrival->in_order);
     sw_table_remove(&transfer->arrivals_by_source, &arrival->by_source);
     sw_table_remove(&transfer->arrivals_by_tag, &arrival->by_tag);
     sw_host_free(transfer->host, arrival, sizeof *arrival + arrival->stored);
 }
 
-sw_status_t sw_arrival_store(sw_partner_t *partner, const sw_message_head_t *head, const void *data,
+sw_status_t sw_arrival_store(sw_transfer_ep_t *ep, const sw_message_head_t *head, const void *data,
                              size_t length)
 {
-    sw_transfer_t *transfer = partner->transfer;
+    sw_transfer_t *transfer = ep->transfer;
     bool charged = head->flags & SW_MESSAGE_CHARGED;
-    if (charged ? partner->stored + cost_of(length) > SW_CREDIT
-                : partner->offers == SW_MAX_OFFERS || length > SW_UNCHARGED_MAX)
+    if (charged ? ep->stored + cost_of(length) > SW_CREDIT
+                : ep->rts_count == SW_MAX_RTS || length > SW_UNCHARGED_MAX)
         return sw_fail(SW_ERR_PROTOCOL, "it sent more unexpected messages than it had credit for");
     sw_arrival_t *arrival = sw_host_alloc(transfer->host, sizeof *arrival + length);
     if (!arrival)
         return sw_fail_memory();
     if (charged)
-        partner->stored += cost_of(length);
+        ep->stored += cost_of(length);
     else
-        partner->offers++;
+        ep->rts_count++;
 
-    arrival->key = (sw_match_key_t){head->tag, partner->contact->peer};
+    arrival->key = (sw_match_key_t){head->tag, ep->contact->peer};
     arrival->stored = (uint32_t)length;
-    arrival->partner = partner;
+    arrival->ep = ep;
     arrival->length = head->length;
     arrival->immediate = head->immediate;
     arrival->id = head->id;
@@ -104,27 +103,27 @@ sw_arrival_t *sw_arrival_find(sw_transfer_t *transfer, uint64_t tag, uint64_t ma
     return node ? sw_container(node, sw_arrival_t, by_source) : NULL;
 }
 
-void sw_message_retract(sw_partner_t *partner, uint64_t id, uint64_t tag)
+void sw_message_retract(sw_transfer_ep_t *ep, uint64_t id, uint64_t tag)
 {
-    sw_transfer_t *transfer = partner->transfer;
-    sw_list_t *bucket = sw_table_bucket(&transfer->arrivals_by_source, tag, partner->contact->peer);
+    sw_transfer_t *transfer = ep->transfer;
+    sw_list_t *bucket = sw_table_bucket(&transfer->arrivals_by_source, tag, ep->contact->peer);
     sw_list_each (arrival, bucket, sw_arrival_t, by_source) {
-        if (arrival->partner == partner && arrival->id == id && id != 0) {
+        if (arrival->ep == ep && arrival->id == id && id != 0) {
             if (arrival->flags & SW_MESSAGE_CHARGED)
-                sw_credit_return(partner, cost_of(arrival->stored));
+                sw_credit_return(ep, cost_of(arrival->stored));
             sw_arrival_discard(transfer, arrival);
-            sw_message_finish(partner, id, true);
+            sw_send_fin(ep, id, true);
             return;
         }
     }
 }
 
-void sw_messages_drop(sw_partner_t *partner, bool all)
+void sw_messages_drop(sw_transfer_ep_t *ep, bool all)
 {
-    sw_transfer_t *transfer = partner->transfer;
-    if (partner->offers == 0 && (!all || partner->stored == 0))
+    sw_transfer_t *transfer = ep->transfer;
+    if (ep->rts_count == 0 && (!all || ep->stored == 0))
         return;
     sw_list_each (arrival, &transfer->arrivals, sw_arrival_t, in_order)
-        if (arrival->partner == partner && (all || (arrival->flags & SW_MESSAGE_LARGE)))
+        if (arrival->ep == ep && (all || (arrival->flags & SW_MESSAGE_LARGE)))
             sw_arrival_discard(transfer, arrival);
 }

@@ -57,24 +57,24 @@ static void add_pair(bare_t *bare, bool domain)
 {
     sw_message_t replies[2];
     for (uint64_t i = 0; i < 2; i++) {
-        sw_message_t request = NUMBERS(SW_ASK_GROUP_ADD, domain ? 2 : 0, domain ? i : 0, 0);
+        sw_message_t request = NUMBERS(SW_CONTROL_GROUP_ADD, domain ? 2 : 0, domain ? i : 0, 0);
         sw_add_string(&request, "");
         must(bare_ask(bare, &request));
         replies[i] = bare->reply;
         bare->reply = (sw_message_t){0};
     }
     uint64_t firsts[2];
-    const void *cards[2];
+    const void *addrs[2];
     size_t lengths[2];
     for (int i = 0; i < 2; i++) {
         firsts[i] = sw_take_number(&replies[i]);
-        cards[i] = sw_take_bytes(&replies[i], &lengths[i]);
+        addrs[i] = sw_take_bytes(&replies[i], &lengths[i]);
     }
     for (int i = 0; i < 2; i++) {
-        sw_message_t request = NUMBERS(SW_ASK_GROUP_MEET, firsts[i], domain, 0);
+        sw_message_t request = NUMBERS(SW_CONTROL_GROUP_MEET, firsts[i], domain, 0);
         for (int j = 0; j < 2; j++)
             if (domain || j != i)
-                sw_add_bytes(&request, cards[j], lengths[j]);
+                sw_add_bytes(&request, addrs[j], lengths[j]);
         must(bare_ask(bare, &request));
     }
     sw_message_free(&replies[0]);
@@ -88,18 +88,18 @@ void bare_start(bare_t *bare)
     must(sw_engine_create(&request, "", SW_WORKER_PROCESS, &bare->engine));
     sw_message_free(&request);
 
-    request = NUMBERS(SW_ASK_STAGE);
+    request = NUMBERS(SW_CONTROL_STAGE);
     add_event(&request); /* no socket, so staging fails at once */
     add_memory(&request, SW_STAGE_BYTES, NULL);
     must(bare_ask(bare, &request));
 
-    request = NUMBERS(SW_ASK_QUEUE_ADD, DEPTH);
+    request = NUMBERS(SW_CONTROL_QUEUE_ADD, DEPTH);
     add_memory(&request, sw_queue_bytes(DEPTH), &bare->queue);
     add_event(&request);
     must(bare_ask(bare, &request));
     bare->rings = sw_queue_attach(bare->queue.data, DEPTH);
 
-    request = NUMBERS(SW_ASK_REGION_ADD, KEY, ADDRESS, LENGTH,
+    request = NUMBERS(SW_CONTROL_REGION_ADD, KEY, ADDRESS, LENGTH,
                       SW_ACCESS_READ | SW_ACCESS_WRITE | SW_ACCESS_ATOMIC);
     add_memory(&request, sw_shared_bytes(LENGTH), NULL);
     must(bare_ask(bare, &request));

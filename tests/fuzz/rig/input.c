@@ -128,20 +128,20 @@ static size_t edit(uint8_t *bytes, size_t length)
     return length;
 }
 
-static void reseal_card(uint8_t *bytes, size_t length)
+static void reseal_addr(uint8_t *bytes, size_t length)
 {
-    uint8_t *card = memmem(bytes, length, "SWpeer\0", 8);
-    if (!card)
+    uint8_t *addr = memmem(bytes, length, "SWpeer\0", 8);
+    if (!addr)
         return;
-    sw_message_t fields = sw_message_view(card, length - (size_t)(card - bytes));
+    sw_message_t fields = sw_message_view(addr, length - (size_t)(addr - bytes));
     sw_take_number(&fields);
     sw_take_number(&fields);
     for (int i = 0; i < 3; i++)
         sw_take_bytes(&fields, &(size_t){0});
-    uint64_t hash = sw_hash(card, fields.cursor);
+    uint64_t hash = sw_hash(addr, fields.cursor);
     sw_take_number(&fields);
     if (fields.status == SW_OK)
-        memcpy(card + fields.cursor - sizeof hash, &hash, sizeof hash);
+        memcpy(addr + fields.cursor - sizeof hash, &hash, sizeof hash);
 }
 
 uint8_t *tamper(const void *bytes, size_t *length)
@@ -165,7 +165,7 @@ uint8_t *tamper(const void *bytes, size_t *length)
         for (unsigned i = choice >= REPLAY; i <= choice % MOST_EDITS; i++)
             *length = edit(edited, *length);
         if (choice != EDITING)
-            reseal_card(edited, *length);
+            reseal_addr(edited, *length);
     }
     uint8_t *copy = malloc(*length);
     require(copy);

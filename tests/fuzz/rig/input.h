@@ -29,7 +29,7 @@ char *take_text(int until, size_t *length);
 enum { KEY = 3, ADDRESS = 1 << 20, LENGTH = 1 << 16 };
 
 /* A copy of a well-formed message, now and then edited, in a block of its exact length. Edited
- * cards mostly get a good hash again. The caller frees it. */
+ * worker addresses mostly get a good hash again. The caller frees it. */
 uint8_t *tamper(const void *bytes, size_t *length);
 void tamper_message(sw_message_t *message);
 uint8_t tamper_byte(void); /* for a choice that goes with an edit */

@@ -11,17 +11,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* An edit may leave both ends waiting with good heartbeats, so every stream ends after this. */
+/* An edit may leave both ends waiting with good heartbeats, so every connection ends after this. */
 enum { STREAM_LIFE_MS = 3000, FIRST_PORT = 1000 };
 
 static uint16_t last_port;
 static sw_link_events_t engines_events;
-static bool has_card;
+static bool has_nic;
 
 void network_begin(void)
 {
     last_port = FIRST_PORT;
-    has_card = false;
+    has_nic = false;
 }
 
 /* ---- TCP: a port is a local socket, whatever the address ------------------------------------ */
@@ -141,11 +141,11 @@ static sw_message_t in_flight(const sw_message_t *message, unsigned where)
     return copy;
 }
 
-MOCK(sw_status_t, sw_stream_send, sw_stream_t *stream, const sw_message_t *message,
+MOCK(sw_status_t, sw_conn_send, sw_conn_t *conn, const sw_message_t *message,
      sw_deadline_t deadline)
 {
     sw_message_t copy = in_flight(message, AT_STREAMS);
-    sw_status_t status = __real_sw_stream_send(stream, &copy, deadline);
+    sw_status_t status = __real_sw_conn_send(conn, &copy, deadline);
     sw_message_free(&copy);
     return status;
 }
@@ -168,12 +168,13 @@ static void on_hello(void *engine, sw_link_t *incoming, const void *bytes, size_
     sw_message_free(&hello);
 }
 
-/* As a card does with a large frame: its data goes to its place before the frame is delivered. */
+/* As a worker address does with a large frame: its data goes to its place before the frame is
+ * delivered. */
 static bool deliver_as_loan(void *owner, const uint8_t *bytes, size_t length)
 {
     enum { LARGE = 8192 };
     sw_frame_header_t header;
-    if (!has_card || length < LARGE)
+    if (!has_nic || length < LARGE)
         return false;
     memcpy(&header, bytes, sizeof header);
     if (sw_frame_bytes(header) != length || header.head_length > SW_MAX_FRAME_HEAD)
@@ -253,7 +254,7 @@ MOCK(sw_status_t, sw_network_open, const char *device, sw_link_kind_t kind, bool
      const sw_link_events_t *events, sw_transport_t **transport)
 {
     (void)device, (void)kind, (void)own_process;
-    has_card = true;
+    has_nic = true;
     sw_engine_t *engine = events->context;
     sw_status_t status = __wrap_sw_shm_open(&engine->poller, events, transport);
     if (status == SW_OK)

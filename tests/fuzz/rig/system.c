@@ -89,7 +89,7 @@ MOCK(void *, dlopen, const char *path, int flags)
     return __real_dlopen("/dev/null/none", flags); /* for the text of dlerror() */
 }
 
-/* An edited card may name any process. The sanitizer checks where the bytes would go. */
+/* An edited worker address may name any process. The sanitizer checks where the bytes would go. */
 MOCK(ssize_t, process_vm_readv, pid_t pid, const struct iovec *here, unsigned long count,
      const struct iovec *there, unsigned long their_count, unsigned long flags)
 {

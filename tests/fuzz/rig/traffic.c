@@ -199,10 +199,10 @@ static void collect(int patience_ms)
 /* As a GPU queue does, to map a peer's region. */
 static void borrow(uint8_t how)
 {
-    sw_message_t request = sw_request(how & 1 ? SW_ASK_RETURN : SW_ASK_BORROW);
+    sw_message_t request = sw_control_request(how & 1 ? SW_CONTROL_UNIMPORT : SW_CONTROL_IMPORT);
     sw_add_number(&request, peer_of(0, 1));
     sw_add_number(&request, job.starts[how / 2 % REGIONS].key);
-    sw_worker_ask(job.worker, &request, NULL);
+    sw_worker_control(job.worker, &request, NULL);
 }
 
 static void take_step(void)
@@ -237,29 +237,29 @@ static void take_step(void)
 static bool join(const char *device)
 {
     sw_message_t replies[MAX_RANKS] = {0};
-    sw_message_t cards = {0};
+    sw_message_t addrs = {0};
     bool good = true;
     for (uint32_t rank = 0; rank < job.ranks && good; rank++) {
         size_t length;
         good = went_well(sw_peers_add(job.worker, job.ranks, rank, 0, device, &job.firsts[rank],
                                       &replies[rank]));
-        const void *card = sw_take_bytes(&replies[rank], &length);
-        sw_add_bytes(&cards, card, length);
+        const void *addr = sw_take_bytes(&replies[rank], &length);
+        sw_add_bytes(&addrs, addr, length);
         sw_message_free(&replies[rank]);
     }
     for (uint32_t rank = 0; rank < job.ranks && good; rank++) {
-        sw_message_t request = sw_request(SW_ASK_GROUP_MEET);
+        sw_message_t request = sw_control_request(SW_CONTROL_GROUP_MEET);
         sw_add_number(&request, job.firsts[rank]);
         sw_add_number(&request, true);
         sw_add_number(&request, 0);
-        for (cards.cursor = 0; cards.cursor < cards.length;) {
+        for (addrs.cursor = 0; addrs.cursor < addrs.length;) {
             size_t length;
-            const void *card = sw_take_bytes(&cards, &length);
-            sw_add_bytes(&request, card, length);
+            const void *addr = sw_take_bytes(&addrs, &length);
+            sw_add_bytes(&request, addr, length);
         }
-        good = went_well(sw_worker_ask(job.worker, &request, NULL));
+        good = went_well(sw_worker_control(job.worker, &request, NULL));
     }
-    sw_message_free(&cards);
+    sw_message_free(&addrs);
     return good;
 }
 

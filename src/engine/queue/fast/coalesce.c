@@ -41,7 +41,7 @@ SW_ALWAYS_INLINE unsigned take_alike(sw_ring_t *shared, uint32_t length, const u
     return count;
 }
 
-unsigned sw_kernel_gather(sw_port_t *port, const sw_record_t *record, const uint64_t *body,
+unsigned sw_puts_coalesce(sw_wq_t *wq, const sw_record_t *record, const uint64_t *body,
                           unsigned most)
 {
     sw_command_header_t header;
@@ -56,7 +56,7 @@ unsigned sw_kernel_gather(sw_port_t *port, const sw_record_t *record, const uint
     size_t stride = sw_scatter_stride(&run.head);
     if (2 * stride > sizeof run.puts || body[KEY] == SW_BLANK)
         return 0;
-    sw_ring_t *ring = &port->shared.commands;
+    sw_ring_t *ring = &wq->shared.commands;
     uint64_t *rest = run.puts + stride / 8;
     most = (unsigned)sw_min(most, sizeof run.puts / stride - 1);
     /* Twice, so that the loop for a single word is compiled by itself. */
@@ -66,8 +66,8 @@ unsigned sw_kernel_gather(sw_port_t *port, const sw_record_t *record, const uint
         return 0;
     run.puts[stride / 8 - 1] = 0; /* padding must not carry old memory off the host */
     sw_copy(run.puts, &body[OFFSET], record->length - 8 * OFFSET);
-    port->sequence += count; /* which `sidewire ps` shows as posted */
-    sw_port_submit(port, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SCATTER), header, &run,
-                   sizeof run.head + (count + 1) * stride);
+    wq->sequence += count; /* which `sidewire ps` shows as posted */
+    sw_wq_submit(wq, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SCATTER), header, &run,
+                 sizeof run.head + (count + 1) * stride);
     return count;
 }

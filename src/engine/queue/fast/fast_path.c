@@ -3,16 +3,16 @@
 #include "engine/queue/wq.h"
 #include "plugins/transfer/frames.h"
 
-SW_HOT void *sw_port_pack(sw_port_t *port, sw_peer_t peer, uint64_t tag, size_t length)
+SW_HOT void *sw_wq_pack(sw_wq_t *wq, sw_peer_t peer, uint64_t tag, size_t length)
 {
-    sw_node_t *node = sw_node_ready(port->engine, peer);
-    if (sw_unlikely(!node || port->fenced))
+    sw_ep_t *ep = sw_ep_ready(wq->engine, peer);
+    if (sw_unlikely(!ep || wq->fenced))
         return NULL;
-    sw_contact_t *contact = &node->ties[SW_PLUGIN_TRANSFER].contact;
+    sw_contact_t *contact = &ep->plugin_eps[SW_PLUGIN_TRANSFER].contact;
     if (!sw_eager_allowed(contact, length))
         return NULL;
-    uint8_t *room = sw_frame_pack(node, (sw_frame_header_t){SW_PLUGIN_TRANSFER, SW_FRAME_EAGER,
-                                                            sizeof tag, (uint32_t)length});
+    uint8_t *room = sw_frame_pack(
+        ep, (sw_frame_header_t){SW_PLUGIN_TRANSFER, SW_FRAME_EAGER, sizeof tag, (uint32_t)length});
     if (sw_unlikely(!room))
         return NULL;
     sw_eager_charge(contact, length);
@@ -20,113 +20,114 @@ SW_HOT void *sw_port_pack(sw_port_t *port, sw_peer_t peer, uint64_t tag, size_t 
     return room + sizeof tag;
 }
 
-SW_HOT bool sw_port_send(sw_port_t *port, uint32_t id, sw_peer_t peer, uint64_t tag,
-                         const void *data, size_t length)
+SW_HOT bool sw_wq_send(sw_wq_t *wq, uint32_t id, sw_peer_t peer, uint64_t tag, const void *data,
+                       size_t length)
 {
-    sw_engine_t *engine = port->engine;
-    sw_node_t *node = sw_node_ready(engine, peer);
-    if (sw_unlikely(!node || port->fenced) ||
-        !sw_transfer_send(&node->ties[SW_PLUGIN_TRANSFER].contact, tag, data, length))
+    sw_engine_t *engine = wq->engine;
+    sw_ep_t *ep = sw_ep_ready(engine, peer);
+    if (sw_unlikely(!ep || wq->fenced) ||
+        !sw_transfer_send(&ep->plugin_eps[SW_PLUGIN_TRANSFER].contact, tag, data, length))
         return false;
     engine->work++;
-    *sw_done_room(port, 1) = id;
+    *sw_done_room(wq, 1) = id;
     return true;
 }
 
 /* NULL if the receive cannot have it. */
-SW_ALWAYS_INLINE sw_slip_t *take_slip(sw_port_t *port, uint32_t id_flags, uint64_t address,
-                                      uint64_t length)
+SW_ALWAYS_INLINE sw_recv_desc_t *take_desc(sw_wq_t *wq, uint32_t id_flags, uint64_t address,
+                                           uint64_t length)
 {
-    sw_slip_t *slip = &port->slips[id_flags & SW_ID_NONE];
-    /* Too long for a slip, or so high that the range might wrap. */
-    if (sw_unlikely(port->fenced || slip->port || (length | address >> 31) >> 32))
+    sw_recv_desc_t *desc = &wq->descs[id_flags & SW_ID_NONE];
+    /* Too long for a receive descriptor, or so high that the range might wrap. */
+    if (sw_unlikely(wq->fenced || desc->wq || (length | address >> 31) >> 32))
         return NULL;
-    slip->address = address;
-    slip->length = (uint32_t)length;
-    slip->id_flags = id_flags;
-    port->engine->work++;
-    return slip;
+    desc->address = address;
+    desc->length = (uint32_t)length;
+    desc->id_flags = id_flags;
+    wq->engine->work++;
+    return desc;
 }
 
-SW_RARE sw_status_t receive_slowly(sw_port_t *port, uint32_t id_flags, sw_peer_t from, uint64_t tag,
+SW_RARE sw_status_t receive_slowly(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from, uint64_t tag,
                                    uint64_t address, uint64_t length)
 {
-    sw_slip_t *slip = take_slip(port, id_flags, address, length);
-    if (slip) {
-        slip->port = port;
-        if (sw_transfer_post(port->engine->hosts[SW_PLUGIN_TRANSFER].state, slip, tag, from))
+    sw_recv_desc_t *desc = take_desc(wq, id_flags, address, length);
+    if (desc) {
+        desc->wq = wq;
+        if (sw_transfer_post(wq->engine->hosts[SW_PLUGIN_TRANSFER].state, desc, tag, from))
             return SW_OK;
-        slip->port = NULL;
+        desc->wq = NULL;
     }
     sw_one_recv_t receive = {{tag, SW_TAG_EXACT, from}, {address, length}};
-    sw_port_submit(port, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV),
-                   (sw_command_header_t){id_flags, SW_PEER_NONE}, &receive, sizeof receive);
+    sw_wq_submit(wq, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV),
+                 (sw_command_header_t){id_flags, SW_PEER_NONE}, &receive, sizeof receive);
     return SW_OK;
 }
 
-SW_HOT sw_status_t sw_port_receive(sw_port_t *port, uint32_t id_flags, sw_peer_t from, uint64_t tag,
-                                   uint64_t address, uint64_t length)
+SW_HOT sw_status_t sw_wq_receive(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from, uint64_t tag,
+                                 uint64_t address, uint64_t length)
 {
-    void *transfer = port->engine->hosts[SW_PLUGIN_TRANSFER].state;
-    sw_slip_t *slip = take_slip(port, id_flags, address, length);
-    if (sw_unlikely(!slip || !sw_transfer_post_quickly(transfer, slip, tag, from)))
-        return receive_slowly(port, id_flags, from, tag, address, length);
-    slip->port = port;
+    void *transfer = wq->engine->hosts[SW_PLUGIN_TRANSFER].state;
+    sw_recv_desc_t *desc = take_desc(wq, id_flags, address, length);
+    if (sw_unlikely(!desc || !sw_transfer_post_quickly(transfer, desc, tag, from)))
+        return receive_slowly(wq, id_flags, from, tag, address, length);
+    desc->wq = wq;
     return SW_OK;
 }
 
-SW_HOT void sw_port_expect(const sw_port_t *port, uint32_t id)
+SW_HOT void sw_wq_expect(const sw_wq_t *wq, uint32_t id)
 {
-    sw_claim_line(&port->slips[id]);
+    sw_claim_line(&wq->descs[id]);
 }
 
-SW_HOT void *sw_port_pointer(sw_port_t *port, uint64_t address, uint64_t length)
+SW_HOT void *sw_wq_pointer(sw_wq_t *wq, uint64_t address, uint64_t length)
 {
-    return sw_space_pointer(&port->engine->space, address, length);
+    return sw_space_pointer(&wq->engine->space, address, length);
 }
 
-/* ---- Slips -------------------------------------------------------------------------------- */
+/* ---- Receive descriptors
+ * -------------------------------------------------------------------------------- */
 
-sw_status_t sw_slips_create(sw_port_t *port)
+sw_status_t sw_recv_descs_create(sw_wq_t *wq)
 {
     /* Not aligned_alloc: clearing would touch the pages of ids that are never used. */
-    port->slip_memory = calloc(port->depth + 1, sizeof(sw_slip_t));
-    _Static_assert(sizeof(sw_slip_t) == SW_SLOT_BYTES, "a slip is a cache line");
-    port->slips = (sw_slip_t *)sw_round_up((uintptr_t)port->slip_memory, sizeof(sw_slip_t));
-    return port->slip_memory ? SW_OK : sw_fail_memory();
+    wq->desc_memory = calloc(wq->depth + 1, sizeof(sw_recv_desc_t));
+    _Static_assert(sizeof(sw_recv_desc_t) == SW_SLOT_BYTES, "it is a cache line");
+    wq->descs = (sw_recv_desc_t *)sw_round_up((uintptr_t)wq->desc_memory, sizeof(sw_recv_desc_t));
+    return wq->desc_memory ? SW_OK : sw_fail_memory();
 }
 
-bool sw_slips_cancel(sw_port_t *port, uint32_t id)
+bool sw_recv_descs_cancel(sw_wq_t *wq, uint32_t id)
 {
     bool all = id == SW_ID_NONE;
     bool any = false;
-    uint64_t end = port->slips ? sw_min(port->depth, id + 1) : 0;
+    uint64_t end = wq->descs ? sw_min(wq->depth, id + 1) : 0;
     for (uint64_t at = all ? 0 : id; at < end; at++) {
-        if (port->slips[at].port) {
-            sw_transfer_cancel(port->engine->hosts[SW_PLUGIN_TRANSFER].state, &port->slips[at]);
+        if (wq->descs[at].wq) {
+            sw_transfer_cancel(wq->engine->hosts[SW_PLUGIN_TRANSFER].state, &wq->descs[at]);
             any = true;
         }
     }
     return any;
 }
 
-SW_ALWAYS_INLINE sw_port_t *release(sw_slip_t *slip)
+SW_ALWAYS_INLINE sw_wq_t *release(sw_recv_desc_t *desc)
 {
-    sw_port_t *port = slip->port;
-    slip->port = NULL;
-    return port;
+    sw_wq_t *wq = desc->wq;
+    desc->wq = NULL;
+    return wq;
 }
 
-SW_HOT bool sw_slip_fill(sw_slip_t *slip, const void *data, uint32_t length)
+SW_HOT bool sw_recv_desc_fill(sw_recv_desc_t *desc, const void *data, uint32_t length)
 {
-    void *buffer = sw_port_pointer(slip->port, slip->address, length);
+    void *buffer = sw_wq_pointer(desc->wq, desc->address, length);
     if (sw_unlikely(!buffer))
         return false;
-    uint32_t id = slip->id_flags & SW_ID_NONE;
-    if (sw_likely(length == slip->length)) {
-        *sw_done_room(release(slip), 1) = id;
+    uint32_t id = desc->id_flags & SW_ID_NONE;
+    if (sw_likely(length == desc->length)) {
+        *sw_done_room(release(desc), 1) = id;
     } else {
-        uint32_t *words = sw_done_room(release(slip), 2);
+        uint32_t *words = sw_done_room(release(desc), 2);
         words[0] = id | (uint32_t)SW_DONE_SHORT << SW_ID_BITS;
         words[1] = length;
     }
@@ -134,31 +135,31 @@ SW_HOT bool sw_slip_fill(sw_slip_t *slip, const void *data, uint32_t length)
     return true;
 }
 
-SW_HOT void sw_slip_carry(sw_slip_t *slip, const void *data, uint32_t length)
+SW_HOT void sw_recv_desc_carry(sw_recv_desc_t *desc, const void *data, uint32_t length)
 {
-    uint32_t first = (slip->id_flags & SW_ID_NONE) | length << SW_ID_BITS;
-    uint32_t *words = sw_done_room(release(slip), 1 + (length + 3) / 4);
+    uint32_t first = (desc->id_flags & SW_ID_NONE) | length << SW_ID_BITS;
+    uint32_t *words = sw_done_room(release(desc), 1 + (length + 3) / 4);
     words[0] = first;
     sw_copy(words + 1, data, length);
 }
 
-void sw_slip_complete(sw_slip_t *slip, sw_status_t status, const sw_result_t *result,
-                      const void *reply, size_t reply_length)
+void sw_recv_desc_complete(sw_recv_desc_t *desc, sw_status_t status, const sw_result_t *result,
+                           const void *reply, size_t reply_length)
 {
-    sw_port_t *port = release(slip);
+    sw_wq_t *wq = release(desc);
     if (status != SW_OK)
-        sw_board_fail(&port->engine->page->board, status);
-    sw_completion_post(port, slip->id_flags & SW_ID_NONE, status, result, reply, reply_length);
+        sw_stats_fail(&wq->engine->page->stats, status);
+    sw_completion_post(wq, desc->id_flags & SW_ID_NONE, status, result, reply, reply_length);
 }
 
-sw_command_t *sw_slip_expand(sw_slip_t *slip)
+sw_command_t *sw_recv_desc_expand(sw_recv_desc_t *desc)
 {
     sw_request_t *request =
-        sw_request_create(slip->port, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV),
-                          (sw_command_header_t){slip->id_flags, SW_PEER_NONE}, NULL, 0);
-    sw_port_t *port = release(slip);
+        sw_request_create(desc->wq, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV),
+                          (sw_command_header_t){desc->id_flags, SW_PEER_NONE}, NULL, 0);
+    sw_wq_t *wq = release(desc);
     if (!request)
         return NULL;
-    sw_request_keep(request, &port->local, SW_REQUEST_PENDING);
+    sw_request_keep(request, &wq->local, SW_REQUEST_PENDING);
     return &request->command;
 }
