@@ -20,6 +20,15 @@ function(sidewire_test name)
     ENVIRONMENT "BUILD_DIR=${PROJECT_BINARY_DIR};SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZE=${SIDEWIRE_SANITIZE};LSAN_OPTIONS=intercept_tls_get_addr=0")
 endfunction()
 
+find_package(Python3 COMPONENTS Interpreter)
+function(sidewire_python_test name)
+  if(Python3_FOUND)
+    sidewire_test(${name} ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}.py ${ARGN})
+  else()
+    sidewire_test(${name} sh -c "echo skipped: python3 is missing && exit 77")
+  endif()
+endfunction()
+
 # Runs FILE.cu on CPU threads as test_cpu_threads_NAME, and on a GPU as test_gpu_NAME.
 function(sidewire_kernel_test name file library)
   if(CMAKE_CXX_COMPILER)

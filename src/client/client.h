@@ -95,7 +95,6 @@ static inline bool sw_bounds_hold(const sw_bounds_t *bounds, const void *address
 /* worker.c */
 void sw_worker_own(sw_worker_t *worker, sw_owned_t *owned);
 void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned);
-void sw_worker_lose(sw_worker_t *worker, sw_status_t status); /* with the reason in sw_error() */
 
 /* control.c. A request starts as sw_control_request(). These free it, and open `reply` unless that
  * is NULL.
@@ -108,13 +107,15 @@ sw_status_t sw_worker_control(sw_worker_t *worker, sw_message_t *request, sw_mes
 /* Asks until the answer is not SW_ERR_AGAIN, for at most this many of the worker's timeouts. */
 sw_status_t sw_worker_control_retry(sw_worker_t *worker, sw_message_t *request, unsigned timeouts);
 
-/* process.c, and local.c for the two placements inside the program. */
-sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options);
-sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *options);
+void sw_worker_lose(sw_worker_t *worker, sw_status_t status); /* with the reason in sw_error() */
 
 /* The request that creates the worker's engine, once its id and CPUs are known. */
 sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *options,
                               sw_message_t *request);
+
+/* process.c, and local.c for the two placements inside the program. */
+sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options);
+sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *options);
 
 /* peer.c: a domain's peers, or with `ranks` of zero a connection's. The reply is left at the worker
  * address.

@@ -3,8 +3,10 @@
 #include "base/socket.h"
 #include "base/system.h"
 #include "engine/connect/connect.h"
+#include "engine/parts.h"
 #include "engine/queue/wq.h"
 #include "engine/share/export.h"
+#include "engine/share/mapping.h"
 
 typedef sw_status_t handler_fn(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
 
@@ -26,7 +28,7 @@ static sw_status_t probe(sw_engine_t *engine, sw_message_t *request, sw_message_
     (void)reply;
     uint64_t address = sw_take_number(request);
     /* The kernel's word for who made the socket: a worker writes to no other process. */
-    return sw_program_memory_probe(&engine->space.program, sw_socket_pid(engine->control.fd),
+    return sw_program_memory_probe(&engine->space.program, sw_socket_pid(engine->loop.control.fd),
                                    address, sw_take_number(request));
 }
 
@@ -61,6 +63,7 @@ static sw_status_t withdraw(sw_engine_t *engine, sw_space_region_t *region)
     if (!region)
         return sw_fail(SW_ERR_KEY, "the worker does not know this region");
     if (!region->revoked) {
+        engine->generation++;
         sw_space_revoke(region);
         sw_space_settle(&engine->space);
         if (region->key & SW_KEY_MAPPABLE)
@@ -157,8 +160,8 @@ static sw_status_t query_peer(sw_engine_t *engine, sw_message_t *request, sw_mes
     if (status == SW_OK) {
         sw_peer_info_t info;
         sw_ep_query(ep, &info);
-        if (ep->handshake)
-            sw_connect_describe(ep->handshake, &info);
+        if (ep->connect.handshake)
+            sw_connect_describe(ep->connect.handshake, &info);
         sw_add_bytes(reply, &info, sizeof info);
     }
     return status;
@@ -171,7 +174,7 @@ static sw_status_t stop(sw_engine_t *engine, sw_message_t *request, sw_message_t
     engine->stopping = true;
     bool gone = true;
     sw_ep_t *ep;
-    for (size_t cursor = 0; (ep = sw_map_next(&engine->eps, &cursor));) {
+    for (size_t cursor = 0; (ep = sw_map_next(&engine->peers.eps, &cursor));) {
         sw_ep_close(ep);
         gone &= ep->state == SW_EP_GONE;
     }
@@ -182,7 +185,7 @@ static sw_status_t stop(sw_engine_t *engine, sw_message_t *request, sw_message_t
  * knocking should be told goodbye rather than find nobody there. */
 static void catch_up(sw_engine_t *engine, uint64_t ask)
 {
-    sw_list_each (wq, &engine->wqs, sw_wq_t, node) {
+    sw_list_each (wq, &engine->queues.all, sw_wq_t, node) {
         uint64_t end = wq->shared.commands.position + wq->shared.commands.capacity;
         while (sw_wq_intake(wq) && wq->shared.commands.position < end) {
         }
@@ -226,19 +229,19 @@ void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *
         status = handlers[ask](engine, request, reply);
     }
     sw_reply_end(reply, status);
-    if (engine->peers_changed)
+    if (engine->peers.changed)
         sw_oversubscription_update(engine);
 }
 
 void sw_control_serve(sw_engine_t *engine)
 {
-    engine->control_ready = false;
+    engine->loop.control_ready = false;
     sw_message_t request = {0};
     sw_message_t reply = {0};
-    sw_status_t status = sw_message_receive(engine->control.fd, &request, 0);
+    sw_status_t status = sw_message_receive(engine->loop.control.fd, &request, 0);
     if (status == SW_OK) {
         sw_engine_answer(engine, &request, &reply);
-        status = sw_message_send(engine->control.fd, &reply, SW_NEVER);
+        status = sw_message_send(engine->loop.control.fd, &reply, SW_NEVER);
     }
     if (status != SW_OK && status != SW_ERR_TIMEOUT)
         engine->finished = true;

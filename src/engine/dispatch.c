@@ -1,7 +1,70 @@
-/* Taking a run of packed frames apart. */
-#include "engine/peer/endpoint.h"
+/* Handing each frame that arrives to the plugin, or the part of the engine, that it is for. */
+#include "engine/parts.h"
 #include "engine/queue/wq.h"
+#include "engine/share/export.h"
+#include "engine/share/mapping.h"
 #include "plugins/transfer/frames.h"
+
+static sw_status_t receive_own(sw_ep_t *ep, const sw_frame_t *frame)
+{
+    if (frame->kind == SW_FRAME_PING) {
+        /* If the link is full, the frames in it will do for an answer. */
+        if (sw_host_reserve(sw_ep_contact(ep), SW_FRAME_PONG, 0, 0, false))
+            sw_host_commit(sw_ep_contact(ep));
+    } else if (frame->kind >= SW_FRAME_IMPORT) {
+        return sw_export_frame(ep, frame);
+    } else if (frame->kind != SW_FRAME_PONG) {
+        return sw_mapping_frame(ep, frame);
+    }
+    return SW_OK;
+}
+
+static bool receive(void *owner, sw_frame_header_t header, const void *head, const void *data)
+{
+    sw_ep_t *ep = owner;
+    sw_engine_t *engine = ep->engine;
+    sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
+    ep->frames_in++;
+    if (sw_unlikely(header.plugin == SW_PLUGIN_ENGINE && header.kind == SW_FRAME_BYE))
+        sw_ep_bye(ep, &frame);
+    if (sw_unlikely(ep->discarding))
+        return true;
+
+    unsigned number = header.plugin < SW_MAX_PLUGINS ? ep->plugins[header.plugin] : UINT8_MAX;
+    sw_status_t status;
+    if (sw_likely(number < engine->host_count && engine->hosts[number].plugin.frame)) {
+        sw_host_t *host = &engine->hosts[number];
+        engine->work++;
+        ep->counters->received += sw_frame_bytes(header);
+        status = host->plugin.frame(host->state, &ep->plugin_eps[number].contact, &frame);
+    } else if (header.plugin == SW_PLUGIN_ENGINE) {
+        status = receive_own(ep, &frame);
+    } else {
+        status = sw_fail(SW_ERR_NOT_FOUND, "a frame went to a plugin that only one end has loaded");
+    }
+    if (sw_unlikely(status < SW_ERR_AGAIN)) {
+        ep->discarding = true;
+        sw_ep_fail(ep, status);
+    }
+    return status == SW_OK;
+}
+
+static void *land(void *owner, sw_frame_header_t header, const void *head, uint64_t *ahead)
+{
+    sw_ep_t *ep = owner;
+    sw_engine_t *engine = ep->engine;
+    unsigned number = header.plugin < SW_MAX_PLUGINS ? ep->plugins[header.plugin] : UINT8_MAX;
+    if (ep->discarding || number >= engine->host_count || !engine->hosts[number].plugin.land)
+        return NULL;
+    const sw_host_t *host = &engine->hosts[number];
+    sw_frame_t frame = {header.kind, header.head_length, head, NULL, header.data_length};
+    sw_piece_t piece;
+    if (!host->plugin.land(host->state, &ep->plugin_eps[number].contact, &frame, &piece) ||
+        piece.length != header.data_length)
+        return NULL;
+    *ahead = piece.ahead;
+    return sw_space_pointer(&engine->space, piece.address, piece.length + piece.ahead);
+}
 
 typedef struct {
     sw_frame_header_t header;
@@ -48,13 +111,13 @@ SW_RARE const uint8_t *match_run(sw_ep_t *ep, const uint8_t *start, const uint8_
     return at;
 }
 
-/* The common cases of sw_frame_receive(); the transfer plugin has the same number everywhere.
+/* The common cases of receive(); the transfer plugin has the same number everywhere.
  * SW_PENDING if the frame is to stay in the link. */
 SW_ALWAYS_INLINE sw_status_t take(sw_ep_t *ep, sw_frame_header_t header, const uint8_t *head)
 {
     const uint8_t *data = head + header.head_length;
     if (sw_unlikely(header.plugin != SW_PLUGIN_TRANSFER || ep->discarding))
-        return sw_frame_receive(ep, header, head, data) ? SW_OK : SW_ERR_AGAIN;
+        return receive(ep, header, head, data) ? SW_OK : SW_ERR_AGAIN;
 
     sw_contact_t *contact = &ep->plugin_eps[SW_PLUGIN_TRANSFER].contact;
     sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
@@ -92,14 +155,15 @@ SW_RARE size_t unpack(sw_ep_t *ep, const uint8_t *bytes, size_t at, size_t lengt
     return at;
 }
 
-size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *more)
+static size_t receive_packed(void *owner, const uint8_t *bytes, size_t length, bool *more)
 {
     sw_ep_t *ep = owner;
     const sw_engine_t *engine = ep->engine;
     ep->frames_in++;
     /* A completion is likely to follow, and most workers have one queue. */
-    if (engine->config.placement != SW_WORKER_INLINE && !sw_list_empty(&engine->wqs)) {
-        const sw_ring_t *ring = &sw_list_first(&engine->wqs, sw_wq_t, node)->shared.completions;
+    if (engine->config.placement != SW_WORKER_INLINE && !sw_list_empty(&engine->queues.all)) {
+        const sw_ring_t *ring =
+            &sw_list_first(&engine->queues.all, sw_wq_t, node)->shared.completions;
         if (sw_likely(ring->slots)) /* a GPU queue has none */
             sw_claim_line(sw_ring_word(ring, ring->position));
     }
@@ -112,4 +176,9 @@ size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *
         sw_claim_line(ep->out->cursor);
     *more = true;
     return at;
+}
+
+sw_link_events_t sw_dispatch_events(sw_engine_t *engine)
+{
+    return (sw_link_events_t){engine, sw_hello_receive, receive, sw_ep_fail, receive_packed, land};
 }

@@ -1,11 +1,30 @@
 /* Creating and destroying an engine. */
 #include "base/system.h"
 #include "engine/connect/connect.h"
-#include "engine/peer/endpoint.h"
+#include "engine/parts.h"
 #include "engine/queue/wq.h"
+#include "engine/share/export.h"
+#include "engine/share/mapping.h"
+#include "plugins/builtin.h"
 
 #include <inttypes.h>
 #include <sys/timerfd.h>
+
+static void on_gone(sw_ep_t *ep)
+{
+    sw_requests_fail(ep);
+    sw_mappings_drop(ep);
+}
+
+static void on_freed(sw_ep_t *ep)
+{
+    if (ep->connect.handshake)
+        sw_handshake_forget(ep->connect.handshake);
+    sw_exports_drop(ep);
+}
+
+static const sw_ep_events_t ep_events = {
+    .heard = sw_ep_announce, .needed = sw_requests_await, .gone = on_gone, .freed = on_freed};
 
 static sw_status_t read_request(sw_engine_t *engine, sw_message_t *request)
 {
@@ -17,7 +36,7 @@ static sw_status_t read_request(sw_engine_t *engine, sw_message_t *request)
     sw_take_exact(request, &engine->config, sizeof engine->config);
     sw_take_exact(request, &engine->cpus, sizeof engine->cpus);
     int page = sw_take_fd(request);
-    engine->wake_event.fd = sw_take_fd(request);
+    engine->loop.wake_event.fd = sw_take_fd(request);
 
     sw_status_t status = sw_message_check(request);
     if (status == SW_OK)
@@ -32,14 +51,14 @@ static sw_status_t open_descriptors(sw_engine_t *engine)
     sw_status_t status = sw_poller_open(&engine->poller);
     /* By edge, which spares the read that would reset them. */
     if (status == SW_OK)
-        status = sw_poller_add(&engine->poller, &engine->wake_event, EPOLLIN | EPOLLET);
+        status = sw_poller_add(&engine->poller, &engine->loop.wake_event, EPOLLIN | EPOLLET);
     if (status != SW_OK)
         return status;
     /* For sw_engine_arm(), which inline and remote workers use. */
-    engine->timer.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (engine->timer.fd < 0)
+    engine->loop.timer.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (engine->loop.timer.fd < 0)
         return sw_fail_errno("cannot create a timer");
-    return sw_poller_add(&engine->poller, &engine->timer, EPOLLIN | EPOLLET);
+    return sw_poller_add(&engine->poller, &engine->loop.timer, EPOLLIN | EPOLLET);
 }
 
 sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
@@ -48,12 +67,17 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
     sw_engine_t *engine = calloc(1, sizeof *engine);
     if (!engine)
         return sw_fail_memory();
-    sw_list_t *lists[] = {&engine->wqs,         &engine->dirty_wqs, &engine->dirty_eps,
-                          &engine->pending_eps, &engine->unsettled, &engine->unopened,
-                          &engine->linked};
+    sw_list_t *lists[] = {&engine->queues.all,      &engine->queues.dirty,
+                          &engine->peers.dirty,     &engine->queues.pending_eps,
+                          &engine->peers.unsettled, &engine->peers.unopened,
+                          &engine->peers.linked};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
-    engine->poller.fd = engine->wake_event.fd = engine->timer.fd = engine->control.fd = -1;
+    engine->poller.fd = engine->loop.wake_event.fd = engine->loop.timer.fd =
+        engine->loop.control.fd = -1;
+    engine->peers.events = &ep_events;
+    engine->peers.link_events = sw_dispatch_events(engine);
+    engine->queues.start_other = sw_connect_start;
     engine->machine = sw_machine_identity();
     engine->host = sw_host_identity();
 
@@ -65,7 +89,7 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
         status = open_descriptors(engine);
     }
     if (status == SW_OK)
-        status = sw_plugins_open(engine, request, plugin_path);
+        status = sw_plugins_open(engine, sw_builtins, request, plugin_path);
     if (status != SW_OK) {
         sw_failure_t failure;
         sw_failure_keep(&failure, status);
@@ -80,21 +104,21 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
 void sw_engine_destroy(sw_engine_t *engine)
 {
     engine->stopping = true;
-    while (engine->groups.count > 0) {
+    while (engine->peers.groups.count > 0) {
         size_t cursor = 0;
-        sw_group_free(sw_map_next(&engine->groups, &cursor));
+        sw_group_free(sw_map_next(&engine->peers.groups, &cursor));
     }
     sw_connect_close(engine);
     sw_plugins_close(engine);
     sw_wqs_free(engine);
     sw_transports_close(engine);
     sw_space_free(&engine->space);
-    sw_map_free(&engine->groups);
-    sw_map_free(&engine->eps);
+    sw_map_free(&engine->peers.groups);
+    sw_map_free(&engine->peers.eps);
     sw_pool_empty(&engine->pool);
     sw_segment_unmap(&engine->page_memory);
-    sw_close(&engine->wake_event.fd);
-    sw_close(&engine->timer.fd);
+    sw_close(&engine->loop.wake_event.fd);
+    sw_close(&engine->loop.timer.fd);
     sw_poller_close(&engine->poller);
     free(engine);
 }
@@ -133,4 +157,26 @@ bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
         sw_engine_run(engine, control);
     sw_engine_destroy(engine);
     return true;
+}
+
+void sw_describe_builtins(sw_message_t *list)
+{
+    for (size_t i = 0; sw_builtins[i]; i++)
+        sw_plugin_describe(sw_builtins[i], list);
+}
+
+bool sw_engine_finished(const sw_engine_t *engine)
+{
+    return engine->finished;
+}
+
+void sw_engine_set_remote_copy(sw_engine_t *engine, sw_remote_copy_fn *copy, void *context)
+{
+    engine->space.program.remote_copy = copy;
+    engine->space.program.context = context;
+}
+
+uint64_t sw_engine_generation(const sw_engine_t *engine)
+{
+    return engine->generation;
 }

@@ -5,6 +5,9 @@
 
 #include "base/message.h"
 #include "engine/core/stats.h"
+#include "memory/program.h"
+#include "net/key.h"
+#include "net/route.h"
 #include "ring/doorbell.h"
 
 #include <sidewire/format.h>
@@ -65,6 +68,27 @@ typedef enum {
     SW_CONTROL_STOP         /* repeat */
 } sw_control_op_t;
 
+/* Commands of the engine that kernels never post. They take a listener, and a peer. */
+enum { SW_OP_NEXT_REQUEST = 0x80, SW_OP_AWAIT };
+
+/* What follows SW_CONTROL_CONNECT. Keys travel in these requests, and never in commands. */
+typedef enum {
+    SW_CONNECT_LISTEN,   /* sw_conn_params_t -> listener, port */
+    SW_CONNECT_UNLISTEN, /* listener */
+    SW_CONNECT_DIAL,     /* sw_conn_params_t, private data -> peer */
+    SW_CONNECT_ACCEPT,   /* peer, private data */
+    SW_CONNECT_REJECT    /* peer, private data */
+} sw_connect_op_t;
+
+/* Where and how to listen or to call. */
+typedef struct {
+    sw_addresses_t addresses;
+    sw_key_t key;
+    uint32_t flags;
+    uint32_t retry_ms, timeout_ms;
+    char device[SW_DEVICE_MAX]; /* for the link; empty for the one that routes to the other end */
+} sw_conn_params_t;
+
 static inline sw_message_t sw_control_request(sw_control_op_t ask)
 {
     sw_message_t request = {0};
@@ -97,6 +121,18 @@ bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
 /* Appends the name and version of each built-in plugin, or of the one in a file. */
 void sw_describe_builtins(sw_message_t *list);
 sw_status_t sw_describe_plugin(const char *path, const char *name, sw_message_t *list);
+
+/* ---- For a remote worker -------------------------------------------------------------------- */
+
+/* Gives the engine its way to the program's memory. */
+void sw_engine_set_remote_copy(sw_engine_t *engine, sw_remote_copy_fn *copy, void *context);
+
+/* Moves whenever a transfer may have ended early: a command failed, a peer went or a region was
+ * revoked. What was read ahead before that may be stale. */
+uint64_t sw_engine_generation(const sw_engine_t *engine);
+
+/* Whether the engine can go on no longer. */
+bool sw_engine_finished(const sw_engine_t *engine);
 
 /* ---- For an inline worker, whose program makes these calls in place of the loop ------------ */
 

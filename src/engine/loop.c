@@ -1,5 +1,6 @@
 /* One pass over everything, and what to do when a pass finds nothing. */
 #include "base/spin.h"
+#include "engine/parts.h"
 #include "engine/peer/endpoint.h"
 #include "engine/queue/wq.h"
 
@@ -16,35 +17,36 @@ static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
         sw_poller_run(&engine->poller, 0);
     /* A watched socket makes every packet climb through nested epolls, on the sender's time. That
      * is wasted on a worker that has stopped sleeping. */
-    while (!engine->slept && engine->unwatched < engine->transport_count)
-        sw_poller_remove(&engine->poller, &engine->transports[engine->unwatched++].watch);
-    engine->slept = false;
+    while (!engine->loop.slept && engine->loop.unwatched < engine->peers.transport_count)
+        sw_poller_remove(&engine->poller,
+                         &engine->peers.transports[engine->loop.unwatched++].watch);
+    engine->loop.slept = false;
     /* Relaxed: it orders nothing, and only has to move. */
     atomic_store_explicit(&engine->page->heartbeat, now, memory_order_relaxed);
-    if (engine->work != engine->work_seen) {
-        engine->work_seen = engine->work;
-        engine->work_time = now;
+    if (engine->work != engine->loop.work_seen) {
+        engine->loop.work_seen = engine->work;
+        engine->loop.work_time = now;
     }
-    if (now >= engine->next_beat) {
-        engine->next_beat = now + sw_engine_timeout(engine) / SW_BEATS;
+    if (now >= engine->loop.next_beat) {
+        engine->loop.next_beat = now + sw_engine_timeout(engine) / SW_BEATS;
         sw_eps_beat(engine);
         sw_wqs_beat(engine);
         sw_plugins_beat(engine);
         /* What a burst left on the free lists goes back once the burst is long over. */
-        if (engine->pool.kept > POOL_KEPT_IDLE && now - engine->work_time > 1000 * SW_MS) {
+        if (engine->pool.kept > POOL_KEPT_IDLE && now - engine->loop.work_time > 1000 * SW_MS) {
             sw_pool_empty(&engine->pool);
             malloc_trim(0);
         }
     }
-    if (engine->gpu_wqs || engine->page->stats.kernel_count)
+    if (engine->queues.gpu_count || engine->page->stats.kernel_count)
         sw_stats_note_gpu_queues(engine, now);
-    if (engine->peers_changed)
+    if (engine->peers.changed)
         sw_oversubscription_update(engine);
 }
 
 static void flush_links(sw_engine_t *engine)
 {
-    sw_list_each (ep, &engine->dirty_eps, sw_ep_t, dirty)
+    sw_list_each (ep, &engine->peers.dirty, sw_ep_t, dirty)
         sw_frames_flush(ep);
 }
 
@@ -52,15 +54,15 @@ static void flush_links(sw_engine_t *engine)
 SW_ALWAYS_INLINE bool look_around(sw_engine_t *engine)
 {
     if (engine->config.placement != SW_WORKER_INLINE) {
-        sw_list_each (wq, &engine->wqs, sw_wq_t, node)
+        sw_list_each (wq, &engine->queues.all, sw_wq_t, node)
             sw_wq_intake(wq);
     }
     /* Before polling, which on a network takes a system call that these should not wait for. */
     flush_links(engine);
 
     bool stirred = false;
-    for (unsigned i = 0; i < engine->transport_count; i++) {
-        sw_transport_t *transport = engine->transports[i].transport;
+    for (unsigned i = 0; i < engine->peers.transport_count; i++) {
+        sw_transport_t *transport = engine->peers.transports[i].transport;
         stirred |= transport->ops->poll(transport);
     }
     return stirred;
@@ -86,12 +88,12 @@ SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_wq_t *polled, sw_handover_t *
     bool stirred = look_around(engine);
     /* Answers that let a peer start copying must not wait for our own copies. On a network they
      * wait for company instead. */
-    if (!engine->networked)
+    if (!engine->peers.networked)
         flush_links(engine);
-    if (!sw_list_empty(&engine->pending_eps))
+    if (!sw_list_empty(&engine->queues.pending_eps))
         sw_pending_retry(engine);
 
-    sw_activity_t activity = engine->gpu_wqs ? SW_WATCHING : SW_IDLE;
+    sw_activity_t activity = engine->queues.gpu_count ? SW_WATCHING : SW_IDLE;
     activity =
         (sw_activity_t)sw_max(activity, sw_transfer_poll(engine->hosts[SW_PLUGIN_TRANSFER].state));
     for (uint32_t others = engine->pollers & ~(1u << SW_PLUGIN_TRANSFER); others;
@@ -99,7 +101,7 @@ SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_wq_t *polled, sw_handover_t *
         const sw_host_t *host = &engine->hosts[__builtin_ctz(others)];
         activity = (sw_activity_t)sw_max(activity, host->plugin.poll(host->state));
     }
-    if (sw_unlikely(!sw_list_empty(&engine->unsettled))) {
+    if (sw_unlikely(!sw_list_empty(&engine->peers.unsettled))) {
         sw_space_settle(&engine->space); /* a failing peer may be part way through a put */
         sw_eps_settle(engine);
     }
@@ -108,63 +110,66 @@ SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_wq_t *polled, sw_handover_t *
     flush_links(engine);
     if (polled)
         hand_over(polled, handover);
-    sw_list_each (wq, &engine->dirty_wqs, sw_wq_t, dirty)
+    sw_list_each (wq, &engine->queues.dirty, sw_wq_t, dirty)
         sw_wq_tend(wq);
     flush_links(engine); /* what a fence has just let go */
 
     /* Nothing announces room in a completion ring, or a deadline. */
-    if (!sw_list_empty(&engine->dirty_wqs) || !sw_list_empty(&engine->unsettled))
+    if (!sw_list_empty(&engine->queues.dirty) || !sw_list_empty(&engine->peers.unsettled))
         activity = (sw_activity_t)sw_max(activity, SW_WATCHING);
-    engine->activity = activity;
+    engine->loop.activity = activity;
     return stirred;
 }
 
 static void disarm(sw_engine_t *engine)
 {
-    engine->armed = false;
-    for (unsigned i = 0; i < engine->transport_count; i++)
-        engine->transports[i].transport->ops->disarm(engine->transports[i].transport);
+    engine->loop.armed = false;
+    for (unsigned i = 0; i < engine->peers.transport_count; i++)
+        engine->peers.transports[i].transport->ops->disarm(engine->peers.transports[i].transport);
 }
 
 /* Asks to be woken, and takes the last look. True if there is still nothing to do. */
 static bool arm(sw_engine_t *engine)
 {
-    sw_activity_t activity = engine->activity;
+    sw_activity_t activity = engine->loop.activity;
     bool quiet = activity != SW_BUSY;
-    engine->armed = engine->slept = true;
-    for (; engine->unwatched > 0 && quiet; engine->unwatched -= quiet)
-        quiet = sw_poller_add(&engine->poller, &engine->transports[engine->unwatched - 1].watch,
+    engine->loop.armed = engine->loop.slept = true;
+    for (; engine->loop.unwatched > 0 && quiet; engine->loop.unwatched -= quiet)
+        quiet = sw_poller_add(&engine->poller,
+                              &engine->peers.transports[engine->loop.unwatched - 1].watch,
                               EPOLLIN) == SW_OK;
-    for (unsigned i = 0; i < engine->transport_count && quiet; i++) {
-        sw_transport_t *transport = engine->transports[i].transport;
+    for (unsigned i = 0; i < engine->peers.transport_count && quiet; i++) {
+        sw_transport_t *transport = engine->peers.transports[i].transport;
         quiet = transport->ops->arm(transport, activity == SW_WATCHING);
     }
     uint64_t work = engine->work;
     return quiet && !pass(engine, NULL, NULL) && engine->work == work &&
-           engine->activity <= activity;
+           engine->loop.activity <= activity;
 }
 
 static uint64_t sleep_ms(const sw_engine_t *engine)
 {
     uint64_t now = sw_now_coarse();
     /* The coarse clock lags, so waking by it exactly could find that nothing is due yet. */
-    uint64_t until_beat = (engine->next_beat - sw_min(now, engine->next_beat)) / SW_MS + 2;
-    if (engine->activity == SW_IDLE)
+    uint64_t until_beat =
+        (engine->loop.next_beat - sw_min(now, engine->loop.next_beat)) / SW_MS + 2;
+    if (engine->loop.activity == SW_IDLE)
         return until_beat;
     /* Longer naps the longer nothing happens, which keeps an idle watcher under 1% of a core. */
-    uint64_t idle_ms = engine->work != engine->work_seen ? 0 : (now - engine->work_time) / SW_MS;
+    uint64_t idle_ms =
+        engine->work != engine->loop.work_seen ? 0 : (now - engine->loop.work_time) / SW_MS;
     return sw_min(until_beat, sw_min(SHORTEST_NAP_MS + idle_ms / 32, LONGEST_NAP_MS));
 }
 
 SW_ALWAYS_INLINE bool full_pass(sw_engine_t *engine, sw_wq_t *polled, sw_handover_t *handover)
 {
     uint64_t work = engine->work;
-    if (sw_unlikely(engine->armed)) {
+    if (sw_unlikely(engine->loop.armed)) {
         disarm(engine);
         sw_poller_run(&engine->poller, 0);
     }
     pass(engine, polled, handover);
-    if (engine->work != work && ++engine->busy_passes % 16 != 0)
+    if (engine->work != work && ++engine->loop.busy_passes % 16 != 0)
         return true;
     uint64_t now = sw_now_coarse();
     if (sw_unlikely(now != engine->upkeep_time))
@@ -191,7 +196,7 @@ bool sw_engine_arm(sw_engine_t *engine)
         return false;
     uint64_t ms = sleep_ms(engine);
     struct itimerspec when = {.it_value = {(time_t)(ms / 1000), (long)(ms % 1000 * SW_MS)}};
-    timerfd_settime(engine->timer.fd, 0, &when, NULL);
+    timerfd_settime(engine->loop.timer.fd, 0, &when, NULL);
     return true;
 }
 
@@ -207,13 +212,13 @@ int sw_engine_fd(const sw_engine_t *engine)
 
 static void on_control(sw_watch_t *watch)
 {
-    sw_container(watch, sw_engine_t, control)->control_ready = true;
+    sw_container(watch, sw_engine_t, loop.control)->loop.control_ready = true;
 }
 
 static void sleep_once(sw_engine_t *engine, bool briefly)
 {
     sw_doorbell_set(&engine->page->doorbell, SW_DOORBELL_ASLEEP | SW_DOORBELL_SOON);
-    if (arm(engine) && !engine->control_ready)
+    if (arm(engine) && !engine->loop.control_ready)
         sw_poller_run(&engine->poller, briefly ? SHORTEST_NAP_MS : (int)sleep_ms(engine));
     disarm(engine);
     sw_doorbell_reset(&engine->page->doorbell, SW_DOORBELL_SOON);
@@ -224,8 +229,8 @@ static void sleep_once(sw_engine_t *engine, bool briefly)
 
 void sw_engine_run(sw_engine_t *engine, int control)
 {
-    engine->control = (sw_watch_t){control, on_control};
-    if (sw_poller_add(&engine->poller, &engine->control, EPOLLIN) != SW_OK)
+    engine->loop.control = (sw_watch_t){control, on_control};
+    if (sw_poller_add(&engine->poller, &engine->loop.control, EPOLLIN) != SW_OK)
         return;
 
     sw_page_t *page = engine->page;
@@ -235,14 +240,14 @@ void sw_engine_run(sw_engine_t *engine, int control)
         /* Relaxed, both: the request itself comes through the socket, and the limit is a hint. */
         uint32_t requests = atomic_load_explicit(&page->requests, memory_order_relaxed);
         uint32_t spin_ns = atomic_load_explicit(&page->spin_ns, memory_order_relaxed);
-        if (sw_unlikely(requests != engine->requests_seen || engine->control_ready)) {
-            engine->requests_seen = requests;
+        if (sw_unlikely(requests != engine->loop.requests_seen || engine->loop.control_ready)) {
+            engine->loop.requests_seen = requests;
             sw_control_serve(engine);
         }
 
         sw_engine_pass(engine);
         if (engine->work == work && !sw_spin(&spin, spin_ns)) {
-            if (engine->activity == SW_BUSY) {
+            if (engine->loop.activity == SW_BUSY) {
                 sched_yield();
             } else if (mood == ALERT) {
                 sw_doorbell_set(&page->doorbell, SW_DOORBELL_SOON);
@@ -260,5 +265,5 @@ void sw_engine_run(sw_engine_t *engine, int control)
             }
         }
     }
-    sw_poller_remove(&engine->poller, &engine->control);
+    sw_poller_remove(&engine->poller, &engine->loop.control);
 }

@@ -1,5 +1,6 @@
 /* Decides whether spinning pays. With fewer cores than pollers, a spinner only keeps the one that
  * it waits for off the CPU, so everybody sleeps at once. */
+#include "engine/parts.h"
 #include "engine/peer/endpoint.h"
 
 static int pollers_of(uint32_t placement)
@@ -9,7 +10,7 @@ static int pollers_of(uint32_t placement)
 
 void sw_oversubscription_update(sw_engine_t *engine)
 {
-    engine->peers_changed = false;
+    engine->peers.changed = false;
     sw_stats_describe(engine);
     cpu_set_t cpus = engine->cpus;
     int pollers = pollers_of(engine->config.placement);
@@ -18,10 +19,10 @@ void sw_oversubscription_update(sw_engine_t *engine)
     /* Several peers may be one worker. */
     sw_map_t counted = {0};
     uint64_t self = 0;
-    if (engine->transport_count > 0)
-        memcpy(&self, engine->transports[0].transport->address, sizeof self);
+    if (engine->peers.transport_count > 0)
+        memcpy(&self, engine->peers.transports[0].transport->address, sizeof self);
     sw_ep_t *ep;
-    for (size_t cursor = 0; (ep = sw_map_next(&engine->eps, &cursor));) {
+    for (size_t cursor = 0; (ep = sw_map_next(&engine->peers.eps, &cursor));) {
         const sw_worker_addr_head_t *addr = &ep->addr.head;
         uint64_t key = addr->local_address | 1;
         if (ep->state == SW_EP_GONE || !ep->addr_bytes || addr->machine != engine->machine ||

@@ -11,13 +11,15 @@
 
 #define SW_STAGE_BYTES (256 * 1024)
 
+typedef sw_status_t sw_remote_copy_fn(void *context, const sw_piece_t *piece, void *local,
+                                      bool to_program);
+
 typedef struct {
     pid_t pid;       /* 0 once the kernel has refused */
     uint64_t *paths; /* bytes, by sw_data_path_t */
     int stage_socket;
     sw_segment_t stage;
-    sw_status_t (*remote_copy)(void *context, const sw_piece_t *piece, void *local,
-                               bool to_program);
+    sw_remote_copy_fn *remote_copy;
     void *context;
 } sw_program_memory_t;
 

@@ -3,7 +3,7 @@
 #include "base/service_protocol.h"
 #include "base/spin.h"
 #include "base/system.h"
-#include "engine/core/core.h"
+#include "memory/shared.h"
 #include "net/route.h"
 #include "remote/handover.h"
 #include "ring/queue_memory.h"
@@ -159,8 +159,6 @@ static sw_status_t answer(sw_gateway_t *gateway, sw_message_t *request, sw_messa
         break;
     case SW_CONTROL_REGION_REVOKE:
     case SW_CONTROL_REGION_REMOVE:
-        gateway->upsets++;
-        break;
     case SW_CONTROL_PLUGIN:
     case SW_CONTROL_GROUP_ADD:
     case SW_CONTROL_GROUP_MEET:
@@ -217,7 +215,7 @@ static void run(sw_gateway_t *gateway)
     sw_tunnel_t *tunnel = &gateway->tunnel;
     sw_engine_t *engine = gateway->engine;
     sw_spin_t spin = {0};
-    while (sw_tunnel_ok(tunnel) && !engine->finished) {
+    while (sw_tunnel_ok(tunnel) && !sw_engine_finished(engine)) {
         uint64_t work = tunnel->work + sw_engine_work(engine);
         bool heard = sw_tunnel_receive(tunnel);
         serve_control(gateway);

@@ -26,7 +26,7 @@ typedef struct {
     sw_gateway_window_t windows[SW_GATEWAY_WINDOWS];
     sw_gateway_window_t *filling; /* one read is open at a time */
     unsigned turn;
-    uint64_t upsets, upsets_seen; /* see program_memory.c */
+    uint64_t generation; /* the engine's, when the windows were filled */
     bool writing, unwritable;
 } sw_gateway_t;
 

@@ -1,7 +1,8 @@
 /* Reading and writing the program's memory through the tunnel. The engine waits for each answer,
  * so the pieces of a long transfer are read ahead and written behind. */
-#include "engine/core/core.h"
 #include "remote/gateway.h"
+
+#include <stdlib.h>
 
 enum { FIRST_WINDOW = 64 * 1024, GROWTH = 4 };
 
@@ -23,22 +24,18 @@ static sw_status_t lost(void)
     return sw_fail(SW_ERR_PEER_LOST, "its remote worker has lost the program");
 }
 
-/* A window that outlived its transfer could hand old bytes to a later one. A transfer ends early
- * only when a command fails, a peer goes or a request revokes its region, so those empty them all.
- */
-static void drop_windows_if_upset(sw_gateway_t *gateway)
+/* A window that outlived its transfer could hand old bytes to a later one. */
+static void drop_stale_windows(sw_gateway_t *gateway)
 {
-    const sw_engine_t *engine = gateway->engine;
-    uint64_t upsets =
-        gateway->upsets + engine->page->stats.errors + (engine->last_peer - engine->live_others);
-    for (size_t i = 0; i < SW_GATEWAY_WINDOWS && upsets != gateway->upsets_seen; i++)
+    uint64_t generation = sw_engine_generation(gateway->engine);
+    for (size_t i = 0; i < SW_GATEWAY_WINDOWS && generation != gateway->generation; i++)
         gateway->windows[i].end = 0;
-    gateway->upsets_seen = upsets;
+    gateway->generation = generation;
 }
 
 static sw_gateway_window_t *window_for(sw_gateway_t *gateway, uint64_t address, uint64_t end)
 {
-    drop_windows_if_upset(gateway);
+    drop_stale_windows(gateway);
     sw_gateway_window_t *window = NULL;
     for (size_t i = 0; i < SW_GATEWAY_WINDOWS; i++)
         if (gateway->windows[i].end == end || (!window && gateway->windows[i].end == 0))
@@ -136,8 +133,7 @@ static sw_status_t copy(void *gateway, const sw_piece_t *piece, void *local, boo
 
 void sw_tunnel_memory_attach(sw_gateway_t *gateway)
 {
-    gateway->engine->space.program.remote_copy = copy;
-    gateway->engine->space.program.context = gateway;
+    sw_engine_set_remote_copy(gateway->engine, copy, gateway);
 }
 
 sw_status_t sw_tunnel_memory_take(sw_gateway_t *gateway, const sw_item_t *item, const void *bytes)

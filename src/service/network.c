@@ -11,7 +11,7 @@ static void answer(sw_server_t *server, sw_conn_t *conn, sw_message_t *request)
     sw_message_t reply = {0};
     server->network.conn = conn;
     if (sw_take_number(request) == SW_SERVICE_MAGIC)
-        sw_server_answer(&server->network, request, &reply);
+        server->answer(&server->network, request, &reply);
     else
         sw_reply_end(&reply, sw_fail(SW_ERR_PROTOCOL, "that port belongs to a Sidewire service"));
     server->network.conn = NULL;

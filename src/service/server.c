@@ -3,7 +3,6 @@
 #include "base/process.h"
 #include "base/socket.h"
 #include "base/system.h"
-#include "remote/handover.h"
 #include "service/service.h"
 
 #include <inttypes.h>
@@ -22,15 +21,6 @@ static void drop_program(sw_program_t *program)
     sw_list_remove(&program->node);
     free(program);
     server->stopping |= !server->name;
-}
-
-sw_status_t sw_program_socket(const sw_program_t *program, sw_message_t *request, int *socket)
-{
-    *socket = program->conn ? -1 : sw_take_fd(request);
-    sw_status_t status = sw_message_check(request);
-    if (status != SW_OK || !program->conn)
-        return status;
-    return sw_handover_give(program->conn, &program->server->key, socket);
 }
 
 /* In another process, since loading a plugin runs its code, which may crash or hang. */
@@ -196,6 +186,7 @@ static sw_status_t open_to_programs(sw_server_t *server)
 
 sw_status_t sw_server_run(sw_server_t *server)
 {
+    server->answer = sw_server_answer;
     sw_list_init(&server->programs);
     sw_list_init(&server->workers);
     server->listener = (sw_watch_t){-1, on_connection};

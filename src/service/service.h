@@ -40,6 +40,7 @@ struct sw_server {
     sw_acceptor_t *acceptor;
     sw_watch_t callers;
     sw_program_t network; /* stands for every remote program */
+    void (*answer)(sw_program_t *program, sw_message_t *request, sw_message_t *reply);
     sw_fate_t fates[SW_DEFAULT_WORKERS];
     uint64_t fate_count;
 
@@ -72,11 +73,11 @@ void sw_workers_kill(sw_server_t *server, const sw_program_t *program);
 /* Collects the children that have ended; with `all`, waits until none is left. */
 void sw_workers_reap(sw_server_t *server, bool all);
 
+/* What a helper process gets as SW_HELPER_FD: the request's socket, or the caller's connection. */
+sw_status_t sw_program_socket(const sw_program_t *program, sw_message_t *request, int *socket);
+
 /* server.c */
 sw_status_t sw_server_run(sw_server_t *server);
 void sw_server_answer(sw_program_t *program, sw_message_t *request, sw_message_t *reply);
-
-/* What a helper process gets as SW_HELPER_FD: the request's socket, or the caller's connection. */
-sw_status_t sw_program_socket(const sw_program_t *program, sw_message_t *request, int *socket);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "place/place.h"
+#include "remote/handover.h"
 #include "service/service.h"
 
 #include <fcntl.h>
@@ -226,4 +227,13 @@ void sw_workers_reap(sw_server_t *server, bool all)
         sw_list_each (child, &server->workers, child_t, node)
             if (child->pid == pid)
                 bury(child, wait_status);
+}
+
+sw_status_t sw_program_socket(const sw_program_t *program, sw_message_t *request, int *socket)
+{
+    *socket = program->conn ? -1 : sw_take_fd(request);
+    sw_status_t status = sw_message_check(request);
+    if (status != SW_OK || !program->conn)
+        return status;
+    return sw_handover_give(program->conn, &program->server->key, socket);
 }

@@ -1,6 +1,6 @@
 /* A queue's pending commands: those in the program's slots, less those whose completions wait. */
-#include "engine/connect/connect.h"
-#include "plugins/remote_memory/remote_memory.h"
+#include "engine/engine.h"
+#include "ring/remote_memory_commands.h"
 #include "survey/survey.h"
 
 #include <sidewire/collective.h>

@@ -18,3 +18,5 @@ add_dependencies(test_injection inject)
 target_link_libraries(test_injection PRIVATE services_support)
 target_link_libraries(test_limits PRIVATE connect_support)
 set_tests_properties(test_injection PROPERTIES COST 100) # long, so it starts first
+
+sidewire_python_test(test_layers)

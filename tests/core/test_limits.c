@@ -140,11 +140,11 @@ ALONE_TEST(a_worker_has_limits_on_its_peers)
     sw_peer_t peer;
     assert_ok(sw_worker_create(options, &worker));
     sw_engine_t *engine = worker->engine;
-    engine->eps.count = 1 << 20;
+    engine->peers.eps.count = 1 << 20;
     assert_fails(try_peer(worker, &peer), SW_ERR_LIMIT, "1048576 peers at once");
-    engine->eps.count = 0;
+    engine->peers.eps.count = 0;
 
-    engine->last_peer = UINT32_MAX - 2;
+    engine->peers.last_peer = UINT32_MAX - 2;
     assert_ok(try_peer(worker, &peer));
     assert_int_equal(peer, UINT32_MAX - 1);
     assert_ok(sw_peer_close(worker, peer));

@@ -12,11 +12,5 @@ set_target_properties(test_perf_module PROPERTIES
 
 sidewire_tests_here()
 
-find_package(Python3 COMPONENTS Interpreter)
-foreach(name test_perf test_bench)
-  if(Python3_FOUND)
-    sidewire_test(${name} ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}.py -v)
-  else()
-    sidewire_test(${name} sh -c "echo skipped: python3 is missing && exit 77")
-  endif()
-endforeach()
+sidewire_python_test(test_perf -v)
+sidewire_python_test(test_bench -v)

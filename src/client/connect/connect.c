@@ -2,7 +2,7 @@
 #include "client/connect/connect.h"
 
 #include "client/queue/queue.h"
-#include "engine/connect/connect.h"
+#include "engine/engine.h"
 #include "net/acceptor.h"
 
 #include <inttypes.h>

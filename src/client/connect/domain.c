@@ -6,6 +6,7 @@
 #include "client/client.h"
 
 #include <poll.h>
+#include <sidewire/collective.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -332,4 +333,11 @@ sw_status_t sw_domain_share(sw_domain_t *domain, const sw_region_t *region, sw_r
     if (status == SW_OK && region && (status = sw_region_export(region, &desc)) == SW_OK)
         status = sw_region_import(&desc, &info);
     return exchange(domain, status, &info.start, starts, sizeof info.start);
+}
+
+sw_team_t sw_team_all(const sw_domain_t *domain)
+{
+    if (!domain)
+        return (sw_team_t){0};
+    return (sw_team_t){sw_domain_peer(domain, 0), 1, sw_domain_size(domain), 0};
 }

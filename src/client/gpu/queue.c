@@ -179,21 +179,6 @@ void sw_gpu_queue_stop(sw_gpu_queue_t *queue)
         sw_kernel_stop(queue->shared.header, SW_ERR_CANCELED);
 }
 
-sw_status_t sw_gpu_queue_running(const sw_gpu_queue_t *queue)
-{
-    sw_status_t status = sw_worker_check(queue->worker);
-    if (status != SW_OK)
-        return status;
-    status = (sw_status_t)(int64_t)*sw_atomic_word(&queue->shared.header->notices.stop);
-    if (status == SW_OK)
-        return SW_OK;
-    return sw_fail(
-        status, "%s",
-        status == SW_ERR_TIMEOUT
-            ? "a kernel's post or flush outlasted the GPU queue's timeout, and stopped it"
-            : "the GPU queue was stopped");
-}
-
 sw_status_t sw_gpu_queue_check(sw_gpu_queue_t *queue)
 {
     if (!queue)

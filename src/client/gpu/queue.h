@@ -32,6 +32,19 @@ uint64_t sw_window_find(sw_gpu_queue_t *queue, sw_peer_t peer, sw_remote_t place
 void sw_windows_close(sw_gpu_queue_t *queue, bool give_back);
 
 /* SW_OK, or why the queue takes no more commands. */
-sw_status_t sw_gpu_queue_running(const sw_gpu_queue_t *queue);
+static inline sw_status_t sw_gpu_queue_running(const sw_gpu_queue_t *queue)
+{
+    sw_status_t status = sw_worker_check(queue->worker);
+    if (status != SW_OK)
+        return status;
+    status = (sw_status_t)(int64_t)*sw_atomic_word(&queue->shared.header->notices.stop);
+    if (status == SW_OK)
+        return SW_OK;
+    return sw_fail(
+        status, "%s",
+        status == SW_ERR_TIMEOUT
+            ? "a kernel's post or flush outlasted the GPU queue's timeout, and stopped it"
+            : "the GPU queue was stopped");
+}
 
 #endif

@@ -2,13 +2,6 @@
 #include <sidewire/collective.h>
 #include <sidewire/plugin.h>
 
-sw_team_t sw_team_all(const sw_domain_t *domain)
-{
-    if (!domain)
-        return (sw_team_t){0};
-    return (sw_team_t){sw_domain_peer(domain, 0), 1, sw_domain_size(domain), 0};
-}
-
 sw_team_t sw_team_slice(sw_team_t team, uint32_t start, uint32_t stride, uint32_t ranks)
 {
     if (ranks == 0 || stride == 0 || start + (uint64_t)stride * (ranks - 1) >= team.ranks)

@@ -1,5 +1,6 @@
 /* The program's side of the commands. */
-#include "plugins/remote_memory/remote_memory.h"
+#include "base/error.h"
+#include "ring/remote_memory_commands.h"
 
 static sw_status_t post(sw_queue_t *queue, sw_peer_t peer, uint32_t op, sw_remote_t place,
                         sw_layout_t layout, const void *buffer, unsigned flags, uint64_t cookie)

@@ -5,20 +5,12 @@
 #define SW_CLIENT_QUEUE_SHOW_H
 
 #include "client/queue/queue.h"
+#include "client/worker/ticker.h"
 
 #define SW_QUEUE_FILE "sidewire-queue"
 
 /* A slot's flags hold its command's label above this many bits. */
 #define SW_SLOT_LABEL_SHIFT 16
-
-#define SW_TICK_NS (100 * SW_MS)
-
-/* The monotonic clock in ticks. A thread moves it, since a post has no time to read a clock. */
-extern _Atomic uint32_t sw_tick __attribute__((visibility("hidden")));
-
-/* That thread runs while the program has a worker. */
-sw_status_t sw_ticker_hold(void);
-void sw_ticker_release(void);
 
 /* A queue's file is its rings, and on pages that the worker does not map its slots and itself. */
 static inline size_t sw_queue_slots_at(uint64_t depth)

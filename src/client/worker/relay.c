@@ -3,7 +3,6 @@
 #include "base/socket.h"
 #include "base/spin.h"
 #include "base/system.h"
-#include "client/queue/show.h"
 #include "client/worker/service.h"
 #include "memory/program.h"
 #include "remote/tunnel.h"

@@ -1,8 +1,9 @@
 /* A worker's options, and what is the same for every placement. */
 #include "base/system.h"
-#include "client/queue/show.h"
 #include "client/worker/service.h"
+#include "client/worker/ticker.h"
 #include "memory/shared.h"
+#include "ring/queue_memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,32 +26,6 @@ void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned)
 {
     pthread_mutex_lock(&worker->owned_lock);
     sw_list_remove(&owned->node);
-    pthread_mutex_unlock(&worker->owned_lock);
-}
-
-void sw_worker_lose(sw_worker_t *worker, sw_status_t status)
-{
-    /* Before any buffer goes back to the program, peers that mapped it must stop using it. */
-    atomic_store(&worker->token, 0);
-    pthread_mutex_lock(&worker->owned_lock);
-    sw_list_each (owned, &worker->owned, sw_owned_t, node)
-        if (owned->revoked)
-            atomic_store(owned->revoked, 1);
-    pthread_mutex_unlock(&worker->owned_lock);
-
-    sw_failure_keep(&worker->failure, status);
-    memcpy(worker->page->stats.last_error, worker->failure.text, SW_ERROR_MAX);
-    worker->page->stats.lost = status;
-    /* Pairs with sw_worker_check(): the text is whole before anyone looks for it. */
-    atomic_store_explicit(&worker->status, status, memory_order_release);
-    shutdown(worker->control, SHUT_RDWR);
-    pthread_mutex_lock(&worker->owned_lock);
-    sw_list_each (owned, &worker->owned, sw_owned_t, node) {
-        if (owned->event >= 0)
-            sw_event_raise(owned->event);
-        if (owned->lose)
-            owned->lose(owned, status);
-    }
     pthread_mutex_unlock(&worker->owned_lock);
 }
 
@@ -107,32 +82,6 @@ static sw_status_t make_token(sw_worker_t *worker)
     worker->token = worker->config.token = staged ? 0 : (token | 2) & ~(uint64_t)SW_KEY_MAPPABLE;
     worker->config.token_address = (uintptr_t)&worker->token;
     return status;
-}
-
-sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *options,
-                              sw_message_t *request)
-{
-    cpu_set_t cpus;
-    cpu_set_t programs;
-    sw_status_t status = sw_cpus_parse(worker->cpus, &cpus);
-    if (status == SW_OK)
-        status = sw_event_create(&worker->wake_event);
-    if (status == SW_OK)
-        status = sw_segment_create(SW_STATS_FILE, sizeof(sw_page_t), &worker->page_memory,
-                                   &worker->page_file);
-    if (status != SW_OK)
-        return status;
-    worker->page = worker->page_memory.data;
-    sched_getaffinity(0, sizeof programs, &programs);
-    CPU_OR(&cpus, &cpus, &programs);
-
-    sw_add_number(request, SW_PROTOCOL_VERSION);
-    sw_add_bytes(request, &worker->config, sizeof worker->config);
-    sw_add_bytes(request, &cpus, sizeof cpus);
-    sw_add_strings(request, options->plugins);
-    sw_add_fd(request, worker->page_file);
-    sw_add_fd(request, worker->wake_event);
-    return sw_message_check(request);
 }
 
 static void release(sw_worker_t *worker)

@@ -106,12 +106,12 @@ sw_status_t sw_connect_answer(sw_engine_t *engine, sw_message_t *request, sw_mes
     sw_status_t status = sw_ep_find(engine, subject, &ep);
     if (status != SW_OK)
         return status;
-    if (!ep->handshake)
+    if (!ep->connect.handshake)
         return sw_fail(SW_ERR_INVALID, "peer %" PRIu64 " came from neither a listener nor dialing",
                        subject);
     size_t length;
     const void *data = sw_take_bytes(request, &length);
-    return sw_cm_listener_answer(ep->handshake, ask == SW_CONNECT_ACCEPT, data, length);
+    return sw_cm_listener_answer(ep->connect.handshake, ask == SW_CONNECT_ACCEPT, data, length);
 }
 
 /* ---- Commands ----------------------------------------------------------------------------- */
@@ -126,16 +126,18 @@ static void keep_waiting(sw_command_t *command, sw_list_t *waiters)
 /* Those who await a peer stand among its watchers, and so hear of its failure too. */
 void sw_ep_announce(sw_ep_t *ep)
 {
-    if (!ep->heard || (ep->handshake && !sw_handshake_poll(ep->handshake)))
+    if (!ep->heard || (ep->connect.handshake && !sw_handshake_poll(ep->connect.handshake)))
         return;
-    ep->established = true;
-    sw_list_each (request, &ep->watchers, sw_request_t, pending)
+    ep->connect.established = true;
+    sw_list_each (request, &ep->queue.watchers, sw_request_t, pending)
         if (request->command.op == SW_OP_AWAIT)
             sw_host_complete(&request->command, SW_OK, &(sw_result_t){.peer = ep->peer}, NULL, 0);
 }
 
-void sw_connect_start(sw_command_t *command, uint64_t subject)
+bool sw_connect_start(sw_command_t *command, uint64_t subject)
 {
+    if (command->op != SW_OP_NEXT_REQUEST && command->op != SW_OP_AWAIT)
+        return false;
     sw_engine_t *engine = sw_request_of(command)->wq->engine;
     sw_status_t status;
     if (command->op == SW_OP_NEXT_REQUEST) {
@@ -143,16 +145,17 @@ void sw_connect_start(sw_command_t *command, uint64_t subject)
         if (listener) {
             keep_waiting(command, &listener->waiters);
             sw_cm_listener_deliver(listener);
-            return;
+            return true;
         }
         status = sw_fail(SW_ERR_CANCELED, "the listener was destroyed");
     } else {
         sw_ep_t *ep;
         status = sw_ep_use(engine, subject, &ep);
-        if (status == SW_OK && !ep->established && (status = sw_ep_raise(ep)) == SW_OK) {
-            keep_waiting(command, &ep->watchers);
-            return;
+        if (status == SW_OK && !ep->connect.established && (status = sw_ep_raise(ep)) == SW_OK) {
+            keep_waiting(command, &ep->queue.watchers);
+            return true;
         }
     }
     sw_host_complete(command, status, NULL, NULL, 0);
+    return true;
 }

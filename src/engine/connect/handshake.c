@@ -117,7 +117,7 @@ sw_status_t sw_handshake_adopt(sw_handshake_t *shake)
         sw_group_add(shake->engine, 0, 0, shake->params.flags & SW_PEER_STRICT, "", &group);
     if (status == SW_OK) {
         shake->peer = &group->eps[0];
-        shake->peer->handshake = shake;
+        shake->peer->connect.handshake = shake;
         leave_listener(shake);
     }
     return status;

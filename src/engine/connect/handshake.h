@@ -66,7 +66,8 @@ typedef struct sw_handshake {
     sw_message_t their_addr, their_data, our_data;
 } sw_handshake_t;
 
-/* handshake.c */
+/* handshake.c. The first takes what has arrived, and says whether the request has its answer. */
+bool sw_handshake_poll(sw_handshake_t *shake);
 sw_end_t sw_engine_end(const sw_engine_t *engine);
 sw_handshake_t *sw_handshake_create(sw_engine_t *engine, const sw_conn_params_t *params);
 sw_status_t sw_handshake_adopt(sw_handshake_t *shake); /* gives it a peer */

@@ -1,4 +1,4 @@
-/* The engine's state, and the calls between its files. */
+/* The engine's state. Each of its folders has a struct in it, which only that folder writes. */
 #ifndef SW_ENGINE_CORE_CORE_H
 #define SW_ENGINE_CORE_CORE_H
 
@@ -26,44 +26,78 @@ typedef struct {
     sw_watch_t watch;
 } sw_transport_entry_t;
 
-struct sw_engine {
-    uint64_t work; /* counts what it does for the program, as opposed to upkeep */
-    sw_activity_t activity;
-    sw_page_t *page;
-    uint32_t requests_seen;
-    uint32_t busy_passes;
-    uint64_t upkeep_time;
-    bool armed;
+struct sw_ep;
 
-    sw_list_t wqs, dirty_wqs;
-    unsigned gpu_wqs;      /* queues whose producers cannot wake a sleeper */
-    sw_list_t dirty_eps;   /* with frames to flush */
-    sw_list_t pending_eps; /* with commands in their pending queue */
-    sw_list_t unsettled;   /* failing or closing */
+/* What the folders that build on `peer` do about an endpoint. engine.c fills it in. */
+typedef struct {
+    void (*heard)(struct sw_ep *ep);        /* its hello has come */
+    bool (*needed)(const struct sw_ep *ep); /* whether commands still wait to start for it */
+    void (*gone)(struct sw_ep *ep);         /* after the plugins have been told */
+    void (*freed)(struct sw_ep *ep);
+} sw_ep_events_t;
 
-    bool networked;     /* a transport is not shared memory */
-    bool slept;         /* since the last upkeep */
-    unsigned unwatched; /* this many of the first transports are out of the poller */
+/* The state of src/engine/peer. */
+typedef struct {
+    struct sw_ep *recent; /* the last that a command was addressed to */
+    sw_list_t dirty;      /* with frames to flush */
+    sw_list_t unsettled;  /* failing or closing */
+
+    bool networked; /* a transport is not shared memory */
     unsigned transport_count;
     sw_transport_entry_t transports[SW_MAX_TRANSPORTS];
 
-    sw_pool_t pool;
-    sw_space_t space;
-
-    struct sw_ep *recent; /* the last that a command was addressed to */
-    sw_map_t eps;         /* by sw_peer_t */
-    sw_map_t groups;      /* by the start of their secret */
+    sw_map_t eps;    /* by sw_peer_t */
+    sw_map_t groups; /* by the start of their secret */
     sw_list_t unopened, linked;
     sw_peer_t last_peer;
     unsigned live_others; /* peers, this worker aside, that are not gone */
     unsigned open_others;
     bool expects_any;
     struct sw_ep *last_gone; /* set while no peer is left */
-    bool peers_changed;
-    struct sw_cm *cm; /* listeners and handshakes, once there have been any */
+    bool changed;            /* since the stats page and the spin limit were updated */
 
-    sw_map_t wq_handles;
-    uint64_t last_wq;
+    const sw_ep_events_t *events;
+    sw_link_events_t link_events;
+} sw_peers_t;
+
+/* The state of src/engine/queue. */
+typedef struct {
+    sw_list_t all;
+    sw_list_t dirty;       /* with completions to write */
+    sw_list_t pending_eps; /* endpoints with commands in their pending queue */
+    unsigned gpu_count;    /* queues whose producers cannot wake a sleeper */
+    sw_map_t by_handle;
+    uint64_t last_handle;
+    /* Starts one of the engine's commands that is not in <sidewire/format.h>, or returns false. */
+    bool (*start_other)(sw_command_t *command, uint64_t subject);
+} sw_queues_t;
+
+/* The state of loop.c. */
+typedef struct {
+    sw_activity_t activity;
+    uint32_t requests_seen;
+    uint32_t busy_passes;
+    bool armed;
+    bool slept;         /* since the last upkeep */
+    unsigned unwatched; /* this many of the first transports are out of the poller */
+    sw_watch_t wake_event, timer, control;
+    bool control_ready;
+    uint64_t next_beat;
+    uint64_t work_time, work_seen; /* when upkeep last found that `work` had moved */
+} sw_loop_t;
+
+struct sw_engine {
+    uint64_t work; /* counts what it does for the program, as opposed to upkeep */
+    sw_page_t *page;
+    uint64_t upkeep_time;
+    sw_loop_t loop;
+    sw_queues_t queues;
+    sw_peers_t peers;
+    struct sw_cm *cm; /* the state of src/engine/connect, once it has any */
+
+    sw_pool_t pool;
+    sw_space_t space;
+    sw_poller_t poller;
 
     unsigned host_count;
     uint32_t pollers; /* a bit for each host that has a `poll` */
@@ -73,11 +107,8 @@ struct sw_engine {
     uint64_t machine, host;
     cpu_set_t cpus; /* of the program and the worker together */
     sw_segment_t page_memory;
-    sw_poller_t poller;
-    sw_watch_t wake_event, timer, control;
-    bool control_ready, stopping, finished;
-    uint64_t next_beat;
-    uint64_t work_time, work_seen; /* when upkeep last found that `work` had moved */
+    uint64_t generation; /* see sw_engine_generation() */
+    bool stopping, finished;
 };
 
 static inline uint64_t sw_engine_timeout(const sw_engine_t *engine)
@@ -85,24 +116,12 @@ static inline uint64_t sw_engine_timeout(const sw_engine_t *engine)
     return engine->config.timeout_ms * SW_MS;
 }
 
-/* loop.c */
-void sw_engine_run(sw_engine_t *engine, int control);
-
-/* dispatch.c: the `frames` event of a link. */
-size_t sw_frames_unpack(void *owner, const uint8_t *bytes, size_t length, bool *more);
-
-/* control.c */
-void sw_control_serve(sw_engine_t *engine);
-
 /* plugins.c */
-sw_status_t sw_plugins_open(sw_engine_t *engine, sw_message_t *names, const char *plugin_path);
+sw_status_t sw_plugins_open(sw_engine_t *engine, const sw_plugin_t *const *builtins,
+                            sw_message_t *names, const char *plugin_path);
+void sw_plugin_describe(const sw_plugin_t *plugin, sw_message_t *list);
 void sw_plugins_beat(sw_engine_t *engine);
 void sw_plugins_close(sw_engine_t *engine);
 int sw_plugin_number(const sw_engine_t *engine, const char *name); /* -1 if not loaded */
-
-/* transports.c. An empty device means shared memory. */
-sw_status_t sw_transport_get(sw_engine_t *engine, const char *device, sw_transport_t **transport);
-bool sw_transports_use(const sw_engine_t *engine, const void *data, size_t length);
-void sw_transports_close(sw_engine_t *engine);
 
 #endif

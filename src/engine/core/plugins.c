@@ -1,7 +1,6 @@
 /* Loading plugins: the built-in ones, and files found by name on the service's path. */
 #include "base/system.h"
 #include "engine/core/core.h"
-#include "plugins/builtin.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -72,11 +71,12 @@ static sw_status_t open_host(sw_engine_t *engine, const sw_host_t *loaded)
     return status;
 }
 
-sw_status_t sw_plugins_open(sw_engine_t *engine, sw_message_t *names, const char *plugin_path)
+sw_status_t sw_plugins_open(sw_engine_t *engine, const sw_plugin_t *const *builtins,
+                            sw_message_t *names, const char *plugin_path)
 {
     sw_status_t status = SW_OK;
-    for (size_t i = 0; sw_builtins[i] && status == SW_OK; i++)
-        status = open_host(engine, &(sw_host_t){.plugin = *sw_builtins[i]});
+    for (size_t i = 0; builtins[i] && status == SW_OK; i++)
+        status = open_host(engine, &(sw_host_t){.plugin = *builtins[i]});
 
     for (uint64_t left = sw_take_number(names); left > 0 && status == SW_OK; left--) {
         const char *name = sw_take_string(names);
@@ -110,16 +110,10 @@ void sw_plugins_close(sw_engine_t *engine)
     }
 }
 
-static void describe(const sw_plugin_t *plugin, sw_message_t *list)
+void sw_plugin_describe(const sw_plugin_t *plugin, sw_message_t *list)
 {
     sw_add_string(list, plugin->name);
     sw_add_number(list, plugin->version);
-}
-
-void sw_describe_builtins(sw_message_t *list)
-{
-    for (size_t i = 0; sw_builtins[i]; i++)
-        describe(sw_builtins[i], list);
 }
 
 sw_status_t sw_describe_plugin(const char *path, const char *name, sw_message_t *list)
@@ -127,6 +121,6 @@ sw_status_t sw_describe_plugin(const char *path, const char *name, sw_message_t 
     sw_host_t host = {0};
     sw_status_t status = load(path, name, &host);
     if (status == SW_OK)
-        describe(&host.plugin, list);
+        sw_plugin_describe(&host.plugin, list);
     return status;
 }

@@ -1,7 +1,6 @@
 #include "engine/core/stats.h"
 
-#include "engine/peer/endpoint.h"
-#include "engine/queue/wq.h"
+#include "engine/engine.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -37,63 +36,6 @@ void sw_stats_fail(sw_stats_t *stats, sw_status_t status)
         return;
     stats->errors++;
     snprintf(stats->last_error, sizeof stats->last_error, "%s", sw_error());
-}
-
-void sw_stats_describe(sw_engine_t *engine)
-{
-    sw_stats_t *stats = &engine->page->stats;
-    for (unsigned i = 0; i < engine->host_count; i++)
-        if (!stats->plugins[i][0])
-            snprintf(stats->plugins[i], SW_NAME_MAX, "%s", engine->hosts[i].plugin.name);
-
-    for (uint32_t i = 1; i <= stats->rows_used && i < SW_STATS_PEERS; i++) {
-        sw_peer_stats_t *counters = &stats->rows[i];
-        const sw_ep_t *ep = sw_map_get(&engine->eps, counters->peer);
-        if (!ep || ep->state == counters->state)
-            continue;
-        sw_peer_info_t info;
-        sw_ep_query(ep, &info);
-        counters->state = ep->state;
-        counters->status = info.status;
-        memcpy(counters->transport, info.transport, sizeof counters->transport);
-        memcpy(counters->name, info.name, sizeof counters->name - 1);
-    }
-}
-
-static const sw_request_t *oldest_of(const sw_wq_t *wq)
-{
-    const sw_list_t *lists[] = {&wq->addressed, &wq->local, &wq->flushes, &wq->behind};
-    const sw_request_t *oldest = NULL;
-    for (size_t i = 0; i < sw_count(lists); i++) {
-        if (sw_list_empty(lists[i]))
-            continue;
-        const sw_request_t *first = sw_list_first(lists[i], sw_request_t, open);
-        if (!oldest || first->sequence < oldest->sequence)
-            oldest = first;
-    }
-    return oldest;
-}
-
-void sw_stats_note_gpu_queues(sw_engine_t *engine, uint64_t now)
-{
-    sw_stats_t *stats = &engine->page->stats;
-    uint32_t count = 0;
-    sw_list_each (wq, &engine->wqs, sw_wq_t, node) {
-        if (!wq->gpu || count == SW_STATS_GPU_QUEUES)
-            continue;
-        sw_gpu_queue_stats_t *counters = &stats->kernels[count++];
-        const sw_request_t *oldest = oldest_of(wq);
-        if (oldest && (oldest->sequence != counters->sequence || counters->pending == 0))
-            *counters = (sw_gpu_queue_stats_t){
-                .sequence = oldest->sequence,
-                .since = now,
-                .label = SW_LABEL((uint32_t)oldest->plugin, oldest->command.op),
-                .peer = oldest->peer};
-        counters->depth = wq->depth;
-        counters->posted = wq->sequence;
-        counters->pending = wq->open_count;
-    }
-    stats->kernel_count = count;
 }
 
 void sw_stats_publish(sw_stats_t *stats, const sw_engine_config_t *config, pid_t pid,

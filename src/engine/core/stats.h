@@ -65,11 +65,4 @@ void sw_stats_remove_peer(sw_stats_t *stats, sw_peer_stats_t *counters);
 /* Counts a failed command, whose reason is in sw_error(). */
 void sw_stats_fail(sw_stats_t *stats, sw_status_t status) __attribute__((cold));
 
-/* Brings the names of plugins and the state of peers up to date. */
-struct sw_engine;
-void sw_stats_describe(struct sw_engine *engine);
-
-/* Once per tick while there are GPU queues, and once after the last. */
-void sw_stats_note_gpu_queues(struct sw_engine *engine, uint64_t now);
-
 #endif

@@ -3,7 +3,6 @@
  * Events only mark an endpoint. The steps are taken in sw_eps_settle(), between callbacks, so that
  * no plugin or link ever sees something vanish under it. */
 #include "engine/peer/endpoint.h"
-#include "engine/queue/wq.h"
 
 #include <stdio.h>
 
@@ -19,7 +18,7 @@ static void mark_gone(sw_ep_t *ep, sw_status_t status, const char *verb, const c
             ep->reason = NULL;
     }
     if (ep->state != SW_EP_GONE)
-        sw_list_enlist(&ep->engine->unsettled, &ep->unsettled);
+        sw_list_enlist(&ep->engine->peers.unsettled, &ep->unsettled);
 }
 
 void sw_ep_fail(void *owner, sw_status_t status)
@@ -48,7 +47,7 @@ void sw_ep_bye(sw_ep_t *ep, const sw_frame_t *frame)
     /* A rank that leaves its domain says nothing to those it never talked to, until they call. */
     bool left = ep->group->domain && status == SW_ERR_REFUSED;
     /* A caller whose time ran out just as it was accepted may or may not have opened its link. */
-    bool gave_up = ep->handshake && (status == SW_ERR_REFUSED || status == SW_ERR_TIMEOUT);
+    bool gave_up = ep->connect.handshake && (status == SW_ERR_REFUSED || status == SW_ERR_TIMEOUT);
     if (status == SW_ERR_CLOSED || left || gave_up)
         mark_gone(ep, SW_ERR_CLOSED, "has closed its end", "");
     else
@@ -60,7 +59,7 @@ void sw_ep_close(sw_ep_t *ep)
     if (ep->state == SW_EP_OPEN) {
         ep->state = SW_EP_CLOSING;
         ep->deadline = sw_now() + sw_engine_timeout(ep->engine);
-        sw_list_enlist(&ep->engine->unsettled, &ep->unsettled);
+        sw_list_enlist(&ep->engine->peers.unsettled, &ep->unsettled);
     } else if (ep->state < SW_EP_OPEN) {
         mark_gone(ep, SW_ERR_CLOSED, "was closed by this program", "");
     }
@@ -79,21 +78,15 @@ static sw_status_t tell_plugins(sw_ep_t *ep, sw_peer_event_t event)
     return result;
 }
 
-static void fail_requests(sw_ep_t *ep, sw_list_t *list)
-{
-    while (!sw_list_empty(list))
-        sw_host_complete(&sw_list_first(list, sw_request_t, pending)->command, sw_ep_raise(ep),
-                         &(sw_result_t){.peer = ep->peer}, NULL, 0);
-}
-
 static void leave(sw_ep_t *ep)
 {
     sw_engine_t *engine = ep->engine;
     bool by_us = ep->group->closing || ep->group->refusal || engine->stopping;
     if (!sw_ep_is_self(ep)) {
-        engine->live_others--;
-        engine->open_others -= ep->state >= SW_EP_OPEN;
+        engine->peers.live_others--;
+        engine->peers.open_others -= ep->state >= SW_EP_OPEN;
     }
+    engine->generation++;
     ep->state = SW_EP_LEAVING;
     ep->discarding = true;
     ep->deadline = SW_NEVER;
@@ -104,16 +97,13 @@ static void leave(sw_ep_t *ep)
     }
 
     tell_plugins(ep, SW_PEER_GONE);
-    fail_requests(ep, &ep->pending);
-    sw_list_remove(&ep->pending_node);
-    sw_mappings_drop(ep);
     /* A server's receives outlive a client that closes, for another may connect. */
-    if (engine->live_others == 0 && !by_us && !sw_ep_is_self(ep) &&
+    if (engine->peers.live_others == 0 && !by_us && !sw_ep_is_self(ep) &&
         (ep->group->domain || ep->status != SW_ERR_CLOSED)) {
-        engine->last_gone = ep;
+        engine->peers.last_gone = ep;
         tell_plugins(ep, SW_PEER_ALONE);
     }
-    fail_requests(ep, &ep->watchers);
+    engine->peers.events->gone(ep);
     if (!by_us)
         sw_ep_keep_one_open(engine);
 }
@@ -156,8 +146,8 @@ void sw_ep_sever(sw_ep_t *ep)
         leave(ep);
     }
     ep->state = SW_EP_GONE;
-    ep->engine->recent = NULL;
-    ep->engine->peers_changed = true;
+    ep->engine->peers.recent = NULL;
+    ep->engine->peers.changed = true;
     sw_list_remove(&ep->unsettled);
 }
 
@@ -186,21 +176,11 @@ static bool has_lingered(sw_ep_t *ep, uint64_t now)
     return now >= ep->deadline;
 }
 
-static bool awaited_by_fences(const sw_ep_t *ep)
-{
-    sw_list_each (wq, &ep->engine->wqs, sw_wq_t, node)
-        sw_list_each (request, &wq->behind, sw_request_t, open)
-            if (request->peer == ep->peer)
-                return true;
-    return false;
-}
-
 static void settle(sw_ep_t *ep, uint64_t now)
 {
     if (ep->state == SW_EP_CLOSING && ep->status == SW_OK) {
         /* Plugins first: what they withdraw may be what the other commands are waiting for. */
-        if (tell_plugins(ep, SW_PEER_CLOSING) == SW_OK && sw_list_empty(&ep->pending) &&
-            !awaited_by_fences(ep))
+        if (tell_plugins(ep, SW_PEER_CLOSING) == SW_OK && !ep->engine->peers.events->needed(ep))
             mark_gone(ep, SW_ERR_CLOSED, "was closed by this program", "");
         else if (now >= ep->deadline)
             sw_ep_fail(ep,
@@ -233,14 +213,14 @@ static void settle(sw_ep_t *ep, uint64_t now)
 void sw_eps_settle(sw_engine_t *engine)
 {
     uint64_t now = sw_now();
-    sw_list_each (ep, &engine->unsettled, sw_ep_t, unsettled)
+    sw_list_each (ep, &engine->peers.unsettled, sw_ep_t, unsettled)
         settle(ep, now);
 }
 
 /* Beats are counted rather than time, so that a pause of our own is not blamed on the peer. */
 void sw_eps_beat(sw_engine_t *engine)
 {
-    sw_list_each (ep, &engine->linked, sw_ep_t, node) {
+    sw_list_each (ep, &engine->peers.linked, sw_ep_t, node) {
         bool heard = ep->frames_in != ep->frames_at_beat;
         /* An inline worker is silent for as long as its program computes. */
         bool excused = ep->addr.head.placement == SW_WORKER_INLINE && !engine->config.timeout_given;

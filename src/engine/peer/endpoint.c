@@ -6,7 +6,7 @@
 
 sw_status_t sw_ep_find(sw_engine_t *engine, uint64_t peer, sw_ep_t **ep)
 {
-    *ep = sw_map_get(&engine->eps, peer);
+    *ep = sw_map_get(&engine->peers.eps, peer);
     if (sw_likely(*ep))
         return SW_OK;
     sw_fail(SW_ERR_INVALID, "peer %" PRIu64 " is not one of this worker's, or has been closed",
@@ -46,7 +46,7 @@ static sw_status_t choose_transport(sw_ep_t *ep, const sw_worker_addr_t *addr)
     sw_engine_t *engine = ep->engine;
     bool same_host = addr->head.host == engine->host;
     if (same_host && addr->head.link <= SW_LINK_SHM && engine->config.link <= SW_LINK_SHM) {
-        ep->transport = engine->transports[0].transport;
+        ep->transport = engine->peers.transports[0].transport;
         return SW_OK;
     }
     if (ep->group->network && addr->network_length > 0) {
@@ -104,9 +104,9 @@ sw_status_t sw_ep_meet(sw_ep_t *ep, const void *bytes, size_t length)
     sw_worker_addr_read(copy, length, &ep->addr);
     refresh_plugin_eps(ep);
     ep->state = SW_EP_KNOWN;
-    ep->engine->peers_changed = true;
+    ep->engine->peers.changed = true;
     if (!sw_ep_is_self(ep))
-        sw_list_append(&ep->engine->unopened, &ep->node);
+        sw_list_append(&ep->engine->peers.unopened, &ep->node);
     return SW_OK;
 }
 
@@ -142,9 +142,9 @@ sw_status_t sw_ep_open(sw_ep_t *ep)
         return status;
     sw_engine_t *engine = ep->engine;
     ep->state = SW_EP_OPEN;
-    engine->open_others += !sw_ep_is_self(ep);
+    engine->peers.open_others += !sw_ep_is_self(ep);
     sw_list_remove(&ep->node);
-    sw_list_append(&engine->linked, &ep->node);
+    sw_list_append(&engine->peers.linked, &ep->node);
     status = sw_hello_send(ep);
     if (status != SW_OK)
         sw_ep_fail(ep, status);
@@ -182,16 +182,17 @@ sw_status_t sw_host_contact(sw_host_t *host, sw_peer_t peer, sw_contact_t **cont
  * for any peer, and when that one goes the next is opened. */
 void sw_ep_keep_one_open(sw_engine_t *engine)
 {
-    if (engine->expects_any && engine->open_others == 0 && !sw_list_empty(&engine->unopened))
-        sw_ep_open(sw_list_first(&engine->unopened, sw_ep_t, node));
+    if (engine->peers.expects_any && engine->peers.open_others == 0 &&
+        !sw_list_empty(&engine->peers.unopened))
+        sw_ep_open(sw_list_first(&engine->peers.unopened, sw_ep_t, node));
 }
 
 sw_status_t sw_host_expect_any(sw_host_t *host)
 {
     sw_engine_t *engine = host->engine;
-    engine->expects_any = true;
+    engine->peers.expects_any = true;
     sw_ep_keep_one_open(engine);
-    return engine->last_gone ? sw_ep_raise(engine->last_gone) : SW_OK;
+    return engine->peers.last_gone ? sw_ep_raise(engine->peers.last_gone) : SW_OK;
 }
 
 void sw_ep_query(const sw_ep_t *ep, sw_peer_info_t *info)

@@ -33,14 +33,39 @@ typedef struct {
     uint8_t plugin;
 } sw_plugin_ep_t;
 
+/* What src/engine/queue keeps for an endpoint. */
+typedef struct {
+    sw_list_t pending;      /* commands that wait their turn */
+    sw_list_t pending_node; /* in the engine's `pending_eps` */
+    sw_list_t watchers;
+} sw_ep_queue_t;
+
+/* What src/engine/share keeps. */
+typedef struct {
+    sw_map_t imports, exports;       /* mapped regions, by key */
+    struct sw_import *recent_import; /* the last one used, or NULL */
+    uint64_t refused_keys[4]; /* the latest few, so that a waiting command need not ask again */
+    unsigned refusals, asking;
+    enum { SW_UNTRIED, SW_READABLE, SW_UNREADABLE } readable; /* its program: see fetch.c */
+} sw_ep_share_t;
+
+/* What src/engine/connect keeps. */
+typedef struct {
+    struct sw_handshake *handshake; /* if it came from a listener or from dialing */
+    bool established;               /* its hello has come, and the handshake is over */
+} sw_ep_connect_t;
+
 typedef struct sw_ep {
     sw_engine_t *engine;
     sw_ep_state_t state;
+    sw_peer_t peer;
     sw_link_t *out, *in;
     sw_plugin_ep_t *plugin_eps;      /* once used: one for each plugin, and last the engine's */
     uint8_t plugins[SW_MAX_PLUGINS]; /* from its plugin numbers to ours */
-    sw_list_t pending,
-        pending_node; /* commands waiting their turn; in the engine's `pending_eps` */
+
+    sw_ep_queue_t queue;
+    sw_ep_share_t share;
+    sw_ep_connect_t connect;
 
     sw_list_t dirty;
     bool wrote;
@@ -50,21 +75,12 @@ typedef struct sw_ep {
     uint64_t frames_in;
     sw_peer_stats_t *counters; /* on the stats page */
 
-    sw_map_t imports, exports;       /* mapped regions, by key */
-    struct sw_import *recent_import; /* the last one used, or NULL */
-    uint64_t refused_keys[4]; /* the latest few, so that a waiting command need not ask again */
-    unsigned refusals, asking;
-    enum { SW_UNTRIED, SW_READABLE, SW_UNREADABLE } readable; /* its program: see fetch.c */
-
     struct sw_group *group;
-    sw_peer_t peer;
     sw_transport_t *transport;
     void *addr_bytes;
     sw_worker_addr_t addr;
     char *name;
-    struct sw_handshake *handshake; /* if it came from a listener or from dialing */
-    bool heard, established;        /* its hello has come; and the handshake is over too */
-    sw_list_t watchers;
+    bool heard;          /* its hello has come */
     sw_list_t node;      /* in the engine's `unopened` or `linked` */
     sw_list_t unsettled; /* in the engine's list of that name */
 
@@ -100,14 +116,14 @@ static inline sw_contact_t *sw_ep_contact(sw_ep_t *ep)
 /* The peer's endpoint, if it is open and no command is waiting for it. */
 SW_ALWAYS_INLINE sw_ep_t *sw_ep_ready(sw_engine_t *engine, sw_peer_t peer)
 {
-    sw_ep_t *ep = engine->recent;
+    sw_ep_t *ep = engine->peers.recent;
     if (sw_unlikely(!ep || ep->peer != peer)) {
-        ep = sw_map_get(&engine->eps, peer);
+        ep = sw_map_get(&engine->peers.eps, peer);
         if (!ep || ep->state != SW_EP_OPEN)
             return NULL;
-        engine->recent = ep;
+        engine->peers.recent = ep;
     }
-    return sw_likely(ep->state == SW_EP_OPEN && sw_list_empty(&ep->pending)) ? ep : NULL;
+    return sw_likely(ep->state == SW_EP_OPEN && sw_list_empty(&ep->queue.pending)) ? ep : NULL;
 }
 
 static inline bool sw_ep_is_self(const sw_ep_t *ep)
@@ -137,19 +153,16 @@ void sw_ep_abandon(sw_ep_t *ep, sw_status_t status); /* it never connected; see 
 void sw_ep_query(const sw_ep_t *ep, sw_peer_info_t *info);
 void sw_ep_keep_one_open(sw_engine_t *engine);
 
+/* transports.c. An empty device means shared memory. */
+sw_status_t sw_transport_get(sw_engine_t *engine, const char *device, sw_transport_t **transport);
+bool sw_transports_use(const sw_engine_t *engine, const void *data, size_t length);
+void sw_transports_close(sw_engine_t *engine);
+
 /* hello.c */
 sw_status_t sw_hello_send(sw_ep_t *ep);
 void sw_hello_receive(void *engine, sw_link_t *incoming, const void *bytes, size_t length);
 
-/* connect.c: completes what awaits the peer, if it is established by now. */
-void sw_ep_announce(sw_ep_t *ep);
-
-/* handshake.c. The first takes what has arrived, and says whether the request has its answer. */
-bool sw_handshake_poll(struct sw_handshake *shake);
-void sw_handshake_forget(struct sw_handshake *shake);
-
 /* frame.c */
-bool sw_frame_receive(void *owner, sw_frame_header_t header, const void *head, const void *data);
 /* Reserves and commits a small frame, if the link is packing; it must be filled in at once. */
 void *sw_frame_pack(sw_ep_t *ep, sw_frame_header_t header);
 void sw_frames_flush(sw_ep_t *ep);
@@ -163,14 +176,5 @@ void sw_ep_cut(sw_ep_t *ep); /* closes its links for good, and tells no plugin y
 void sw_ep_sever(sw_ep_t *ep);
 void sw_eps_settle(sw_engine_t *engine);
 void sw_eps_beat(sw_engine_t *engine);
-
-/* mapping.c */
-sw_status_t sw_mapping_frame(sw_ep_t *ep, const sw_frame_t *frame);
-void sw_mapping_recall(sw_engine_t *engine, uint64_t key);
-const sw_ep_t *sw_mapping_holder(const sw_engine_t *engine, uint64_t key);
-void sw_mappings_drop(sw_ep_t *ep);
-
-/* oversubscription.c */
-void sw_oversubscription_update(sw_engine_t *engine);
 
 #endif

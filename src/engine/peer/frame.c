@@ -1,5 +1,5 @@
-/* Frames to and from peers. */
-#include "engine/share/export.h"
+/* Sending frames to peers. */
+#include "engine/peer/endpoint.h"
 
 /* A frame that had to be sent while its link was full. */
 typedef struct sw_backlog_frame {
@@ -24,7 +24,7 @@ static void drop_draft(sw_ep_t *ep)
 static void mark_written(sw_ep_t *ep)
 {
     ep->wrote = true;
-    sw_list_enlist(&ep->engine->dirty_eps, &ep->dirty);
+    sw_list_enlist(&ep->engine->peers.dirty, &ep->dirty);
 }
 
 static void *start_draft(sw_ep_t *ep, size_t bytes)
@@ -202,7 +202,7 @@ SW_HOT void sw_host_nudge(sw_contact_t *contact)
 {
     sw_ep_t *ep = sw_plugin_ep_of(contact)->ep;
     if (ep->out)
-        sw_list_enlist(&ep->engine->dirty_eps, &ep->dirty);
+        sw_list_enlist(&ep->engine->peers.dirty, &ep->dirty);
 }
 
 void sw_frames_flush(sw_ep_t *ep)
@@ -232,48 +232,4 @@ void sw_frames_drop(sw_ep_t *ep)
         free_backlog_frame(ep, backlog);
     sw_list_init(&ep->backlog);
     sw_list_remove(&ep->dirty);
-}
-
-static sw_status_t receive_own(sw_ep_t *ep, const sw_frame_t *frame)
-{
-    if (frame->kind == SW_FRAME_PING) {
-        /* If the link is full, the frames in it will do for an answer. */
-        if (sw_host_reserve(sw_ep_contact(ep), SW_FRAME_PONG, 0, 0, false))
-            sw_host_commit(sw_ep_contact(ep));
-    } else if (frame->kind >= SW_FRAME_IMPORT) {
-        return sw_export_frame(ep, frame);
-    } else if (frame->kind != SW_FRAME_PONG) {
-        return sw_mapping_frame(ep, frame);
-    }
-    return SW_OK;
-}
-
-bool sw_frame_receive(void *owner, sw_frame_header_t header, const void *head, const void *data)
-{
-    sw_ep_t *ep = owner;
-    sw_engine_t *engine = ep->engine;
-    sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
-    ep->frames_in++;
-    if (sw_unlikely(header.plugin == SW_PLUGIN_ENGINE && header.kind == SW_FRAME_BYE))
-        sw_ep_bye(ep, &frame);
-    if (sw_unlikely(ep->discarding))
-        return true;
-
-    unsigned number = header.plugin < SW_MAX_PLUGINS ? ep->plugins[header.plugin] : UINT8_MAX;
-    sw_status_t status;
-    if (sw_likely(number < engine->host_count && engine->hosts[number].plugin.frame)) {
-        sw_host_t *host = &engine->hosts[number];
-        engine->work++;
-        ep->counters->received += sw_frame_bytes(header);
-        status = host->plugin.frame(host->state, &ep->plugin_eps[number].contact, &frame);
-    } else if (header.plugin == SW_PLUGIN_ENGINE) {
-        status = receive_own(ep, &frame);
-    } else {
-        status = sw_fail(SW_ERR_NOT_FOUND, "a frame went to a plugin that only one end has loaded");
-    }
-    if (sw_unlikely(status < SW_ERR_AGAIN)) {
-        ep->discarding = true;
-        sw_ep_fail(ep, status);
-    }
-    return status == SW_OK;
 }

@@ -1,6 +1,5 @@
 #include "base/system.h"
 #include "engine/peer/endpoint.h"
-#include "engine/share/export.h"
 
 #include <unistd.h>
 
@@ -15,24 +14,25 @@ static uint64_t secret_key(const uint8_t *secret)
 
 sw_group_t *sw_group_find(sw_engine_t *engine, const uint8_t *secret)
 {
-    sw_group_t *group = sw_map_get(&engine->groups, secret_key(secret));
+    sw_group_t *group = sw_map_get(&engine->peers.groups, secret_key(secret));
     return group && sw_secret_equal(group->secret, secret) ? group : NULL;
 }
 
 static sw_status_t add_ep(sw_engine_t *engine, sw_group_t *group, sw_ep_t *ep)
 {
-    *ep = (sw_ep_t){.engine = engine, .group = group, .peer = ++engine->last_peer};
-    sw_list_t *lists[] = {&ep->pending,  &ep->pending_node, &ep->dirty,    &ep->backlog,
-                          &ep->watchers, &ep->node,         &ep->unsettled};
+    *ep = (sw_ep_t){.engine = engine, .group = group, .peer = ++engine->peers.last_peer};
+    sw_list_t *lists[] = {&ep->queue.pending, &ep->queue.pending_node, &ep->dirty,
+                          &ep->backlog,       &ep->queue.watchers,     &ep->node,
+                          &ep->unsettled};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
     ep->counters = sw_stats_add_peer(&engine->page->stats, ep->peer);
     group->size++;
     if (!sw_ep_is_self(ep)) {
-        engine->live_others++;
-        engine->last_gone = NULL;
+        engine->peers.live_others++;
+        engine->peers.last_gone = NULL;
     }
-    return sw_map_put(&engine->eps, ep->peer, ep);
+    return sw_map_put(&engine->peers.eps, ep->peer, ep);
 }
 
 sw_status_t sw_group_add(sw_engine_t *engine, uint32_t ranks, uint32_t rank, uint32_t flags,
@@ -41,7 +41,7 @@ sw_status_t sw_group_add(sw_engine_t *engine, uint32_t ranks, uint32_t rank, uin
     uint32_t size = ranks ? ranks : 1;
     if (size > SW_MAX_RANKS || rank >= size)
         return sw_fail(SW_ERR_LIMIT, "a domain has 1 to %u ranks", SW_MAX_RANKS);
-    if (engine->eps.count + size > MAX_PEERS || engine->last_peer >= SW_PEER_ANY - size)
+    if (engine->peers.eps.count + size > MAX_PEERS || engine->peers.last_peer >= SW_PEER_ANY - size)
         return sw_fail(SW_ERR_LIMIT, "a worker has at most %d peers at once, and 2^32 - 2 in all",
                        MAX_PEERS);
 
@@ -59,7 +59,7 @@ sw_status_t sw_group_add(sw_engine_t *engine, uint32_t ranks, uint32_t rank, uin
     *group = (sw_group_t){.domain = ranks != 0, .rank = rank, .flags = flags, .network = network};
     status = sw_random(group->secret, sizeof group->secret);
     if (status == SW_OK)
-        status = sw_map_put(&engine->groups, secret_key(group->secret), group);
+        status = sw_map_put(&engine->peers.groups, secret_key(group->secret), group);
     if (status != SW_OK) {
         free(group);
         return status;
@@ -105,7 +105,7 @@ sw_status_t sw_group_address(sw_engine_t *engine, const sw_group_t *group, bool 
     addr.head.placement = engine->config.placement;
     addr.head.link = engine->config.link;
     addr.head.cpus = engine->cpus;
-    memcpy(&addr.head.local_address, engine->transports[0].transport->address,
+    memcpy(&addr.head.local_address, engine->peers.transports[0].transport->address,
            sizeof addr.head.local_address);
     memcpy(addr.head.secret, group->secret, sizeof group->secret);
     gethostname(addr.head.host_name, sizeof addr.head.host_name - 1);
@@ -145,17 +145,15 @@ static void forget_ep(sw_ep_t *ep)
 {
     sw_engine_t *engine = ep->engine;
     sw_ep_sever(ep);
-    if (ep->handshake)
-        sw_handshake_forget(ep->handshake);
-    sw_exports_drop(ep);
+    engine->peers.events->freed(ep);
     for (unsigned i = 0; ep->plugin_eps && i < engine->host_count; i++) {
         sw_host_t *host = &engine->hosts[i];
         if (host->plugin.peer)
             host->plugin.peer(host->state, &ep->plugin_eps[i].contact, SW_PEER_FORGOTTEN);
     }
-    if (engine->last_gone == ep)
-        engine->last_gone = NULL;
-    sw_map_take(&engine->eps, ep->peer);
+    if (engine->peers.last_gone == ep)
+        engine->peers.last_gone = NULL;
+    sw_map_take(&engine->peers.eps, ep->peer);
     sw_stats_remove_peer(&engine->page->stats, ep->counters);
     free(ep->plugin_eps);
     free(ep->addr_bytes);
@@ -172,7 +170,7 @@ void sw_group_free(sw_group_t *group)
         sw_ep_cut(&group->eps[i]);
     for (uint32_t i = 0; i < group->size; i++)
         forget_ep(&group->eps[i]);
-    sw_map_take(&engine->groups, secret_key(group->secret));
+    sw_map_take(&engine->peers.groups, secret_key(group->secret));
     free(group);
 }
 

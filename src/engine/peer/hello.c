@@ -45,7 +45,7 @@ static void adopt(sw_ep_t *ep, sw_link_t *incoming, sw_message_t *plugins)
 static unsigned refusals_under_way(const sw_engine_t *engine)
 {
     unsigned count = 0;
-    sw_list_each (ep, &engine->unsettled, sw_ep_t, unsettled)
+    sw_list_each (ep, &engine->peers.unsettled, sw_ep_t, unsettled)
         count += ep->group->refusal;
     return count;
 }
@@ -55,11 +55,11 @@ static void refuse(sw_engine_t *engine, sw_link_t *incoming, const void *addr, s
                    uint32_t called_rank, sw_message_t *plugins)
 {
     sw_group_t *group;
-    sw_ep_t *last_gone = engine->last_gone;
+    sw_ep_t *last_gone = engine->peers.last_gone;
     if (refusals_under_way(engine) >= MAX_REFUSALS ||
         sw_group_add(engine, 0, 0, 0, "", &group) != SW_OK)
         return;
-    engine->last_gone = last_gone;
+    engine->peers.last_gone = last_gone;
     group->refusal = true;
     group->rank = called_rank;
     if (incoming->transport->kind != SW_LINK_SHM)
@@ -97,7 +97,7 @@ void sw_hello_receive(void *context, sw_link_t *incoming, const void *bytes, siz
     if (admitted) {
         adopt(ep, incoming, &hello);
         ep->heard = !refusal;
-        sw_ep_announce(ep);
+        engine->peers.events->heard(ep);
     } else if (!refusal) {
         refuse(engine, incoming, addr, addr_length, (uint32_t)called_rank, &hello);
     }

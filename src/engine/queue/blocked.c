@@ -11,7 +11,7 @@ static uint64_t wait_of(const sw_wq_t *wq)
 
 void sw_wqs_beat(sw_engine_t *engine)
 {
-    sw_list_each (wq, &engine->wqs, sw_wq_t, node) {
+    sw_list_each (wq, &engine->queues.all, sw_wq_t, node) {
         uint64_t wait = wait_of(wq);
         wq->wait_beats = wait != 0 && wait == wq->wait_seen ? wq->wait_beats + 1 : 0;
         wq->wait_seen = wait;
@@ -34,9 +34,9 @@ static bool waits_only_for(const sw_wq_t *wq, unsigned plugin)
 bool sw_host_blocked(sw_host_t *host)
 {
     sw_engine_t *engine = host->engine;
-    sw_list_each (wq, &engine->wqs, sw_wq_t, node)
+    sw_list_each (wq, &engine->queues.all, sw_wq_t, node)
         if (wq->wait_beats < SW_BEATS || wait_of(wq) != wq->wait_seen ||
             !waits_only_for(wq, (unsigned)(host - engine->hosts)))
             return false;
-    return !sw_list_empty(&engine->wqs);
+    return !sw_list_empty(&engine->queues.all);
 }

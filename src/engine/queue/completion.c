@@ -43,9 +43,11 @@ void sw_completion_post(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_r
                         const void *reply, size_t reply_length)
 {
     wq->engine->work++;
-    sw_list_enlist(&wq->engine->dirty_wqs, &wq->dirty);
-    if (sw_unlikely(status != SW_OK))
+    sw_list_enlist(&wq->engine->queues.dirty, &wq->dirty);
+    if (sw_unlikely(status != SW_OK)) {
+        wq->engine->generation++;
         sw_space_settle(&wq->engine->space);
+    }
     if (sw_unlikely(wq->gpu)) {
         if (status != SW_OK || id != SW_ID_NONE)
             sw_kernel_complete(wq, id, status, result, reply, reply_length);

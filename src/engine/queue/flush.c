@@ -14,7 +14,7 @@ void sw_flush_start(sw_request_t *request)
     wq->fault = (sw_fault_t){0};
     wq->fenced = request->command.op == SW_OP_FENCE;
     sw_request_keep(request, &wq->flushes, SW_REQUEST_PENDING);
-    sw_list_enlist(&wq->engine->dirty_wqs, &wq->dirty);
+    sw_list_enlist(&wq->engine->queues.dirty, &wq->dirty);
 }
 
 void sw_flush_note_failure(const sw_request_t *request, sw_status_t status)

@@ -33,7 +33,7 @@ sw_status_t sw_gpu_wq_open(sw_wq_t *wq, int memory, sw_message_t *request)
     gpu->timeout_ms = timeout_ms;
     wq->shared.commands = gpu->shared.commands;
     wq->done_count = SW_IDS_PER_RECORD;
-    wq->engine->gpu_wqs++;
+    wq->engine->queues.gpu_count++;
     return SW_OK;
 }
 
@@ -42,7 +42,7 @@ void sw_gpu_wq_close(sw_wq_t *wq)
     sw_kernel_header_t *header = wq->gpu->shared.header;
     sw_kernel_stop(header, SW_ERR_WORKER_LOST);
     header->drained = true; /* pairs with sw_gpu_queue_destroy(): no command touches memory now */
-    wq->engine->gpu_wqs--;
+    wq->engine->queues.gpu_count--;
     free(wq->gpu);
 }
 

@@ -1,6 +1,5 @@
 /* A command's life: to its plugin, through its peer's pending queue if it must wait, and to
  * completion. */
-#include "engine/connect/connect.h"
 #include "engine/peer/endpoint.h"
 #include "engine/queue/wq.h"
 
@@ -47,13 +46,13 @@ SW_ALWAYS_INLINE bool join_batch(sw_wq_t *wq, uint32_t id)
 {
     if (sw_unlikely(wq->done_count == SW_IDS_PER_RECORD || id == SW_ID_NONE)) {
         if (id == SW_ID_NONE)
-            sw_list_enlist(&wq->engine->dirty_wqs, &wq->dirty); /* a flush may now be due */
+            sw_list_enlist(&wq->engine->queues.dirty, &wq->dirty); /* a flush may now be due */
         return id == SW_ID_NONE;
     }
     if (wq->done_count == 0) {
         if (wq->removed)
             return false;
-        sw_list_enlist(&wq->engine->dirty_wqs, &wq->dirty);
+        sw_list_enlist(&wq->engine->queues.dirty, &wq->dirty);
     }
     wq->done_ids[wq->done_count++] = id;
     return true;
@@ -112,8 +111,8 @@ SW_RARE void hold(sw_request_t *request, sw_ep_t *ep)
     if (!keep_args(request))
         return;
     sw_request_keep(request, &request->wq->addressed, SW_REQUEST_HELD);
-    sw_list_append(&ep->pending, &request->pending);
-    sw_list_enlist(&ep->engine->pending_eps, &ep->pending_node);
+    sw_list_append(&ep->queue.pending, &request->pending);
+    sw_list_enlist(&ep->engine->queues.pending_eps, &ep->queue.pending_node);
 }
 
 SW_ALWAYS_INLINE sw_status_t call_plugin(sw_engine_t *engine, sw_request_t *request,
@@ -163,7 +162,7 @@ static void watch_peer(sw_request_t *request, uint64_t peer)
         return;
     }
     sw_request_keep(request, &request->wq->local, SW_REQUEST_PENDING);
-    sw_list_append(&ep->watchers, &request->pending);
+    sw_list_append(&ep->queue.watchers, &request->pending);
 }
 
 static void start_own(sw_request_t *request)
@@ -179,9 +178,8 @@ static void start_own(sw_request_t *request)
         end(request, SW_OK);
     } else if (command->op == SW_OP_WATCH && has_subject) {
         watch_peer(request, args->subject);
-    } else if ((command->op == SW_OP_NEXT_REQUEST || command->op == SW_OP_AWAIT) && has_subject) {
-        sw_connect_start(&request->command, args->subject);
-    } else {
+    } else if (!has_subject ||
+               !request->wq->engine->queues.start_other(&request->command, args->subject)) {
         end(request, sw_fail(SW_ERR_INVALID, "the worker has no command %u", command->op));
     }
 }
@@ -202,7 +200,7 @@ void sw_request_start(sw_request_t *request)
         return;
     }
 
-    sw_ep_t *ep = sw_map_get(&engine->eps, request->peer);
+    sw_ep_t *ep = sw_map_get(&engine->peers.eps, request->peer);
     /* One that owns its arguments has waited behind a fence, and a closing peer for it. */
     if (sw_unlikely(!ep || ep->state != SW_EP_OPEN) &&
         !(ep && ep->state == SW_EP_CLOSING && request->owns_args)) {
@@ -212,15 +210,15 @@ void sw_request_start(sw_request_t *request)
             return;
         }
     }
-    engine->recent = ep;
+    engine->peers.recent = ep;
     request->command.contact = &ep->plugin_eps[request->plugin].contact;
-    if (!sw_list_empty(&ep->pending) || !offer(request))
+    if (!sw_list_empty(&ep->queue.pending) || !offer(request))
         hold(request, ep);
 }
 
 SW_HOT void sw_wq_anticipate(const sw_wq_t *wq)
 {
-    const sw_ep_t *ep = wq->engine->recent;
+    const sw_ep_t *ep = wq->engine->peers.recent;
     if (ep && ep->out)
         sw_claim_line(ep->out->cursor);
 }
@@ -295,9 +293,9 @@ SW_HOT void sw_wq_submit(sw_wq_t *wq, uint32_t label, sw_command_header_t header
 
 void sw_pending_retry(sw_engine_t *engine)
 {
-    sw_list_each (ep, &engine->pending_eps, sw_ep_t, pending_node) {
-        while (!sw_list_empty(&ep->pending)) {
-            sw_request_t *request = sw_list_first(&ep->pending, sw_request_t, pending);
+    sw_list_each (ep, &engine->queues.pending_eps, sw_ep_t, queue.pending_node) {
+        while (!sw_list_empty(&ep->queue.pending)) {
+            sw_request_t *request = sw_list_first(&ep->queue.pending, sw_request_t, pending);
             uint64_t progress = request->command.progress;
             if (!offer(request)) {
                 engine->work += request->command.progress != progress;
@@ -305,8 +303,8 @@ void sw_pending_retry(sw_engine_t *engine)
             }
             engine->work++;
         }
-        if (sw_list_empty(&ep->pending))
-            sw_list_remove(&ep->pending_node);
+        if (sw_list_empty(&ep->queue.pending))
+            sw_list_remove(&ep->queue.pending_node);
     }
 }
 
@@ -362,4 +360,27 @@ void sw_requests_cancel(sw_wq_t *wq, uint32_t id)
         else if (cancel_one(lists[i], id))
             return;
     }
+}
+
+static void fail_requests(sw_ep_t *ep, sw_list_t *list)
+{
+    while (!sw_list_empty(list))
+        sw_host_complete(&sw_list_first(list, sw_request_t, pending)->command, sw_ep_raise(ep),
+                         &(sw_result_t){.peer = ep->peer}, NULL, 0);
+}
+
+void sw_requests_fail(sw_ep_t *ep)
+{
+    fail_requests(ep, &ep->queue.pending);
+    sw_list_remove(&ep->queue.pending_node);
+    fail_requests(ep, &ep->queue.watchers);
+}
+
+bool sw_requests_await(const sw_ep_t *ep)
+{
+    sw_list_each (wq, &ep->engine->queues.all, sw_wq_t, node)
+        sw_list_each (request, &wq->behind, sw_request_t, open)
+            if (request->peer == ep->peer)
+                return true;
+    return !sw_list_empty(&ep->queue.pending);
 }

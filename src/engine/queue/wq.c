@@ -26,7 +26,7 @@ static void free_wq(sw_wq_t *wq)
 
 sw_status_t sw_wq_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
 {
-    if (engine->wq_handles.count == SW_MAX_QUEUES)
+    if (engine->queues.by_handle.count == SW_MAX_QUEUES)
         return sw_fail(SW_ERR_LIMIT, "a worker serves at most %d queues", SW_MAX_QUEUES);
     sw_wq_t *wq = calloc(1, sizeof *wq);
     if (!wq)
@@ -51,39 +51,39 @@ sw_status_t sw_wq_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *
     if (status == SW_OK && !for_kernels)
         status = sw_recv_descs_create(wq);
     if (status == SW_OK)
-        status = sw_map_put(&engine->wq_handles, ++engine->last_wq, wq);
+        status = sw_map_put(&engine->queues.by_handle, ++engine->queues.last_handle, wq);
     if (status != SW_OK) {
         free_wq(wq);
         return status;
     }
     if (!for_kernels)
         wq->shared = sw_queue_attach(wq->memory.data, wq->depth);
-    sw_list_append(&engine->wqs, &wq->node);
-    sw_add_number(reply, engine->last_wq);
+    sw_list_append(&engine->queues.all, &wq->node);
+    sw_add_number(reply, engine->queues.last_handle);
     return SW_OK;
 }
 
 void sw_wq_remove(sw_engine_t *engine, uint64_t handle)
 {
-    sw_wq_t *wq = sw_map_take(&engine->wq_handles, handle);
+    sw_wq_t *wq = sw_map_take(&engine->queues.by_handle, handle);
     if (!wq)
         return;
     wq->removed = true;
     sw_completions_drop(wq);
     sw_requests_cancel(wq, SW_ID_NONE);
-    sw_list_enlist(&engine->dirty_wqs, &wq->dirty);
+    sw_list_enlist(&engine->queues.dirty, &wq->dirty);
 }
 
 void sw_wqs_free(sw_engine_t *engine)
 {
-    sw_list_each (wq, &engine->wqs, sw_wq_t, node)
+    sw_list_each (wq, &engine->queues.all, sw_wq_t, node)
         free_wq(wq);
-    sw_map_free(&engine->wq_handles);
+    sw_map_free(&engine->queues.by_handle);
 }
 
 sw_wq_t *sw_engine_wq(sw_engine_t *engine, uint64_t handle)
 {
-    return sw_map_get(&engine->wq_handles, handle);
+    return sw_map_get(&engine->queues.by_handle, handle);
 }
 
 const uint64_t *sw_wq_settled(const sw_wq_t *wq)
@@ -145,9 +145,9 @@ SW_ALWAYS_INLINE bool try_fast_path(sw_wq_t *wq, uint32_t label, sw_command_head
 static unsigned turn_of(const sw_engine_t *engine)
 {
     enum { PER_PEER = 12 };
-    uint64_t turn = PER_PEER * sw_max(engine->open_others, 1);
-    return (unsigned)(engine->networked ? SW_COMMANDS_PER_TURN
-                                        : sw_min(turn, SW_COMMANDS_PER_TURN));
+    uint64_t turn = PER_PEER * sw_max(engine->peers.open_others, 1);
+    return (unsigned)(engine->peers.networked ? SW_COMMANDS_PER_TURN
+                                              : sw_min(turn, SW_COMMANDS_PER_TURN));
 }
 
 SW_ALWAYS_INLINE bool intake(sw_wq_t *wq, bool from_kernels)

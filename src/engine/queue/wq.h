@@ -2,7 +2,7 @@
 #ifndef SW_ENGINE_QUEUE_WQ_H
 #define SW_ENGINE_QUEUE_WQ_H
 
-#include "engine/core/core.h"
+#include "engine/peer/endpoint.h"
 #include "plugins/transfer/entry.h"
 #include "ring/kernel_memory.h"
 
@@ -89,6 +89,8 @@ void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t 
 void sw_request_free(sw_request_t *request);
 void sw_requests_cancel(sw_wq_t *wq, uint32_t id);
 void sw_pending_retry(sw_engine_t *engine);
+bool sw_requests_await(const sw_ep_t *ep); /* whether any has yet to start for this peer */
+void sw_requests_fail(sw_ep_t *ep);        /* those that wait for a peer that is gone */
 
 /* fast_path.c */
 sw_status_t sw_recv_descs_create(sw_wq_t *wq);
@@ -117,7 +119,7 @@ SW_ALWAYS_INLINE uint32_t *sw_done_room(sw_wq_t *wq, unsigned words)
         sw_done_write(wq);
     unsigned count = wq->done_count;
     if (count == 0)
-        sw_list_enlist(&wq->engine->dirty_wqs, &wq->dirty);
+        sw_list_enlist(&wq->engine->queues.dirty, &wq->dirty);
     wq->done_count = count + words;
     return wq->done_ids + count;
 }

@@ -67,7 +67,7 @@ static sw_status_t grant(sw_ep_t *ep, uint64_t key, sw_export_info_t *terms)
 const sw_ep_t *sw_export_holder(const sw_engine_t *engine, uint64_t key)
 {
     sw_list_each (export, &engine->space.exports, sw_export_t, node) {
-        const sw_ep_t *ep = sw_map_get(&engine->eps, export->peer);
+        const sw_ep_t *ep = sw_map_get(&engine->peers.eps, export->peer);
         if (export->ours && export->key == key && ep && ep->state != SW_EP_GONE)
             return ep;
     }

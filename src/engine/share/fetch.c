@@ -38,16 +38,17 @@ sw_status_t sw_host_fetch(sw_contact_t *contact, sw_remote_t place, uint64_t len
         (place.key & SW_KEY_MAPPABLE))
         return SW_ERR_UNSUPPORTED;
     /* A refusal is remembered, since Yama logs each one. */
-    if (ep->readable == SW_UNTRIED)
-        ep->readable = read_with_token(&ep->addr.head, place, 0, to) ? SW_UNREADABLE : SW_READABLE;
-    if (ep->readable == SW_UNREADABLE)
+    if (ep->share.readable == SW_UNTRIED)
+        ep->share.readable =
+            read_with_token(&ep->addr.head, place, 0, to) ? SW_UNREADABLE : SW_READABLE;
+    if (ep->share.readable == SW_UNREADABLE)
         return SW_ERR_UNSUPPORTED;
 
     int error = length > 0 ? read_with_token(&ep->addr.head, place, length, to) : 0;
     if (error == 0)
         ep->engine->page->stats.paths[SW_BY_PROCESS_VM] += length;
     else if (error != EFAULT)
-        ep->readable = SW_UNREADABLE;
+        ep->share.readable = SW_UNREADABLE;
     /* A peer that has given up on us has handed its buffers back. Pairs with shm_close(). */
     atomic_thread_fence(memory_order_acquire);
     return error == 0 && !atomic_load_explicit(ep->in->ended, memory_order_relaxed)

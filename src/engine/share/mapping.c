@@ -1,6 +1,6 @@
 /* Mapping the allocated regions of peers on this host: ask by key, and get the memfd. */
+#include "engine/share/mapping.h"
 #include "base/system.h"
-#include "engine/peer/endpoint.h"
 
 enum { MAX_ASKING = 16 }; /* descriptors in flight on one link */
 
@@ -23,7 +23,7 @@ static void tell(sw_ep_t *ep, uint32_t kind, map_head_t head)
 
 static void free_import(sw_ep_t *ep, import_t *import)
 {
-    ep->recent_import = NULL;
+    ep->share.recent_import = NULL;
     if (import)
         sw_segment_unmap(&import->memory);
     free(import);
@@ -31,14 +31,14 @@ static void free_import(sw_ep_t *ep, import_t *import)
 
 static sw_status_t ask(sw_ep_t *ep, uint64_t key)
 {
-    if (ep->asking == MAX_ASKING)
+    if (ep->share.asking == MAX_ASKING)
         return SW_ERR_AGAIN;
     import_t *import = calloc(1, sizeof *import);
-    if (!import || sw_map_put(&ep->imports, key, import) != SW_OK) {
+    if (!import || sw_map_put(&ep->share.imports, key, import) != SW_OK) {
         free(import);
         return SW_ERR_UNSUPPORTED;
     }
-    ep->asking++;
+    ep->share.asking++;
     tell(ep, SW_FRAME_MAP_ASK, (map_head_t){.key = key});
     return SW_ERR_AGAIN;
 }
@@ -49,10 +49,10 @@ SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_
     sw_ep_t *ep = sw_plugin_ep_of(contact)->ep;
     if (!contact->maps || !(place.key & SW_KEY_MAPPABLE))
         return SW_ERR_UNSUPPORTED;
-    import_t *import = sw_map_get(&ep->imports, place.key);
+    import_t *import = sw_map_get(&ep->share.imports, place.key);
     if (sw_unlikely(!import)) {
-        for (size_t i = 0; i < sw_count(ep->refused_keys); i++)
-            if (ep->refused_keys[i] == place.key)
+        for (size_t i = 0; i < sw_count(ep->share.refused_keys); i++)
+            if (ep->share.refused_keys[i] == place.key)
                 return SW_ERR_UNSUPPORTED;
         return contact->status != SW_OK ? sw_ep_raise(ep) : ask(ep, place.key);
     }
@@ -62,7 +62,7 @@ SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_
                     atomic_load_explicit(ep->out->ended, memory_order_relaxed)))
         return SW_ERR_AGAIN;
 
-    ep->recent_import = import;
+    ep->share.recent_import = import;
     /* Relaxed: whoever learnt of the revocation from the owner has synchronized with it since. */
     import->region.revoked = atomic_load_explicit(import->revoked, memory_order_relaxed);
     sw_status_t status = sw_access_check(&import->region, place, length, access);
@@ -74,7 +74,7 @@ SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_
 SW_HOT sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t length,
                                uint32_t access, void **pointer)
 {
-    const import_t *import = sw_plugin_ep_of(contact)->ep->recent_import;
+    const import_t *import = sw_plugin_ep_of(contact)->ep->share.recent_import;
     /* Relaxed, as in map_slowly(), which alone knows whether a peer's buffer is still on offer. */
     if (sw_likely(access != 0 && import && import->region.key == place.key &&
                   (import->region.access & access) == access &&
@@ -95,21 +95,21 @@ static void give(sw_ep_t *ep, uint64_t key)
     map_head_t head = {.key = key};
     sw_space_region_t *region = sw_map_get(&ep->engine->space.regions, key);
     if (region && region->mapping && !region->revoked && ep->out && ep->out->ops->give_fd &&
-        (sw_map_get(&ep->exports, key) || sw_map_put(&ep->exports, key, ep) == SW_OK)) {
+        (sw_map_get(&ep->share.exports, key) || sw_map_put(&ep->share.exports, key, ep) == SW_OK)) {
         if (ep->out->ops->give_fd(ep->out, region->mapping->fd) == SW_OK)
             head = (map_head_t){key, region->length, region->access};
         else
-            sw_map_take(&ep->exports, key);
+            sw_map_take(&ep->share.exports, key);
     }
     tell(ep, SW_FRAME_MAP_GIVE, head);
 }
 
 static sw_status_t take(sw_ep_t *ep, map_head_t head)
 {
-    import_t *import = sw_map_get(&ep->imports, head.key);
+    import_t *import = sw_map_get(&ep->share.imports, head.key);
     if (!import || import->memory.data || head.length > SW_MAX_REGION)
         return sw_fail(SW_ERR_PROTOCOL, "it offered memory that was not asked for");
-    ep->asking--;
+    ep->share.asking--;
     ep->engine->work++;
 
     int fd = head.length ? ep->in->ops->take_fd(ep->in) : -1;
@@ -120,8 +120,8 @@ static sw_status_t take(sw_ep_t *ep, map_head_t head)
     } else {
         /* Frames will do instead, and the owner then says what is wrong with the key, if anything.
          */
-        free_import(ep, sw_map_take(&ep->imports, head.key));
-        ep->refused_keys[ep->refusals++ % sw_count(ep->refused_keys)] = head.key;
+        free_import(ep, sw_map_take(&ep->share.imports, head.key));
+        ep->share.refused_keys[ep->share.refusals++ % sw_count(ep->share.refused_keys)] = head.key;
     }
     sw_close(&fd);
     return SW_OK;
@@ -141,14 +141,14 @@ sw_status_t sw_mapping_frame(sw_ep_t *ep, const sw_frame_t *frame)
     case SW_FRAME_MAP_GIVE:
         return take(ep, head);
     case SW_FRAME_UNMAP: {
-        const import_t *import = sw_map_get(&ep->imports, head.key);
+        const import_t *import = sw_map_get(&ep->share.imports, head.key);
         if (import && import->memory.data)
-            free_import(ep, sw_map_take(&ep->imports, head.key));
+            free_import(ep, sw_map_take(&ep->share.imports, head.key));
         tell(ep, SW_FRAME_UNMAPPED, head);
         return SW_OK;
     }
     case SW_FRAME_UNMAPPED:
-        sw_map_take(&ep->exports, head.key);
+        sw_map_take(&ep->share.exports, head.key);
         return SW_OK;
     default:
         return sw_fail(SW_ERR_PROTOCOL, "it sent a frame of unknown kind %u", frame->kind);
@@ -157,15 +157,15 @@ sw_status_t sw_mapping_frame(sw_ep_t *ep, const sw_frame_t *frame)
 
 void sw_mapping_recall(sw_engine_t *engine, uint64_t key)
 {
-    sw_list_each (ep, &engine->linked, sw_ep_t, node)
-        if (sw_map_get(&ep->exports, key))
+    sw_list_each (ep, &engine->peers.linked, sw_ep_t, node)
+        if (sw_map_get(&ep->share.exports, key))
             tell(ep, SW_FRAME_UNMAP, (map_head_t){.key = key});
 }
 
 const sw_ep_t *sw_mapping_holder(const sw_engine_t *engine, uint64_t key)
 {
-    sw_list_each (ep, &engine->linked, sw_ep_t, node)
-        if (sw_map_get(&ep->exports, key))
+    sw_list_each (ep, &engine->peers.linked, sw_ep_t, node)
+        if (sw_map_get(&ep->share.exports, key))
             return ep;
     return NULL;
 }
@@ -173,8 +173,8 @@ const sw_ep_t *sw_mapping_holder(const sw_engine_t *engine, uint64_t key)
 void sw_mappings_drop(sw_ep_t *ep)
 {
     import_t *import;
-    for (size_t cursor = 0; (import = sw_map_next(&ep->imports, &cursor));)
+    for (size_t cursor = 0; (import = sw_map_next(&ep->share.imports, &cursor));)
         free_import(ep, import);
-    sw_map_free(&ep->imports);
-    sw_map_free(&ep->exports);
+    sw_map_free(&ep->share.imports);
+    sw_map_free(&ep->share.exports);
 }

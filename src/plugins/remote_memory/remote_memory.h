@@ -6,20 +6,9 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "ring/remote_memory_commands.h"
 
 #include <sidewire/remote_memory.h>
-
-enum { SW_PLUGIN_REMOTE_MEMORY = 3 };
-
-/* The first three are the commands too. */
-enum { SW_REMOTE_APPEND, SW_REMOTE_SCATTER, SW_REMOTE_GATHER, SW_REMOTE_ANSWER };
-
-/* An append is one item. */
-typedef struct {
-    sw_remote_t place;
-    sw_layout_t layout;
-    uint64_t buffer;
-} sw_remote_args_t;
 
 /* The data is the items' offsets if they are listed, and then the items unless it is a gather. */
 typedef struct {

@@ -138,7 +138,7 @@ static inline void sw_op_begin(sw_op_t *op, sw_stage_t stage, sw_transfer_ep_t *
     op->status = SW_OK;
 }
 
-/* transfer.c */
+/* op.c */
 sw_transfer_ep_t *sw_transfer_ep_create(sw_transfer_t *transfer, sw_contact_t *contact);
 sw_status_t sw_malformed(void) __attribute__((cold));
 

@@ -1,4 +1,4 @@
-#include "client/queue/show.h"
+#include "client/worker/ticker.h"
 
 #include "base/system.h"
 
