@@ -60,7 +60,10 @@ enum {
     SW_OP_PUT_IMM,
     SW_OP_GET,
     SW_OP_ATOMIC,
-    SW_OP_SIGNAL_WAIT
+    SW_OP_SIGNAL_WAIT,
+    SW_OP_PROBE,       /* takes a sw_recv_args_t */
+    SW_OP_CLAIM,       /* likewise, and replies with the claim */
+    SW_OP_RECV_CLAIMED /* takes the claim, and then the buffer */
 };
 
 typedef struct sw_span {

@@ -363,7 +363,8 @@ typedef struct sw_queue_options {
 
 enum {
     SW_GOT_IMMEDIATE = 1, /* `immediate` is valid */
-    SW_GOT_PUT = 2        /* sw_put_imm() used this receive up, and left its buffer alone */
+    SW_GOT_PUT = 2,       /* sw_put_imm() used this receive up, and left its buffer alone */
+    SW_GOT_NOTHING = 4    /* a probe with SW_NO_WAIT found no message */
 };
 
 typedef struct sw_completion {
@@ -412,9 +413,11 @@ SW_API sw_status_t sw_queue_arm(sw_queue_t *queue);
  */
 
 enum {
-    SW_QUIET = 1,     /* no completion on success: sw_flush() says when the buffer is free */
-    SW_IOV = 2,       /* the buffer is an array of `struct iovec`, and the length counts them */
-    SW_SIGNAL_ADD = 4 /* sw_put_signal() adds the value instead of storing it */
+    SW_QUIET = 1,      /* no completion on success: sw_flush() says when the buffer is free */
+    SW_IOV = 2,        /* the buffer is an array of `struct iovec`, and the length counts them */
+    SW_SIGNAL_ADD = 4, /* sw_put_signal() adds the value instead of storing it */
+    SW_SYNC = 8,       /* a send completes only once a receive has taken the message */
+    SW_NO_WAIT = 128   /* a probe completes at once, with SW_GOT_NOTHING if need be */
 };
 
 #define SW_MAX_IOV 64
@@ -436,6 +439,19 @@ SW_API sw_status_t sw_send_imm(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, 
  * unless the last was a connection that closed in good order. */
 SW_API sw_status_t sw_recv(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask,
                            void *buffer, size_t length, unsigned flags, uint64_t cookie);
+
+/** A message that was taken out of matching, and waits for sw_recv_claimed(). Never zero. */
+typedef uint64_t sw_claim_t;
+
+/** Completes as sw_recv() would, with the message's peer, tag, length and immediate, but moves no
+ * data. If `claim` is NULL, the message stays for any receive to take. Otherwise it is reserved:
+ * `*claim` names it at completion, until it is received or its peer is closed. Not SW_QUIET. */
+SW_API sw_status_t sw_probe(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask,
+                            sw_claim_t *claim, unsigned flags, uint64_t cookie);
+
+/** As sw_recv(), for a claimed message. Any queue of the same worker will do. */
+SW_API sw_status_t sw_recv_claimed(sw_queue_t *queue, sw_claim_t claim, void *buffer, size_t length,
+                                   unsigned flags, uint64_t cookie);
 
 /** Completion means that the data is visible at the peer, whose program takes no part. */
 SW_API sw_status_t sw_put(sw_queue_t *queue, sw_peer_t peer, sw_remote_t target, const void *buffer,

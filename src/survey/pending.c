@@ -14,6 +14,9 @@ static void name_operation(const sw_stats_t *stats, uint32_t label, char *name, 
         const char *name;
     } known[] = {{SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SEND), "send"},
                  {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV), "recv"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PROBE), "probe"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_CLAIM), "probe"},
+                 {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV_CLAIMED), "recv_claimed"},
                  {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT), "put"},
                  {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT_SIGNAL), "put_signal"},
                  {SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT_IMM), "put_imm"},
@@ -95,6 +98,8 @@ static void describe(const sw_stats_t *stats, const sw_slot_t *slot, sw_queue_vi
                               .peer = slot->peer,
                               .tagged = label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SEND) ||
                                         label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV) ||
+                                        label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PROBE) ||
+                                        label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_CLAIM) ||
                                         label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_SIGNAL_WAIT),
                               .tag = slot->tag,
                               .length = slot->flags & SW_SLOT_CALL ? 0 : slot->length,

@@ -137,6 +137,11 @@ SW_ALWAYS_INLINE bool may_carry(sw_queue_t *queue, const void *buffer, size_t le
            sw_ring_has_room(&queue->shared.commands, SW_RECORD_SLOTS(length) + 1 + kept);
 }
 
+SW_ALWAYS_INLINE bool is_receive(uint32_t op)
+{
+    return op == SW_OP_RECV || op == SW_OP_RECV_CLAIMED;
+}
+
 SW_ALWAYS_INLINE void describe(uint32_t op, sw_peer_t peer, const void *args, size_t args_length,
                                unsigned flags, uint64_t cookie, parts_t *parts, sw_slot_t *slot)
 {
@@ -144,7 +149,7 @@ SW_ALWAYS_INLINE void describe(uint32_t op, sw_peer_t peer, const void *args, si
     if (op == SW_OP_SEND || op == SW_OP_RECV)
         memcpy(&slot->tag, args, sizeof slot->tag); /* both begin with it */
     *parts = (parts_t){.label = SW_LABEL(SW_PLUGIN_TRANSFER, op),
-                       .peer = op == SW_OP_RECV ? SW_PEER_NONE : peer,
+                       .peer = is_receive(op) ? SW_PEER_NONE : peer,
                        .flags = flags,
                        .args = args,
                        .args_length = args_length};
@@ -161,12 +166,14 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
                                       size_t length, unsigned flags, unsigned own_flags,
                                       uint64_t cookie)
 {
-    bool inward = op == SW_OP_RECV || op == SW_OP_GET;
+    bool inward = is_receive(op) || op == SW_OP_GET;
     if (sw_unlikely(!buffer && length > 0))
         return sw_fail(SW_ERR_INVALID, "a buffer of %zu bytes is null", length);
-    if (sw_unlikely(peer == SW_PEER_NONE || (peer == SW_PEER_ANY && op != SW_OP_RECV)))
+    if (sw_unlikely(peer == SW_PEER_NONE || (peer == SW_PEER_ANY && !is_receive(op))))
         return sw_fail(SW_ERR_INVALID, "this command needs one particular peer");
-    sw_status_t status = admit(queue, flags, SW_IOV | (op == SW_OP_PUT_SIGNAL ? SW_SIGNAL_ADD : 0));
+    sw_status_t status = admit(queue, flags,
+                               SW_IOV | (op == SW_OP_PUT_SIGNAL ? SW_SIGNAL_ADD : 0) |
+                                   (op == SW_OP_SEND ? SW_SYNC : 0));
     if (sw_unlikely(status != SW_OK))
         return status;
 

@@ -37,7 +37,6 @@ sw_activity_t sw_transfer_poll(void *state);
 typedef struct {
     struct sw_transfer_ep *ep;
     sw_table_t posted; /* a copy, which the compiler can keep in registers */
-    sw_peer_t peer;
     uint64_t count, bytes;
 } sw_run_t;
 

@@ -1,6 +1,6 @@
-/* Matching: receives that wait for messages, and what happens when the two meet. */
+/* Matching: what happens when a message or a receive comes, and when the two meet. */
 #include "base/clock.h"
-#include "plugins/transfer/transfer.h"
+#include "plugins/transfer/posted.h"
 
 enum {
     /* The program's own copy is cheaper than a system call or a cache miss. */
@@ -10,117 +10,6 @@ enum {
     /* For each receive. Beside this much, storing a message costs nothing. */
     SLOW_PACE_NS = 10000
 };
-
-sw_status_t sw_receives_init(sw_transfer_t *transfer)
-{
-    transfer->expected = UINT64_MAX;
-    sw_list_init(&transfer->masked);
-    return sw_table_init(&transfer->posted, SW_KEY_FROM(sw_posted_t, node), true);
-}
-
-void sw_receives_free(sw_transfer_t *transfer)
-{
-    const sw_contact_t stopped = {.status = SW_ERR_CANCELED, .reason = "the worker stopped"};
-    if (transfer->posted.buckets)
-        sw_receives_fail(transfer, SW_PEER_ANY, &stopped);
-    sw_table_free(&transfer->posted);
-}
-
-/* ---- Posted receives ---------------------------------------------------------------------- */
-
-static sw_recv_desc_t *desc_of(sw_posted_t *posted)
-{
-    return sw_container(posted, sw_recv_desc_t, posted);
-}
-
-static sw_op_t *op_of(sw_posted_t *posted)
-{
-    return sw_container(posted, sw_op_t, receive.posted);
-}
-
-static uint64_t mask_of(sw_posted_t *posted)
-{
-    return posted->in_desc ? SW_TAG_EXACT : op_of(posted)->receive.mask;
-}
-
-static bool has_wildcard(sw_posted_t *posted)
-{
-    return mask_of(posted) != SW_TAG_EXACT || posted->key.peer == SW_PEER_ANY;
-}
-
-SW_ALWAYS_INLINE void describe(sw_transfer_t *transfer, sw_posted_t *posted, uint64_t tag,
-                               sw_peer_t from, bool in_desc)
-{
-    posted->key = (sw_match_key_t){tag, from};
-    posted->in_desc = in_desc;
-    posted->sequence = ++transfer->sequence;
-}
-
-static void post(sw_transfer_t *transfer, sw_posted_t *posted)
-{
-    transfer->wildcards += has_wildcard(posted);
-    if (posted->key.peer != SW_PEER_ANY)
-        transfer->expected = posted->key.peer;
-    if (mask_of(posted) == SW_TAG_EXACT)
-        sw_table_add(&transfer->posted, &posted->node, posted->key.tag, posted->key.peer);
-    else
-        sw_list_append(&transfer->masked, &posted->node);
-}
-
-SW_ALWAYS_INLINE void unpost(sw_transfer_t *transfer, sw_posted_t *posted)
-{
-    transfer->wildcards -= has_wildcard(posted);
-    if (mask_of(posted) == SW_TAG_EXACT)
-        sw_table_remove(&transfer->posted, &posted->node);
-    else
-        sw_list_unlink(&posted->node);
-}
-
-static sw_posted_t *older(sw_posted_t *posted, sw_list_t *node)
-{
-    sw_posted_t *other = node ? sw_container(node, sw_posted_t, node) : NULL;
-    return !other || (posted && posted->sequence < other->sequence) ? posted : other;
-}
-
-SW_ALWAYS_INLINE sw_posted_t *find_receive(sw_transfer_t *transfer, uint64_t tag, sw_peer_t peer)
-{
-    sw_posted_t *best = older(NULL, sw_table_find(&transfer->posted, tag, peer));
-    if (transfer->wildcards > 0)
-        best = older(best, sw_table_find(&transfer->posted, tag, SW_PEER_ANY));
-    sw_list_each (posted, &transfer->masked, sw_posted_t, node) {
-        if (best && best->sequence < posted->sequence)
-            break;
-        if (sw_wants(posted->key, mask_of(posted), tag, peer))
-            return posted;
-    }
-    return best;
-}
-
-void sw_receive_withdraw(sw_transfer_t *transfer, sw_posted_t *posted, sw_status_t status)
-{
-    const sw_result_t result = {.peer = posted->key.peer};
-    unpost(transfer, posted);
-    if (posted->in_desc)
-        sw_recv_desc_complete(desc_of(posted), status, &result, NULL, 0);
-    else
-        sw_receive_finish(transfer, op_of(posted), status, &result);
-}
-
-static void fail_listed(sw_transfer_t *transfer, sw_list_t *list, sw_peer_t from,
-                        const sw_contact_t *gone)
-{
-    sw_list_each (posted, list, sw_posted_t, node)
-        if (posted->key.peer == from)
-            sw_receive_withdraw(transfer, posted, sw_fail_gone(gone));
-}
-
-void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone)
-{
-    transfer->expected = UINT64_MAX;
-    for (size_t i = 0; transfer->posted.count > 0 && i <= transfer->posted.mask; i++)
-        fail_listed(transfer, &transfer->posted.buckets[i], from, gone);
-    fail_listed(transfer, &transfer->masked, from, gone);
-}
 
 /* ---- A match ------------------------------------------------------------------------------ */
 
@@ -169,8 +58,8 @@ static void count_matches(sw_transfer_ep_t *ep, uint64_t count, uint64_t bytes)
 static sw_op_t *expand(sw_posted_t *posted)
 {
     if (!posted->in_desc)
-        return op_of(posted);
-    sw_recv_desc_t *desc = desc_of(posted);
+        return sw_posted_op(posted);
+    sw_recv_desc_t *desc = sw_posted_desc(posted);
     sw_payload_t data = {.address = desc->address, .length = desc->length};
     sw_command_t *command = sw_recv_desc_expand(desc);
     if (!command)
@@ -210,8 +99,8 @@ static void deliver_whole(sw_op_t *op, sw_transfer_ep_t *ep, const sw_message_he
 static sw_status_t deliver(sw_posted_t *posted, sw_transfer_ep_t *ep, const sw_message_head_t *head,
                            const void *data, size_t stored)
 {
-    if (posted->in_desc && !has_wildcard(posted) && head->flags == SW_MESSAGE_CHARGED &&
-        head->id == 0 && deliver_plainly(desc_of(posted), data, stored, !is_streaming(ep))) {
+    if (posted->in_desc && posted->key.peer != SW_PEER_ANY && head->flags == SW_MESSAGE_CHARGED &&
+        head->id == 0 && deliver_plainly(sw_posted_desc(posted), data, stored, !is_streaming(ep))) {
         count_matches(ep, 1, stored);
         return SW_OK;
     }
@@ -239,10 +128,15 @@ sw_status_t sw_message_arrive(sw_transfer_ep_t *ep, const sw_message_head_t *hea
                                                        : head->length;
     if (sw_unlikely(length != expected))
         return sw_malformed();
-    sw_posted_t *posted = find_receive(ep->transfer, head->tag, ep->contact->peer);
-    if (posted) {
-        unpost(ep->transfer, posted);
-        return deliver(posted, ep, head, data, length);
+    for (sw_posted_t *posted; (posted = sw_posted_find(ep, head->tag));) {
+        if (posted->in_desc || sw_op_command(sw_posted_op(posted))->op == SW_OP_RECV) {
+            sw_posted_remove(ep->transfer, ep, posted);
+            return deliver(posted, ep, head, data, length);
+        }
+        bool claimed;
+        sw_status_t status = sw_probe_meet(posted, ep, head, data, length, &claimed);
+        if (status != SW_OK || claimed)
+            return status;
     }
     sw_status_t status = sw_arrival_store(ep, head, data, length);
     return status == SW_OK && is_streaming(ep) ? SW_ERR_AGAIN : status;
@@ -266,7 +160,7 @@ bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t
     sw_transfer_ep_t *ep = contact->state;
     uint64_t tag;
     if (!ep || (!is_streaming(ep) && ep->wait_until == 0) ||
-        !sw_head_read(frame, &tag, sizeof tag) || find_receive(ep->transfer, tag, contact->peer))
+        !sw_head_read(frame, &tag, sizeof tag) || sw_posted_find(ep, tag))
         return false;
     if (sw_unlikely(tick != ep->paced_at) && has_slowed(ep, tick))
         ep->wait_until = ep->matched_in = 0;
@@ -284,7 +178,7 @@ SW_HOT bool sw_run_begin(sw_run_t *run, sw_contact_t *contact)
     sw_transfer_ep_t *ep = contact->state;
     if (sw_unlikely(!ep || ep->transfer->wildcards > 0))
         return false;
-    *run = (sw_run_t){ep, ep->transfer->posted, contact->peer, 0, 0};
+    *run = (sw_run_t){ep, ep->source.receives.exact.table, 0, 0};
     return true;
 }
 
@@ -295,25 +189,24 @@ SW_HOT bool sw_run_exceeds_cache(const sw_run_t *run)
 
 SW_HOT void sw_run_expect(const sw_run_t *run, uint64_t tag)
 {
-    sw_claim_line(sw_table_bucket(&run->posted, tag, run->peer)->next);
+    sw_claim_line(sw_table_bucket(&run->posted, tag, SW_PEER_NONE)->next);
 }
 
 SW_HOT bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t length)
 {
-    sw_list_t *bucket = sw_table_bucket(&run->posted, tag, run->peer);
+    sw_list_t *bucket = sw_table_bucket(&run->posted, tag, SW_PEER_NONE);
     sw_posted_t *posted = sw_list_first(bucket, sw_posted_t, node);
     for (;; posted = sw_list_first(&posted->node, sw_posted_t, node)) {
         if (sw_unlikely(&posted->node == bucket))
             return false;
-        if (sw_likely(posted->key.tag == tag && posted->key.peer == run->peer))
+        if (sw_likely(posted->key.tag == tag))
             break;
     }
     if (sw_unlikely(!posted->in_desc ||
-                    !deliver_plainly(desc_of(posted), data, length,
+                    !deliver_plainly(sw_posted_desc(posted), data, length,
                                      run->count == 0 && !is_streaming(run->ep))))
         return false;
-    /* The receive descriptor is free by now, but only its queue's next command can take it again.
-     */
+    /* The descriptor is free by now, but only its queue's next command can take it again. */
     sw_list_unlink(&posted->node);
     run->count++;
     run->bytes += length;
@@ -323,71 +216,103 @@ SW_HOT bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t l
 SW_HOT void sw_run_end(const sw_run_t *run)
 {
     if (run->count > 0) {
-        run->ep->transfer->posted.count -= run->count;
+        run->ep->source.receives.exact.table.count -= run->count;
         count_matches(run->ep, run->count, run->bytes);
     }
 }
 
 /* ---- A receive comes ---------------------------------------------------------------------- */
 
-/* Matches the receive or posts it, unless it fails because nobody is left to send to it. */
-static sw_status_t start(sw_transfer_t *transfer, sw_posted_t *posted)
+static void take(sw_transfer_t *transfer, sw_posted_t *posted, sw_arrival_t *arrival)
 {
-    /* What a peer sent is good even after the peer has gone. */
-    sw_arrival_t *arrival =
-        sw_arrival_find(transfer, posted->key.tag, mask_of(posted), posted->key.peer);
-    if (!arrival) {
-        sw_status_t status = sw_expect(transfer, posted->key.peer);
-        if (status == SW_OK)
-            post(transfer, posted);
-        return status;
-    }
-    sw_message_head_t head = {arrival->key.tag, arrival->length, arrival->immediate, arrival->id,
-                              arrival->flags};
+    sw_message_head_t head = sw_arrival_head(arrival);
     if (deliver(posted, arrival->ep, &head, arrival->data, arrival->stored) == SW_OK)
         sw_arrival_discard(transfer, arrival);
+}
+
+/* Matches the receive or posts it, unless it fails because nobody is left to send to it. */
+static sw_status_t start(sw_transfer_t *transfer, sw_posted_t *posted, uint64_t mask)
+{
+    /* What a peer sent is good even after the peer has gone. */
+    sw_arrival_t *arrival = sw_arrival_find(transfer, posted->key.tag, mask, posted->key.peer);
+    if (!arrival)
+        return sw_posted_add(transfer, posted, mask);
+    take(transfer, posted, arrival);
     return SW_OK;
+}
+
+/* Finds the buffer, which follows `fixed` bytes of arguments. */
+SW_ALWAYS_INLINE sw_status_t begin(sw_transfer_t *transfer, sw_command_t *command, size_t fixed)
+{
+    sw_op_t *op = sw_op_of(command);
+    sw_op_begin(op, SW_STAGE_POSTED, NULL);
+    sw_status_t status = sw_payload_parse(command, fixed, &op->data);
+    if (sw_unlikely(status != SW_OK))
+        return status;
+    return op->data.carried ? sw_fail(SW_ERR_INVALID, "a receive needs a buffer")
+                            : sw_payload_keep(transfer->host, &op->data);
 }
 
 sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
 {
     const sw_recv_args_t *args = command->args;
     sw_op_t *op = sw_op_of(command);
-    sw_status_t status = sw_payload_parse(command, sizeof *args, &op->data);
-    if (status == SW_OK)
-        status = op->data.carried ? sw_fail(SW_ERR_INVALID, "a receive needs a buffer")
-                                  : sw_payload_keep(transfer->host, &op->data);
+    sw_status_t status = begin(transfer, command, sizeof *args);
     if (sw_unlikely(status != SW_OK))
         return status;
-    sw_op_begin(op, SW_STAGE_POSTED, NULL);
-    op->receive.mask = args->mask;
-    describe(transfer, &op->receive.posted, args->tag, (sw_peer_t)args->from, false);
-    status = start(transfer, &op->receive.posted);
+    sw_posted_describe(transfer, &op->receive.posted, args->tag & args->mask, (sw_peer_t)args->from,
+                       false);
+    status = start(transfer, &op->receive.posted, args->mask);
     if (status == SW_OK)
         return SW_PENDING;
     sw_payload_drop(transfer->host, &op->data);
     return status;
 }
 
+sw_status_t sw_receive_claimed(sw_transfer_t *transfer, sw_command_t *command)
+{
+    const uint64_t *claim = command->args;
+    sw_op_t *op = sw_op_of(command);
+    sw_status_t status = begin(transfer, command, sizeof *claim);
+    if (status != SW_OK)
+        return status;
+    sw_arrival_t *arrival = sw_map_get(&transfer->arrivals.claimed, *claim);
+    if (!arrival) {
+        status = sw_fail(SW_ERR_NOT_FOUND,
+                         "no message is claimed as %llu: it was received, or its peer was closed",
+                         (unsigned long long)*claim);
+    } else if ((arrival->flags & SW_MESSAGE_LARGE) && arrival->ep->contact->status != SW_OK) {
+        status = sw_fail_gone(arrival->ep->contact);
+        sw_arrival_discard(transfer, arrival);
+    } else {
+        sw_posted_describe(transfer, &op->receive.posted, arrival->key.tag, arrival->key.peer,
+                           false);
+        take(transfer, &op->receive.posted, arrival);
+        return SW_PENDING;
+    }
+    sw_payload_drop(transfer->host, &op->data);
+    return status;
+}
+
 bool sw_transfer_post(void *state, sw_recv_desc_t *desc, uint64_t tag, sw_peer_t from)
 {
-    describe(state, &desc->posted, tag, from, true);
-    return start(state, &desc->posted) == SW_OK;
+    sw_posted_describe(state, &desc->posted, tag, from, true);
+    return start(state, &desc->posted, SW_TAG_EXACT) == SW_OK;
 }
 
 SW_HOT bool sw_transfer_post_quickly(void *state, sw_recv_desc_t *desc, uint64_t tag,
                                      sw_peer_t from)
 {
     sw_transfer_t *transfer = state;
-    if (sw_unlikely(from != transfer->expected || transfer->arrivals_by_source.count > 0 ||
-                    sw_table_full(&transfer->posted)))
+    if (sw_unlikely(from != transfer->expected || transfer->arrivals.by_source.count > 0 ||
+                    sw_table_full(transfer->expected_table)))
         return false;
-    sw_table_add(&transfer->posted, &desc->posted.node, tag, from);
-    describe(transfer, &desc->posted, tag, from, true);
+    sw_table_add(transfer->expected_table, &desc->posted.node, tag, SW_PEER_NONE);
+    sw_posted_describe(transfer, &desc->posted, tag, from, true);
     return true;
 }
 
 void sw_transfer_cancel(void *state, sw_recv_desc_t *desc)
 {
-    sw_receive_withdraw(state, &desc->posted, sw_fail_canceled());
+    sw_receive_cancel(state, &desc->posted);
 }

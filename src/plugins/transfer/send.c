@@ -67,7 +67,7 @@ SW_RARE sw_status_t send_slowly(sw_transfer_ep_t *ep, sw_command_t *command)
 
     uint64_t cost = SW_MESSAGE_COST + data.length;
     bool charged = data.length <= eager_limit(ep, &data) && ep->credit >= cost + CREDIT_KEPT;
-    bool at_once = charged && !(contact->flags & SW_PEER_STRICT);
+    bool at_once = charged && !(contact->flags & SW_PEER_STRICT) && !(command->flags & SW_SYNC);
     sw_message_head_t head = {.tag = args->tag,
                               .length = data.length,
                               .immediate = (uint32_t)args->immediate,
@@ -115,7 +115,7 @@ sw_status_t sw_send_start(sw_transfer_ep_t *ep, sw_command_t *command)
     const sw_send_args_t *args = command->args;
     size_t length;
     const void *data = sw_data_in_place(ep, command, sizeof *args, &length);
-    if (data && !(command->flags & SW_HAS_IMMEDIATE) &&
+    if (data && !(command->flags & (SW_HAS_IMMEDIATE | SW_SYNC)) &&
         sw_transfer_send(ep->contact, args->tag, data, length))
         return SW_OK;
     return send_slowly(ep, command);

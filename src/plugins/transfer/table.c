@@ -1,39 +1,37 @@
 #include "plugins/transfer/table.h"
 
-#include <sidewire/plugin.h>
 #include <stdlib.h>
 
-enum { FIRST_BUCKETS = 64 };
-
-static bool make_buckets(sw_table_t *table, size_t count)
+static void use_buckets(sw_table_t *table, sw_list_t *buckets, size_t count)
 {
-    sw_list_t *buckets = malloc(count * sizeof *buckets);
-    if (!buckets)
-        return false;
     for (size_t i = 0; i < count; i++)
         sw_list_init(&buckets[i]);
     table->buckets = buckets;
     table->mask = count - 1;
     table->shift = (unsigned)__builtin_clzll(table->mask);
-    return true;
 }
 
-sw_status_t sw_table_init(sw_table_t *table, ptrdiff_t key_offset, bool by_peer)
+void sw_table_init(sw_table_t *table, sw_list_t first[SW_FIRST_BUCKETS], ptrdiff_t key_offset,
+                   bool by_peer)
 {
     *table = (sw_table_t){.key_offset = key_offset, .by_peer = by_peer};
-    return make_buckets(table, FIRST_BUCKETS) ? SW_OK : sw_fail(SW_ERR_NO_MEMORY, "out of memory");
+    use_buckets(table, first, SW_FIRST_BUCKETS);
 }
 
 void sw_table_free(sw_table_t *table)
 {
-    free(table->buckets);
+    if (table->mask >= SW_FIRST_BUCKETS)
+        free(table->buckets);
 }
 
 void sw_table_grow(sw_table_t *table)
 {
     sw_table_t old = *table;
-    if (!make_buckets(table, (old.mask + 1) * 4))
+    size_t count = sw_max((old.mask + 1) * 4, 64);
+    sw_list_t *buckets = malloc(count * sizeof *buckets);
+    if (!buckets)
         return; /* longer chains are slower, but still right */
+    use_buckets(table, buckets, count);
     for (size_t i = 0; i <= old.mask; i++) {
         while (!sw_list_empty(&old.buckets[i])) {
             sw_list_t *node = old.buckets[i].next;
@@ -43,5 +41,5 @@ void sw_table_grow(sw_table_t *table)
                 sw_table_bucket(table, key->tag, table->by_peer ? key->peer : SW_PEER_NONE), node);
         }
     }
-    free(old.buckets);
+    sw_table_free(&old);
 }

@@ -20,7 +20,11 @@ typedef struct {
     bool by_peer;
 } sw_table_t;
 
-sw_status_t sw_table_init(sw_table_t *table, ptrdiff_t key_offset, bool by_peer);
+enum { SW_FIRST_BUCKETS = 4 };
+
+/* The table uses `first` until it outgrows them, so a small one costs no allocation. */
+void sw_table_init(sw_table_t *table, sw_list_t first[SW_FIRST_BUCKETS], ptrdiff_t key_offset,
+                   bool by_peer);
 void sw_table_free(sw_table_t *table);
 void sw_table_grow(sw_table_t *table);
 
@@ -36,7 +40,7 @@ static inline sw_list_t *sw_table_bucket(const sw_table_t *table, uint64_t tag, 
     /* Runs of 64 consecutive tags get consecutive buckets, so that a large table still streams
      * through the cache for the commonest way of choosing tags. */
     uint64_t mixed = (tag >> 6 ^ (uint64_t)peer << 20) * 0x9e3779b97f4a7c15u;
-    return &table->buckets[(mixed >> table->shift) ^ (tag & 63)];
+    return &table->buckets[(mixed >> table->shift ^ tag) & table->mask];
 }
 
 static inline bool sw_table_full(const sw_table_t *table)

@@ -12,6 +12,10 @@ SW_HOT sw_status_t sw_transfer_command(void *state, sw_command_t *command)
             return sw_receive_start(state, command);
         if (command->op == SW_OP_SIGNAL_WAIT)
             return sw_wait_start(state, command);
+        if (command->op == SW_OP_PROBE || command->op == SW_OP_CLAIM)
+            return sw_probe_start(state, command);
+        if (command->op == SW_OP_RECV_CLAIMED)
+            return sw_receive_claimed(state, command);
         return sw_fail(SW_ERR_INVALID, "the command needs a peer");
     }
     sw_transfer_ep_t *ep = sw_transfer_ep_of(state, command->contact);
@@ -40,7 +44,7 @@ static void on_cancel(void *state, sw_command_t *command)
     sw_op_t *op = sw_op_of(command);
     sw_status_t status = sw_fail_canceled();
     if (op->stage == SW_STAGE_POSTED) {
-        sw_receive_withdraw(state, &op->receive.posted, status);
+        sw_receive_cancel(state, &op->receive.posted);
     } else if (op->stage == SW_STAGE_RTS_SENT) {
         sw_rendezvous_retract(op);
     } else if (op->stage == SW_STAGE_WAIT) {
@@ -151,14 +155,10 @@ static sw_status_t on_open(sw_host_t *host, void **state)
     sw_list_init(&transfer->copying);
     sw_list_init(&transfer->owing);
     sw_list_init(&transfer->waits);
-    sw_status_t status = sw_receives_init(transfer);
-    if (status == SW_OK)
-        status = sw_arrivals_init(transfer);
-    if (status == SW_OK)
-        *state = transfer;
-    else
-        on_close(transfer);
-    return status;
+    sw_receives_init(transfer);
+    sw_arrivals_init(transfer);
+    *state = transfer;
+    return SW_OK;
 }
 
 const sw_plugin_t sw_transfer_plugin = {.size = sizeof(sw_plugin_t),

@@ -8,6 +8,7 @@
 #include "plugins/common/host.h"
 #include "plugins/transfer/entry.h"
 #include "plugins/transfer/frames.h"
+#include "plugins/transfer/match.h"
 #include "plugins/transfer/payload.h"
 #include "plugins/transfer/scatter.h"
 
@@ -27,15 +28,11 @@
 typedef struct {
     sw_host_t *host;
 
-    sw_table_t posted;  /* receives with a full mask */
-    sw_list_t masked;   /* the others */
-    size_t wildcards;   /* of either kind, with a partial mask or for any peer */
-    uint64_t sequence;  /* which of several receives came first */
-    sw_list_t arrivals; /* unexpected messages; the two tables index them */
-    sw_table_t arrivals_by_source, arrivals_by_tag;
-
-    uint64_t expected; /* a peer known to be open, or no peer's number */
-    uint64_t pass;     /* counts the worker's, from one */
+    size_t wildcards;           /* posted receives with a partial mask or for any peer */
+    uint64_t sequence;          /* which of several receives came first */
+    uint64_t expected;          /* a peer known to be open, or no peer's number */
+    sw_table_t *expected_table; /* its receives with a full mask */
+    uint64_t pass;              /* counts the worker's, from one */
 
     sw_map_t by_id; /* messages that take more than one frame */
     uint32_t last_id;
@@ -45,6 +42,9 @@ typedef struct {
     sw_list_t waits;
     bool written;     /* by a peer, since the waits were last checked */
     uint64_t checked; /* when */
+
+    sw_receives_t from_any;
+    sw_arrivals_t arrivals;
 } sw_transfer_t;
 
 /* The plugin's state for one peer. */
@@ -74,10 +74,12 @@ typedef struct sw_transfer_ep {
     char *put_reason;
 
     uint64_t paced_at, paced_sequence; /* the tick and `sequence` when its pace was last judged */
+
+    sw_source_t source;
 } sw_transfer_ep_t;
 
 typedef enum {
-    SW_STAGE_POSTED,    /* a receive, unmatched */
+    SW_STAGE_POSTED,    /* a receive or a probe, unmatched */
     SW_STAGE_PULLING,   /* a receive that copies from the sender's memory */
     SW_STAGE_RECEIVING, /* a receive that waits for DATA */
     SW_STAGE_RTS_SENT,  /* a send, unmatched as far as we know */
@@ -102,7 +104,7 @@ typedef struct sw_op {
     union {
         struct {
             sw_posted_t posted;
-            uint64_t mask;
+            sw_pattern_t *pattern;
         } receive;
         struct {
             sw_remote_t place;
@@ -198,12 +200,20 @@ static inline bool sw_head_read(const sw_frame_t *frame, void *head, size_t leng
 /* send.c */
 sw_status_t sw_send_start(sw_transfer_ep_t *ep, sw_command_t *command);
 
-/* receive.c */
-sw_status_t sw_receives_init(sw_transfer_t *transfer);
+/* posted.c */
+void sw_receives_init(sw_transfer_t *transfer);
 void sw_receives_free(sw_transfer_t *transfer);
-sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command);
-void sw_receive_withdraw(sw_transfer_t *transfer, sw_posted_t *posted, sw_status_t status);
+void sw_receive_cancel(sw_transfer_t *transfer, sw_posted_t *posted);
 void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone);
+
+/* probe.c. A probe that has met a message is over, and so is the match if it claimed it. */
+sw_status_t sw_probe_start(sw_transfer_t *transfer, sw_command_t *command);
+sw_status_t sw_probe_meet(sw_posted_t *posted, sw_transfer_ep_t *ep, const sw_message_head_t *head,
+                          const void *data, size_t length, bool *claimed);
+
+/* receive.c */
+sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command);
+sw_status_t sw_receive_claimed(sw_transfer_t *transfer, sw_command_t *command);
 void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
                        const sw_result_t *result);
 
@@ -213,21 +223,12 @@ sw_status_t sw_message_arrive(sw_transfer_ep_t *ep, const sw_message_head_t *hea
                               size_t length);
 
 /* unexpected.c: messages that wait for their receives. */
-typedef struct {
-    sw_list_t in_order, by_source, by_tag;
-    sw_match_key_t key;
-    uint32_t stored; /* bytes of `data` */
-    sw_transfer_ep_t *ep;
-    uint64_t length;
-    uint32_t immediate, id, flags;
-    uint8_t data[];
-} sw_arrival_t;
-
-sw_status_t sw_arrivals_init(sw_transfer_t *transfer);
+void sw_arrivals_init(sw_transfer_t *transfer);
 void sw_arrivals_free(sw_transfer_t *transfer);
 sw_status_t sw_arrival_store(sw_transfer_ep_t *ep, const sw_message_head_t *head, const void *data,
                              size_t length);
 sw_arrival_t *sw_arrival_find(sw_transfer_t *transfer, uint64_t tag, uint64_t mask, sw_peer_t from);
+sw_status_t sw_arrival_claim(sw_arrival_t *arrival); /* no search finds it from then on */
 void sw_arrival_discard(sw_transfer_t *transfer, sw_arrival_t *arrival);
 void sw_message_retract(sw_transfer_ep_t *ep, uint64_t id, uint64_t tag);
 void sw_messages_drop(sw_transfer_ep_t *ep, bool all); /* otherwise those whose data never came */
@@ -236,10 +237,10 @@ void sw_messages_drop(sw_transfer_ep_t *ep, bool all); /* otherwise those whose 
 void sw_credit_return(sw_transfer_ep_t *ep, uint64_t cost);
 void sw_send_fin(sw_transfer_ep_t *ep, uint64_t id, bool retracted);
 
-static inline bool sw_wants(sw_match_key_t receive, uint64_t mask, uint64_t tag, sw_peer_t peer)
+static inline sw_message_head_t sw_arrival_head(const sw_arrival_t *arrival)
 {
-    return ((receive.tag ^ tag) & mask) == 0 &&
-           (receive.peer == peer || receive.peer == SW_PEER_ANY);
+    return (sw_message_head_t){arrival->key.tag, arrival->length, arrival->immediate, arrival->id,
+                               arrival->flags};
 }
 
 /* rendezvous.c: messages that outlast one frame. */
