@@ -18,6 +18,8 @@ target_compile_options(sidewire PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vec
 target_link_options(sidewire PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/sidewire.map LINKER:-Bsymbolic-functions
   LINKER:--as-needed)
+# Its threads and modules may outlive a dlclose() of whatever loaded it.
+target_link_options(sidewire PRIVATE LINKER:-z,nodelete)
 target_link_libraries(sidewire PRIVATE Threads::Threads OpenSSL::SSL ${CMAKE_DL_LIBS} m)
 install(TARGETS sidewire EXPORT sidewire LIBRARY DESTINATION lib)
 

@@ -52,6 +52,23 @@ sw_status_t sw_fail(sw_status_t status, const char *format, ...)
     return status;
 }
 
+/* The setting that an errno means has run out, or NULL. */
+static const char *limit_behind(int error)
+{
+    switch (error) {
+    case EMFILE:
+        return "`ulimit -n`";
+    case ETOOMANYREFS:
+        return "`ulimit -n`, which also bounds a user's descriptors in flight";
+    case ENFILE:
+        return "`sysctl fs.file-max`";
+    case EFBIG:
+        return "`ulimit -f`, which also bounds shared memory";
+    default:
+        return NULL;
+    }
+}
+
 sw_status_t sw_fail_errno(const char *format, ...)
 {
     int error = errno;
@@ -63,9 +80,20 @@ sw_status_t sw_fail_errno(const char *format, ...)
 
     char buffer[128];
     const char *why = strerror_r(error, buffer, sizeof buffer);
-    if (error == EMFILE)
-        return sw_fail(SW_ERR_LIMIT, "%s: %s (raise the limit with `ulimit -n`)", what, why);
+    const char *limit = limit_behind(error);
+    if (limit)
+        return sw_fail(SW_ERR_LIMIT, "%s: %s (raise the limit with %s)", what, why, limit);
     return sw_fail(error == ENOMEM ? SW_ERR_NO_MEMORY : SW_ERR_SYSTEM, "%s: %s", what, why);
+}
+
+sw_status_t sw_fail_start(int error, const char *what)
+{
+    errno = error;
+    sw_status_t status = sw_fail_errno("cannot start %s", what);
+    if (error != EAGAIN)
+        return status;
+    return sw_fail(SW_ERR_LIMIT, "%s (see `ulimit -u`, `ulimit -v` and the cgroup's pids.max)",
+                   last_error);
 }
 
 void sw_failure_keep(sw_failure_t *failure, sw_status_t status)

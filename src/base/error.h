@@ -9,6 +9,9 @@
 /* As sw_fail(), adding errno's text and choosing the status from errno. Never returns SW_OK. */
 sw_status_t sw_fail_errno(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
+/* For the errno with which a process or a thread failed to start. */
+sw_status_t sw_fail_start(int error, const char *what) __attribute__((cold));
+
 static inline sw_status_t sw_fail_canceled(void)
 {
     return sw_fail(SW_ERR_CANCELED, "the command was canceled");

@@ -92,6 +92,7 @@ void sw_add_strings(sw_message_t *message, const char *const *strings)
 
 void sw_add_fd(sw_message_t *message, int fd)
 {
+    sw_streams_hold();
     int copy = message->fd_count < SW_MESSAGE_FDS ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (copy < 0)
         spoil(message, SW_ERR_SYSTEM);

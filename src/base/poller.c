@@ -9,6 +9,7 @@
 sw_status_t sw_poller_open(sw_poller_t *poller)
 {
     poller->count = 0;
+    sw_streams_hold();
     poller->fd = epoll_create1(EPOLL_CLOEXEC);
     return poller->fd >= 0 ? SW_OK : sw_fail_errno("cannot create an epoll descriptor");
 }
@@ -24,6 +25,9 @@ sw_status_t sw_poller_add(sw_poller_t *poller, sw_watch_t *watch, uint32_t event
     if (watch->fd < 0 || epoll_ctl(poller->fd, EPOLL_CTL_ADD, watch->fd, &event) == 0 ||
         (errno == EEXIST && epoll_ctl(poller->fd, EPOLL_CTL_MOD, watch->fd, &event) == 0))
         return SW_OK;
+    if (errno == ENOSPC)
+        return sw_fail(SW_ERR_LIMIT, "cannot watch another descriptor (raise the limit with "
+                                     "`sysctl fs.epoll.max_user_watches`)");
     return sw_fail_errno("cannot watch a descriptor");
 }
 

@@ -3,9 +3,11 @@
 #include "base/error.h"
 #include "base/system.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -111,11 +113,22 @@ sw_status_t sw_memory_mapped(const void *address, size_t length)
                    address);
 }
 
+/* Past `ulimit -f` the kernel would not just refuse, but kill the program with SIGXFSZ. */
+static int set_length(int fd, size_t length)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || length <= limit.rlim_cur)
+        return ftruncate(fd, (off_t)length);
+    errno = EFBIG;
+    return -1;
+}
+
 sw_status_t sw_segment_create(const char *name, size_t length, sw_segment_t *segment, int *fd)
 {
     sw_status_t status;
+    sw_streams_hold();
     *fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (*fd < 0 || ftruncate(*fd, (off_t)length) != 0 ||
+    if (*fd < 0 || set_length(*fd, length) != 0 ||
         fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
         status = sw_fail_errno("cannot create %zu bytes of shared memory", length);
     else
@@ -135,7 +148,8 @@ sw_status_t sw_segment_map(int fd, size_t length, sw_segment_t *segment)
                        length);
     void *data = map_file(fd, &file, length);
     if (data == MAP_FAILED)
-        return sw_fail_errno("cannot map %zu bytes of shared memory", length);
+        return sw_fail_errno("cannot map %zu bytes of shared memory%s", length,
+                             errno == ENOMEM ? " (see `ulimit -v` and vm.max_map_count)" : "");
     *segment = (sw_segment_t){data, length};
     return SW_OK;
 }

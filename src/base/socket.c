@@ -25,6 +25,12 @@ static socklen_t make_address(const char *name, struct sockaddr_un *address)
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
 }
 
+static int open_socket(int type)
+{
+    sw_streams_hold();
+    return socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
 static struct ucred credentials(int fd)
 {
     struct ucred other = {.uid = (uid_t)-1};
@@ -42,7 +48,7 @@ sw_status_t sw_socket_listen(const char *name, int type, int *fd)
 {
     struct sockaddr_un address;
     socklen_t length = make_address(name, &address);
-    *fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    *fd = open_socket(type);
     if (*fd >= 0 && bind(*fd, (struct sockaddr *)&address, length) == 0 &&
         listen(*fd, SOMAXCONN) == 0)
         return SW_OK;
@@ -58,7 +64,7 @@ sw_status_t sw_socket_connect(const char *name, int type, int *fd)
     struct sockaddr_un address;
     socklen_t length = make_address(name, &address);
     sw_status_t status;
-    *fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    *fd = open_socket(type);
     if (*fd >= 0 && connect(*fd, (struct sockaddr *)&address, length) == 0) {
         if (credentials(*fd).uid == geteuid())
             return SW_OK;
@@ -76,6 +82,7 @@ sw_status_t sw_socket_connect(const char *name, int type, int *fd)
 
 sw_status_t sw_socket_accept(int listener, int *fd)
 {
+    sw_streams_hold();
     for (;;) {
         *fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (*fd < 0)
@@ -88,6 +95,7 @@ sw_status_t sw_socket_accept(int listener, int *fd)
 
 sw_status_t sw_socket_pair(int fds[2])
 {
+    sw_streams_hold();
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, fds) == 0)
         return SW_OK;
     fds[0] = fds[1] = -1;
@@ -155,6 +163,8 @@ sw_status_t sw_packet_receive(int fd, void *bytes, size_t capacity, int *fds, un
                             .msg_iovlen = 1,
                             .msg_control = rights.bytes,
                             .msg_controllen = CMSG_LEN(sw_min(fd_capacity, MAX_FDS) * sizeof(int))};
+    if (fd_capacity > 0)
+        sw_streams_hold();
     ssize_t size;
     do
         size = recvmsg(fd, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);

@@ -17,11 +17,31 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Headers older than Linux 5.3 lack it. Calls that recent have one number on every architecture. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
 void sw_close(int *fd)
 {
     if (*fd >= 0)
         close(*fd);
     *fd = -1;
+}
+
+void sw_streams_hold(void)
+{
+    struct pollfd streams[] = {{.fd = STDIN_FILENO}, {.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}};
+    if (poll(streams, sw_count(streams), 0) <= 0)
+        return;
+    for (size_t i = 0; i < sw_count(streams); i++) {
+        if (!(streams[i].revents & POLLNVAL))
+            continue;
+        /* It gets the lowest free number, unless another thread has just taken that. */
+        int fd = open("/dev/null", (i == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+        if (fd > STDERR_FILENO)
+            close(fd);
+    }
 }
 
 sw_status_t sw_random(void *bytes, size_t length)
@@ -35,6 +55,7 @@ sw_status_t sw_random(void *bytes, size_t length)
 
 int sw_pidfd(pid_t pid)
 {
+    sw_streams_hold();
     return pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
 }
 
@@ -50,6 +71,7 @@ bool sw_fd_wait(int fd, short events, sw_deadline_t deadline)
 
 sw_status_t sw_event_create(int *fd)
 {
+    sw_streams_hold();
     *fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return *fd >= 0 ? SW_OK : sw_fail_errno("cannot create an eventfd");
 }
@@ -67,16 +89,22 @@ void sw_event_clear(int fd)
 
 sw_status_t sw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
 {
+    enum { LEAST_STACK = 8 << 20, MOST_STACK = 256 << 20 };
+    pthread_attr_t attributes;
+    size_t stack = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &stack);
+    pthread_attr_setstacksize(&attributes, sw_min(sw_max(stack, LEAST_STACK), MOST_STACK));
+
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(thread, NULL, run, arg);
+    int error = pthread_create(thread, &attributes, run, arg);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error != 0) {
-        errno = error;
-        return sw_fail_errno("cannot start a thread");
-    }
+    pthread_attr_destroy(&attributes);
+    if (error != 0)
+        return sw_fail_start(error, "a thread");
     pthread_setname_np(*thread, name);
     return SW_OK;
 }

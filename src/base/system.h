@@ -11,6 +11,11 @@
 /* Closes `*fd` unless it is -1, and makes it so. */
 void sw_close(int *fd);
 
+/* Precedes the making of a descriptor. Where the program has closed a standard stream, it puts a
+ * placeholder that fails as a closed one does, so that printf() and freopen() hit nothing of ours.
+ */
+void sw_streams_hold(void);
+
 sw_status_t sw_random(void *bytes, size_t length);
 
 /* -1 where the kernel has no pidfds or the process is in another pid namespace: callers then rely
@@ -25,7 +30,8 @@ sw_status_t sw_event_create(int *fd);
 void sw_event_raise(int fd);
 void sw_event_clear(int fd);
 
-/* Starts a thread that takes no signals, so that the program's handlers stay on its own threads. */
+/* Starts a thread that takes no signals, so that the program's handlers stay on its own threads.
+ * Its stack is sufficient and affordable whatever `ulimit -s` says. */
 sw_status_t sw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg);
 
 /* Equal for processes that share CPUs, whatever their namespaces. */

@@ -52,6 +52,11 @@ static inline int sw_within(uint64_t offset, uint64_t length, uint64_t limit)
     return offset <= limit && length <= limit - offset;
 }
 
+static inline int sw_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* memcpy, without the call for the few bytes that most commands carry; null is fine when empty. */
 SW_ALWAYS_INLINE void sw_copy(void *to, const void *from, size_t length)
 {

@@ -29,7 +29,7 @@ static const sw_ep_events_t ep_events = {
 static sw_status_t read_request(sw_engine_t *engine, sw_message_t *request)
 {
     uint64_t version = sw_take_number(request);
-    if (version != SW_PROTOCOL_VERSION)
+    if (request->status == SW_OK && version != SW_PROTOCOL_VERSION)
         return sw_fail(SW_ERR_PROTOCOL,
                        "the program speaks protocol version %" PRIu64 ", and the worker version %d",
                        version, SW_PROTOCOL_VERSION);

@@ -20,7 +20,7 @@ static bool steers_a_loader(const char *setting)
                                            "CUDA_INJECTION",
                                            "UROM_PLUGIN_PATH="};
     for (size_t i = 0; i < sw_count(prefixes); i++)
-        if (strncmp(setting, prefixes[i], strlen(prefixes[i])) == 0)
+        if (sw_starts_with(setting, prefixes[i]))
             return true;
     return false;
 }

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "service/service.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -140,13 +141,14 @@ static void on_signal(sw_watch_t *watch)
 static sw_status_t watch_signals(sw_server_t *server)
 {
     /* Whoever started us may have had these ignored, and then children would vanish unreported. */
-    static const int wanted[] = {SIGINT, SIGTERM, SIGCHLD};
+    static const int wanted[] = {SIGCHLD, SIGINT, SIGTERM};
+    size_t count = server->name ? sw_count(wanted) : 1; /* a private one ends with its program */
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < sw_count(wanted); i++)
+    for (size_t i = 0; i < count; i++)
         sigaddset(&set, wanted[i]);
     sigprocmask(SIG_BLOCK, &set, NULL);
-    for (size_t i = 0; i < sw_count(wanted); i++)
+    for (size_t i = 0; i < count; i++)
         signal(wanted[i], SIG_DFL);
 
     server->signals = (sw_watch_t){signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), on_signal};
@@ -157,8 +159,11 @@ static sw_status_t watch_signals(sw_server_t *server)
 
 static sw_status_t open_to_programs(sw_server_t *server)
 {
-    if (!server->name)
-        return add_program(server, SW_HELPER_FD);
+    if (!server->name) {
+        /* A copy, since the program takes the socket's closing for the end of this process. */
+        int socket = fcntl(SW_HELPER_FD, F_DUPFD_CLOEXEC, 0);
+        return socket >= 0 ? add_program(server, socket) : sw_fail_errno("cannot keep a socket");
+    }
 
     char name[SW_NAME_MAX + 16];
     snprintf(name, sizeof name, SW_SERVICE_SOCKET, server->name);

@@ -101,9 +101,14 @@ static void report_to_program(sw_status_t status)
 
 int sw_private_service_main(int argc, char **argv)
 {
-    sw_server_t server = {.name = "default", .max_workers = SW_DEFAULT_WORKERS};
+    static sw_server_t server; /* too large for a small `ulimit -s` */
+    server.name = "default";
+    server.max_workers = SW_DEFAULT_WORKERS;
     bool help = false;
-    sw_raise_file_limit();
+    if (argc > 1 && strcmp(argv[1], "--private") == 0)
+        sw_helper_begin();
+    else
+        sw_helper_prepare();
     sw_status_t status = configure(&server, argc, argv, &help);
     if (status == SW_OK && help)
         fputs(usage, stdout);

@@ -16,7 +16,6 @@
 #include "remote/handover.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -99,13 +98,11 @@ int sw_private_worker_main(int argc, char **argv)
         fputs("sidewire-worker is started by a Sidewire service, not by hand\n", stderr);
         return 2;
     }
+    sw_helper_begin();
     /* The signal follows the thread that started us, and a service has only one. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != strtol(argv[2], NULL, 10))
         return 1;
-    fcntl(SW_HELPER_FD, F_SETFD, FD_CLOEXEC);
-    signal(SIGPIPE, SIG_IGN);
-    sw_raise_file_limit();
     bool remote = strcmp(argv[1] + 4, "-remote") == 0;
     if (!working)
         return list_plugins(argv[3], remote);

@@ -5,6 +5,12 @@ if(MPI_C_FOUND)
   target_link_libraries(join_mpi PRIVATE test_support MPI::MPI_C)
 endif()
 
+add_executable(join_job join_job.c)
+target_link_libraries(join_job PRIVATE sidewire)
+add_executable(unload unload.c)
+target_include_directories(unload PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(unload PRIVATE ${CMAKE_DL_LIBS})
+
 add_executable(soak soak.c soak_member.c)
 target_link_libraries(soak PRIVATE test_support)
 sidewire_test(test_soak soak 3 1 both)

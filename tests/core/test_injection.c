@@ -320,6 +320,7 @@ static void run_again(char **argv)
     snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), file);
     setenv(INJECTION_VARIABLE, path, 1);
     setenv("LD_PRELOAD", BUILD_DIR "/tests/core/inject.so", 1);
+    setenv("SIDEWIRE_WORKER_PRELOAD", BUILD_DIR "/tests/core/inject.so", 1);
     setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
     execv("/proc/self/exe", argv);
     fail_msg("cannot run this program again");

@@ -328,8 +328,7 @@ ALONE_TEST(an_interrupt_or_a_termination_stops_it_cleanly)
         finish_as(queue, SW_ERR_SERVICE_LOST, "was stopped");
         assert_int_equal(kill(worker_pid(worker), 0), -1);
         await_end(pid);
-        if (sharing)
-            assert_int_equal(reap(pid), 0);
+        assert_int_equal(reap(pid), 0);
 
         sw_worker_t *another;
         assert_fails(create(&service, (sw_worker_options_t){0}, &another), SW_ERR_SERVICE_LOST,
@@ -353,6 +352,7 @@ ALONE_TEST(a_service_that_cannot_be_had_says_why)
 ALONE_TEST(a_private_service_ends_with_its_last_user)
 {
     sw_worker_t *workers[2];
+    adopt_orphans(); /* so that no other process has to reap it first */
     for (int i = 0; i < 2; i++)
         assert_ok(sw_worker_create(NULL, &workers[i]));
     pid_t service = (pid_t)process_status(worker_pid(workers[0]), "PPid");
@@ -371,6 +371,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(bad_requests_are_refused_by_name_and_start_nothing),
         cmocka_unit_test(many_threads_start_workers_up_to_the_limit),
         cmocka_unit_test(workers_end_however_their_program_does),
+    };
+    const struct CMUnitTest shared[] = {
         cmocka_unit_test(an_interrupt_or_a_termination_stops_it_cleanly),
     };
     const struct CMUnitTest opening[] = {
@@ -380,5 +382,5 @@ int main(int argc, char **argv)
     int failures = RUN_TESTS(opening) + RUN_TESTS(either);
     sharing = true;
     puts("With a shared service:");
-    return failures + RUN_TESTS(either);
+    return failures + RUN_TESTS(either) + RUN_TESTS(shared);
 }

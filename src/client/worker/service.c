@@ -6,6 +6,7 @@
 #include "base/socket.h"
 #include "base/system.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -23,6 +24,8 @@ struct sw_service {
     int socket;
     pid_t pid;
     bool is_private, is_remote;
+    bool adopted;      /* it has become our child after all: we are a subreaper, or process 1 */
+    atomic_bool muted; /* an answer was lost, so nothing more is asked */
     char name[SW_HOST_MAX + 16];
     sw_far_t far;
     uint64_t max_workers;
@@ -65,6 +68,8 @@ static sw_status_t lost(const sw_service_t *service, sw_status_t status)
     if (service->is_remote && status != SW_OK)
         return sw_fail(gone && service->pid ? SW_ERR_SERVICE_LOST : status,
                        "cannot use the service %s: %s", service->name, sw_error());
+    if (gone && service->is_private && !service->pid)
+        return sw_fail(SW_ERR_SERVICE_LOST, "the private service ended or hung as it started");
     if (status == SW_ERR_TIMEOUT)
         return sw_fail(SW_ERR_SERVICE_LOST, "the service (pid %d) did not answer in %d s",
                        service->pid, ANSWER_MS / 1000);
@@ -85,8 +90,10 @@ sw_status_t sw_service_ask(sw_service_t *service, sw_message_t *request, sw_mess
         status = sw_message_send(service->socket, request, deadline);
         /* Without an answer, the next one would be taken for the wrong request's. */
         if (status == SW_OK &&
-            (status = sw_message_receive(service->socket, reply, deadline)) != SW_OK)
-            shutdown(service->socket, SHUT_RDWR);
+            (status = sw_message_receive(service->socket, reply, deadline)) != SW_OK) {
+            shutdown(service->socket, SHUT_WR);
+            service->muted = true;
+        }
         pthread_mutex_unlock(&service->lock);
     }
     sw_message_free(request);
@@ -148,7 +155,7 @@ static sw_status_t start_private(sw_service_t *service, const sw_service_options
     int sockets[2];
     sw_status_t status = sw_socket_pair(sockets);
     if (status == SW_OK)
-        status = sw_helper_start(argv, environ, sockets[1], &service->pid);
+        status = sw_helper_start_detached(argv, sockets[1]);
     service->is_private = status == SW_OK;
     service->socket = sockets[0];
     sw_close(&sockets[1]);
@@ -180,25 +187,30 @@ static sw_status_t greet(sw_service_t *service)
         service->max_workers = sw_take_number(&reply);
         snprintf(service->cpus, sizeof service->cpus, "%s", sw_take_string(&reply));
         pid_t pid = (pid_t)sw_take_number(&reply);
-        service->pid = service->is_remote ? pid : service->pid;
+        service->pid = service->is_remote || service->is_private ? pid : service->pid;
+        service->adopted = service->is_private && waitid(P_PID, (id_t)pid, &(siginfo_t){0},
+                                                         WEXITED | WNOHANG | WNOWAIT) == 0;
         status = sw_message_check(&reply);
     }
     sw_message_free(&reply);
     return status;
 }
 
+/* A private service keeps its end of the socket until it exits, so until then its pid is its own.
+ */
+static void stop_private(const sw_service_t *service)
+{
+    shutdown(service->socket, SHUT_WR);
+    if (!sw_fd_wait(service->socket, POLLRDHUP, sw_deadline_ms(EXIT_MS)) && service->pid > 0)
+        kill(service->pid, SIGKILL);
+    while (service->adopted && waitpid(service->pid, NULL, 0) < 0 && errno == EINTR) {
+    }
+}
+
 static void destroy(sw_service_t *service)
 {
-    if (service->is_private) {
-        shutdown(service->socket, SHUT_RDWR);
-        /* It is still our child while waitpid() says that it runs, so the pid is safe to signal. */
-        for (sw_deadline_t deadline = sw_deadline_ms(EXIT_MS);
-             waitpid(service->pid, NULL, WNOHANG) == 0;) {
-            if (sw_now() >= deadline)
-                kill(service->pid, SIGKILL);
-            sw_nap(200 * SW_US);
-        }
-    }
+    if (service->is_private)
+        stop_private(service);
     sw_close(&service->socket);
     pthread_mutex_destroy(&service->lock);
     explicit_bzero(&service->far.key, sizeof service->far.key);
@@ -238,7 +250,7 @@ sw_status_t sw_service_open(const sw_service_options_t *given, sw_service_t **ou
 
 static bool has_ended(const sw_service_t *service)
 {
-    return !service->is_remote && sw_fd_wait(service->socket, POLLRDHUP, 0);
+    return service->muted || (!service->is_remote && sw_fd_wait(service->socket, POLLRDHUP, 0));
 }
 
 sw_status_t sw_service_hold(sw_service_t *given, sw_service_t **service)
