@@ -21,6 +21,4 @@ foreach(mpi openmpi mpich)
   endif()
 endforeach()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/collective/CMakeLists.txt)
-  add_subdirectory(collective)
-endif()
+add_subdirectory(steps)

@@ -7,8 +7,6 @@ is 1 if a measurement failed, and with --strict also if a target was missed or s
 import argparse
 import importlib
 import json
-import os
-import platform
 import re
 import signal
 import sys
@@ -17,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 
 from model import Failed, Figure, Json, Probe, Row, Unavailable, cells, judge, summarize
-from probes import MPIS, Bench, distinct_cores, output_of
+from probes import MPIS, Bench, describe_host, distinct_cores, output_of
 
 HERE = Path(__file__).resolve().parent
 FIRST = ["shm", "tcp", "two_cores", "copy", "sweep", "scaling", "mpi", "hot_path"]
@@ -37,10 +35,7 @@ def version_of(argv: list[str]) -> str:
 
 
 def describe_machine(bench: Bench) -> Json:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    machine = {
-        "CPU": f"{model[1] if model else platform.machine()}, {os.cpu_count()} CPUs",
-        "Kernel": f"Linux {platform.release()}",
+    machine = describe_host() | {
         "CPUs used": ", ".join(map(str, bench.cpus[:4])),
         "Sidewire": version_of([bench.tool, "--version"]),
         "UCX": version_of([str(Path(bench.perftest).with_name("ucx_info")), "-v"]),

@@ -138,6 +138,15 @@ def size_name(size: int) -> str:
     return f"{size} B"
 
 
+def markdown_table(headings: list[str], lines: list[list[str]]) -> str:
+    kept = [i for i in range(len(headings)) if any(line[i] for line in lines)]
+    rows = [headings, ["---"] * len(headings), *lines]
+    return "".join(
+        "| " + " | ".join(row[i].replace("|", "\\|") for i in kept) + " |\n"
+        for row in rows
+    )
+
+
 def cells(outcome: Outcome, probes: Json) -> list[str]:
     """Label, ours, the peer's name, theirs, ratio, spread, target and verdict."""
     row = outcome.row

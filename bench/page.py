@@ -13,7 +13,16 @@ import statistics
 import sys
 from pathlib import Path
 
-from model import Json, Outcome, cells, judge, size_name, summarize, values_of
+from model import (
+    Json,
+    Outcome,
+    cells,
+    judge,
+    markdown_table,
+    size_name,
+    summarize,
+    values_of,
+)
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 720, 380, 70, 36, 64, 34
 COLOURS = ["#2f7ed8", "#e8710a", "#1a9e6e", "#c74fa0", "#8b6fe0"]
@@ -30,15 +39,6 @@ Sidewire's data is verified as [perf.md](perf.md#what-is-verified) describes, an
 `ucx_perftest`'s is not. A MB is 2^20 bytes. [Collectives](collectives.md#beside-mpi) and
 [kernels](gpu.md#speed) have their figures on their own pages.
 """
-
-
-def table(headings: list[str], lines: list[list[str]]) -> str:
-    kept = [i for i in range(len(headings)) if any(line[i] for line in lines)]
-    rows = [headings, ["---"] * len(headings), *lines]
-    return "".join(
-        "| " + " | ".join(row[i].replace("|", "\\|") for i in kept) + " |\n"
-        for row in rows
-    )
 
 
 def folded(summary: str, body: str) -> str:
@@ -108,7 +108,7 @@ def section_text(section: Json, outcomes: list[Outcome], directory: Path) -> str
     parts = [f"## {section['title']}\n", f"{section['method']}\n"]
     if len(shown) < len(outcomes):
         parts.append("The table has each sweep's worst size, and any that missed.\n")
-    parts.append(table(HEADINGS, [cells(o, probes) for o in shown]))
+    parts.append(markdown_table(HEADINGS, [cells(o, probes) for o in shown]))
     problems = sorted({probe["problem"] for probe in probes.values()} - {""})
     parts += [f"Rows were {problem}.\n" for problem in problems]
     for plot in section["plots"]:
@@ -117,7 +117,7 @@ def section_text(section: Json, outcomes: list[Outcome], directory: Path) -> str
             (directory / "plots" / f"{plot['name']}.svg").write_text(picture)
             parts.append(f"![{plot['title']}](plots/{plot['name']}.svg)\n")
     if others := [cells(o, probes) for o in outcomes if o not in shown]:
-        parts.append(folded("The other sizes", table(HEADINGS, others)))
+        parts.append(folded("The other sizes", markdown_table(HEADINGS, others)))
     parts.append(folded("Commands", "```sh\n" + "\n".join(probes) + "\n```\n"))
     return "\n".join(parts)
 
@@ -151,7 +151,7 @@ def shortfalls(sections: Json, judged: dict[str, list[Outcome]]) -> str:
         "Misses its target",
         "Slower, within its target or with none",
     ]
-    return text + ("\n" + table(headings, lines) if lines else "")
+    return text + ("\n" + markdown_table(headings, lines) if lines else "")
 
 
 def main() -> None:
@@ -180,7 +180,7 @@ def main() -> None:
     parts = [
         "# Performance\n",
         INTRODUCTION.format(runs=runs),
-        table(["Machine", ""], [list(item) for item in machine.items()]),
+        markdown_table(["Machine", ""], [list(item) for item in machine.items()]),
         shortfalls(sections, judged),
         *(section_text(sections[n], judged[n], arguments.out.parent) for n in sections),
     ]

@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import platform
+import re
 import shlex
 import shutil
 import signal
@@ -92,6 +94,25 @@ def distinct_cores() -> list[int]:
         cache.setdefault(read(cpu, "topology/thread_siblings_list", str(cpu)), cpu)
     cores = [cpu for cache in caches.values() for cpu in cache.values()]
     return cores[1:] if len(cores) > 4 else cores  # the first takes most interrupts
+
+
+def cores_then_siblings() -> list[int]:
+    """Every CPU that this process may use, a core's second thread only after all the first."""
+
+    def place(cpu: int) -> int:
+        path = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        first = re.match(r"\d+", path.read_text()) if path.exists() else None
+        return int(first is not None and int(first[0]) != cpu)
+
+    return sorted(sorted(os.sched_getaffinity(0)), key=place)
+
+
+def describe_host() -> dict[str, str]:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return {
+        "CPU": f"{model[1] if model else platform.machine()}, {os.cpu_count()} CPUs",
+        "Kernel": f"Linux {platform.release()}",
+    }
 
 
 def free_port() -> int:

@@ -1,0 +1,1 @@
+"""Whole steps beside the fastest MPIs."""
