@@ -53,7 +53,8 @@ bench:
 	@$(MAKE) all
 	@bench/run $(BUILD)
 	@bench/page.py $(BUILD)/bench/results.json
-	@python3 -B bench/collective/compare.py $(BUILD)
+	@bench/steps/fetch $(BUILD)
+	@bench/steps/run $(BUILD) --suites step overlap small idle
 	@bench/gpu/compare $(BUILD) || [ $$? = 77 ]
 
 soak: all
