@@ -1,11 +1,12 @@
 /* Buffers and communication, from MPI or from Sidewire. */
-#include "steps.h"
-
 #include <dlfcn.h>
 #include <sidewire/collective.h>
 #include <sidewire/mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+/* Last, since its globals have the names of locals in sidewire/mpi.h. */
+#include "steps.h"
 
 enum { TIMEOUT_MS = 30000 };
 
