@@ -319,8 +319,8 @@ typedef int (*sw_allgather_fn)(void *context, const void *mine, void *all, size_
 
 typedef struct sw_domain_options {
     size_t size;
-    /* Must work until the domain is left. Default: RANK, WORLD_SIZE and MASTER_ADDR if they are
-     * set, or else PMIx under its launcher, or else a domain of one. */
+    /* Must work until the domain is left. Default: the job of the innermost launcher (see
+     * SIDEWIRE_LAUNCHER), or with no launcher a domain of one. */
     sw_allgather_fn allgather;
     void *context;
     uint32_t rank; /* these two go with `allgather` */

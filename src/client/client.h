@@ -3,6 +3,7 @@
 #define SW_CLIENT_CLIENT_H
 
 #include "base/error.h"
+#include "base/launcher.h"
 #include "base/list.h"
 #include "base/segment.h"
 #include "base/settings.h"
@@ -123,8 +124,5 @@ sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *optio
 sw_status_t sw_peers_add(sw_worker_t *worker, uint32_t ranks, uint32_t rank, uint64_t flags,
                          const char *device, sw_peer_t *first, sw_message_t *reply);
 sw_status_t sw_peers_close(sw_worker_t *worker, sw_peer_t first, bool domain);
-
-/* service.c */
-void sw_job_cpus(cpu_set_t *cpus);
 
 #endif

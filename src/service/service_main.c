@@ -19,7 +19,7 @@ static const char usage[] =
     "  --key-file FILE     the key that they must hold, from `sidewire key` ($SIDEWIRE_KEY_FILE)\n"
     "  --allow-env NAMES   more variables that they may set for a worker, joined by ','\n";
 
-static sw_status_t take_cpus(sw_server_t *server, const char *list)
+static sw_status_t take_cpus(sw_server_t *server, const char *list, bool exactly)
 {
     cpu_set_t asked;
     if (list && sw_cpus_parse(list, &asked) != SW_OK)
@@ -28,7 +28,7 @@ static sw_status_t take_cpus(sw_server_t *server, const char *list)
     bool moved = !list || sched_setaffinity(0, sizeof asked, &asked) == 0;
     if (sched_getaffinity(0, sizeof server->cpus, &server->cpus) != 0)
         return sw_fail_errno("cannot read this process's CPUs");
-    if (!moved || (list && !CPU_EQUAL(&asked, &server->cpus)))
+    if (!moved || (exactly && !CPU_EQUAL(&asked, &server->cpus)))
         return sw_fail(SW_ERR_INVALID, "CPUs %s are not all available on this machine", list);
     return SW_OK;
 }
@@ -42,10 +42,12 @@ static sw_status_t configure(sw_server_t *server, int argc, char **argv, bool *h
                                             {"listen", required_argument, NULL, 'l'},
                                             {"key-file", required_argument, NULL, 'k'},
                                             {"allow-env", required_argument, NULL, 'e'},
+                                            {"job-cpus", required_argument, NULL, 'J'},
                                             {"private", no_argument, NULL, 'P'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     const char *cpus = NULL;
+    const char *job_cpus = NULL;
     const char *key_file = NULL;
     const char *plugin_path = sw_env("SIDEWIRE_PLUGIN_PATH");
     sw_status_t status = SW_OK;
@@ -56,6 +58,8 @@ static sw_status_t configure(sw_server_t *server, int argc, char **argv, bool *h
             status = sw_name_check("service", server->name = optarg);
         else if (option == 'c')
             cpus = optarg;
+        else if (option == 'J') /* a launcher's, of which the rank's cgroup may forbid some */
+            job_cpus = optarg;
         else if (option == 'm')
             status =
                 sw_parse_number("--max-workers", optarg, 1, SW_MAX_WORKERS, &server->max_workers);
@@ -82,7 +86,7 @@ static sw_status_t configure(sw_server_t *server, int argc, char **argv, bool *h
     if (status == SW_OK && server->address)
         status = sw_key_load(key_file, &server->key);
     if (status == SW_OK)
-        status = take_cpus(server, cpus);
+        status = take_cpus(server, cpus ? cpus : job_cpus, cpus != NULL);
     return status == SW_OK ? sw_plugin_path(plugin_path, &server->plugin_path) : status;
 }
 

@@ -14,7 +14,9 @@ static size_t share;
 static void *be_rank(void *number)
 {
     uint32_t rank = (uint32_t)(uintptr_t)number;
-    sw_meeting_t meeting = {"job", rank == 2 ? "there" : NULL, 7, {{1}}};
+    sw_meeting_t meeting = {.job = "job", .port = 7, .key = {{1}}};
+    if (rank == 2)
+        strcpy(meeting.master, "there");
     sw_bootstrap_t bootstrap = {.rank = rank, .ranks = RANKS, .timeout_ms = 100};
     char *mine = calloc(1, share);
     char *all = calloc(RANKS, share);

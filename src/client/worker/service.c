@@ -122,16 +122,6 @@ sw_status_t sw_service_fate(const sw_service_t *service, uint64_t id, pid_t pid)
     return status;
 }
 
-void sw_job_cpus(cpu_set_t *cpus)
-{
-    sched_getaffinity(getpid(), sizeof *cpus, cpus);
-    /* A launcher binds each rank to a core or two. A worker should get a spare one, not that. */
-    cpu_set_t launchers;
-    if ((sw_env("PMIX_RANK") || sw_env("PMI_RANK")) && CPU_COUNT(cpus) <= 2 &&
-        sched_getaffinity(getppid(), sizeof launchers, &launchers) == 0)
-        CPU_OR(cpus, cpus, &launchers);
-}
-
 static sw_status_t start_private(sw_service_t *service, const sw_service_options_t *options)
 {
     if (options->max_workers > SW_MAX_WORKERS)
@@ -146,7 +136,7 @@ static sw_status_t start_private(sw_service_t *service, const sw_service_options
                           "--private",
                           "--max-workers",
                           limit,
-                          "--cpus",
+                          options->cpus ? "--cpus" : "--job-cpus",
                           options->cpus ? options->cpus : service->cpus,
                           options->plugin_path ? "--plugin-path" : NULL,
                           options->plugin_path,

@@ -60,6 +60,13 @@ static bool check_mode(const options_t *options)
     return options->local || !options->ranks || complain("--ranks goes with --local");
 }
 
+/* A step of one task may be the server of a pair. */
+static bool step_has_several(void)
+{
+    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
+    return tasks && strcmp(tasks, "1") != 0;
+}
+
 static int dispatch(options_t *options)
 {
     if (options->help) {
@@ -67,7 +74,8 @@ static int dispatch(options_t *options)
         return 0;
     }
     bool launched =
-        !options->server && (getenv("WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK"));
+        !options->server && (getenv("WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK") ||
+                             getenv("PMI_ID") || step_has_several());
     bool serves = !options->local && !options->server && !launched;
     if (!check_mode(options) || (!serves && !cases_collect(options)))
         return fail(EXIT_USAGE);
