@@ -125,7 +125,10 @@ typedef enum sw_placement {
     SW_WORKER_DEFAULT = 0, /* $SIDEWIRE_WORKER, or else a process */
     SW_WORKER_PROCESS = 1,
     SW_WORKER_THREAD = 2,
-    SW_WORKER_INLINE = 3 /* runs inside this program's calls, so it moves only when polled */
+    SW_WORKER_INLINE = 3, /* runs inside this program's calls, so it moves only when polled */
+    /* Runs inside this program's calls, and on a helper thread between them. It needs no spare
+     * core, and is the one to choose unless kernels post or plugins must not crash the program. */
+    SW_WORKER_ADAPTIVE = 4
 } sw_placement_t;
 
 typedef enum sw_link_kind {
@@ -400,6 +403,10 @@ SW_API int sw_queue_fd(const sw_queue_t *queue);
 /** SW_OK: the descriptor becomes readable when sw_poll() may have something. SW_ERR_AGAIN: it may
  * already, so poll instead of sleeping. */
 SW_API sw_status_t sw_queue_arm(sw_queue_t *queue);
+
+/** Makes the queue's current or next sw_wait() or sw_queue_arm() return SW_ERR_AGAIN rather than
+ * wait, and an armed descriptor readable. Any thread or signal handler may call it. */
+SW_API void sw_queue_wake(sw_queue_t *queue);
 
 /* ---- Commands ------------------------------------------------------------------------------
  *

@@ -45,9 +45,14 @@ static inline int sw_remaining_ms(sw_deadline_t deadline)
     return left > INT_MAX ? INT_MAX : (int)left;
 }
 
+static inline struct timespec sw_timespec(uint64_t time)
+{
+    return (struct timespec){(time_t)(time / (1000 * SW_MS)), (long)(time % (1000 * SW_MS))};
+}
+
 static inline void sw_nap(uint64_t duration)
 {
-    struct timespec time = {(time_t)(duration / (1000 * SW_MS)), (long)(duration % (1000 * SW_MS))};
+    struct timespec time = sw_timespec(duration);
     nanosleep(&time, NULL);
 }
 

@@ -158,3 +158,16 @@ void sw_cpus_format(const cpu_set_t *set, char list[SW_CPU_LIST_MAX])
             used += (size_t)snprintf(list + used, SW_CPU_LIST_MAX - used, "-%zu", cpu);
     }
 }
+
+sw_status_t sw_thread_move(pthread_t thread, const char *list)
+{
+    cpu_set_t asked;
+    cpu_set_t granted;
+    if (sw_cpus_parse(list, &asked) != SW_OK)
+        return SW_ERR_INVALID;
+    if (pthread_setaffinity_np(thread, sizeof asked, &asked) != 0 ||
+        pthread_getaffinity_np(thread, sizeof granted, &granted) != 0 ||
+        !CPU_EQUAL(&asked, &granted))
+        return sw_fail(SW_ERR_INVALID, "CPUs %s are not all available on this machine", list);
+    return SW_OK;
+}

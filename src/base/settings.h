@@ -2,6 +2,7 @@
 #ifndef SW_BASE_SETTINGS_H
 #define SW_BASE_SETTINGS_H
 
+#include <pthread.h>
 #include <sched.h>
 #include <sidewire/sidewire.h>
 
@@ -32,5 +33,8 @@ bool sw_path_next(const char **rest, char *directory, size_t capacity);
 
 sw_status_t sw_cpus_parse(const char *list, cpu_set_t *set);
 void sw_cpus_format(const cpu_set_t *set, char list[SW_CPU_LIST_MAX]);
+
+/* Fails unless the thread gets exactly the CPUs of this list. */
+sw_status_t sw_thread_move(pthread_t thread, const char *list);
 
 #endif

@@ -13,6 +13,17 @@ typedef struct {
     uint64_t since;
 } sw_spin_t;
 
+/* For a spinner that nobody waits for: leaves the core to its other hardware thread for a moment.
+ */
+static inline void sw_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 /* The slower part of sw_spin(). */
 bool sw_spin_look(sw_spin_t *spin, uint64_t limit);
 

@@ -45,7 +45,8 @@ struct sw_worker {
     unsigned generation;
     _Atomic sw_status_t status; /* SW_OK until it is lost; `failure` is written first */
     sw_page_t *page;
-    sw_engine_t *engine; /* for an inline worker */
+    sw_engine_t *engine;          /* for an inline worker */
+    struct sw_adaptive *adaptive; /* for an adaptive one */
     int wake_event;
     sw_bounds_t mapped, gpu;
 
@@ -66,7 +67,8 @@ struct sw_worker {
     sw_segment_t page_memory;
     int page_file; /* kept open for `sidewire ps` */
 
-    /* A thread worker's own thread, or the one that watches over a process worker. */
+    /* A thread worker's own, an adaptive worker's helper, or the one that watches over a process.
+     */
     pthread_t thread;
     bool has_thread;
 
@@ -114,7 +116,7 @@ void sw_worker_lose(sw_worker_t *worker, sw_status_t status); /* with the reason
 sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *options,
                               sw_message_t *request);
 
-/* process.c, and local.c for the two placements inside the program. */
+/* process.c, and local.c for the placements inside the program. */
 sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options);
 sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *options);
 

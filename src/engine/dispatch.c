@@ -161,7 +161,7 @@ static size_t receive_packed(void *owner, const uint8_t *bytes, size_t length, b
     const sw_engine_t *engine = ep->engine;
     ep->frames_in++;
     /* A completion is likely to follow, and most workers have one queue. */
-    if (engine->config.placement != SW_WORKER_INLINE && !sw_list_empty(&engine->queues.all)) {
+    if (!engine->queues.in_call && !sw_list_empty(&engine->queues.all)) {
         const sw_ring_t *ring =
             &sw_list_first(&engine->queues.all, sw_wq_t, node)->shared.completions;
         if (sw_likely(ring->slots)) /* a GPU queue has none */
@@ -172,7 +172,7 @@ static size_t receive_packed(void *owner, const uint8_t *bytes, size_t length, b
         return unpack(ep, bytes, at, length, more);
     /* A lone message may be a request. An inline worker's program would answer it in about the time
      * that it takes to get the line for the answer. */
-    if (engine->config.placement == SW_WORKER_INLINE && length < SW_SLOT_BYTES && ep->out)
+    if (engine->queues.in_call && length < SW_SLOT_BYTES && ep->out)
         sw_claim_line(ep->out->cursor);
     *more = true;
     return at;

@@ -83,6 +83,7 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
 
     sw_status_t status = read_request(engine, request);
     engine->config.placement = placement;
+    engine->queues.in_call = placement == SW_WORKER_INLINE;
     sw_space_init(&engine->space, placement != SW_WORKER_PROCESS);
     if (status == SW_OK) {
         engine->space.program.paths = engine->page->stats.paths;
@@ -123,18 +124,6 @@ void sw_engine_destroy(sw_engine_t *engine)
     free(engine);
 }
 
-static sw_status_t move_to(const char *list)
-{
-    cpu_set_t asked;
-    cpu_set_t granted;
-    if (sw_cpus_parse(list, &asked) != SW_OK)
-        return SW_ERR_INVALID;
-    if (sched_setaffinity(0, sizeof asked, &asked) != 0 ||
-        sched_getaffinity(0, sizeof granted, &granted) != 0 || !CPU_EQUAL(&asked, &granted))
-        return sw_fail(SW_ERR_INVALID, "CPUs %s are not all available on this machine", list);
-    return SW_OK;
-}
-
 bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
                      sw_placement_t placement)
 {
@@ -142,7 +131,7 @@ bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
     sw_engine_t *engine = NULL;
     sw_status_t status = sw_message_receive(control, &message, SW_NEVER);
     if (status == SW_OK)
-        status = move_to(cpus);
+        status = sw_thread_move(pthread_self(), cpus);
     if (status == SW_OK)
         status = sw_engine_create(&message, plugin_path, placement, &engine);
     sw_message_free(&message);

@@ -29,6 +29,7 @@ typedef struct {
     alignas(SW_APART) sw_doorbell_t doorbell; /* the worker's */
     _Atomic uint32_t requests; /* moves with each control request, which a spinner would miss */
     _Atomic uint32_t spin_ns;  /* how long either side spins before it sleeps */
+    _Atomic uint32_t helper_spin_ns;              /* the same for an adaptive worker's helper */
     alignas(SW_APART) _Atomic uint64_t heartbeat; /* moves at least once a beat */
     sw_stats_t stats;
 } sw_page_t;
@@ -51,7 +52,7 @@ typedef enum {
     SW_CONTROL_STAGE = 1,     /* socket, memfd */
     SW_CONTROL_PROBE,         /* address, value */
     SW_CONTROL_PLUGIN,        /* name -> number */
-    SW_CONTROL_QUEUE_ADD,     /* depth, memfd, eventfd -> handle */
+    SW_CONTROL_QUEUE_ADD,     /* depth, memfd, eventfd -> handle; in the program, sw_wq_t * */
     SW_CONTROL_QUEUE_REMOVE,  /* handle */
     SW_CONTROL_REGION_ADD,    /* see sw_space_add() */
     SW_CONTROL_REGION_REVOKE, /* key; repeat */
@@ -134,7 +135,7 @@ uint64_t sw_engine_generation(const sw_engine_t *engine);
 /* Whether the engine can go on no longer. */
 bool sw_engine_finished(const sw_engine_t *engine);
 
-/* ---- For an inline worker, whose program makes these calls in place of the loop ------------ */
+/* ---- For inline and adaptive workers, which make these calls in place of the loop ---------- */
 
 void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
 
@@ -148,7 +149,10 @@ uint64_t sw_engine_work(const sw_engine_t *engine);
 bool sw_engine_arm(sw_engine_t *engine);
 int sw_engine_fd(const sw_engine_t *engine);
 
-sw_wq_t *sw_engine_wq(sw_engine_t *engine, uint64_t handle);
+/* For an adaptive worker: between these two the queue's own thread drives the engine. The first
+ * starts what waits in the command ring, so that later commands cannot overtake it. */
+void sw_wq_attach(sw_wq_t *wq);
+void sw_wq_detach(sw_wq_t *wq);
 
 /* Starts a command as if it had come from the ring. `args` is aligned to 8. */
 void sw_wq_submit(sw_wq_t *wq, uint32_t label, sw_command_header_t header, const void *args,

@@ -55,7 +55,8 @@ SW_ALWAYS_INLINE bool look_around(sw_engine_t *engine)
 {
     if (engine->config.placement != SW_WORKER_INLINE) {
         sw_list_each (wq, &engine->queues.all, sw_wq_t, node)
-            sw_wq_intake(wq);
+            if (!wq->in_call)
+                sw_wq_intake(wq);
     }
     /* Before polling, which on a network takes a system call that these should not wait for. */
     flush_links(engine);
@@ -194,8 +195,7 @@ bool sw_engine_arm(sw_engine_t *engine)
         return false;
     if (!arm(engine))
         return false;
-    uint64_t ms = sleep_ms(engine);
-    struct itimerspec when = {.it_value = {(time_t)(ms / 1000), (long)(ms % 1000 * SW_MS)}};
+    struct itimerspec when = {.it_value = sw_timespec(sleep_ms(engine) * SW_MS)};
     timerfd_settime(engine->loop.timer.fd, 0, &when, NULL);
     return true;
 }

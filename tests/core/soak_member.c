@@ -281,7 +281,7 @@ static void live(member_t *self, sw_placement_t placement)
 void run_member(board_t *board, unsigned index, uint64_t seed)
 {
     static const sw_placement_t placements[] = {SW_WORKER_PROCESS, SW_WORKER_THREAD,
-                                                SW_WORKER_INLINE, SW_WORKER_PROCESS};
+                                                SW_WORKER_INLINE, SW_WORKER_ADAPTIVE};
     member_t self = {.board = board, .index = index};
     for (unsigned other = 0; other < MEMBERS; other++)
         self.partners[other].ordinary = calloc(1, REGION);

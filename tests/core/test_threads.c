@@ -112,6 +112,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         ON(threads_share_workers_regions_and_listeners, THREAD, SHM),
         ON(threads_share_workers_regions_and_listeners, THREAD, TCP),
+        ON(threads_share_workers_regions_and_listeners, ADAPTIVE, SHM),
+        ON(threads_share_workers_regions_and_listeners, ADAPTIVE, TCP),
         ON(threads_share_workers_regions_and_listeners, PROCESS, SHM)};
     return RUN_TESTS(tests);
 }

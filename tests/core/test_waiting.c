@@ -2,6 +2,7 @@
 #include "support/pair.h"
 
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -241,9 +242,40 @@ ALONE_TEST(an_idle_worker_sleeps)
     pair_finish(&end, 0);
 }
 
+static void *wake_later(void *queue)
+{
+    usleep(20000); /* so that the waiter is usually asleep by then */
+    sw_queue_wake(queue);
+    return NULL;
+}
+
+RANKS_TEST(another_thread_ends_a_wait, 1)
+{
+    sw_completion_t done;
+    assert_ok(sw_recv(self->queue, self->other, 0, SW_TAG_EXACT, NULL, 0, 0, 7));
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, wake_later, self->queue), 0);
+    assert_int_equal(sw_wait(self->queue, PATIENCE_MS, &done), SW_ERR_AGAIN);
+    pthread_join(thread, NULL);
+
+    sw_queue_wake(self->queue); /* it is kept for the next wait, and ends only that one */
+    assert_int_equal(sw_wait(self->queue, PATIENCE_MS, &done), SW_ERR_AGAIN);
+    assert_int_equal(sw_wait(self->queue, 5, &done), SW_ERR_TIMEOUT);
+
+    while (sw_queue_arm(self->queue) != SW_OK)
+        assert_int_equal(sw_poll(self->queue, &done), SW_ERR_AGAIN);
+    sw_queue_wake(self->queue);
+    assert_int_equal(poll(&(struct pollfd){sw_queue_fd(self->queue), POLLIN, 0}, 1, 0), 1);
+    assert_int_equal(sw_queue_arm(self->queue), SW_ERR_AGAIN);
+
+    assert_ok(sw_send(self->queue, self->other, 0, NULL, 0, SW_QUIET, 0));
+    assert_int_equal(finish(self->queue).cookie, 7);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
+        EACH_PLACEMENT(another_thread_ends_a_wait, SHM),
         EACH_PLACEMENT(a_queue_takes_exactly_its_depth, SHM),
         ON(a_wait_ends_when_the_ring_has_room_again, PROCESS, SHM),
         EACH_PLACEMENT(signals_neither_end_a_wait_nor_prolong_it, SHM),

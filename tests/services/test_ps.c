@@ -17,7 +17,7 @@ static void assert_holds(const char *text, const char *part)
 /* After the last post nobody polls, so an inline worker has no chance to report it. */
 ALONE_TEST(a_stuck_receive_is_named)
 {
-    static const char *const placements[] = {"", "process", "thread", "inline"};
+    static const char *const placements[] = {"", "process", "thread", "inline", "adaptive"};
     sw_worker_options_t ours = *options;
     ours.id = 41;
     ours.group = 5;

@@ -64,7 +64,7 @@ void run_ranks(unsigned ranks, const sw_worker_options_t *options, void (*body)(
         }                                                                                          \
     }
 #define EACH_PLACEMENT(test, how)                                                                  \
-    ON(test, PROCESS, how), ON(test, THREAD, how), ON(test, INLINE, how)
+    ON(test, PROCESS, how), ON(test, THREAD, how), ON(test, INLINE, how), ON(test, ADAPTIVE, how)
 #define EVERYWHERE(test) EACH_PLACEMENT(test, SHM), EACH_PLACEMENT(test, TCP)
 
 /* Runs the tests, or only those that match the pattern in argv[1]. */

@@ -130,7 +130,7 @@ static void find_path_toward(report_t *report, const char *host)
 
 static void find_local_paths(report_t *report)
 {
-    static const char *const placements[] = {"", "a process", "a thread", "inline"};
+    static const char *const placements[] = {"", "a process", "a thread", "inline", "adaptive"};
     sw_worker_t *worker = NULL;
     sw_worker_info_t info = {.size = sizeof info};
     if (sw_worker_create(NULL, &worker) != SW_OK || sw_worker_query(worker, &info) != SW_OK) {

@@ -29,10 +29,10 @@ typedef struct {
 
 static const char *placement_of(const sw_survey_worker_t *worker)
 {
-    static const char *const names[] = {"unknown", "process", "thread", "inline"};
+    static const char *const names[] = {"unknown", "process", "thread", "inline", "adaptive"};
     if (*worker->host || *worker->program_host)
         return "remote";
-    return names[worker->placement <= SW_WORKER_INLINE ? worker->placement : 0];
+    return names[worker->placement <= SW_WORKER_ADAPTIVE ? worker->placement : 0];
 }
 
 /* ---- Text --------------------------------------------------------------------------------- */

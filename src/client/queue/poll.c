@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "client/queue/show.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 
@@ -202,11 +203,15 @@ void sw_queue_reclaim(sw_queue_t *queue)
         if (queue->free_count > 0)
             return;
     }
-    if (!take(queue, NULL) && queue->wq && queue->free_count <= queue->packed) {
-        sw_engine_pass(queue->worker->engine);
-        queue->packed = 0;
-        take(queue, NULL);
-    }
+    if (take(queue, NULL) || !queue->engine || queue->free_count > queue->packed)
+        return;
+    bool entered = !queue->wq && sw_queue_enter(queue);
+    if (queue->wq)
+        sw_engine_pass(queue->engine);
+    if (entered)
+        sw_queue_leave(queue, true);
+    queue->packed = 0; /* or whoever has the engine sends them */
+    take(queue, NULL);
 }
 
 /* The worker is dead, so what it did complete is all in the ring, and the rest is ours to fail. */
@@ -260,13 +265,9 @@ SW_ALWAYS_INLINE bool take_slowly(sw_queue_t *queue, sw_completion_t *completion
            take_any(queue, completion);
 }
 
-SW_RARE sw_status_t poll_slowly(sw_queue_t *queue, sw_completion_t *completion)
+SW_ALWAYS_INLINE sw_status_t poll_once(sw_queue_t *queue, sw_completion_t *completion)
 {
-    if (sw_unlikely(!queue || !completion))
-        return sw_fail_null("sw_poll");
     sw_worker_t *worker = queue->worker;
-    if (sw_unlikely(worker->generation != sw_generation))
-        return sw_fail_forked();
     if (take_slowly(queue, completion))
         return SW_OK;
     if (queue->wq) {
@@ -284,9 +285,56 @@ SW_RARE sw_status_t poll_slowly(sw_queue_t *queue, sw_completion_t *completion)
     return SW_ERR_AGAIN;
 }
 
+SW_RARE sw_status_t poll_adaptively(sw_queue_t *queue, sw_completion_t *completion)
+{
+    /* A program that polls now and then is computing, and one that keeps at it is waiting. */
+    enum { WAITING_FROM = 16 };
+    if (sw_helper_has_driven(queue->adaptive) && take_slowly(queue, completion))
+        return SW_OK;
+    bool entered = sw_queue_enter(queue);
+    sw_status_t status = poll_once(queue, completion);
+    if (sw_likely(entered))
+        sw_queue_leave(queue, sw_queue_outstanding(queue));
+    else if (status == SW_OK)
+        queue->driver.empty_polls = 0;
+    else if (++queue->driver.empty_polls >= WAITING_FROM)
+        sw_helper_dismiss(queue->adaptive);
+    return status;
+}
+
+SW_RARE sw_status_t poll_slowly(sw_queue_t *queue, sw_completion_t *completion)
+{
+    if (sw_unlikely(!queue || !completion))
+        return sw_fail_null("sw_poll");
+    if (sw_unlikely(queue->worker->generation != sw_generation))
+        return sw_fail_forked();
+    return queue->adaptive ? poll_adaptively(queue, completion) : poll_once(queue, completion);
+}
+
 sw_status_t sw_poll(sw_queue_t *queue, sw_completion_t *completion)
 {
     return take_quickly(queue, completion) ? SW_OK : poll_slowly(queue, completion);
+}
+
+static bool arm(sw_queue_t *queue)
+{
+    sw_event_clear(queue->owned.event);
+    sw_doorbell_set(queue->shared.doorbell, SW_DOORBELL_ASLEEP);
+    sw_record_t record;
+    if ((queue->wq && !sw_engine_arm(queue->engine)) || queue->batch_next < queue->batch_count ||
+        peek(queue, &record) || queue->woken || queue->worker->status != SW_OK) {
+        sw_doorbell_reset(queue->shared.doorbell, 0);
+        return false;
+    }
+    if (queue->adaptive && queue->free_count < queue->depth)
+        sw_driver_sleep(queue->adaptive, &queue->driver);
+    return true;
+}
+
+static inline bool take_wake(sw_queue_t *queue)
+{
+    return sw_unlikely(atomic_load_explicit(&queue->woken, memory_order_relaxed)) &&
+           atomic_exchange(&queue->woken, false);
 }
 
 sw_status_t sw_queue_arm(sw_queue_t *queue)
@@ -295,27 +343,48 @@ sw_status_t sw_queue_arm(sw_queue_t *queue)
         return sw_fail_null(__func__);
     if (queue->worker->generation != sw_generation)
         return sw_fail_forked();
-    sw_event_clear(queue->owned.event);
-    sw_doorbell_set(queue->shared.doorbell, SW_DOORBELL_ASLEEP);
-
-    sw_record_t record;
-    if ((!queue->wq || sw_engine_arm(queue->worker->engine)) &&
-        queue->batch_next >= queue->batch_count && !peek(queue, &record) &&
-        atomic_load(&queue->worker->status) == SW_OK)
+    if (arm(queue))
         return SW_OK;
-    sw_doorbell_reset(queue->shared.doorbell, 0);
+    take_wake(queue);
     return SW_ERR_AGAIN;
+}
+
+void sw_queue_wake(sw_queue_t *queue)
+{
+    if (!queue || queue->worker->generation != sw_generation)
+        return;
+    int kept = errno; /* for a signal handler */
+    queue->woken = true;
+    if (sw_doorbell_ring(queue->shared.doorbell, SW_DOORBELL_ASLEEP))
+        sw_event_raise(queue->owned.event);
+    errno = kept;
+}
+
+static inline void leave_if_entered(sw_queue_t *queue)
+{
+    if (queue->adaptive && queue->wq)
+        sw_queue_leave(queue, sw_queue_outstanding(queue));
+}
+
+/* A waiter keeps an adaptive worker's engine from turn to turn, and keeps asking if it lacks it. */
+static inline void seek_engine(sw_queue_t *queue)
+{
+    if (!queue->wq && !sw_queue_enter(queue))
+        sw_helper_dismiss(queue->adaptive);
+    else if (sw_unlikely(sw_driver_must_yield(queue->adaptive)))
+        sw_queue_leave(queue, true);
 }
 
 static inline uint64_t work_of(const sw_queue_t *queue)
 {
-    return queue->wq ? sw_engine_work(queue->worker->engine) : 0;
+    return queue->wq ? sw_engine_work(queue->engine) : 0;
 }
 
 /* True if a post that found the ring full would now go through. Nothing announces that. */
 static bool sleep_on(sw_queue_t *queue, sw_deadline_t deadline)
 {
-    if (sw_queue_arm(queue) != SW_OK)
+    leave_if_entered(queue);
+    if (!arm(queue))
         return false;
     bool cramped = queue->refused && queue->cramped;
     bool woken = sw_fd_wait(sw_queue_fd(queue), POLLIN,
@@ -336,8 +405,16 @@ SW_ALWAYS_INLINE sw_status_t keep_waiting(sw_queue_t *queue, int timeout_ms,
     sw_deadline_t deadline = 0; /* not read until needed, since most waits end at once */
     sw_spin_t spin = {0};
     for (uint64_t work = work_of(queue), turn = 1;; turn++) {
-        sw_status_t status = poll_slowly(queue, completion);
-        if (status != SW_ERR_AGAIN || (queue->refused && queue->free_count > free_before))
+        if (queue->adaptive) {
+            /* Taking the engine would cost more than taking what the helper has finished. */
+            if (!queue->wq && sw_helper_has_driven(queue->adaptive) &&
+                take_slowly(queue, completion))
+                return SW_OK;
+            seek_engine(queue);
+        }
+        sw_status_t status = poll_once(queue, completion);
+        if (status != SW_ERR_AGAIN || (queue->refused && queue->free_count > free_before) ||
+            take_wake(queue))
             return status;
         if (work != work_of(queue)) {
             work = work_of(queue);
@@ -367,10 +444,16 @@ SW_RARE sw_status_t wait_slowly(sw_queue_t *queue, int timeout_ms, sw_completion
 {
     if (sw_unlikely(!queue || !completion))
         return sw_fail_null("sw_wait");
+    if (sw_unlikely(queue->worker->generation != sw_generation))
+        return sw_fail_forked();
     bool slept = false;
     sw_status_t status = keep_waiting(queue, timeout_ms, completion, &slept);
-    if (sw_unlikely(slept))
+    leave_if_entered(queue);
+    if (sw_unlikely(slept)) {
         ++*sw_queue_waits(&queue->shared);
+        if (queue->adaptive)
+            sw_driver_wake(queue->adaptive, &queue->driver);
+    }
     return status;
 }
 

@@ -103,10 +103,13 @@ SW_ALWAYS_INLINE sw_status_t post_to_ring(sw_queue_t *queue, const parts_t *part
 SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, const sw_slot_t *slot)
 {
     size_t length = parts->args_length + parts->tail_length;
+    bool entered = !queue->wq && queue->adaptive && sw_queue_enter(queue);
     if (queue->wq) {
         write_args((uint8_t *)queue->staging, parts);
         sw_wq_submit(queue->wq, parts->label, header_of(queue, parts, slot), queue->staging,
                      length);
+        if (entered)
+            sw_queue_leave(queue, true);
         return SW_OK;
     }
     if (sw_likely(sw_ring_reserve(&queue->shared.commands, sizeof(sw_command_header_t) + length)))
@@ -121,7 +124,7 @@ SW_ALWAYS_INLINE size_t carry_limit(const sw_queue_t *queue, const void *buffer)
     if (sw_bounds_hold(&worker->gpu, buffer))
         return 0;
     bool mapped =
-        worker->config.placement == SW_WORKER_THREAD || sw_bounds_hold(&worker->mapped, buffer);
+        worker->config.placement != SW_WORKER_PROCESS || sw_bounds_hold(&worker->mapped, buffer);
     return mapped ? CARRY_MAPPED : CARRY_ORDINARY;
 }
 

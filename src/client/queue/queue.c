@@ -30,9 +30,6 @@ static void release(sw_owned_t *owned)
 
 static sw_status_t prepare_inline(sw_queue_t *queue)
 {
-    queue->staging = malloc(SW_RECORD_MAX);
-    if (!queue->staging)
-        return sw_fail_memory();
     sw_poller_t poller;
     sw_status_t status = sw_poller_open(&poller);
     queue->poll_fd = poller.fd;
@@ -55,10 +52,11 @@ static sw_status_t attach(sw_queue_t *queue)
     sw_add_fd(&request, queue->owned.event);
     sw_status_t status = sw_worker_control(queue->worker, &request, &reply);
     queue->handle = sw_take_number(&reply);
+    sw_wq_t *wq = queue->engine ? (sw_wq_t *)(uintptr_t)sw_take_number(&reply) : NULL;
     sw_message_free(&reply);
-    if (status == SW_OK && queue->worker->engine) {
-        queue->wq = sw_engine_wq(queue->worker->engine, queue->handle);
-        queue->settled = sw_wq_settled(queue->wq);
+    if (status == SW_OK && queue->engine) {
+        queue->settled = sw_wq_settled(wq);
+        *(queue->adaptive ? &queue->driver.wq : &queue->wq) = wq;
     }
     return status;
 }
@@ -87,6 +85,8 @@ sw_status_t sw_queue_create(sw_worker_t *worker, const sw_queue_options_t *given
         return status;
     sw_queue_t *queue = (sw_queue_t *)((char *)memory.data + sw_queue_itself_at(depth));
     *queue = (sw_queue_t){.worker = worker,
+                          .adaptive = worker->adaptive,
+                          .engine = worker->adaptive ? worker->adaptive->engine : worker->engine,
                           .memory = memory,
                           .file = file,
                           .slots = (sw_slot_t *)((char *)memory.data + sw_queue_slots_at(depth)),
@@ -100,6 +100,8 @@ sw_status_t sw_queue_create(sw_worker_t *worker, const sw_queue_options_t *given
     status = queue->free_ids ? sw_event_create(&queue->owned.event) : sw_fail_memory();
     for (uint32_t i = 0; i < depth && status == SW_OK; i++)
         queue->free_ids[i] = depth - 1 - i;
+    if (status == SW_OK && queue->engine && !(queue->staging = malloc(SW_RECORD_MAX)))
+        status = sw_fail_memory();
     if (status == SW_OK && worker->engine)
         status = prepare_inline(queue);
     if (status == SW_OK)
@@ -117,8 +119,8 @@ static void drain(sw_queue_t *queue)
 {
     sw_deadline_t deadline = sw_deadline_ms(queue->worker->config.timeout_ms);
     bool withdrawn = false;
-    if (queue->packed > 0)
-        sw_engine_pass(queue->worker->engine);
+    if (queue->packed > 0 && queue->wq)
+        sw_engine_pass(queue->engine);
     while (queue->free_count < queue->depth && sw_now() < deadline) {
         withdrawn = withdrawn || sw_queue_withdraw(queue, SW_ID_NONE) != SW_ERR_AGAIN;
         sw_completion_t ignored;
@@ -134,6 +136,8 @@ void sw_queue_destroy(sw_queue_t *queue)
     sw_failure_t earlier;
     sw_failure_keep(&earlier, SW_ERR_INVALID);
     drain(queue);
+    if (queue->adaptive)
+        sw_driver_wake(queue->adaptive, &queue->driver);
     sw_message_t request = sw_control_request(SW_CONTROL_QUEUE_REMOVE);
     sw_add_number(&request, queue->handle);
     sw_worker_control(queue->worker, &request, NULL);
@@ -146,5 +150,5 @@ int sw_queue_fd(const sw_queue_t *queue)
 {
     if (!queue)
         return -1;
-    return queue->wq ? queue->poll_fd : queue->owned.event;
+    return queue->poll_fd >= 0 ? queue->poll_fd : queue->owned.event;
 }

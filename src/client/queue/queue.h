@@ -2,7 +2,7 @@
 #ifndef SW_CLIENT_QUEUE_QUEUE_H
 #define SW_CLIENT_QUEUE_QUEUE_H
 
-#include "client/client.h"
+#include "client/worker/adaptive.h"
 #include "ring/queue_memory.h"
 
 enum { SW_SLOT_BUSY = 1, SW_SLOT_QUIET = 2, SW_SLOT_FENCE = 4, SW_SLOT_CALL = 8 };
@@ -28,7 +28,7 @@ struct sw_queue {
     sw_slot_t *slots;
     uint32_t *free_ids;
     uint32_t free_count, depth;
-    uint32_t packed; /* quiet sends since an inline worker's last pass, which took no id */
+    uint32_t packed; /* quiet sends since its own last pass, which took no id */
     uint32_t fences; /* in flight */
     bool refused;    /* a post, since the last that went through */
     bool cramped;    /* and for lack of room in the ring, rather than of depth */
@@ -36,9 +36,13 @@ struct sw_queue {
 
     uint32_t batch_next, batch_count; /* in `batch` */
 
-    sw_wq_t *wq;             /* for an inline worker */
+    sw_wq_t *wq; /* while this thread may drive the engine, as an inline worker's always may */
+    sw_adaptive_t *adaptive;
+    sw_driver_t driver;
+    sw_engine_t *engine;
+    _Atomic bool woken;      /* by sw_queue_wake() */
     const uint64_t *settled; /* see sw_wq_settled() */
-    uint64_t *staging;       /* an inline worker's stand-in for the command ring */
+    uint64_t *staging;       /* stands in for the command ring while `wq` is set */
 
     uint32_t search; /* where the last look through the slots ended */
     uint64_t handle;
@@ -54,6 +58,29 @@ struct sw_queue {
 static inline bool sw_queue_exceeds_cache(const sw_queue_t *queue)
 {
     return queue->depth - queue->free_count > SW_CACHED_COMMANDS;
+}
+
+/* Tries to get an adaptive worker's engine. If that is true, `wq` is set until sw_queue_leave().
+ * The caller has made sure that the queue is not a forked parent's. */
+SW_ALWAYS_INLINE bool sw_queue_enter(sw_queue_t *queue)
+{
+    if (!sw_driver_enter(queue->adaptive, &queue->driver))
+        return false;
+    queue->wq = queue->driver.wq;
+    return true;
+}
+
+SW_ALWAYS_INLINE void sw_queue_leave(sw_queue_t *queue, bool outstanding)
+{
+    queue->wq = NULL;
+    sw_driver_leave(queue->adaptive, &queue->driver, outstanding);
+}
+
+/* Whether the worker has more to do for the queue, as far as the batch in hand shows. */
+static inline bool sw_queue_outstanding(const sw_queue_t *queue)
+{
+    return queue->depth - queue->free_count + queue->packed >
+           queue->batch_count - queue->batch_next;
 }
 
 /* Takes completions of quiet commands, stopping at the first that the program must see. */

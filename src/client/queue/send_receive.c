@@ -4,7 +4,7 @@
 
 enum { FIRST_SLOT_DATA = SW_FIRST_SLOT - sizeof(sw_command_header_t) - sizeof(sw_send_args_t) };
 
-/* Whether admit() would let it through. Only a worker that is not inline can also be lost. */
+/* Whether admit() would let it through. A lost worker's commands all go by the ring. */
 SW_ALWAYS_INLINE bool is_plain(const sw_queue_t *queue, const void *buffer, unsigned flags)
 {
     return sw_likely(queue && buffer && !(flags & ~(unsigned)SW_QUIET) &&
@@ -64,14 +64,11 @@ SW_RARE sw_status_t send_by_ring(sw_queue_t *queue, sw_peer_t peer, uint64_t tag
     return post_to_ring(queue, &parts, &slot);
 }
 
-sw_status_t sw_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
-                    size_t length, unsigned flags, uint64_t cookie)
+SW_ALWAYS_INLINE sw_status_t send_directly(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
+                                           const void *buffer, size_t length, unsigned flags,
+                                           uint64_t cookie)
 {
-    if (!is_plain(queue, buffer, flags))
-        return post_send(queue, peer, tag, buffer, length, flags, cookie);
     sw_wq_t *wq = queue->wq;
-    if (!wq)
-        return send_by_ring(queue, peer, tag, buffer, length, flags, cookie);
     void *room = flags == SW_QUIET && !sw_bounds_hold(&queue->worker->gpu, buffer)
                      ? sw_wq_pack(wq, peer, tag, length)
                      : NULL;
@@ -83,6 +80,29 @@ sw_status_t sw_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void 
     queue->bytes_out += length;
     sw_copy(room, buffer, length);
     return SW_OK;
+}
+
+SW_RARE sw_status_t send_adaptively(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
+                                    const void *buffer, size_t length, unsigned flags,
+                                    uint64_t cookie)
+{
+    if (sw_unlikely(!sw_queue_enter(queue)))
+        return send_by_ring(queue, peer, tag, buffer, length, flags, cookie);
+    sw_status_t status = send_directly(queue, peer, tag, buffer, length, flags, cookie);
+    sw_queue_leave(queue, true);
+    return status;
+}
+
+sw_status_t sw_send(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, const void *buffer,
+                    size_t length, unsigned flags, uint64_t cookie)
+{
+    if (!is_plain(queue, buffer, flags))
+        return post_send(queue, peer, tag, buffer, length, flags, cookie);
+    if (queue->wq)
+        return send_directly(queue, peer, tag, buffer, length, flags, cookie);
+    if (queue->adaptive)
+        return send_adaptively(queue, peer, tag, buffer, length, flags, cookie);
+    return send_by_ring(queue, peer, tag, buffer, length, flags, cookie);
 }
 
 sw_status_t sw_send_imm(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint32_t immediate,
@@ -127,16 +147,36 @@ SW_RARE sw_status_t receive_by_ring(sw_queue_t *queue, sw_peer_t peer, uint64_t 
     return post_to_ring(queue, &parts, &slot);
 }
 
+SW_ALWAYS_INLINE sw_status_t receive_directly(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
+                                              void *buffer, size_t length, unsigned flags,
+                                              uint64_t cookie)
+{
+    sw_wq_t *wq = queue->wq;
+    if (sw_unlikely(sw_queue_exceeds_cache(queue)))
+        expect_later_posts(queue);
+    uint32_t id = record_plain(queue, SW_OP_RECV, peer, tag, length, flags, cookie);
+    return sw_wq_receive(wq, id, peer, tag, (uintptr_t)buffer, length);
+}
+
+SW_RARE sw_status_t receive_adaptively(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
+                                       uint64_t mask, void *buffer, size_t length, unsigned flags,
+                                       uint64_t cookie)
+{
+    if (sw_unlikely(!sw_queue_enter(queue)))
+        return receive_by_ring(queue, peer, tag, mask, buffer, length, flags, cookie);
+    sw_status_t status = receive_directly(queue, peer, tag, buffer, length, flags, cookie);
+    sw_queue_leave(queue, true);
+    return status;
+}
+
 sw_status_t sw_recv(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask, void *buffer,
                     size_t length, unsigned flags, uint64_t cookie)
 {
     if (!is_plain(queue, buffer, flags) || mask != SW_TAG_EXACT || peer == SW_PEER_NONE)
         return post_receive(queue, peer, tag, mask, buffer, length, flags, cookie);
-    sw_wq_t *wq = queue->wq;
-    if (!wq)
-        return receive_by_ring(queue, peer, tag, mask, buffer, length, flags, cookie);
-    if (sw_unlikely(sw_queue_exceeds_cache(queue)))
-        expect_later_posts(queue);
-    uint32_t id = record_plain(queue, SW_OP_RECV, peer, tag, length, flags, cookie);
-    return sw_wq_receive(wq, id, peer, tag, (uintptr_t)buffer, length);
+    if (queue->wq)
+        return receive_directly(queue, peer, tag, buffer, length, flags, cookie);
+    if (queue->adaptive)
+        return receive_adaptively(queue, peer, tag, mask, buffer, length, flags, cookie);
+    return receive_by_ring(queue, peer, tag, mask, buffer, length, flags, cookie);
 }

@@ -1,7 +1,7 @@
-/* Workers inside the program: on a thread of their own, or inline. */
+/* Workers inside the program: on a thread of their own, inline or adaptive. */
 #include "base/socket.h"
 #include "base/system.h"
-#include "client/client.h"
+#include "client/worker/adaptive.h"
 #include "place/place.h"
 
 #include <inttypes.h>
@@ -84,9 +84,14 @@ sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *optio
     status = sw_engine_request(worker, options, &request);
     if (status == SW_OK)
         status = sw_plugin_path(sw_env("SIDEWIRE_PLUGIN_PATH"), &plugin_path);
-    if (status == SW_OK && is_inline) {
-        status = sw_engine_create(&request, plugin_path, SW_WORKER_INLINE, &worker->engine);
+    if (status == SW_OK && worker->config.placement != SW_WORKER_THREAD) {
+        sw_engine_t *engine = NULL;
+        status = sw_engine_create(&request, plugin_path, worker->config.placement, &engine);
         free(plugin_path);
+        if (is_inline)
+            worker->engine = engine;
+        else if (status == SW_OK)
+            status = sw_adaptive_start(worker, engine);
     } else if (status == SW_OK && (status = start_thread(worker, plugin_path)) == SW_OK) {
         status = sw_worker_control(worker, &request, NULL);
     }

@@ -1,5 +1,6 @@
 /* A worker's options, and what is the same for every placement. */
 #include "base/system.h"
+#include "client/worker/adaptive.h"
 #include "client/worker/service.h"
 #include "client/worker/ticker.h"
 #include "memory/shared.h"
@@ -31,7 +32,8 @@ void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned)
 
 static sw_status_t read_settings(sw_worker_t *worker, const sw_worker_options_t *options)
 {
-    static const char *const placements[] = {"default", "process", "thread", "inline", NULL};
+    static const char *const placements[] = {"default", "process",  "thread",
+                                             "inline",  "adaptive", NULL};
     static const char *const links[] = {"auto", "shm", "tcp", "rdma", NULL};
     unsigned placement = options->placement;
     unsigned link = options->link;
@@ -43,7 +45,7 @@ static sw_status_t read_settings(sw_worker_t *worker, const sw_worker_options_t 
          sw_env_number("SIDEWIRE_TIMEOUT_MS", LEAST_TIMEOUT_MS, INT32_MAX, &timeout_ms) != SW_OK) ||
         sw_env_number("SIDEWIRE_SPIN_US", 0, 4000000, &spin_us) != SW_OK)
         return SW_ERR_INVALID;
-    if (placement > SW_WORKER_INLINE || link > SW_LINK_RDMA)
+    if (placement > SW_WORKER_ADAPTIVE || link > SW_LINK_RDMA)
         return sw_fail(SW_ERR_INVALID,
                        "the worker's placement or link is not one of the constants");
     if (timeout_ms != 0 && (timeout_ms < LEAST_TIMEOUT_MS || timeout_ms > INT32_MAX))
@@ -89,6 +91,8 @@ static void release(sw_worker_t *worker)
     /* The engine's loop ends when its socket does. */
     if (worker->control >= 0)
         shutdown(worker->control, SHUT_WR);
+    if (worker->adaptive)
+        sw_adaptive_stop(worker->adaptive);
     if (worker->has_thread)
         pthread_join(worker->thread, NULL);
     if (worker->engine)

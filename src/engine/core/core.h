@@ -66,6 +66,7 @@ typedef struct {
     sw_list_t dirty;       /* with completions to write */
     sw_list_t pending_eps; /* endpoints with commands in their pending queue */
     unsigned gpu_count;    /* queues whose producers cannot wake a sleeper */
+    bool in_call;          /* the program drives the engine, from a call on one of the queues */
     sw_map_t by_handle;
     uint64_t last_handle;
     /* Starts one of the engine's commands that is not in <sidewire/format.h>, or returns false. */

@@ -95,7 +95,7 @@ bool sw_completions_flush(sw_wq_t *wq)
 
     if (wq->settled != ring->position) {
         wq->settled = ring->position;
-        if (wq->engine->config.placement != SW_WORKER_INLINE) {
+        if (!wq->in_call) {
             if (sw_doorbell_ring(wq->shared.doorbell, SW_DOORBELL_ASLEEP))
                 sw_event_raise(wq->event);
         } else if (*wq->shared.doorbell && sw_doorbell_claim(wq->shared.doorbell)) {

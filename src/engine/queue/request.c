@@ -263,7 +263,7 @@ SW_HOT void sw_wq_submit(sw_wq_t *wq, uint32_t label, sw_command_header_t header
 {
     sw_engine_t *engine = wq->engine;
     unsigned plugin = (uint8_t)(label >> 8);
-    if (header.peer != SW_PEER_NONE && engine->config.placement != SW_WORKER_INLINE)
+    if (header.peer != SW_PEER_NONE && !wq->in_call)
         sw_wq_anticipate(wq);
     engine->work++;
     sw_request_t *request = sw_request_create(wq, label, header, args, args_length);

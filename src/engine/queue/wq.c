@@ -36,6 +36,7 @@ sw_status_t sw_wq_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
     wq->engine = engine;
+    wq->in_call = engine->config.placement == SW_WORKER_INLINE;
     wq->depth = sw_take_number(request);
     int memory = sw_take_fd(request);
     bool for_kernels = request->cursor < request->length;
@@ -60,6 +61,8 @@ sw_status_t sw_wq_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *
         wq->shared = sw_queue_attach(wq->memory.data, wq->depth);
     sw_list_append(&engine->queues.all, &wq->node);
     sw_add_number(reply, engine->queues.last_handle);
+    if (engine->space.direct)
+        sw_add_number(reply, (uintptr_t)wq);
     return SW_OK;
 }
 
@@ -79,11 +82,6 @@ void sw_wqs_free(sw_engine_t *engine)
     sw_list_each (wq, &engine->queues.all, sw_wq_t, node)
         free_wq(wq);
     sw_map_free(&engine->queues.by_handle);
-}
-
-sw_wq_t *sw_engine_wq(sw_engine_t *engine, uint64_t handle)
-{
-    return sw_map_get(&engine->queues.by_handle, handle);
 }
 
 const uint64_t *sw_wq_settled(const sw_wq_t *wq)
@@ -233,6 +231,18 @@ void sw_wq_take_all(sw_wq_t *wq)
     for (uint64_t end = ring->position + ring->capacity;
          intake_from_kernels(wq) && ring->position < end;) {
     }
+}
+
+void sw_wq_attach(sw_wq_t *wq)
+{
+    wq->in_call = wq->engine->queues.in_call = true;
+    for (sw_record_t record; sw_ring_peek(&wq->shared.commands, &record) && sw_wq_intake(wq);) {
+    }
+}
+
+void sw_wq_detach(sw_wq_t *wq)
+{
+    wq->in_call = wq->engine->queues.in_call = false;
 }
 
 /* At the end of a pass in which something completed. */

@@ -45,6 +45,7 @@ struct sw_wq {
     sw_queue_memory_t shared;
     uint64_t depth, open_count, sequence;
     bool fenced;
+    bool in_call;          /* its own thread drives the engine, so its command ring is empty */
     struct sw_gpu_wq *gpu; /* for a GPU queue, which has only the command ring of `shared` */
 
     /* Open commands, each list in the order posted. */

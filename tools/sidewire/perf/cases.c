@@ -15,7 +15,7 @@ bool settings_check(const settings_t *s)
     if (!memchr(s->test, 0, sizeof s->test) || s->size_count - 1 >= MAX_SIZES ||
         s->threads - 1 >= MAX_THREADS || s->entries - 1 >= MAX_ENTRIES || s->window > MAX_WINDOW ||
         s->pattern >= PATTERNS || s->wait >= WAITS || s->send_memory >= PERF_MEMORIES ||
-        s->receive_memory >= PERF_MEMORIES || s->worker > SW_WORKER_INLINE ||
+        s->receive_memory >= PERF_MEMORIES || s->worker > SW_WORKER_ADAPTIVE ||
         s->link > SW_LINK_RDMA)
         return complain("the test's settings are malformed");
     if (!*s->test)

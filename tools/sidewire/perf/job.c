@@ -170,9 +170,13 @@ static bool open_lane(trial_t *trial, uint32_t index, sw_service_t *service)
     perf_run_t *run = &lane->run;
     sw_placement_t placement = placement_of(settings);
     lane->trial = trial;
-    place_choose(job, index, trial->lane_count, placement == SW_WORKER_INLINE, &lane->place);
+    /* An adaptive worker needs no CPU of its own. */
+    bool is_inline = placement == SW_WORKER_INLINE ||
+                     (placement == SW_WORKER_ADAPTIVE && !job->options->worker_cpus.count);
+    place_choose(job, index, trial->lane_count, is_inline, &lane->place);
     /* Left alone, a worker thread would inherit its program's one CPU. */
-    if (placement == SW_WORKER_THREAD && !*lane->place.worker && job->options->cpus.count)
+    if (!*lane->place.worker && (placement == SW_WORKER_ADAPTIVE ||
+                                 (placement == SW_WORKER_THREAD && job->options->cpus.count)))
         cpu_set_format(&job->allowed, lane->place.worker, sizeof lane->place.worker);
     describe_run(trial, lane);
 

@@ -11,7 +11,7 @@
 const char *const pattern_names[] = {"pairs", "many-to-one", "all-to-all", NULL};
 const char *const wait_names[] = {"adaptive", "poll", "sleep", NULL};
 const char *const memory_names[] = {"host", "ordinary", "pinned", "cuda", NULL};
-const char *const worker_names[] = {"default", "process", "thread", "inline", NULL};
+const char *const worker_names[] = {"default", "process", "thread", "inline", "adaptive", NULL};
 const char *const link_names[] = {"auto", "shm", "tcp", "rdma", NULL};
 
 static const char usage[] =
@@ -30,7 +30,7 @@ static const char usage[] =
     "  -T COUNT            threads in each rank, each with a worker of its own (1)\n"
     "  -m SEND[,RECEIVE]   host (allocated by the library), ordinary, pinned or cuda\n"
     "  -E MODE             poll, sleep or adaptive (spin briefly, then sleep: the default)\n"
-    "  --worker KIND       process (the default), thread or inline\n"
+    "  --worker KIND       process (the default), thread, inline or adaptive\n"
     "  --link KIND         shm, tcp or rdma (shm on one host, else the network)\n"
     "  --pattern KIND      pairs (the default), many-to-one or all-to-all\n"
     "  --entries COUNT     receives, messages or regions in the scale_ tests (100)\n"
