@@ -37,6 +37,11 @@ sw_status_t sw_map_put(sw_map_t *map, uint64_t key, void *value)
     return SW_OK;
 }
 
+void sw_map_replace(sw_map_t *map, uint64_t key, void *value)
+{
+    map->entries[find(map, key)].value = value;
+}
+
 void *sw_map_take(sw_map_t *map, uint64_t key)
 {
     if (map->count == 0)

@@ -33,6 +33,9 @@ static inline void *sw_map_get(const sw_map_t *map, uint64_t key)
 /* The key must be absent, and the value not null. */
 sw_status_t sw_map_put(sw_map_t *map, uint64_t key, void *value);
 
+/* The key must be present. */
+void sw_map_replace(sw_map_t *map, uint64_t key, void *value);
+
 /* Returns the value that it removed, or NULL. */
 void *sw_map_take(sw_map_t *map, uint64_t key);
 

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -55,8 +56,14 @@ sw_status_t sw_random(void *bytes, size_t length)
 
 int sw_pidfd(pid_t pid)
 {
+    static atomic_bool missing; /* valgrind complains at every attempt */
+    if (pid <= 0 || missing)
+        return -1;
     sw_streams_hold();
-    return pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (fd < 0 && errno == ENOSYS)
+        missing = true;
+    return fd;
 }
 
 bool sw_fd_wait(int fd, short events, sw_deadline_t deadline)

@@ -23,6 +23,11 @@ SW_HOT void *sw_host_pointer(sw_host_t *host, uint64_t address, uint64_t length)
     return sw_space_pointer(&host->engine->space, address, length);
 }
 
+bool sw_host_is_about_to_sleep(const sw_host_t *host)
+{
+    return host->engine->loop.armed;
+}
+
 sw_status_t sw_host_read(sw_host_t *host, const sw_piece_t *from, void *to)
 {
     return sw_space_read(&host->engine->space, from, to);

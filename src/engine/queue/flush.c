@@ -41,13 +41,8 @@ void sw_flush_forget(sw_request_t *request)
 static void release_behind(sw_wq_t *wq)
 {
     wq->fenced = false;
-    while (!wq->fenced && !sw_list_empty(&wq->behind)) {
-        sw_request_t *request = sw_list_first(&wq->behind, sw_request_t, open);
-        sw_list_remove(&request->open);
-        wq->open_count--;
-        request->state = SW_REQUEST_NEW;
-        sw_request_start(request);
-    }
+    while (!wq->fenced && !sw_list_empty(&wq->behind))
+        sw_request_resume(sw_list_first(&wq->behind, sw_request_t, open));
 }
 
 void sw_flushes_settle(sw_wq_t *wq)

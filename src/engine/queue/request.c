@@ -11,8 +11,14 @@ void sw_request_free(sw_request_t *request)
     sw_pool_put(pool, request, sizeof *request);
 }
 
+SW_ALWAYS_INLINE sw_request_t **place_of(const sw_wq_t *wq, uint32_t id)
+{
+    return &wq->by_id[sw_min(id, wq->depth)];
+}
+
 static void unlist(sw_request_t *request)
 {
+    *place_of(request->wq, request->id) = NULL;
     sw_list_remove(&request->open);
     sw_list_remove(&request->pending);
     request->wq->open_count--;
@@ -65,6 +71,7 @@ SW_HOT void sw_host_complete(sw_command_t *command, sw_status_t status, const sw
     sw_wq_t *wq = request->wq;
     if (status == SW_OK && !result && reply_length == 0 && request->state == SW_REQUEST_PENDING &&
         !request->owns_args && sw_list_empty(&request->pending) && join_batch(wq, request->id)) {
+        *place_of(wq, request->id) = NULL;
         sw_list_unlink(&request->open);
         wq->open_count--;
         wq->engine->work++;
@@ -82,6 +89,7 @@ static void end(sw_request_t *request, sw_status_t status)
 SW_HOT void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t state)
 {
     if (request->state == SW_REQUEST_NEW) {
+        *place_of(request->wq, request->id) = request;
         sw_list_append(list, &request->open);
         sw_list_init(&request->pending);
         request->wq->open_count++;
@@ -291,6 +299,13 @@ SW_HOT void sw_wq_submit(sw_wq_t *wq, uint32_t label, sw_command_header_t header
         hold(request, sw_plugin_ep_of(request->command.contact)->ep);
 }
 
+void sw_request_resume(sw_request_t *request)
+{
+    unlist(request);
+    request->state = SW_REQUEST_NEW;
+    sw_request_start(request);
+}
+
 void sw_pending_retry(sw_engine_t *engine)
 {
     sw_list_each (ep, &engine->queues.pending_eps, sw_ep_t, queue.pending_node) {
@@ -321,15 +336,10 @@ static void cancel(sw_request_t *request)
     }
 }
 
-static bool cancel_one(sw_list_t *list, uint32_t id)
+static bool is_waiting_flush(const sw_request_t *request)
 {
-    sw_list_each (request, list, sw_request_t, open) {
-        if (request->id == id) {
-            cancel(request);
-            return true;
-        }
-    }
-    return false;
+    return request->state == SW_REQUEST_PENDING && request->plugin == SW_PLUGIN_ENGINE &&
+           (request->command.op == SW_OP_FLUSH || request->command.op == SW_OP_FENCE);
 }
 
 /* Canceling one command may complete any other, so each is moved aside before its turn. */
@@ -353,12 +363,12 @@ void sw_requests_cancel(sw_wq_t *wq, uint32_t id)
 {
     if (sw_recv_descs_cancel(wq, id) && id != SW_ID_NONE)
         return;
-    sw_list_t *lists[] = {&wq->local, &wq->addressed, &wq->behind};
-    for (size_t i = 0; i < sw_count(lists); i++) {
-        if (id == SW_ID_NONE)
-            cancel_all(lists[i]);
-        else if (cancel_one(lists[i], id))
-            return;
+    if (id == SW_ID_NONE) {
+        cancel_all(&wq->local);
+        cancel_all(&wq->addressed);
+        cancel_all(&wq->behind);
+    } else if (id < wq->depth && wq->by_id[id] && !is_waiting_flush(wq->by_id[id])) {
+        cancel(wq->by_id[id]);
     }
 }
 

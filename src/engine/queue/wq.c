@@ -20,6 +20,7 @@ static void free_wq(sw_wq_t *wq)
     sw_segment_unmap(&wq->memory);
     sw_close(&wq->event);
     free(wq->fault.text);
+    free(wq->by_id);
     free(wq->desc_memory);
     free(wq);
 }
@@ -49,6 +50,8 @@ sw_status_t sw_wq_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *
         status = for_kernels ? sw_gpu_wq_open(wq, memory, request)
                              : sw_segment_map(memory, sw_queue_bytes(wq->depth), &wq->memory);
     sw_close(&memory);
+    if (status == SW_OK && !(wq->by_id = calloc(wq->depth + 1, sizeof(sw_request_t *))))
+        status = sw_fail_memory();
     if (status == SW_OK && !for_kernels)
         status = sw_recv_descs_create(wq);
     if (status == SW_OK)

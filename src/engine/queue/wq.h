@@ -50,6 +50,7 @@ struct sw_wq {
 
     /* Open commands, each list in the order posted. */
     sw_list_t addressed, local, flushes, behind;
+    sw_request_t **by_id;  /* the same, with one more place for all that have no id below `depth` */
     sw_fault_t fault;      /* since the last flush was posted */
     sw_recv_desc_t *descs; /* open too, but neither listed nor counted; a GPU queue has none */
     void *desc_memory;
@@ -86,6 +87,7 @@ void sw_wqs_free(sw_engine_t *engine);
 sw_request_t *sw_request_create(sw_wq_t *wq, uint32_t label, sw_command_header_t header,
                                 const void *args, size_t args_length);
 void sw_request_start(sw_request_t *request);
+void sw_request_resume(sw_request_t *request); /* one that has waited behind a fence */
 void sw_request_keep(sw_request_t *request, sw_list_t *list, sw_request_state_t state);
 void sw_request_free(sw_request_t *request);
 void sw_requests_cancel(sw_wq_t *wq, uint32_t id);

@@ -79,14 +79,20 @@ static sw_status_t write_chunk(sw_host_t *host, const sw_chunk_head_t *chunk,
     return sw_likely(status == SW_OK) ? sw_host_write(host, &piece, frame->data) : status;
 }
 
-static sw_status_t write_and_signal(sw_host_t *host, const sw_signal_head_t *head,
+static sw_status_t write_and_signal(sw_transfer_t *transfer, const sw_signal_head_t *head,
                                     const sw_frame_t *frame)
 {
+    sw_host_t *host = transfer->host;
     uint64_t address;
     sw_status_t status = check_word(host, head->signal, SW_ACCESS_WRITE, &address);
     if (status == SW_OK && frame->data_length > 0)
         status = write_chunk(host, &head->chunk, frame);
-    return status == SW_OK && head->chunk.ahead == 0 ? set_signal(host, address, head) : status;
+    if (status != SW_OK || head->chunk.ahead > 0)
+        return status;
+    status = set_signal(host, address, head);
+    if (status == SW_OK)
+        sw_waits_notify(&transfer->waits, address);
+    return status;
 }
 
 /* A put gets one answer, after its last chunk; once one chunk fails, the rest are dropped. */
@@ -126,7 +132,7 @@ static sw_status_t on_put(sw_transfer_ep_t *ep, const sw_frame_t *frame)
     } else if (frame->kind == SW_FRAME_PUT_SIGNAL &&
                sw_head_read(frame, &head, sizeof head.signal)) {
         if (status == SW_OK)
-            status = write_and_signal(host, &head.signal, frame);
+            status = write_and_signal(ep->transfer, &head.signal, frame);
         end_chunk(ep, status, head.chunk.ahead == 0);
     } else if (frame->kind == SW_FRAME_PUT_IMM && sw_head_read(frame, &head, sizeof head.notice)) {
         if (status == SW_OK && head.notice.message.length > 0)
@@ -236,6 +242,7 @@ static sw_status_t on_atomic(sw_transfer_ep_t *ep, const sw_frame_t *frame)
         return SW_OK;
     }
     ep->transfer->written = true;
+    sw_waits_notify(&ep->transfer->waits, address);
     sw_acks_send(ep);
     sw_host_send(ep->contact, SW_FRAME_VALUE, &old, sizeof old, NULL, 0);
     return SW_OK;

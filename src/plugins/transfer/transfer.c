@@ -42,14 +42,12 @@ SW_HOT sw_status_t sw_transfer_command(void *state, sw_command_t *command)
 static void on_cancel(void *state, sw_command_t *command)
 {
     sw_op_t *op = sw_op_of(command);
-    sw_status_t status = sw_fail_canceled();
     if (op->stage == SW_STAGE_POSTED) {
         sw_receive_cancel(state, &op->receive.posted);
     } else if (op->stage == SW_STAGE_RTS_SENT) {
         sw_rendezvous_retract(op);
     } else if (op->stage == SW_STAGE_WAIT) {
-        sw_list_remove(&op->node);
-        sw_op_finish(op, status, NULL);
+        sw_wait_cancel(&((sw_transfer_t *)state)->waits, command);
     }
 }
 
@@ -99,11 +97,11 @@ SW_HOT sw_activity_t sw_transfer_poll(void *state)
     transfer->pass++;
     sw_list_each (ep, &transfer->owing, sw_transfer_ep_t, owing)
         sw_acks_send(ep);
-    if (!sw_list_empty(&transfer->waits))
-        sw_waits_poll(transfer);
+    sw_activity_t waiting =
+        transfer->waits.count ? sw_waits_poll(&transfer->waits, &transfer->written) : SW_IDLE;
     if (!sw_list_empty(&transfer->copying) && sw_rendezvous_poll(transfer))
         return SW_BUSY;
-    return sw_list_empty(&transfer->waits) ? SW_IDLE : SW_WATCHING;
+    return waiting;
 }
 
 static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t event)
@@ -112,7 +110,7 @@ static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t e
     if (event == SW_PEER_GONE || event == SW_PEER_ALONE) {
         sw_peer_t from = event == SW_PEER_GONE ? contact->peer : SW_PEER_ANY;
         sw_receives_fail(state, from, contact);
-        sw_waits_fail(state, from, contact);
+        sw_waits_fail(&((sw_transfer_t *)state)->waits, from, contact);
     }
     if (!ep && event == SW_PEER_CLOSING) /* commands behind a fence may yet come */
         ep = sw_transfer_ep_create(state, contact);
@@ -139,6 +137,7 @@ static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t e
 static void on_close(void *state)
 {
     sw_transfer_t *transfer = state;
+    sw_waits_free(&transfer->waits);
     sw_receives_free(transfer);
     sw_arrivals_free(transfer);
     sw_map_free(&transfer->by_id);
@@ -154,7 +153,7 @@ static sw_status_t on_open(sw_host_t *host, void **state)
     transfer->pass = 1;
     sw_list_init(&transfer->copying);
     sw_list_init(&transfer->owing);
-    sw_list_init(&transfer->waits);
+    sw_waits_init(&transfer->waits, host);
     sw_receives_init(transfer);
     sw_arrivals_init(transfer);
     *state = transfer;

@@ -11,6 +11,7 @@
 #include "plugins/transfer/match.h"
 #include "plugins/transfer/payload.h"
 #include "plugins/transfer/scatter.h"
+#include "plugins/transfer/signal_wait.h"
 
 /* How much of a peer's memory our unexpected messages may take, and what each costs beyond its
  * data. Past that, messages wait at the sender, so none ever blocks behind another. */
@@ -39,9 +40,8 @@ typedef struct {
     sw_list_t copying; /* endpoints with large messages to move */
     sw_list_t owing;   /* endpoints that are owed an ACK */
 
-    sw_list_t waits;
-    bool written;     /* by a peer, since the waits were last checked */
-    uint64_t checked; /* when */
+    sw_waits_t waits;
+    bool written; /* by a peer, since the waits were last checked */
 
     sw_receives_t from_any;
     sw_arrivals_t arrivals;
@@ -117,7 +117,7 @@ typedef struct sw_op {
             uint64_t requested, answered;
             uint64_t landing; /* the end of what has been given a place */
         } get;
-        sw_wait_args_t wait;
+        sw_wait_t wait;
     };
 } sw_op_t;
 
@@ -275,8 +275,8 @@ bool sw_frame_land(void *state, sw_contact_t *contact, const sw_frame_t *frame, 
 sw_status_t sw_word_aligned(uint64_t address);
 uint64_t sw_word_apply(void *word, uint64_t op, uint64_t operand, uint64_t compare);
 void sw_word_signal(void *word, uint64_t value, bool add);
+
+/* signal_wait.c */
 sw_status_t sw_wait_start(sw_transfer_t *transfer, sw_command_t *command);
-void sw_waits_poll(sw_transfer_t *transfer);
-void sw_waits_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_t *gone);
 
 #endif
