@@ -29,6 +29,7 @@ include(cmake/cuda.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools/sidewire)
+add_subdirectory(compat/malloc)
 if(SIDEWIRE_DOCA)
   add_subdirectory(compat/doca)
 endif()

@@ -98,6 +98,7 @@ static inline bool sw_bounds_hold(const sw_bounds_t *bounds, const void *address
 /* worker.c */
 void sw_worker_own(sw_worker_t *worker, sw_owned_t *owned);
 void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned);
+void sw_worker_widen(sw_worker_t *worker, sw_bounds_t *bounds, const void *address, size_t length);
 
 /* control.c. A request starts as sw_control_request(). These free it, and open `reply` unless that
  * is NULL.

@@ -9,6 +9,7 @@
 #include "memory/gpu/gpu.h"
 
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 #define SW_MAX_REGION (1ull << 46)
 
@@ -23,6 +24,12 @@ static inline size_t sw_shared_bytes(uint64_t length)
 static inline _Atomic uint32_t *sw_shared_revoked(void *data, uint64_t length)
 {
     return (_Atomic uint32_t *)((uint8_t *)data + sw_round_up(length, sw_page_size()));
+}
+
+/* For another process's region. A core dump would fill in all the holes of its shared heap. */
+static inline void sw_shared_omit_from_dumps(const sw_segment_t *segment)
+{
+    madvise(segment->data, segment->length, MADV_DONTDUMP);
 }
 
 /* What a program needs to map a peer's region for its kernels. Host memory's memfd goes with it. */

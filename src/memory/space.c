@@ -9,6 +9,7 @@
 void sw_space_init(sw_space_t *space, bool direct)
 {
     *space = (sw_space_t){.direct = direct, .regions.dense = true, .program.stage_socket = -1};
+    space->awaits_heap = direct;
     sw_list_init(&space->gpu_regions);
     sw_list_init(&space->exports);
 }
@@ -51,6 +52,7 @@ void sw_space_free(sw_space_t *space)
     }
     sw_map_free(&space->regions);
     free(space->mappings);
+    sw_heap_detach(&space->heap);
     sw_segment_unmap(&space->program.stage);
     sw_close(&space->program.stage_socket);
 }
@@ -89,6 +91,7 @@ static sw_status_t add_mapping(sw_space_t *space, sw_space_region_t *region, sw_
         return status;
     status = sw_segment_map(mapping->fd, sw_shared_bytes(region->length), &mapping->segment);
     mapping->data = mapping->segment.data;
+    sw_shared_omit_from_dumps(&mapping->segment);
     return status;
 }
 
@@ -159,10 +162,23 @@ SW_ALWAYS_INLINE bool holds(const sw_mapping_t *mapping, uint64_t address, uint6
     return sw_within(address - mapping->address, length, mapping->length);
 }
 
+/* The thread that makes the heap cannot tell an inline worker, which may be in use on another. If
+ * this fails, the heap is malloc memory to this worker. */
+SW_RARE void add_heap(sw_space_t *space)
+{
+    sw_message_t request = {0};
+    space->awaits_heap = false;
+    if (sw_heap_attach(&space->heap, &request) == SW_OK)
+        sw_space_add(space, &request);
+    sw_message_free(&request);
+}
+
 const sw_mapping_t *sw_space_mapping(sw_space_t *space, uint64_t address, uint64_t length)
 {
     if (space->recent && holds(space->recent, address, length))
         return space->recent;
+    if (sw_unlikely(space->awaits_heap && sw_heap_exists()))
+        add_heap(space);
     size_t count = mappings_up_to(space, address);
     if (count == 0 || !holds(space->mappings[count - 1], address, length))
         return NULL;

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/message.h"
 #include "memory/gpu/staging.h"
+#include "memory/heap/heap.h"
 #include "memory/program.h"
 #include "memory/shared.h"
 
@@ -57,6 +58,8 @@ typedef struct {
     sw_mapping_t **mappings; /* by address */
     size_t mapping_count;
     const sw_mapping_t *recent;
+    bool awaits_heap; /* a direct one adds the shared heap itself, once that exists */
+    sw_heap_slot_t heap;
 
     sw_list_t gpu_regions, exports;
     sw_map_t stagings;     /* by GPU */

@@ -46,14 +46,6 @@ static void release(sw_owned_t *owned)
     free(region);
 }
 
-static void widen(sw_worker_t *worker, sw_bounds_t *bounds, const sw_region_t *region)
-{
-    pthread_mutex_lock(&worker->owned_lock);
-    bounds->low = sw_min(bounds->low, (uintptr_t)region->address);
-    bounds->high = sw_max(bounds->high, (uintptr_t)region->address + region->length);
-    pthread_mutex_unlock(&worker->owned_lock);
-}
-
 static sw_status_t begin(sw_worker_t *worker, size_t length, const sw_region_options_t *given,
                          sw_region_t **out, const char **gpu)
 {
@@ -113,9 +105,9 @@ static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_re
         return status;
     }
     if (region->memory == SW_MEMORY_GPU)
-        widen(region->worker, &region->worker->gpu, region);
+        sw_worker_widen(region->worker, &region->worker->gpu, region->address, region->length);
     if (region->key & SW_KEY_MAPPABLE) {
-        widen(region->worker, &region->worker->mapped, region);
+        sw_worker_widen(region->worker, &region->worker->mapped, region->address, region->length);
         region->owned.revoked = sw_shared_revoked(region->segment.data, region->length);
     }
     sw_worker_own(region->worker, &region->owned);

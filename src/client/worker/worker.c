@@ -1,6 +1,7 @@
 /* A worker's options, and what is the same for every placement. */
 #include "base/system.h"
 #include "client/worker/adaptive.h"
+#include "client/worker/heap.h"
 #include "client/worker/service.h"
 #include "client/worker/ticker.h"
 #include "memory/shared.h"
@@ -27,6 +28,14 @@ void sw_worker_disown(sw_worker_t *worker, sw_owned_t *owned)
 {
     pthread_mutex_lock(&worker->owned_lock);
     sw_list_remove(&owned->node);
+    pthread_mutex_unlock(&worker->owned_lock);
+}
+
+void sw_worker_widen(sw_worker_t *worker, sw_bounds_t *bounds, const void *address, size_t length)
+{
+    pthread_mutex_lock(&worker->owned_lock);
+    bounds->low = sw_min(bounds->low, (uintptr_t)address);
+    bounds->high = sw_max(bounds->high, (uintptr_t)address + length);
     pthread_mutex_unlock(&worker->owned_lock);
 }
 
@@ -139,6 +148,8 @@ sw_status_t sw_worker_create(const sw_worker_options_t *given, sw_worker_t **out
     if (status == SW_OK)
         status = worker->config.placement == SW_WORKER_PROCESS ? sw_process_start(worker, &options)
                                                                : sw_local_start(worker, &options);
+    if (status == SW_OK)
+        status = sw_heap_add_worker(worker);
     if (status != SW_OK) {
         sw_failure_t failure;
         sw_failure_keep(&failure, status);
@@ -162,7 +173,8 @@ void sw_worker_destroy(sw_worker_t *worker)
     sw_failure_t earlier;
     sw_failure_keep(&earlier, SW_ERR_INVALID);
     sw_message_t request = sw_control_request(SW_CONTROL_STOP);
-    sw_worker_control_retry(worker, &request, SW_CLOSE_TIMEOUTS);
+    sw_status_t status = sw_worker_control_retry(worker, &request, SW_CLOSE_TIMEOUTS);
+    sw_heap_remove_worker(worker, status == SW_OK);
     release(worker);
     sw_failure_raise(&earlier);
 }

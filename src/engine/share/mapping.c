@@ -117,6 +117,7 @@ static sw_status_t take(sw_ep_t *ep, map_head_t head)
         import->region = (sw_space_region_t){
             .key = head.key, .length = head.length, .access = (uint32_t)head.access};
         import->revoked = sw_shared_revoked(import->memory.data, head.length);
+        sw_shared_omit_from_dumps(&import->memory);
     } else {
         /* Frames will do instead, and the owner then says what is wrong with the key, if anything.
          */
