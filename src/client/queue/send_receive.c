@@ -1,5 +1,5 @@
-/* Posting sends and receives. Each common case is a function of its own, reached by a jump, so that
- * it saves few registers. */
+/* Posting sends and receives. Each rarer case is a function of its own, reached by a jump, so that
+ * the common ones save few registers. */
 #include "client/queue/post.h"
 
 enum { FIRST_SLOT_DATA = SW_FIRST_SLOT - sizeof(sw_command_header_t) - sizeof(sw_send_args_t) };
@@ -82,9 +82,9 @@ SW_ALWAYS_INLINE sw_status_t send_directly(sw_queue_t *queue, sw_peer_t peer, ui
     return SW_OK;
 }
 
-SW_RARE sw_status_t send_adaptively(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
-                                    const void *buffer, size_t length, unsigned flags,
-                                    uint64_t cookie)
+SW_ALWAYS_INLINE sw_status_t send_adaptively(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
+                                             const void *buffer, size_t length, unsigned flags,
+                                             uint64_t cookie)
 {
     if (sw_unlikely(!sw_queue_enter(queue)))
         return send_by_ring(queue, peer, tag, buffer, length, flags, cookie);
@@ -158,9 +158,9 @@ SW_ALWAYS_INLINE sw_status_t receive_directly(sw_queue_t *queue, sw_peer_t peer,
     return sw_wq_receive(wq, id, peer, tag, (uintptr_t)buffer, length);
 }
 
-SW_RARE sw_status_t receive_adaptively(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
-                                       uint64_t mask, void *buffer, size_t length, unsigned flags,
-                                       uint64_t cookie)
+SW_ALWAYS_INLINE sw_status_t receive_adaptively(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
+                                                uint64_t mask, void *buffer, size_t length,
+                                                unsigned flags, uint64_t cookie)
 {
     if (sw_unlikely(!sw_queue_enter(queue)))
         return receive_by_ring(queue, peer, tag, mask, buffer, length, flags, cookie);
