@@ -1,10 +1,13 @@
-/* Commands among very many idle ones are still found: by a signal, a peer's end, or sw_cancel(). */
+/* Commands among very many idle ones are still found: by a signal, a peer's end, sw_cancel(), or an
+ * event loop. */
 #include "support/pair.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
 
-enum { WAITS = 1000 };
+enum { WAITS = 1000, QUEUES = 1023 };
 
 static const size_t chosen[] = {WAITS / 2, 0, WAITS - 1, 17};
 enum { CHOSEN = sizeof chosen / sizeof *chosen };
@@ -82,10 +85,67 @@ RANKS_TEST(commands_are_canceled_in_any_order, 1)
     }
 }
 
+static void send_to_each_queue(end_t *end)
+{
+    for (uint64_t tag; (tag = hear(end)) != UINT64_MAX;) {
+        assert_ok(sw_send(end->queue, end->peer, tag, NULL, 0, 0, 0));
+        finish(end->queue);
+    }
+}
+
+/* As an event loop does, which arms every queue and polls those that are ready. */
+static void await_in_epoll(int outer, int inner, sw_queue_t **queues, sw_queue_t *wanted)
+{
+    for (bool found = false; !found;) {
+        struct epoll_event events[QUEUES];
+        sw_completion_t done;
+        int ready = 0;
+        for (size_t i = 0; i < QUEUES; i++)
+            if (sw_queue_arm(queues[i]) != SW_OK)
+                events[ready++].data.ptr = queues[i];
+        if (ready == 0) {
+            assert_int_equal(epoll_wait(outer, events, 1, PATIENCE_MS), 1);
+            ready = epoll_wait(inner, events, QUEUES, 0);
+        }
+        for (int i = 0; i < ready; i++)
+            found |= sw_poll(events[i].data.ptr, &done) == SW_OK && events[i].data.ptr == wanted;
+    }
+}
+
+ALONE_TEST(the_most_queues_fit_a_programs_nested_epoll_sets)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    if (files.rlim_max < 5 * QUEUES)
+        skip_alone("the hard limit of descriptors is too low");
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    end_t end = pair_start(options, send_to_each_queue);
+    sw_queue_t *queues[QUEUES];
+    int outer = epoll_create1(0);
+    int inner = epoll_create1(0);
+    assert_int_equal(
+        epoll_ctl(outer, EPOLL_CTL_ADD, inner, &(struct epoll_event){.events = EPOLLIN}), 0);
+    for (size_t i = 0; i < QUEUES; i++) {
+        assert_ok(sw_queue_create(end.worker, &(sw_queue_options_t){sizeof(sw_queue_options_t), 1},
+                                  &queues[i]));
+        assert_ok(sw_recv(queues[i], end.peer, i, SW_TAG_EXACT, NULL, 0, 0, 0));
+        struct epoll_event event = {.events = EPOLLIN, .data.ptr = queues[i]};
+        assert_int_equal(epoll_ctl(inner, EPOLL_CTL_ADD, sw_queue_fd(queues[i]), &event), 0);
+    }
+    for (size_t i = 0; i < CHOSEN; i++) {
+        tell(&end, chosen[i]);
+        await_in_epoll(outer, inner, queues, queues[chosen[i]]);
+    }
+    tell(&end, UINT64_MAX);
+    pair_finish(&end, 0);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         EVERYWHERE(a_wait_among_many_ends_however_its_word_changes_or_when_its_peer_goes),
+        ON(the_most_queues_fit_a_programs_nested_epoll_sets, INLINE, SHM),
+        ON(the_most_queues_fit_a_programs_nested_epoll_sets, INLINE, TCP),
         EACH_PLACEMENT(commands_are_canceled_in_any_order, SHM),
     };
     return RUN_TESTS(tests);

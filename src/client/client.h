@@ -41,6 +41,8 @@ typedef struct {
     _Atomic uintptr_t low, high;
 } sw_bounds_t;
 
+#define SW_ARMED_MAX 8
+
 struct sw_worker {
     unsigned generation;
     _Atomic sw_status_t status; /* SW_OK until it is lost; `failure` is written first */
@@ -64,6 +66,7 @@ struct sw_worker {
     int control;
     pthread_mutex_t owned_lock;
     sw_list_t owned;
+    sw_queue_t *armed[SW_ARMED_MAX]; /* the latest first: see queue/descriptor.c */
     sw_segment_t page_memory;
     int page_file; /* kept open for `sidewire ps` */
 

@@ -321,7 +321,8 @@ static bool arm(sw_queue_t *queue)
     sw_event_clear(queue->owned.event);
     sw_doorbell_set(queue->shared.doorbell, SW_DOORBELL_ASLEEP);
     sw_record_t record;
-    if ((queue->wq && !sw_engine_arm(queue->engine)) || queue->batch_next < queue->batch_count ||
+    if ((queue->poll_fd >= 0 && !sw_queue_fd_arm(queue)) ||
+        (queue->wq && !sw_engine_arm(queue->engine)) || queue->batch_next < queue->batch_count ||
         peek(queue, &record) || queue->woken || queue->worker->status != SW_OK) {
         sw_doorbell_reset(queue->shared.doorbell, 0);
         return false;

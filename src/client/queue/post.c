@@ -1,8 +1,6 @@
 /* Posting every command but sends and receives. */
 #include "client/queue/post.h"
 
-#include <inttypes.h>
-
 sw_status_t sw_fail_flags(unsigned flags)
 {
     return sw_fail(SW_ERR_INVALID, "0x%x is not a valid set of flags for this call", flags);
@@ -145,19 +143,4 @@ sw_status_t sw_queue_withdraw(sw_queue_t *queue, uint32_t id)
                      .args_length = sizeof args};
     sw_status_t status = sw_worker_check(queue->worker);
     return status == SW_OK ? post(queue, &parts, NULL) : status;
-}
-
-sw_status_t sw_cancel(sw_queue_t *queue, uint64_t cookie)
-{
-    if (!queue)
-        return sw_fail_null(__func__);
-    /* From where the last search ended, so that canceling many in turn takes linear time. */
-    for (uint32_t step = 0; step < queue->depth; step++) {
-        uint32_t id = (queue->search + step) % queue->depth;
-        if ((queue->slots[id].flags & SW_SLOT_BUSY) && queue->slots[id].cookie == cookie) {
-            queue->search = id + 1;
-            return sw_queue_withdraw(queue, id);
-        }
-    }
-    return sw_fail(SW_ERR_NOT_FOUND, "no command with cookie %" PRIu64 " is in flight", cookie);
 }

@@ -63,6 +63,7 @@ SW_ALWAYS_INLINE uint32_t take_id(sw_queue_t *queue, const parts_t *parts, const
     kept->peer = slot->peer;
     kept->flags = slot->flags | SW_SLOT_BUSY | (parts->flags & SW_QUIET ? SW_SLOT_QUIET : 0) |
                   label << SW_SLOT_LABEL_SHIFT;
+    queue->newest[queue->posted % SW_NEWEST_KEPT] = id;
     kept->sequence = (uint32_t)queue->posted++;
     /* Relaxed: it only dates the command. */
     kept->tick = atomic_load_explicit(&sw_tick, memory_order_relaxed);

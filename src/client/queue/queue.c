@@ -1,7 +1,6 @@
 /* Creating and destroying queues. */
 #include "client/queue/queue.h"
 
-#include "base/poller.h"
 #include "base/system.h"
 #include "client/queue/show.h"
 
@@ -20,25 +19,13 @@ static void release(sw_owned_t *owned)
     sw_close(&queue->poll_fd);
     sw_close(&owned->event);
     sw_close(&queue->file);
+    sw_map_free(&queue->by_cookie);
     free(queue->free_ids);
     free(queue->staging);
     if (__lsan_unregister_root_region)
         __lsan_unregister_root_region(queue, sizeof *queue);
     sw_segment_t memory = queue->memory;
     sw_segment_unmap(&memory);
-}
-
-static sw_status_t prepare_inline(sw_queue_t *queue)
-{
-    sw_poller_t poller;
-    sw_status_t status = sw_poller_open(&poller);
-    queue->poll_fd = poller.fd;
-    /* Only ever slept on, never run, so the watches need not last. */
-    sw_watch_t watches[] = {{.fd = sw_engine_fd(queue->worker->engine)},
-                            {.fd = queue->owned.event}};
-    for (size_t i = 0; i < sw_count(watches) && status == SW_OK; i++)
-        status = sw_poller_add(&poller, &watches[i], EPOLLIN);
-    return status;
 }
 
 static sw_status_t attach(sw_queue_t *queue)
@@ -103,7 +90,7 @@ sw_status_t sw_queue_create(sw_worker_t *worker, const sw_queue_options_t *given
     if (status == SW_OK && queue->engine && !(queue->staging = malloc(SW_RECORD_MAX)))
         status = sw_fail_memory();
     if (status == SW_OK && worker->engine)
-        status = prepare_inline(queue);
+        status = sw_queue_fd_open(queue);
     if (status == SW_OK)
         status = attach(queue);
     if (status != SW_OK) {
@@ -136,6 +123,8 @@ void sw_queue_destroy(sw_queue_t *queue)
     sw_failure_t earlier;
     sw_failure_keep(&earlier, SW_ERR_INVALID);
     drain(queue);
+    if (queue->poll_fd >= 0)
+        sw_queue_fd_forget(queue);
     if (queue->adaptive)
         sw_driver_wake(queue->adaptive, &queue->driver);
     sw_message_t request = sw_control_request(SW_CONTROL_QUEUE_REMOVE);

@@ -2,10 +2,19 @@
 #ifndef SW_CLIENT_QUEUE_QUEUE_H
 #define SW_CLIENT_QUEUE_QUEUE_H
 
+#include "base/map.h"
 #include "client/worker/adaptive.h"
 #include "ring/queue_memory.h"
 
-enum { SW_SLOT_BUSY = 1, SW_SLOT_QUIET = 2, SW_SLOT_FENCE = 4, SW_SLOT_CALL = 8 };
+enum {
+    SW_SLOT_BUSY = 1,
+    SW_SLOT_QUIET = 2,
+    SW_SLOT_FENCE = 4,
+    SW_SLOT_CALL = 8,
+    SW_SLOT_CANCELED = 16
+};
+
+#define SW_NEWEST_KEPT 16
 
 /* A command in flight. The worker knows it only by its index, and reports even a quiet one, so that
  * the program can give each its completion when the worker is no longer there to. */
@@ -44,9 +53,14 @@ struct sw_queue {
     const uint64_t *settled; /* see sw_wq_settled() */
     uint64_t *staging;       /* stands in for the command ring while `wq` is set */
 
-    uint32_t search; /* where the last look through the slots ended */
+    /* See cancel.c. */
+    uint32_t newest[SW_NEWEST_KEPT]; /* ids, by `posted` */
+    uint32_t search;                 /* where the last look through the slots ended */
+    uint64_t searched;               /* slots, since `by_cookie` was made */
+    sw_map_t by_cookie;
+
     uint64_t handle;
-    int poll_fd; /* for an inline worker: an epoll descriptor over its engine and our event */
+    int poll_fd; /* for an inline worker: see descriptor.c */
     sw_owned_t owned;
     sw_segment_t memory;
     int file;
@@ -82,6 +96,12 @@ static inline bool sw_queue_outstanding(const sw_queue_t *queue)
     return queue->depth - queue->free_count + queue->packed >
            queue->batch_count - queue->batch_next;
 }
+
+/* descriptor.c, for an inline worker's queues. After a failure to arm, the caller must not sleep.
+ */
+sw_status_t sw_queue_fd_open(sw_queue_t *queue);
+bool sw_queue_fd_arm(sw_queue_t *queue);
+void sw_queue_fd_forget(sw_queue_t *queue);
 
 /* Takes completions of quiet commands, stopping at the first that the program must see. */
 void sw_queue_reclaim(sw_queue_t *queue);
