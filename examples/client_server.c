@@ -94,7 +94,10 @@ int main(int argc, char **argv)
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
-    check(sw_worker_create(NULL, &worker), "start a worker");
+    sw_worker_options_t how = {.size = sizeof how};
+    if (!getenv("SIDEWIRE_WORKER")) /* which can choose another placement */
+        how.placement = SW_WORKER_ADAPTIVE;
+    check(sw_worker_create(&how, &worker), "start a worker");
     check(sw_queue_create(worker, NULL, &queue), "create a queue");
     (serving ? serve : call)(argv[2], (uint16_t)port);
     sw_worker_destroy(worker); /* and with it all that it owns */

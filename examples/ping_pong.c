@@ -51,7 +51,10 @@ int main(void)
     sw_worker_t *worker;
     sw_domain_t *domain;
     sw_queue_t *queue;
-    check(sw_worker_create(NULL, &worker), "start a worker");
+    sw_worker_options_t how = {.size = sizeof how};
+    if (!getenv("SIDEWIRE_WORKER")) /* which can choose another placement */
+        how.placement = SW_WORKER_ADAPTIVE;
+    check(sw_worker_create(&how, &worker), "start a worker");
     check(sw_domain_join(worker, NULL, &domain), "join the domain");
     check(sw_queue_create(worker, NULL, &queue), "create a queue");
     if (sw_domain_size(domain) != 2) {

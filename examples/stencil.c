@@ -167,7 +167,10 @@ int main(int argc, char **argv)
 
     sw_worker_t *worker;
     sw_region_t *region;
-    check(sw_worker_create(NULL, &worker));
+    sw_worker_options_t how = {.size = sizeof how};
+    if (!getenv("SIDEWIRE_WORKER")) /* which can choose another placement */
+        how.placement = SW_WORKER_ADAPTIVE;
+    check(sw_worker_create(&how, &worker));
     check(sw_domain_join_mpi(worker, MPI_COMM_WORLD, &domain));
     check(sw_queue_create(worker, NULL, &queue));
     check(sw_region_alloc(worker, 2 * band_cells() * sizeof(double), NULL, &region));

@@ -59,7 +59,10 @@ int main(void)
 {
     sw_worker_t *worker;
     sw_worker_info_t info = {.size = sizeof info};
-    check(sw_worker_create(NULL, &worker), "start a worker");
+    sw_worker_options_t how = {.size = sizeof how};
+    if (!getenv("SIDEWIRE_WORKER")) /* which can choose another placement */
+        how.placement = SW_WORKER_ADAPTIVE;
+    check(sw_worker_create(&how, &worker), "start a worker");
     check(sw_worker_query(worker, &info), "query the worker");
     if (info.placement == SW_WORKER_INLINE) {
         fprintf(stderr, "subset: an inline worker cannot be used while it joins a domain\n");

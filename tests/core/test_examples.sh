@@ -5,7 +5,7 @@ source "$SOURCE_DIR/tests/support/shell.sh"
 cd "$BUILD_DIR/examples" || skip "the examples were not built"
 
 expect 0 $'group 0: workers 2 and 4\ngroup 1: workers 1 and 3' ./workers
-for placement in process thread inline; do
+for placement in adaptive process thread inline; do
     export SIDEWIRE_WORKER=$placement
     expect 0 "50005000, right" env SIDEWIRE_PLUGIN_PATH=plugin ./use_plugin
     for link in shm tcp; do
