@@ -3,8 +3,10 @@
 #ifndef SW_LINK_SHM_SHM_H
 #define SW_LINK_SHM_SHM_H
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "base/map.h"
 #include "base/segment.h"
 #include "link/link.h"
 #include "ring/doorbell.h"
@@ -12,12 +14,15 @@
 
 #include <stdalign.h>
 
-enum {
-    SLOTS = 1024, /* both rings of a peer stay well under 256 KB */
-    MAX_RECEIVED_FDS = 64,
-    WAKE_UP = 'w',
-    DESCRIPTOR = 'd'
-};
+/* A link's file holds a ring of each size, and only the pages that are used take memory. The writer
+ * starts in the small one and moves up as traffic calls for it, so that a job may link all pairs.
+ */
+typedef enum { RING_SMALL, RING_MEDIUM, RING_LARGE, RING_SIZES } ring_size_t;
+
+enum { MAX_RECEIVED_FDS = 64 };
+
+/* The packets on a link's socket, after the hello. */
+enum { WAKE_UP = 'w', DESCRIPTOR = 'd', OUT_OF_DESCRIPTORS = 'x' };
 
 typedef struct {
     alignas(SW_APART) sw_doorbell_t frames; /* the reader's */
@@ -27,13 +32,25 @@ typedef struct {
 
 typedef struct {
     sw_transport_t base;
-    sw_poller_t *poller;
     sw_link_events_t events;
-    sw_watch_t listener;
+    bool chores;       /* the next poll has more to do than read `incoming` */
+    uint64_t released; /* slots, since a poll was last cut short for having read many */
+    sw_list_t incoming, starved;
+    unsigned rings[RING_SIZES]; /* outgoing links, by the size that they have grown to */
+
+    /* idle.c */
+    unsigned polled_count; /* in `incoming` */
+    sw_list_t parked;
+    sw_map_t parked_by_owner;
+    uint64_t next_sweep;
+
+    /* connect.c */
+    sw_poller_t *poller;
+    sw_watch_t listener, timer;
     uint64_t token; /* the address: it names the listener */
-    sw_list_t strangers, incoming, starved;
+    sw_list_t strangers, delayed;
     unsigned stranger_count;
-    bool backlog; /* a connection could not be accepted, and no new edge will announce it */
+    bool exhausted; /* the last link to be set up failed for lack of descriptors */
 } shm_t;
 
 typedef struct {
@@ -47,6 +64,11 @@ typedef struct {
     uint8_t *batch;   /* the record that later ones are being packed into */
     uint64_t offered; /* the position before which an abandoned frame may have left bytes */
     size_t offset;    /* of the next frame to read in the current record */
+    ring_size_t size;
+    enum { STRANGER, POLLED, PARKED, OUTGOING } role;
+    uint64_t swept;                    /* the ring's position at the last sweep */
+    struct introduction *introduction; /* until an outgoing link's hello has left */
+    sw_deadline_t patience;            /* with a lack of descriptors, once there has been one */
     sw_watch_t socket;
     sw_watch_t process; /* since a forked child would keep the socket open */
     sw_segment_t memory;
@@ -64,11 +86,20 @@ static inline shm_t *shm_of(sw_transport_t *base)
     return sw_container(base, shm_t, base);
 }
 
-/* connect.c */
-void sw_shm_report_loss(shm_link_t *link, sw_status_t status);
-void sw_shm_accept(sw_watch_t *watch);
+/* idle.c: which incoming links a poll looks at. */
+void sw_shm_watch(shm_t *shm, shm_link_t *link);
+void sw_shm_unwatch(shm_t *shm, shm_link_t *link);
+void sw_shm_tend_idle(shm_t *shm);
 
-/* traffic.c: entries of the two tables. */
+/* link.c */
+shm_link_t *sw_shm_link_create(shm_t *shm);
+void sw_shm_close(sw_link_t *base, bool dead);
+void sw_shm_report_loss(shm_link_t *link, sw_status_t status);
+void sw_shm_on_packet(sw_watch_t *watch);
+
+/* traffic.c */
+size_t sw_shm_link_bytes(void);
+void sw_shm_attach(shm_link_t *link); /* to its `memory` */
 void *sw_shm_reserve(sw_link_t *base, size_t bytes);
 void sw_shm_commit(sw_link_t *base, size_t bytes);
 void sw_shm_flush(sw_link_t *base, bool frames);
