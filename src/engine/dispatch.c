@@ -19,47 +19,84 @@ static sw_status_t receive_own(sw_ep_t *ep, const sw_frame_t *frame)
     return SW_OK;
 }
 
-static bool receive(void *owner, sw_frame_header_t header, const void *head, const void *data)
+static const sw_host_t *host_for(const sw_ep_t *ep, sw_frame_header_t header)
 {
-    sw_ep_t *ep = owner;
-    sw_engine_t *engine = ep->engine;
-    sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
-    ep->frames_in++;
-    if (sw_unlikely(header.plugin == SW_PLUGIN_ENGINE && header.kind == SW_FRAME_BYE))
-        sw_ep_bye(ep, &frame);
-    if (sw_unlikely(ep->discarding))
-        return true;
-
     unsigned number = header.plugin < SW_MAX_PLUGINS ? ep->plugins[header.plugin] : UINT8_MAX;
+    return number < ep->engine->host_count ? &ep->engine->hosts[number] : NULL;
+}
+
+static sw_contact_t *contact_for(const sw_ep_t *ep, const sw_host_t *host)
+{
+    return &ep->plugin_eps[host - ep->engine->hosts].contact;
+}
+
+SW_ALWAYS_INLINE void account(sw_ep_t *ep, sw_frame_header_t header)
+{
+    ep->engine->work++;
+    ep->counters->received += sw_frame_bytes(header);
+}
+
+SW_RARE sw_status_t dispatch_rare(sw_ep_t *ep, sw_frame_header_t header, const void *head,
+                                  const void *data)
+{
+    sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
+    if (header.plugin == SW_PLUGIN_ENGINE && header.kind == SW_FRAME_BYE)
+        sw_ep_bye(ep, &frame);
+    if (ep->discarding)
+        return SW_OK;
+    if (header.plugin == SW_PLUGIN_ENGINE)
+        return receive_own(ep, &frame);
+    const sw_host_t *host = host_for(ep, header);
+    if (!host || !host->plugin.frame)
+        return sw_fail(SW_ERR_NOT_FOUND, "a frame went to a plugin that only one end has loaded");
+    account(ep, header);
+    return host->plugin.frame(host->state, contact_for(ep, host), &frame);
+}
+
+/* Every frame but a run of small messages comes through here. SW_ERR_AGAIN asks for a break, and
+ * SW_PENDING, which only a link that `keeps` frames is told, for the frame to stay in it. */
+SW_ALWAYS_INLINE sw_status_t dispatch(sw_ep_t *ep, sw_frame_header_t header, const void *head,
+                                      const void *data, bool keeps)
+{
     sw_status_t status;
-    if (sw_likely(number < engine->host_count && engine->hosts[number].plugin.frame)) {
-        sw_host_t *host = &engine->hosts[number];
-        engine->work++;
-        ep->counters->received += sw_frame_bytes(header);
-        status = host->plugin.frame(host->state, &ep->plugin_eps[number].contact, &frame);
-    } else if (header.plugin == SW_PLUGIN_ENGINE) {
-        status = receive_own(ep, &frame);
+    /* The transfer plugin has the same number everywhere. */
+    if (sw_likely(header.plugin == SW_PLUGIN_TRANSFER && !ep->discarding)) {
+        sw_contact_t *contact = &ep->plugin_eps[SW_PLUGIN_TRANSFER].contact;
+        sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
+        /* Only a link within a host can keep a frame, and a lost peer's are wanted at once. */
+        if (keeps && header.kind <= SW_FRAME_FRAGMENT && contact->maps && !ep->answered &&
+            sw_transfer_defers(contact, &frame, ep->engine->upkeep_time))
+            return SW_PENDING;
+        account(ep, header);
+        status = sw_transfer_frame(ep->engine->hosts[SW_PLUGIN_TRANSFER].state, contact, &frame);
     } else {
-        status = sw_fail(SW_ERR_NOT_FOUND, "a frame went to a plugin that only one end has loaded");
+        status = dispatch_rare(ep, header, head, data);
+        status = status > SW_OK ? SW_ERR_AGAIN : status;
     }
     if (sw_unlikely(status < SW_ERR_AGAIN)) {
         ep->discarding = true;
         sw_ep_fail(ep, status);
     }
-    return status == SW_OK;
+    return status;
+}
+
+static bool receive(void *owner, sw_frame_header_t header, const void *head, const void *data)
+{
+    sw_ep_t *ep = owner;
+    ep->frames_in++;
+    return dispatch(ep, header, head, data, false) == SW_OK;
 }
 
 static void *land(void *owner, sw_frame_header_t header, const void *head, uint64_t *ahead)
 {
     sw_ep_t *ep = owner;
     sw_engine_t *engine = ep->engine;
-    unsigned number = header.plugin < SW_MAX_PLUGINS ? ep->plugins[header.plugin] : UINT8_MAX;
-    if (ep->discarding || number >= engine->host_count || !engine->hosts[number].plugin.land)
+    const sw_host_t *host = host_for(ep, header);
+    if (ep->discarding || !host || !host->plugin.land)
         return NULL;
-    const sw_host_t *host = &engine->hosts[number];
     sw_frame_t frame = {header.kind, header.head_length, head, NULL, header.data_length};
     sw_piece_t piece;
-    if (!host->plugin.land(host->state, &ep->plugin_eps[number].contact, &frame, &piece) ||
+    if (!host->plugin.land(host->state, contact_for(ep, host), &frame, &piece) ||
         piece.length != header.data_length)
         return NULL;
     *ahead = piece.ahead;
@@ -111,25 +148,6 @@ SW_RARE const uint8_t *match_run(sw_ep_t *ep, const uint8_t *start, const uint8_
     return at;
 }
 
-/* The common cases of receive(); the transfer plugin has the same number everywhere.
- * SW_PENDING if the frame is to stay in the link. */
-SW_ALWAYS_INLINE sw_status_t take(sw_ep_t *ep, sw_frame_header_t header, const uint8_t *head)
-{
-    const uint8_t *data = head + header.head_length;
-    if (sw_unlikely(header.plugin != SW_PLUGIN_TRANSFER || ep->discarding))
-        return receive(ep, header, head, data) ? SW_OK : SW_ERR_AGAIN;
-
-    sw_contact_t *contact = &ep->plugin_eps[SW_PLUGIN_TRANSFER].contact;
-    sw_frame_t frame = {header.kind, header.head_length, head, data, header.data_length};
-    /* Only a link within a host can keep a frame, and a lost peer's are wanted at once. */
-    if (header.kind == SW_FRAME_EAGER && contact->maps && !ep->answered &&
-        sw_transfer_defers(contact, &frame, ep->engine->upkeep_time))
-        return SW_PENDING;
-    ep->engine->work++;
-    ep->counters->received += sw_frame_bytes(header);
-    return sw_transfer_frame(ep->engine->hosts[SW_PLUGIN_TRANSFER].state, contact, &frame);
-}
-
 SW_RARE size_t unpack(sw_ep_t *ep, const uint8_t *bytes, size_t at, size_t length, bool *more)
 {
     sw_status_t status = SW_OK;
@@ -140,16 +158,13 @@ SW_RARE size_t unpack(sw_ep_t *ep, const uint8_t *bytes, size_t at, size_t lengt
         memcpy(&header, bytes + at, sizeof header);
         if (sw_unlikely(sw_frame_bytes(header) > length - at))
             return SW_MALFORMED;
-        status = take(ep, header, bytes + at + sizeof header);
+        const uint8_t *head = bytes + at + sizeof header;
+        status = dispatch(ep, header, head, head + header.head_length, true);
         if (sw_unlikely(status == SW_PENDING))
             break;
         at += sw_round_up(sw_frame_bytes(header), 8);
         if (header.kind == SW_FRAME_EAGER && status == SW_OK && !ep->discarding)
             at = (size_t)(match_run(ep, bytes + at, bytes + length) - bytes);
-    }
-    if (sw_unlikely(status < SW_ERR_AGAIN)) {
-        ep->discarding = true;
-        sw_ep_fail(ep, status);
     }
     *more = status == SW_OK;
     return at;

@@ -58,6 +58,9 @@ SW_ALWAYS_INLINE bool look_around(sw_engine_t *engine)
             if (!wq->in_call)
                 sw_wq_intake(wq);
     }
+    /* Before reading, so that two ends of an exchange both copy in and then both copy out. */
+    if (!sw_list_empty(&engine->queues.pending_eps))
+        sw_pending_retry(engine);
     /* Before polling, which on a network takes a system call that these should not wait for. */
     flush_links(engine);
 
@@ -91,8 +94,6 @@ SW_ALWAYS_INLINE bool pass(sw_engine_t *engine, sw_wq_t *polled, sw_handover_t *
      * wait for company instead. */
     if (!engine->peers.networked)
         flush_links(engine);
-    if (!sw_list_empty(&engine->queues.pending_eps))
-        sw_pending_retry(engine);
 
     sw_activity_t activity = engine->queues.gpu_count ? SW_WATCHING : SW_IDLE;
     activity =

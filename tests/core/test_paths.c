@@ -33,25 +33,37 @@ static void send_large(rank_t *self, uint8_t *bytes)
     assert_true(has_pattern(bytes, LARGE, 1));
 }
 
-RANKS_TEST(a_message_between_shared_regions_is_copied_once_by_both_ends, 2)
+RANKS_TEST(a_message_from_a_shared_region_is_copied_once_by_its_receiver, 2)
 {
-    uint8_t *bytes = make_buffer(self, LARGE, true, 0).bytes;
-    send_large(self, bytes); /* after which the sender's region is mapped */
-    uint64_t before = path_bytes(self->worker, "mapped");
-    barrier(self);
-    send_large(self, bytes);
-    assert_int_equal(path_bytes(self->worker, "mapped") - before, LARGE / 2);
-    assert_int_equal(total(self, "mapped"), 2 * LARGE);
+    for (uint64_t shared = 0; shared < 2; shared++) {
+        send_large(self, make_buffer(self, LARGE, self->rank == 0 || shared, 0).bytes);
+        assert_int_equal(path_bytes(self->worker, "mapped"), self->rank * (shared + 1) * LARGE);
+    }
     assert_in_range(total(self, "frames"), 1, HEADERS);
 }
 
-RANKS_TEST(a_message_with_one_shared_region_is_copied_once, 2)
+/* A sender that was held up could otherwise write after the receive had failed. */
+RANKS_TEST(no_sender_writes_a_receive_buffer, 2)
 {
-    for (uint32_t shared = 0; shared < 2; shared++) {
-        send_large(self, make_buffer(self, LARGE, self->rank == shared, 0).bytes);
-        assert_int_equal(total(self, "mapped"), (shared + 1) * LARGE);
-    }
-    assert_in_range(total(self, "frames"), 1, HEADERS);
+    send_large(self, make_buffer(self, LARGE, self->rank == 1, 0).bytes);
+    assert_int_equal(total(self, "mapped"), 0);
+    assert_in_range(total(self, "process_vm") + total(self, "frames"), LARGE, LARGE + HEADERS);
+}
+
+RANKS_TEST(puts_and_gets_on_malloc_memory_go_as_frames, 2)
+{
+    buffer_t target = make_buffer(self, LARGE, false, 0);
+    uint8_t *bytes = make_buffer(self, LARGE, false, 0).bytes;
+    sw_remote_t theirs = share(self, target.region);
+    fill_pattern(bytes, LARGE, self->rank);
+    assert_ok(sw_put(self->queue, self->other, theirs, bytes, LARGE, 0, 0));
+    finish(self->queue);
+    memset(bytes, 0, LARGE);
+    assert_ok(sw_get(self->queue, self->other, theirs, bytes, LARGE, 0, 0));
+    finish(self->queue);
+    assert_true(has_pattern(bytes, LARGE, self->rank));
+    assert_in_range(total(self, "frames"), 4 * LARGE, 4 * LARGE + HEADERS);
+    assert_int_equal(total(self, "mapped") + total(self, "process_vm"), 0);
 }
 
 RANKS_TEST(puts_and_gets_on_a_shared_region_need_no_frames, 2)
@@ -119,8 +131,9 @@ RANKS_TEST(small_messages_skip_the_general_path, 2)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        EACH_PLACEMENT(a_message_between_shared_regions_is_copied_once_by_both_ends, SHM),
-        EACH_PLACEMENT(a_message_with_one_shared_region_is_copied_once, SHM),
+        EACH_PLACEMENT(a_message_from_a_shared_region_is_copied_once_by_its_receiver, SHM),
+        EACH_PLACEMENT(no_sender_writes_a_receive_buffer, SHM),
+        EACH_PLACEMENT(puts_and_gets_on_malloc_memory_go_as_frames, SHM),
         EACH_PLACEMENT(puts_and_gets_on_a_shared_region_need_no_frames, SHM),
         EACH_PLACEMENT(a_collective_on_shared_regions_needs_no_frames, SHM),
         EACH_PLACEMENT(a_large_message_leaves_by_tcp_from_where_it_lies, TCP),

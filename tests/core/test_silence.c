@@ -209,7 +209,9 @@ static void send_too_late(end_t *end)
 {
     move_message(end, true, end->ordinary, SW_OK);
     memset(end->ordinary, 1, PAIR_BYTES);
-    assert_ok(sw_send(end->queue, end->peer, 1, end->ordinary, PAIR_BYTES, 0, 0));
+    /* A list, which the receiver cannot pull by itself. */
+    struct iovec halves[] = {{end->ordinary, PAIR_BYTES / 2}, {end->ordinary, PAIR_BYTES / 2}};
+    assert_ok(sw_send(end->queue, end->peer, 1, halves, 2, SW_IOV, 0));
     sw_completion_t done;
     assert_fails(sw_poll(end->queue, &done), SW_ERR_AGAIN, NULL);
     tell(end, 0);

@@ -117,6 +117,12 @@ static inline uint64_t sw_engine_timeout(const sw_engine_t *engine)
     return engine->config.timeout_ms * SW_MS;
 }
 
+/* Whether a program's own calls drive a worker of this placement. */
+static inline bool sw_runs_in_calls(uint32_t placement)
+{
+    return placement != SW_WORKER_PROCESS && placement != SW_WORKER_THREAD;
+}
+
 /* plugins.c */
 sw_status_t sw_plugins_open(sw_engine_t *engine, const sw_plugin_t *const *builtins,
                             sw_message_t *names, const char *plugin_path);

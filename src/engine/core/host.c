@@ -7,6 +7,16 @@ SW_HOT void sw_host_count(sw_host_t *host, sw_data_path_t path, uint64_t bytes)
     host->paths[path] += bytes;
 }
 
+void sw_host_worked(sw_host_t *host)
+{
+    host->engine->work++;
+}
+
+bool sw_host_is_inline(const sw_host_t *host)
+{
+    return sw_runs_in_calls(host->engine->config.placement);
+}
+
 void *sw_host_alloc(sw_host_t *host, size_t length)
 {
     return sw_pool_get(&host->engine->pool, length);

@@ -5,9 +5,17 @@
  * random word that it clears before it takes its buffers back from a lost worker. The token also
  * proves that a pid, which may be reused or of another namespace, is that program's. */
 #include "engine/peer/endpoint.h"
+#include "plugins/common/host.h"
 
 #include <errno.h>
 #include <sys/uio.h>
+
+bool sw_host_both_inline(sw_contact_t *contact)
+{
+    const sw_ep_t *ep = sw_plugin_ep_of(contact)->ep;
+    return contact->maps && sw_runs_in_calls(ep->engine->config.placement) &&
+           sw_runs_in_calls(ep->addr.head.placement);
+}
 
 bool sw_host_expose(sw_host_t *host, uint64_t address, uint64_t length, sw_remote_t *place)
 {

@@ -12,4 +12,12 @@ bool sw_host_is_about_to_sleep(const sw_host_t *host);
 /* For bytes that the plugin has moved by itself. The worker counts those of its own calls. */
 void sw_host_count(sw_host_t *host, sw_data_path_t path, uint64_t bytes);
 
+/* Says that the pass was not idle, although it may have sent and completed nothing. */
+void sw_host_worked(sw_host_t *host);
+
+/* Whether the program's own calls drive the worker; and whether that also holds for the peer, which
+ * is on this host. */
+bool sw_host_is_inline(const sw_host_t *host);
+bool sw_host_both_inline(sw_contact_t *contact);
+
 #endif

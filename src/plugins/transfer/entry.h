@@ -61,14 +61,19 @@ bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *data, siz
 bool sw_transfer_post(void *state, sw_recv_desc_t *desc, uint64_t tag, sw_peer_t from);
 bool sw_transfer_post_quickly(void *state, sw_recv_desc_t *desc, uint64_t tag, sw_peer_t from);
 
-/* For the engine to send a SW_FRAME_EAGER by itself: whether it may, and that it has. */
+/* For the engine to send a SW_FRAME_EAGER by itself: whether it may; and spending the credit and
+ * writing the head into the frame's room, which returns where the data goes. */
 bool sw_eager_allowed(const sw_contact_t *contact, size_t length);
-void sw_eager_charge(sw_contact_t *contact, size_t length);
+void *sw_eager_begin(sw_contact_t *contact, void *room, uint64_t tag, size_t length);
 
 void sw_transfer_cancel(void *state, sw_recv_desc_t *desc);
 
-/* ---- The engine's: each frees the receive descriptor
- * ---------------------------------------------------- */
+/* ---- The engine's ------------------------------------------------------------------------- */
+
+/* Whether the program's post is waiting for this offer of the command to return. */
+bool sw_command_in_post(sw_command_t *command);
+
+/* Each of the rest frees the receive descriptor. */
 
 /* For a message that has the tag and peer asked for, and fits. False, with the receive descriptor
  * kept, if the worker cannot write the buffer in place. */

@@ -6,14 +6,15 @@
 
 enum {
     /* Messages. */
-    SW_FRAME_EAGER,   /* a bare tag, and the data: the short form of a charged MESSAGE */
-    SW_FRAME_MESSAGE, /* sw_message_head_t, and the data or, for a large one, where it lies */
-    SW_FRAME_CREDIT,  /* bytes that the sender may spend again */
-    SW_FRAME_CTS,     /* sw_cts_head_t: a large message is matched, send it */
-    SW_FRAME_DATA,    /* sw_step_head_t with the offset; no data if it was copied directly */
-    SW_FRAME_ABORT,   /* sw_step_head_t with a status, and the reason: no more data comes */
-    SW_FRAME_RETRACT, /* sw_step_head_t with the tag: drop the message if it is unmatched */
-    SW_FRAME_FIN,     /* sw_step_head_t with whether it was retracted */
+    SW_FRAME_EAGER,    /* a bare tag, and the data: the short form of a charged MESSAGE */
+    SW_FRAME_FRAGMENT, /* sw_message_head_t, and the next part of the data */
+    SW_FRAME_MESSAGE,  /* sw_message_head_t, and the data or, for a large one, where it lies */
+    SW_FRAME_CREDIT,   /* bytes that the sender may spend again */
+    SW_FRAME_CTS,      /* sw_cts_head_t: a large message is matched and cannot be pulled, send it */
+    SW_FRAME_DATA,     /* sw_step_head_t with the offset, and the data */
+    SW_FRAME_ABORT,    /* sw_step_head_t with a status, and the reason: no more data comes */
+    SW_FRAME_RETRACT,  /* sw_step_head_t with the tag: drop the message if it is unmatched */
+    SW_FRAME_FIN,      /* sw_step_head_t with whether it was retracted */
 
     /* One-sided requests. The target answers each operation in order, and keeps no queue. */
     SW_FRAME_PUT,        /* sw_chunk_head_t, or just the place if it is whole; and the data */
@@ -47,7 +48,6 @@ typedef struct {
 typedef struct {
     uint32_t id, receiver_id;
     uint64_t length;
-    sw_remote_t place; /* where the sender may copy to, or a key of zero */
 } sw_cts_head_t;
 
 typedef struct {

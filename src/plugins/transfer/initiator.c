@@ -46,19 +46,27 @@ SW_ALWAYS_INLINE sw_status_t await_answer(sw_transfer_ep_t *ep, sw_command_t *co
     return SW_PENDING;
 }
 
-/* One slice of a mapped transfer; SW_ERR_AGAIN if more remain. */
-SW_ALWAYS_INLINE sw_status_t copy_slice(sw_transfer_ep_t *ep, sw_command_t *command,
-                                        const sw_payload_t *data, uint8_t *theirs, bool to_peer)
+/* One turn of a mapped transfer; SW_ERR_AGAIN if more remains. */
+static sw_status_t copy_mapped(sw_transfer_ep_t *ep, sw_command_t *command,
+                               const sw_payload_t *data, uint8_t *theirs, bool to_peer)
 {
     sw_host_t *host = ep->transfer->host;
-    uint64_t done = command->progress;
-    uint64_t end = done + sw_min(data->length - done, SW_SLICE);
-    sw_status_t status = to_peer
-                             ? sw_payload_read(host, data, done, end - done, end, theirs + done)
-                             : sw_payload_write(host, data, done, end - done, end, theirs + done);
-    command->progress = end;
-    sw_host_count(host, SW_BY_MAPPED, end - done);
-    return sw_likely(status != SW_OK || end == data->length) ? status : SW_ERR_AGAIN;
+    if (data->carried) {
+        sw_host_count(host, SW_BY_MAPPED, data->length);
+        return sw_payload_read(host, data, 0, data->length, data->length, theirs);
+    }
+    sw_status_t status = SW_OK;
+    while (status == SW_OK && command->progress < data->length) {
+        uint64_t left = data->length <= SMALL ? SMALL : sw_turn_left(ep);
+        if (left == 0)
+            return SW_ERR_AGAIN;
+        sw_piece_t piece = sw_payload_piece(data, command->progress, left, data->length);
+        status = sw_mover_copy(host, &piece, theirs + command->progress, data->length, to_peer);
+        command->progress += piece.length;
+        if (data->length > SMALL)
+            sw_turn_spend(ep, piece.length);
+    }
+    return status;
 }
 
 /* ---- Puts --------------------------------------------------------------------------------- */
@@ -87,7 +95,7 @@ SW_ALWAYS_INLINE sw_status_t put_mapped(sw_transfer_ep_t *ep, sw_command_t *comm
     if (status == SW_OK && command->op == SW_OP_PUT_SIGNAL)
         status = map_word(ep, args->signal, SW_ACCESS_WRITE, &signal);
     if (status == SW_OK && has_data)
-        status = copy_slice(ep, command, data, target, true);
+        status = copy_mapped(ep, command, data, target, true);
     if (status != SW_OK)
         return status;
 
@@ -108,9 +116,10 @@ SW_ALWAYS_INLINE sw_status_t put_frames(sw_transfer_ep_t *ep, sw_command_t *comm
 {
     const sw_remote_t *target = command->args;
     sw_contact_t *contact = ep->contact;
-    uint64_t stop = command->progress + SW_BURST;
     sw_status_t status;
     do {
+        if (data->length > SMALL && sw_turn_left(ep) == 0)
+            return SW_ERR_AGAIN;
         uint64_t done = command->progress;
         uint64_t length = sw_min(data->length - done, contact->max_data);
         *head = (sw_chunk_head_t){sw_remote_at(*target, done), data->length - done - length};
@@ -118,9 +127,10 @@ SW_ALWAYS_INLINE sw_status_t put_frames(sw_transfer_ep_t *ep, sw_command_t *comm
                                    length, data->length);
         if (sw_likely(status == SW_OK)) {
             command->progress += length;
+            sw_turn_spend(ep, length);
             sw_op_of(command)->stage = SW_STAGE_PUT;
         }
-    } while (status == SW_OK && head->ahead > 0 && command->progress < stop);
+    } while (status == SW_OK && head->ahead > 0);
 
     if (sw_likely(status == SW_OK && head->ahead == 0)) {
         ep->credit -= kind == SW_FRAME_PUT_IMM ? SW_MESSAGE_COST : 0;
@@ -146,7 +156,7 @@ SW_RARE sw_status_t put_slowly(sw_transfer_ep_t *ep, sw_command_t *command)
     sw_status_t status = sw_payload_parse(command, fixed, &data);
     if (sw_unlikely(status != SW_OK))
         return status;
-    if (sw_unlikely(must_wait(ep, true) ||
+    if (sw_unlikely(must_wait(ep, true) || sw_left_to_pass(command, data.length) ||
                     (command->op == SW_OP_PUT_IMM && ep->credit < SW_MESSAGE_COST)))
         return SW_ERR_AGAIN;
 
@@ -287,8 +297,10 @@ sw_status_t sw_get_start(sw_transfer_ep_t *ep, sw_command_t *command)
 
     void *mapped = NULL;
     status = map(ep, *source, op->data.length, SW_ACCESS_READ, &mapped);
+    if (status == SW_OK && sw_left_to_pass(command, op->data.length))
+        return SW_ERR_AGAIN;
     if (status == SW_OK)
-        return copy_slice(ep, command, &op->data, mapped, false);
+        return copy_mapped(ep, command, &op->data, mapped, false);
     if (status == SW_ERR_UNSUPPORTED)
         status = sw_payload_keep(ep->transfer->host, &op->data);
     if (status != SW_OK)

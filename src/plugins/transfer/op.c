@@ -40,7 +40,7 @@ sw_transfer_ep_t *sw_transfer_ep_create(sw_transfer_t *transfer, sw_contact_t *c
     *ep = (sw_transfer_ep_t){.transfer = transfer,
                              .contact = contact,
                              .credit = SW_CREDIT,
-                             .get_window = 4 * (uint64_t)contact->max_data};
+                             .get_window = (contact->maps ? 8 : 4) * (uint64_t)contact->max_data};
     sw_list_init(&ep->copies);
     sw_list_init(&ep->copying);
     sw_list_init(&ep->cts_due);

@@ -2,7 +2,7 @@
 #ifndef SW_TRANSFER_PAYLOAD_H
 #define SW_TRANSFER_PAYLOAD_H
 
-#include "base/util.h"
+#include "base/copy.h"
 
 #include <sidewire/format.h>
 #include <sidewire/plugin.h>
@@ -66,7 +66,7 @@ SW_ALWAYS_INLINE sw_status_t sw_payload_read(sw_host_t *host, const sw_payload_t
                                              void *to)
 {
     if (payload->carried) {
-        sw_copy(to, (const uint8_t *)payload->bytes + offset, length);
+        sw_copy_to_shared(to, (const uint8_t *)payload->bytes + offset, length);
         return SW_OK;
     }
     if (sw_unlikely(payload->bytes))

@@ -120,6 +120,23 @@ static sw_status_t deliver(sw_posted_t *posted, sw_transfer_ep_t *ep, const sw_m
 
 /* ---- A message comes ---------------------------------------------------------------------- */
 
+static bool is_receive(sw_posted_t *posted)
+{
+    return posted->in_desc || sw_op_command(sw_posted_op(posted))->op == SW_OP_RECV;
+}
+
+sw_op_t *sw_receive_take(sw_transfer_ep_t *ep, uint64_t tag)
+{
+    sw_posted_t *posted = sw_posted_find(ep, tag);
+    if (!posted || !is_receive(posted))
+        return NULL;
+    sw_posted_remove(ep->transfer, ep, posted);
+    sw_op_t *op = expand(posted);
+    if (op)
+        sw_op_begin(op, SW_STAGE_RECEIVING, ep);
+    return op;
+}
+
 sw_status_t sw_message_arrive(sw_transfer_ep_t *ep, const sw_message_head_t *head, const void *data,
                               size_t length)
 {
@@ -129,7 +146,7 @@ sw_status_t sw_message_arrive(sw_transfer_ep_t *ep, const sw_message_head_t *hea
     if (sw_unlikely(length != expected))
         return sw_malformed();
     for (sw_posted_t *posted; (posted = sw_posted_find(ep, head->tag));) {
-        if (posted->in_desc || sw_op_command(sw_posted_op(posted))->op == SW_OP_RECV) {
+        if (is_receive(posted)) {
             sw_posted_remove(ep->transfer, ep, posted);
             return deliver(posted, ep, head, data, length);
         }
@@ -159,8 +176,11 @@ bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t
 {
     sw_transfer_ep_t *ep = contact->state;
     uint64_t tag;
-    if (!ep || (!is_streaming(ep) && ep->wait_until == 0) ||
-        !sw_head_read(frame, &tag, sizeof tag) || sw_posted_find(ep, tag))
+    if (!ep || (!is_streaming(ep) && ep->wait_until == 0) || frame->head_length < sizeof tag ||
+        ep->arriving.done > 0)
+        return false;
+    memcpy(&tag, frame->head, sizeof tag);
+    if (sw_posted_find(ep, tag))
         return false;
     if (sw_unlikely(tick != ep->paced_at) && has_slowed(ep, tick))
         ep->wait_until = ep->matched_in = 0;

@@ -1,20 +1,9 @@
 /* Messages whose data waits at the sender until they are matched.
  *
- * On one host it then takes a single copy if either buffer is in an allocated region: the receiver
- * pulls, or else the sender pushes. Between ordinary buffers the receiver fetches it through the
- * kernel. Otherwise it streams in frames. In every case the receiver's FIN ends the send, even a
- * failed one, since only that proves that no link still reads the buffer. */
+ * On one host the receiver then pulls it if it can, and otherwise it streams in frames. In every
+ * case the receiver's FIN ends the send, even a failed one, since only that proves that no link
+ * still reads the buffer. */
 #include "plugins/transfer/transfer.h"
-
-#include <stdatomic.h>
-
-/* When both buffers are mapped, the sender copies the first half while the receiver copies the
- * second: two cores and two caches move more than one memcpy can. Below this size the extra frames
- * cost more. */
-enum { SHARE_FROM = 32 * 1024 };
-
-/* Enough to spread the cost of a system call, and little enough to stay in the core's cache. */
-enum { BOUNCE_BYTES = 256 * 1024 };
 
 static bool sends(const sw_op_t *op)
 {
@@ -99,86 +88,9 @@ static uint64_t wanted(const sw_op_t *op)
     return sw_min(op->moving.length, op->data.length);
 }
 
-/* How much of a receive the sender is asked for. */
-static uint64_t senders_part(const sw_op_t *op)
-{
-    return op->moving.shared ? wanted(op) / 2 & ~(uint64_t)(SW_APART - 1) : wanted(op);
-}
-
-static sw_status_t map_theirs(const sw_op_t *op, void **mapped)
-{
-    sw_status_t status = sw_host_map(op->ep->contact, op->moving.place, wanted(op), 0, mapped);
-    return status == SW_OK || status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
-}
-
-/* One slice, between our buffer and the peer's mapped one. SW_ERR_UNSUPPORTED if there is none. */
-static sw_status_t copy_slice(sw_op_t *op)
-{
-    uint64_t total = wanted(op);
-    void *mapped = NULL;
-    sw_status_t status = map_theirs(op, &mapped);
-    if (status != SW_OK)
-        return status;
-
-    sw_host_t *host = op->ep->transfer->host;
-    uint64_t done = op->moving.done;
-    uint64_t length = sw_min(total - done, SW_SLICE);
-    uint8_t *theirs = (uint8_t *)mapped + done;
-    op->moving.done += length;
-    sw_host_count(host, SW_BY_MAPPED, length);
-    return sends(op) ? sw_payload_read(host, &op->data, done, length, done + length, theirs)
-                     : sw_payload_write(host, &op->data, done, length, done + length, theirs);
-}
-
-/* Where the sender can copy to, if anywhere. */
-static sw_remote_t own_place(const sw_op_t *op)
-{
-    sw_remote_t place = {0};
-    if (op->ep->contact->maps && !op->data.bytes)
-        sw_host_locate(op->ep->transfer->host, op->data.address, wanted(op), &place);
-    return place;
-}
-
-/* One slice of the sender's ordinary memory. The kernel copies only to or from the worker's own
- * address space, so a buffer outside that takes a second copy. */
-static sw_status_t fetch_slice(sw_op_t *op)
-{
-    sw_host_t *host = op->ep->transfer->host;
-    sw_contact_t *contact = op->ep->contact;
-    uint64_t done = op->moving.done;
-    uint64_t left = wanted(op) - done;
-    sw_remote_t source = sw_remote_at(op->moving.place, done);
-    void *target = op->data.bytes ? NULL : sw_host_pointer(host, op->data.address + done, left);
-    uint64_t length = sw_min(left, target ? SW_BURST : BOUNCE_BYTES);
-    op->moving.done += length;
-    if (target)
-        return sw_host_fetch(contact, source, length, target);
-
-    void *bounce = sw_host_alloc(host, length);
-    sw_status_t status = bounce ? sw_host_fetch(contact, source, length, bounce) : sw_fail_memory();
-    if (status == SW_OK)
-        status = sw_payload_write(host, &op->data, done, length, done + length, bounce);
-    sw_host_free(host, bounce, length);
-    return status;
-}
-
-static sw_status_t pull_slice(sw_op_t *op)
-{
-    sw_status_t status = copy_slice(op);
-    /* Into a buffer that it can map, the sender's copy is the faster. */
-    if (status == SW_ERR_UNSUPPORTED && own_place(op).key == 0)
-        return fetch_slice(op);
-    if (status != SW_OK)
-        return status;
-    /* Had the send failed during the copy, its buffer could hold something else by now. Pairs with
-     * the stores in shm_close() and sw_worker_lose(). */
-    atomic_thread_fence(memory_order_acquire);
-    return map_theirs(op, &(void *){NULL});
-}
-
 static void ask_for_data(const sw_op_t *op)
 {
-    sw_cts_head_t head = {op->moving.their_id, op->moving.id, senders_part(op), own_place(op)};
+    sw_cts_head_t head = {op->moving.their_id, op->moving.id, wanted(op)};
     sw_host_send(op->ep->contact, SW_FRAME_CTS, &head, sizeof head, NULL, 0);
 }
 
@@ -210,77 +122,65 @@ static void ask_in_good_time(sw_op_t *op)
         ask_for_the_rest(ep);
 }
 
-static step_t pull(sw_op_t *op)
+static sw_status_t pull_piece(sw_op_t *op, uint64_t most)
 {
-    sw_status_t status = wanted(op) > 0 ? pull_slice(op) : SW_OK;
-    if (status == SW_ERR_AGAIN)
-        return STEP_BLOCKED;
-    if (status == SW_OK && op->moving.done < wanted(op))
-        return STEP_MORE;
-
-    if (status == SW_ERR_UNSUPPORTED && !op->moving.shared) {
-        ask_for_data(op);
-        await_data(op);
-        return STEP_DONE;
-    }
-    if (status == SW_ERR_UNSUPPORTED)
-        status = sw_fail(SW_ERR_KEY, "%s revoked the region that it was sending from",
-                         op->ep->contact->name);
-    if (status != SW_OK)
-        sw_op_spoil(op, status);
-    if (op->moving.shared && !op->moving.sender_done)
-        await_data(op);
-    else
-        end(op, SW_OK);
-    return STEP_DONE;
+    sw_piece_t piece = sw_payload_piece(&op->data, op->moving.done, most, wanted(op));
+    sw_status_t status = sw_mover_pull(op->ep->transfer->host, op->ep->contact,
+                                       sw_remote_at(op->moving.place, op->moving.done), &piece);
+    op->moving.done += status == SW_OK ? piece.length : 0;
+    return status;
 }
 
-/* The sender has done its part of a receive, or given up. */
-static void hear_sender(sw_op_t *op)
-{
-    op->moving.sender_done = true;
-    if (op->stage == SW_STAGE_RECEIVING)
-        end(op, SW_OK);
-}
-
-static sw_status_t stream(sw_op_t *op)
+static sw_status_t push_frame(sw_op_t *op)
 {
     sw_contact_t *contact = op->ep->contact;
-    uint64_t total = wanted(op);
-    for (uint64_t stop = sw_min(total, op->moving.done + SW_BURST); op->moving.done < stop;) {
-        sw_step_head_t head = {op->moving.their_id, op->moving.done};
-        uint64_t length = sw_min(total - head.value, contact->max_data);
-        sw_status_t status =
-            sw_payload_stream(op->ep->transfer->host, contact, SW_FRAME_DATA, &head, sizeof head,
-                              &op->data, head.value, length, total);
-        if (status != SW_OK)
-            return status;
-        op->moving.done += length;
-    }
-    return SW_OK;
+    sw_step_head_t head = {op->moving.their_id, op->moving.done};
+    uint64_t length = sw_min(wanted(op) - head.value, contact->max_data);
+    sw_status_t status = sw_payload_stream(op->ep->transfer->host, contact, SW_FRAME_DATA, &head,
+                                           sizeof head, &op->data, head.value, length, wanted(op));
+    op->moving.done += status == SW_OK ? length : 0;
+    return status;
 }
 
-static step_t push(sw_op_t *op)
+static void end_pull(sw_op_t *op, sw_status_t status)
 {
-    sw_status_t status = copy_slice(op);
-    bool direct = status != SW_ERR_UNSUPPORTED;
-    if (!direct) {
-        op->moving.place.key = 0;
-        status = stream(op);
+    if (status == SW_ERR_UNSUPPORTED) {
+        ask_for_data(op);
+        await_data(op);
+        return;
     }
-    if (status == SW_ERR_AGAIN)
-        return STEP_BLOCKED;
-    if (status == SW_OK && op->moving.done < wanted(op))
-        return STEP_MORE;
+    if (status != SW_OK)
+        sw_op_spoil(op, status);
+    end(op, SW_OK);
+}
 
+static void end_push(sw_op_t *op, sw_status_t status)
+{
     op->stage = SW_STAGE_SENT;
     sw_list_remove(&op->node);
     if (status != SW_OK) {
         sw_op_spoil(op, status);
         tell(op, SW_FRAME_ABORT, op->moving.their_id, (uint64_t)(int64_t)status, sw_error());
-    } else if (direct) {
-        tell(op, SW_FRAME_DATA, op->moving.their_id, op->moving.done, NULL);
     }
+}
+
+static step_t move(sw_op_t *op)
+{
+    sw_status_t status = SW_OK;
+    while (status == SW_OK && op->moving.done < wanted(op)) {
+        uint64_t before = op->moving.done;
+        uint64_t left = sw_turn_left(op->ep);
+        if (left == 0)
+            return STEP_MORE;
+        status = sends(op) ? push_frame(op) : pull_piece(op, left);
+        if (status == SW_ERR_AGAIN)
+            return STEP_BLOCKED;
+        sw_turn_spend(op->ep, op->moving.done - before);
+    }
+    if (sends(op))
+        end_push(op, status);
+    else
+        end_pull(op, status);
     return STEP_DONE;
 }
 
@@ -299,15 +199,8 @@ bool sw_rendezvous_poll(sw_transfer_t *transfer)
     bool more = false;
     sw_list_each (ep, &transfer->copying, sw_transfer_ep_t, copying) {
         step_t step = STEP_DONE;
-        for (uint64_t moved = 0; step == STEP_DONE && !sw_list_empty(&ep->copies);) {
-            sw_op_t *op = sw_list_first(&ep->copies, sw_op_t, node);
-            if (moved >= SW_BURST) {
-                step = STEP_MORE;
-                break;
-            }
-            moved += wanted(op);
-            step = sends(op) ? push(op) : pull(op);
-        }
+        while (step == STEP_DONE && !sw_list_empty(&ep->copies))
+            step = move(sw_list_first(&ep->copies, sw_op_t, node));
         more |= step == STEP_MORE;
         if (sw_list_empty(&ep->copies))
             sw_list_remove(&ep->copying);
@@ -325,7 +218,6 @@ void sw_rendezvous_accept(sw_op_t *op, sw_transfer_ep_t *ep, const sw_message_he
     op->moving.length = head->length;
     op->moving.their_id = head->id;
     op->moving.immediate = head->immediate;
-    op->moving.shared = op->moving.sender_done = false;
     sw_status_t status = sw_rendezvous_open(op);
     if (status != SW_OK) {
         finish_receive(op, status);
@@ -334,16 +226,8 @@ void sw_rendezvous_accept(sw_op_t *op, sw_transfer_ep_t *ep, const sw_message_he
     if (source.key == 0 && wanted(op) > 0) {
         await_data(op);
         ask_in_good_time(op);
-        return;
-    }
-
-    schedule(op, SW_STAGE_PULLING);
-    void *mapped;
-    if (wanted(op) >= SHARE_FROM && own_place(op).key != 0 &&
-        sw_host_map(ep->contact, source, wanted(op), 0, &mapped) == SW_OK) {
-        op->moving.shared = true;
-        op->moving.done = senders_part(op);
-        ask_for_data(op);
+    } else {
+        schedule(op, SW_STAGE_PULLING);
     }
 }
 
@@ -361,7 +245,6 @@ static sw_status_t on_cts(sw_transfer_ep_t *ep, const sw_frame_t *frame)
     sw_op_t *op = sw_head_read(frame, &head, sizeof head) ? find(ep, head.id) : NULL;
     if (!op || op->stage != SW_STAGE_RTS_SENT || (op->data.bytes && !op->data.kept))
         return sw_malformed();
-    op->moving.place = head.place;
     op->moving.length = head.length;
     op->moving.their_id = head.receiver_id;
     schedule(op, SW_STAGE_PUSHING);
@@ -370,7 +253,7 @@ static sw_status_t on_cts(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 
 static sw_status_t on_data(sw_op_t *op, uint64_t offset, const sw_frame_t *frame)
 {
-    uint64_t total = senders_part(op);
+    uint64_t total = wanted(op);
     if (!sw_within(offset, frame->data_length, total))
         return sw_malformed();
     if (op->status == SW_OK) {
@@ -380,7 +263,7 @@ static sw_status_t on_data(sw_op_t *op, uint64_t offset, const sw_frame_t *frame
             sw_op_spoil(op, status);
     }
     if (offset + frame->data_length == total)
-        hear_sender(op);
+        end(op, SW_OK);
     return SW_OK;
 }
 
@@ -397,13 +280,12 @@ sw_status_t sw_rendezvous_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame)
     }
 
     sw_op_t *op = find(ep, head.id);
-    bool receiving = op && !sends(op) && !op->moving.sender_done &&
-                     (op->stage == SW_STAGE_RECEIVING || op->moving.shared);
+    bool receiving = op && op->stage == SW_STAGE_RECEIVING;
     if (frame->kind == SW_FRAME_DATA && receiving)
         return on_data(op, head.value, frame);
     if (frame->kind == SW_FRAME_ABORT && receiving) {
         sw_op_spoil(op, sw_fail_from(ep, "could not send its message", (int64_t)head.value, frame));
-        hear_sender(op);
+        end(op, SW_OK);
         return SW_OK;
     }
     if (frame->kind != SW_FRAME_FIN || !op || !sends(op))

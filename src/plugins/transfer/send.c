@@ -1,13 +1,18 @@
-/* Sending a message: at once if it is small and the peer has room, and otherwise as an RTS. */
+/* Sending a message: at once if it is short enough and the peer has room, and otherwise as an RTS.
+ */
 #include "plugins/transfer/transfer.h"
 
+/* The longest messages that go at once. Past each, it is faster for the receiver to pull. */
 enum {
-    EAGER_MAPPED = 2048, /* past this, it is faster for the receiver to copy from our memory */
-    EAGER_LOCAL = 8192,  /* for memory that it cannot map */
+    EAGER_MAPPED = 2048,       /* from a shared region */
+    EAGER_LOCAL = 8192,        /* from other memory */
     EAGER_NETWORK = 64 * 1024, /* past this, the round trip is small beside the data */
-    EXPOSED_FROM = 16 * 1024,  /* below this, a frame is cheaper than a system call */
-    CREDIT_KEPT = 1 << 20      /* for puts with immediate, which cannot wait at the sender */
+    /* Between workers that run on their programs' cores, both copies stay in cache. */
+    FRAGMENTED_MAPPED = 64 * 1024,
+    FRAGMENTED_LOCAL = SW_MAX_EAGER
 };
+
+enum { CREDIT_KEPT = 1 << 20 }; /* for puts with immediate, which cannot wait at the sender */
 
 static sw_status_t send_rts(sw_transfer_ep_t *ep, sw_command_t *command, sw_message_head_t *head,
                             const sw_payload_t *data)
@@ -27,10 +32,8 @@ static sw_status_t send_rts(sw_transfer_ep_t *ep, sw_command_t *command, sw_mess
     sw_remote_t place = {0};
     sw_payload_t where = {.bytes = &place, .length = sizeof place, .carried = true};
     if (head->flags & SW_MESSAGE_LARGE) {
-        if (!data->bytes && ep->contact->maps &&
-            !sw_host_locate(host, data->address, data->length, &place) &&
-            data->length >= EXPOSED_FROM)
-            sw_host_expose(host, data->address, data->length, &place);
+        if (!data->bytes && ep->contact->maps)
+            place = sw_mover_offer(host, data->address, data->length);
         data = &where;
         status = sw_payload_keep(host, &op->data);
     }
@@ -45,29 +48,44 @@ static sw_status_t send_rts(sw_transfer_ep_t *ep, sw_command_t *command, sw_mess
     return status;
 }
 
-static uint64_t eager_limit(const sw_transfer_ep_t *ep, const sw_payload_t *data)
+static uint64_t eager_limit(const sw_transfer_ep_t *ep, const sw_payload_t *data, bool answered)
 {
-    sw_remote_t place;
     if (!ep->contact->maps)
         return sw_min(EAGER_NETWORK, ep->contact->max_data);
-    return !data->bytes && sw_host_locate(ep->transfer->host, data->address, data->length, &place)
-               ? EAGER_MAPPED
-               : EAGER_LOCAL;
+    if (data->bytes)
+        return EAGER_LOCAL;
+    sw_host_t *host = ep->transfer->host;
+    bool mapped = sw_host_locate(host, data->address, data->length, &(sw_remote_t){0});
+    if (!answered && sw_host_both_inline(ep->contact) &&
+        sw_host_pointer(host, data->address, data->length))
+        return mapped ? FRAGMENTED_MAPPED : FRAGMENTED_LOCAL;
+    return mapped ? EAGER_MAPPED : EAGER_LOCAL;
+}
+
+static sw_status_t send_frame(sw_transfer_ep_t *ep, const sw_message_head_t *head,
+                              const sw_payload_t *data)
+{
+    bool plain = head->flags == SW_MESSAGE_CHARGED;
+    return sw_payload_send(
+        ep->transfer->host, ep->contact, plain ? SW_FRAME_EAGER : SW_FRAME_MESSAGE, head,
+        plain ? sizeof head->tag : sizeof *head, data, 0, data->length, data->length);
 }
 
 SW_RARE sw_status_t send_slowly(sw_transfer_ep_t *ep, sw_command_t *command)
 {
     const sw_send_args_t *args = command->args;
     sw_contact_t *contact = ep->contact;
-    sw_host_t *host = ep->transfer->host;
     sw_payload_t data;
     sw_status_t status = sw_payload_parse(command, sizeof *args, &data);
     if (sw_unlikely(status != SW_OK))
         return status;
+    if (ep->short_below == 0 && !(contact->flags & SW_PEER_STRICT))
+        ep->short_below = 1 + (sw_host_both_inline(contact) ? SW_POST_BYTES : EAGER_MAPPED);
 
+    bool answered = (contact->flags & SW_PEER_STRICT) || (command->flags & SW_SYNC);
     uint64_t cost = SW_MESSAGE_COST + data.length;
-    bool charged = data.length <= eager_limit(ep, &data) && ep->credit >= cost + CREDIT_KEPT;
-    bool at_once = charged && !(contact->flags & SW_PEER_STRICT) && !(command->flags & SW_SYNC);
+    bool charged = command->progress > 0 || (data.length <= eager_limit(ep, &data, answered) &&
+                                             ep->credit >= cost + CREDIT_KEPT);
     sw_message_head_t head = {.tag = args->tag,
                               .length = data.length,
                               .immediate = (uint32_t)args->immediate,
@@ -76,9 +94,13 @@ SW_RARE sw_status_t send_slowly(sw_transfer_ep_t *ep, sw_command_t *command)
         head.flags |= SW_MESSAGE_CHARGED;
     else if (data.length > SW_UNCHARGED_MAX)
         head.flags |= SW_MESSAGE_LARGE;
-    status = at_once ? sw_payload_send(host, contact, SW_FRAME_MESSAGE, &head, sizeof head, &data,
-                                       0, data.length, data.length)
-                     : send_rts(ep, command, &head, &data);
+
+    if (charged && sw_left_to_pass(command, data.length))
+        return SW_ERR_AGAIN;
+    if (charged && contact->maps && data.length > SW_FRAGMENT_BYTES)
+        return sw_fragments_send(ep, command, &head, (const void *)(uintptr_t)data.address);
+    status =
+        charged && !answered ? send_frame(ep, &head, &data) : send_rts(ep, command, &head, &data);
     if (sw_likely(charged && status >= SW_OK))
         ep->credit -= cost;
     return status;
@@ -87,25 +109,25 @@ SW_RARE sw_status_t send_slowly(sw_transfer_ep_t *ep, sw_command_t *command)
 SW_HOT bool sw_eager_allowed(const sw_contact_t *contact, size_t length)
 {
     const sw_transfer_ep_t *ep = contact->state;
-    return sw_likely(ep && length <= EAGER_MAPPED && !(contact->flags & SW_PEER_STRICT) &&
-                     ep->credit >= SW_MESSAGE_COST + EAGER_MAPPED + CREDIT_KEPT);
+    return sw_likely(ep && length < ep->short_below &&
+                     ep->credit >= SW_MESSAGE_COST + SW_POST_BYTES + CREDIT_KEPT);
 }
 
-SW_HOT void sw_eager_charge(sw_contact_t *contact, size_t length)
+SW_HOT void *sw_eager_begin(sw_contact_t *contact, void *room, uint64_t tag, size_t length)
 {
     ((sw_transfer_ep_t *)contact->state)->credit -= SW_MESSAGE_COST + length;
+    memcpy(room, &tag, sizeof tag);
+    return (uint8_t *)room + sizeof tag;
 }
 
 SW_HOT bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *data, size_t length)
 {
-    uint8_t *room = sw_eager_allowed(contact, length)
-                        ? sw_host_reserve(contact, SW_FRAME_EAGER, sizeof tag, length, false)
-                        : NULL;
+    void *room = sw_eager_allowed(contact, length)
+                     ? sw_host_reserve(contact, SW_FRAME_EAGER, sizeof tag, length, false)
+                     : NULL;
     if (sw_unlikely(!room))
         return false;
-    sw_eager_charge(contact, length);
-    memcpy(room, &tag, sizeof tag);
-    sw_copy(room + sizeof tag, data, length);
+    sw_copy_to_shared(sw_eager_begin(contact, room, tag, length), data, length);
     sw_host_commit(contact);
     return true;
 }

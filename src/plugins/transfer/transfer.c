@@ -69,6 +69,8 @@ SW_RARE sw_status_t on_other_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame
             return sw_malformed();
         return sw_message_arrive(ep, &head, frame->data, frame->data_length);
     }
+    if (frame->kind == SW_FRAME_FRAGMENT)
+        return sw_fragment_arrive(ep, frame);
     if (frame->kind == SW_FRAME_CREDIT) {
         uint64_t amount;
         if (!sw_head_read(frame, &amount, sizeof amount) || amount > SW_CREDIT - ep->credit)
@@ -119,10 +121,12 @@ static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t e
 
     if (event == SW_PEER_CLOSING) {
         sw_rendezvous_close(ep);
-        return ep->open_count > 0 || !sw_list_empty(&ep->unanswered) ? SW_ERR_AGAIN : SW_OK;
+        bool busy = ep->open_count > 0 || ep->arriving.receive || !sw_list_empty(&ep->unanswered);
+        return busy ? SW_ERR_AGAIN : SW_OK;
     }
     if (event == SW_PEER_GONE) {
         sw_acks_send(ep);
+        sw_fragments_fail(ep);
         sw_rendezvous_fail(ep);
         sw_unanswered_fail(ep);
         sw_messages_drop(ep, false);

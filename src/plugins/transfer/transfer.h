@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
-#include "plugins/common/host.h"
+#include "plugins/common/mover.h"
 #include "plugins/transfer/entry.h"
 #include "plugins/transfer/frames.h"
 #include "plugins/transfer/match.h"
@@ -20,11 +20,22 @@
 #define SW_MAX_RTS (1u << 20) /* of those that wait */
 #define SW_UNCHARGED_MAX 64   /* so little data that an RTS may as well hold it */
 
-/* One direct copy. Large enough for memcpy to bypass the cache, small enough to keep the beat. */
-#define SW_SLICE (64u << 20)
+/* The longest message that is sent at once within a host, and the parts that it goes in. */
+#define SW_MAX_EAGER (256u << 10)
+#define SW_FRAGMENT_BYTES (16u << 10)
 
-/* What one transfer may put on a link before the rest of the worker gets a turn. */
-#define SW_BURST (4u << 20)
+/* What has been copied in a pass. */
+typedef struct {
+    uint64_t pass, moved;
+} sw_turn_t;
+
+/* The message whose fragments are arriving from a peer. */
+typedef struct {
+    sw_message_head_t head;
+    uint64_t done; /* zero if there is none */
+    struct sw_op *receive;
+    sw_arrival_t *early; /* holds the data while it has no receive */
+} sw_arriving_t;
 
 typedef struct {
     sw_host_t *host;
@@ -43,6 +54,7 @@ typedef struct {
     sw_waits_t waits;
     bool written; /* by a peer, since the waits were last checked */
 
+    sw_turn_t turn;
     sw_receives_t from_any;
     sw_arrivals_t arrivals;
 } sw_transfer_t;
@@ -52,14 +64,15 @@ typedef struct sw_transfer_ep {
     sw_transfer_t *transfer;
     sw_contact_t *contact;
 
-    uint64_t credit;     /* ours to spend */
-    uint64_t consumed;   /* theirs, to hand back */
-    uint64_t matched_in; /* the last pass in which one of its messages met a receive */
-    uint64_t wait_until; /* or zero; see sw_transfer_defers() */
-    uint64_t stored;     /* what its unexpected messages take */
-    uint64_t rts_count;  /* those of them that are not charged */
-    uint64_t open_count; /* our commands in `by_id` */
-    uint64_t sends_open; /* those of them that send */
+    uint64_t credit;      /* ours to spend */
+    uint64_t short_below; /* the length from which a send leaves the fast path */
+    uint64_t consumed;    /* theirs, to hand back */
+    uint64_t matched_in;  /* the last pass in which one of its messages met a receive */
+    uint64_t wait_until;  /* or zero; see sw_transfer_defers() */
+    uint64_t stored;      /* what its unexpected messages take */
+    uint64_t rts_count;   /* those of them that are not charged */
+    uint64_t open_count;  /* our commands in `by_id` */
+    uint64_t sends_open;  /* those of them that send */
     sw_list_t copies, copying;
     sw_list_t cts_due; /* matched receives whose CTS waits for company */
     bool closing;
@@ -75,6 +88,8 @@ typedef struct sw_transfer_ep {
 
     uint64_t paced_at, paced_sequence; /* the tick and `sequence` when its pace was last judged */
 
+    sw_turn_t turn;
+    sw_arriving_t arriving;
     sw_source_t source;
 } sw_transfer_ep_t;
 
@@ -83,7 +98,7 @@ typedef enum {
     SW_STAGE_PULLING,   /* a receive that copies from the sender's memory */
     SW_STAGE_RECEIVING, /* a receive that waits for DATA */
     SW_STAGE_RTS_SENT,  /* a send, unmatched as far as we know */
-    SW_STAGE_PUSHING,   /* a send that is moving its data */
+    SW_STAGE_PUSHING,   /* a send that is streaming its data */
     SW_STAGE_SENT,      /* a send that waits for FIN */
     SW_STAGE_PUT,
     SW_STAGE_GET,
@@ -110,7 +125,6 @@ typedef struct sw_op {
             sw_remote_t place;
             uint64_t length, done;
             uint32_t id, their_id, immediate;
-            bool shared, sender_done; /* a receive: the sender copies half of it, and has */
         } moving;
         struct {
             sw_remote_t place;
@@ -197,6 +211,22 @@ static inline bool sw_head_read(const sw_frame_t *frame, void *head, size_t leng
     return true;
 }
 
+/* turn.c: what may still be copied for this peer in this pass. */
+uint64_t sw_turn_left(sw_transfer_ep_t *ep);
+void sw_turn_spend(sw_transfer_ep_t *ep, uint64_t bytes);
+
+/* Whether a command should return SW_ERR_AGAIN, so that the program's post does not wait for it. */
+static inline bool sw_left_to_pass(sw_command_t *command, uint64_t length)
+{
+    return length > SW_POST_BYTES && sw_command_in_post(command);
+}
+
+/* fragments.c */
+sw_status_t sw_fragments_send(sw_transfer_ep_t *ep, sw_command_t *command,
+                              const sw_message_head_t *head, const uint8_t *data);
+sw_status_t sw_fragment_arrive(sw_transfer_ep_t *ep, const sw_frame_t *frame);
+void sw_fragments_fail(sw_transfer_ep_t *ep);
+
 /* send.c */
 sw_status_t sw_send_start(sw_transfer_ep_t *ep, sw_command_t *command);
 
@@ -216,6 +246,10 @@ sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command);
 sw_status_t sw_receive_claimed(sw_transfer_t *transfer, sw_command_t *command);
 void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
                        const sw_result_t *result);
+
+/* The receive that a message would match, which is then no longer posted. NULL if there is none,
+ * or if a probe comes before it. */
+sw_op_t *sw_receive_take(sw_transfer_ep_t *ep, uint64_t tag);
 
 /* SW_ERR_AGAIN if it was stored because a stream had just used its receives up, so that the program
  * gets the chance to post more. */

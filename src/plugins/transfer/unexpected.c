@@ -208,7 +208,12 @@ sw_status_t sw_arrival_store(sw_transfer_ep_t *ep, const sw_message_head_t *head
     if (charged ? ep->stored + cost_of(length) > SW_CREDIT
                 : ep->rts_count == SW_MAX_RTS || length > SW_UNCHARGED_MAX)
         return sw_fail(SW_ERR_PROTOCOL, "it sent more unexpected messages than it had credit for");
-    sw_arrival_t *arrival = sw_host_alloc(transfer->host, sizeof *arrival + length);
+    /* Fragments have been put together in place. */
+    sw_arrival_t *arrival = ep->arriving.early;
+    if (arrival && data == arrival->data)
+        ep->arriving.early = NULL;
+    else
+        arrival = sw_host_alloc(transfer->host, sizeof *arrival + length);
     if (!arrival)
         return sw_fail_memory();
     if (charged)

@@ -13,11 +13,13 @@ SW_HOT void *sw_wq_pack(sw_wq_t *wq, sw_peer_t peer, uint64_t tag, size_t length
         return NULL;
     uint8_t *room = sw_frame_pack(
         ep, (sw_frame_header_t){SW_PLUGIN_TRANSFER, SW_FRAME_EAGER, sizeof tag, (uint32_t)length});
-    if (sw_unlikely(!room))
-        return NULL;
-    sw_eager_charge(contact, length);
-    memcpy(room, &tag, sizeof tag);
-    return room + sizeof tag;
+    return sw_likely(room) ? sw_eager_begin(contact, room, tag, length) : NULL;
+}
+
+bool sw_command_in_post(sw_command_t *command)
+{
+    const sw_request_t *request = sw_request_of(command);
+    return request->state == SW_REQUEST_NEW && request->wq->engine->queues.in_call;
 }
 
 SW_HOT bool sw_wq_send(sw_wq_t *wq, uint32_t id, sw_peer_t peer, uint64_t tag, const void *data,
@@ -85,8 +87,7 @@ SW_HOT void *sw_wq_pointer(sw_wq_t *wq, uint64_t address, uint64_t length)
     return sw_space_pointer(&wq->engine->space, address, length);
 }
 
-/* ---- Receive descriptors
- * -------------------------------------------------------------------------------- */
+/* ---- Receive descriptors ------------------------------------------------------------------ */
 
 sw_status_t sw_recv_descs_create(sw_wq_t *wq)
 {
