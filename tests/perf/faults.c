@@ -26,10 +26,10 @@ static const void *spoil(const void *buffer, size_t length, unsigned flags)
     bool victim = ++calls == VICTIM;
     if (is("die") && victim)
         raise(SIGKILL);
-    if (!is("last-byte") && !(is("one-stamp") && victim))
+    if (!is("last-byte") && !((is("one-stamp") || is("one-tail")) && victim))
         return buffer;
     memcpy(copy, buffer, length);
-    copy[is("last-byte") ? length - 1 : 0] ^= 1;
+    copy[is("one-stamp") ? 0 : length - 1] ^= 1;
     return copy;
 }
 

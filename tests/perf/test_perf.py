@@ -115,6 +115,14 @@ class Measuring(Case):
                 round(r["msg_per_s"] * r["seconds"]), 40 * senders[r["pattern"]]
             )
 
+    def test_large_messages_in_a_window_have_a_slot_each(self):
+        lines = [f"-t {t} -s 9K -O 5 --pattern all-to-all" for t in STREAMS[:2]]
+        lines += ["-t tag_bw -s 9K -m heap", "-t tag_bw -s 17M -n 5 -w 0"]
+        results = self.measure("-b", self.batch(lines), *INLINE)
+        self.verified(results, 4)
+        self.assertEqual({r["buffers"] for r in results}, {"used"})
+        self.assertEqual([r.get("in_flight") for r in results], [4, 4, None, 2])
+
     def test_collectives(self):
         batch = self.batch(f"-t {test} --sizes 4,40K" for test in COLLECTIVES)
         results = self.measure("-b", batch, "--ranks", 3, "-n", 5, *INLINE)
@@ -181,6 +189,23 @@ class Honesty(Case):
                 self.fails(done, 1, "wrong data|out of order")
                 self.assertEqual(done.stdout, "")
 
+    def test_every_byte_of_every_message_is_read_unless_untouched(self):
+        for test in ("tag_lat", "ucp_put_lat", "tag_bw"):
+            for size in (99, 9999):
+                with self.subTest(test=test, size=size):
+                    flags = ["-t", test, "-s", size, "-n", 300, *INLINE]
+                    fault = self.faulty("one-tail")
+                    self.fails(local(*flags, env=fault), 1, f"byte {size - 1} of")
+                    (result,) = self.measure(*flags, "--untouched", env=fault)
+                    self.assertEqual(result["buffers"], "untouched")
+        flags = ["-t", "tag_bw", "-s", 9999, "-n", 300, "--untouched", *INLINE]
+        self.fails(local(*flags, env=self.faulty("one-stamp")), 1, "out of order")
+
+    def test_ucx_tls_is_not_ignored_in_silence(self):
+        flags, env = ["-t", "tag_lat", *INLINE], {"UCX_TLS": "tcp"}
+        self.assertEqual(local(*flags, env=env).stderr.count("UCX_TLS does not"), 1)
+        self.assertNotIn("UCX_TLS", local(*flags, "--link", "shm", env=env).stderr)
+
     def test_the_clock_waits_for_the_receiver(self):
         flags = ["-t", "tag_bw", "-n", 1, "-w", 0, *INLINE]
         (result,) = self.measure(*flags, env=self.faulty("slow-receiver"))
@@ -241,6 +266,12 @@ class Input(Case):
             with self.subTest(flags):
                 self.fails(local(*flags.split()), 2, words)
 
+    def test_ucx_flags_that_ask_for_what_is_done_anyway(self):
+        lines = ["-I -E sleep", "-e", "-T 2 -M multi", "-z", "-X", "-V -D contig"]
+        results = self.measure("-t", "tag_lat", "-b", self.batch(lines), *INLINE)
+        self.verified(results, len(lines))
+        self.fails(local("-t", "tag_lat", "-M", "many"), 2, "single, serialized, multi")
+
     def test_batch_files_as_people_save_them(self):
         plain = "# sizes\n\n  a -s 16 # first\nb\t-s\t32"
         for content in [
@@ -284,6 +315,18 @@ class Output(Case):
         self.assertEqual([row[:2] for row in rows], labels)
         self.assertEqual({(len(row), int(row[2])) for row in rows}, {(len(header), 40)})
         self.assertIn("tag_bw: shm link, inline worker", done.stderr)
+
+    def test_csv_names_the_percentile_of_every_row(self):
+        def rows(*lines):
+            flags = ["-t", "plugin_lat", "-v", "-f", *INLINE]
+            done = local("-b", self.batch(lines), *flags)
+            return list(csv.DictReader(done.stdout.splitlines()))
+
+        self.assertIn("50.0_percentile_lat", rows("")[0])
+        self.assertIn("99.99_percentile_lat", rows("-R 99.99", "-R 99.99")[0])
+        mixed = rows("-R 50", "-R 99.9")
+        self.assertEqual([row["percentile"] for row in mixed], ["50", "99.9"])
+        self.assertEqual(list(mixed[1])[3:], ["percentile_lat", *UCX_COLUMNS])
 
     def test_the_report_stands_alone(self):
         batch = self.file(b"<script>\xff -t tag_lat\nb -t tag_bw\n")

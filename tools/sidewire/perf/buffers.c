@@ -1,6 +1,7 @@
 /* Tests' buffers, and the patterns in them. */
 #include "perf/tool.h"
 
+#include <sidewire/heap.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -46,10 +47,17 @@ perf_buffer_t *perf_buffer(perf_run_t *run, perf_memory_t memory, size_t length)
                                    .memory = memory == PERF_CUDA     ? SW_MEMORY_GPU
                                              : memory == PERF_PINNED ? SW_MEMORY_PINNED
                                                                      : SW_MEMORY_HOST};
-    sw_status_t status =
-        memory == PERF_ORDINARY
-            ? sw_region_register(run->worker, buffer->view, buffer->length, NULL, &buffer->region)
-            : sw_region_alloc(run->worker, buffer->length, &options, &buffer->region);
+    sw_status_t status = SW_OK;
+    if (memory == PERF_HEAP) {
+        void *address;
+        status = sw_heap_alloc(buffer->length, 0, &address);
+        buffer->view = status == SW_OK ? memset(address, 0, buffer->length) : NULL;
+    }
+    if (status == SW_OK && (memory == PERF_ORDINARY || memory == PERF_HEAP))
+        status =
+            sw_region_register(run->worker, buffer->view, buffer->length, NULL, &buffer->region);
+    else if (status == SW_OK)
+        status = sw_region_alloc(run->worker, buffer->length, &options, &buffer->region);
     if (status != SW_OK) {
         perf_fail(run, "cannot have %zu bytes of %s memory: %s", length, memory_names[memory],
                   sw_error());
@@ -83,6 +91,8 @@ void buffers_free(perf_run_t *run)
         sw_region_destroy(buffer->region);
         if (buffer->view && (buffer->memory == PERF_ORDINARY || buffer->memory == PERF_CUDA))
             munmap(buffer->view, buffer->length);
+        if (buffer->memory == PERF_HEAP)
+            sw_heap_free(buffer->view);
     }
     free(run->state);
     run->state = NULL;
@@ -121,20 +131,43 @@ static uint64_t first_word(const perf_run_t *run, uint32_t rank)
     return word ^ word >> 29;
 }
 
+/* The timed loops write and check every byte, so they take several words at a time. */
+typedef uint64_t words_t __attribute__((vector_size(16)));
+
 void perf_fill(const perf_run_t *run, uint32_t rank, void *bytes, size_t length)
 {
     uint64_t word = first_word(run, rank);
+    words_t words = {word, word + stride};
     uint8_t *at = bytes;
-    for (; length >= sizeof word; at += sizeof word, length -= sizeof word, word += stride)
-        memcpy(at, &word, sizeof word);
-    memcpy(at, &word, length);
+#pragma GCC unroll 4
+    for (; length >= sizeof words; at += sizeof words, length -= sizeof words, words += 2 * stride)
+        memcpy(at, &words, sizeof words);
+    words_t last = words;
+    memcpy(at, &last, length);
+}
+
+static bool has_words(const uint8_t *at, size_t count, uint64_t word)
+{
+    words_t wanted = {word, word + stride};
+    words_t wrong = {0, 0};
+#pragma GCC unroll 4
+    for (words_t got; count > 0; count--, at += sizeof got, wanted += 2 * stride) {
+        memcpy(&got, at, sizeof got);
+        wrong |= got ^ wanted;
+    }
+    return (wrong[0] | wrong[1]) == 0;
 }
 
 void perf_expect(perf_run_t *run, uint32_t rank, const void *bytes, size_t skip, size_t length)
 {
     const uint8_t *got = bytes;
-    uint64_t word = first_word(run, rank);
-    for (size_t at = 0; at < length; at += sizeof word, word += stride) {
+    uint64_t first = first_word(run, rank);
+    size_t whole = skip < length ? (length - skip) / sizeof(words_t) : 0;
+    if (skip % sizeof first == 0 &&
+        has_words(got + skip, whole, first + skip / sizeof first * stride))
+        skip += whole * sizeof(words_t);
+    for (size_t at = skip / sizeof first * sizeof first; at < length; at += sizeof first) {
+        uint64_t word = first + at / sizeof word * stride;
         if (length - at >= sizeof word && memcmp(got + at, &word, sizeof word) == 0)
             continue;
         uint8_t wanted[sizeof word];

@@ -4,6 +4,10 @@
 
 #include <sidewire/collective.h>
 
+/* The data repeat after this many elements, so one period of each block, worked out before the
+ * clock starts, is enough to write and check them at the speed of a copy. */
+enum { PERIOD = 4093 };
+
 typedef struct {
     sw_collective_t op;
     sw_team_t team;
@@ -11,11 +15,13 @@ typedef struct {
     uint32_t send_blocks, receive_blocks;
     bool stamped; /* the first element of each block changes with the iteration */
     perf_buffer_t *out, *in;
+    float periods[][PERIOD]; /* of the blocks sent, and then of those received */
 } group_t;
 
 static void setup(perf_run_t *run, sw_collective_t op)
 {
-    group_t *group = perf_state(run, sizeof *group);
+    group_t *group =
+        perf_state(run, sizeof *group + 2 * (size_t)run->ranks * sizeof *group->periods);
     if (op != SW_BARRIER && run->size % sizeof(float) != 0)
         perf_fail(run, "the size must be a multiple of %zu", sizeof(float));
     if (!group)
@@ -40,7 +46,7 @@ static float sent(const perf_run_t *run, uint32_t rank, uint32_t block, size_t i
                   uint64_t number)
 {
     return (float)((run->seed * 7 + rank * 131 + block * 17 + index * 3 + (index ? 0 : number)) %
-                   4093);
+                   PERIOD);
 }
 
 static float expected(const perf_run_t *run, const group_t *group, uint32_t block, size_t index,
@@ -55,28 +61,49 @@ static float expected(const perf_run_t *run, const group_t *group, uint32_t bloc
     return sum;
 }
 
-/* Both work on the first `count` elements of every block. */
-static void fill(const perf_run_t *run, const group_t *group, size_t count, uint64_t number)
+static size_t period_bytes(const group_t *group, size_t from)
 {
-    float *out = (float *)group->out->view;
-    for (uint32_t block = 0; block < group->send_blocks; block++)
-        for (size_t i = 0; i < count; i++)
-            out[block * group->count + i] = sent(run, run->rank, block, i, number);
+    return sizeof(float) * (group->count - from < PERIOD ? group->count - from : PERIOD);
 }
 
-static void check(perf_run_t *run, const group_t *group, size_t count, uint64_t number)
+/* Unless `whole`, both work on the first element of every block alone. */
+static void fill(const perf_run_t *run, const group_t *group, bool whole, uint64_t number)
 {
-    const float *in = (const float *)group->in->view;
-    for (uint32_t block = 0; block < group->receive_blocks; block++)
-        for (size_t i = 0; i < count; i++)
-            if (in[block * group->count + i] != expected(run, group, block, i, number))
-                perf_fail(run, "wrong data: element %zu of block %u", i, block);
+    for (uint32_t block = 0; block < group->send_blocks; block++) {
+        float *out = (float *)group->out->view + block * group->count;
+        for (size_t i = 0; whole && i < group->count; i += PERIOD)
+            memcpy(out + i, group->periods[block], period_bytes(group, i));
+        if (group->stamped)
+            out[0] = sent(run, run->rank, block, 0, number);
+    }
+}
+
+static void check(perf_run_t *run, const group_t *group, bool whole, uint64_t number)
+{
+    for (uint32_t block = 0; block < group->receive_blocks; block++) {
+        const float *in = (const float *)group->in->view + block * group->count;
+        const float *period = group->periods[group->send_blocks + block];
+        bool right = !group->stamped || in[0] == expected(run, group, block, 0, number);
+        for (size_t i = 0; whole && i < group->count; i += PERIOD) {
+            size_t skip = i == 0 && group->stamped;
+            right &= memcmp(in + i + skip, period + skip,
+                            period_bytes(group, i) - skip * sizeof *in) == 0;
+        }
+        if (!right)
+            perf_fail(run, "wrong data in block %u", block);
+    }
 }
 
 static void prepare(perf_run_t *run)
 {
-    const group_t *group = run->state;
-    fill(run, group, group->count, 0);
+    group_t *group = run->state;
+    for (size_t i = 0; i < group->count && i < PERIOD; i++) {
+        for (uint32_t block = 0; block < group->send_blocks; block++)
+            group->periods[block][i] = sent(run, run->rank, block, i, 0);
+        for (uint32_t block = 0; block < group->receive_blocks; block++)
+            group->periods[group->send_blocks + block][i] = expected(run, group, block, i, 0);
+    }
+    fill(run, group, true, 0);
     memset(group->in->view, 0xff, group->in->length);
     perf_upload(run, group->out);
     perf_upload(run, group->in);
@@ -112,10 +139,10 @@ static void round_group(perf_run_t *run, uint64_t count)
     const group_t *group = run->state;
     for (uint64_t number = 0; number < count; number++) {
         sw_completion_t done;
-        fill(run, group, group->stamped, number);
+        fill(run, group, run->touches, number);
         perf_must(run, post(run, group), "a collective was refused");
         perf_wait(run, &done);
-        check(run, group, group->stamped, number);
+        check(run, group, run->touches, number);
         perf_tick(run);
     }
 }
@@ -124,7 +151,7 @@ static void verify(perf_run_t *run, uint64_t count)
 {
     const group_t *group = run->state;
     perf_download(run, group->in);
-    check(run, group, group->count, group->stamped ? count - 1 : 0);
+    check(run, group, true, count - 1);
 }
 
 #define COLLECTIVE_TEST(id, op, text)                                                              \
@@ -134,7 +161,7 @@ static void verify(perf_run_t *run, uint64_t count)
     }                                                                                              \
     static const perf_test_t id = {.name = #id,                                                    \
                                    .summary = (text),                                              \
-                                   .flags = PERF_GROUP,                                            \
+                                   .flags = PERF_GROUP | ((op) == SW_BARRIER ? 0 : PERF_TOUCHES),  \
                                    .setup = setup_##id,                                            \
                                    .prepare = prepare,                                             \
                                    .round = round_group,                                           \

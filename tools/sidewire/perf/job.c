@@ -125,6 +125,8 @@ static void describe_run(const trial_t *trial, lane_t *lane)
     run->entries = (uint32_t)settings->entries;
     run->send_memory = (perf_memory_t)settings->send_memory;
     run->receive_memory = (perf_memory_t)settings->receive_memory;
+    run->touches = (trial->test->flags & PERF_TOUCHES) && !settings->untouched &&
+                   run->send_memory != PERF_CUDA && run->receive_memory != PERF_CUDA;
     run->worker_options = &lane->worker_options;
     run->crowded =
         settings->wait == WAIT_SLEEP || (lane->place.crowded && settings->wait != WAIT_POLL);
@@ -272,10 +274,25 @@ static bool can_report(const job_t *job)
     return true;
 }
 
+/* ucx_perftest's users choose the path with it, and would take ours for the one they chose. */
+static void mention_ucx_tls(const options_t *options)
+{
+    const char *transports = getenv("UCX_TLS");
+    const char *link = getenv("SIDEWIRE_LINK");
+    bool unchosen = false;
+    for (size_t i = 0; i < options->case_count; i++)
+        unchosen |= options->cases[i].settings.link == SW_LINK_AUTO;
+    if (transports && *transports && unchosen && !(link && *link))
+        fprintf(stderr, "sidewire perf: UCX_TLS does not choose Sidewire's link; give --link shm, "
+                        "tcp or rdma\n");
+}
+
 int job_run(job_t *job)
 {
     uint64_t count = 0;
     job->results = json_array();
+    if (job->rank == 0)
+        mention_ucx_tls(job->options);
     bool good = job->ranks <= PERF_MAX_RANKS ||
                 complain("a test has at most %d ranks, not %u", PERF_MAX_RANKS, job->ranks);
     good = good && meet(job, &count) && agree_on(job, can_report(job));

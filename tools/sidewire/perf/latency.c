@@ -13,23 +13,22 @@ static void verify(perf_run_t *run, uint64_t count)
 
 static void setup_tag(perf_run_t *run)
 {
-    layout_create(run, false);
+    layout_create(run, LAYOUT_SINGLE);
 }
 
 /* The answer to a message shows that its buffer is free, so sends ask for no completion. */
 static void round_tag(perf_run_t *run, uint64_t count)
 {
-    const layout_t *layout = run->state;
+    const layout_t layout = *(const layout_t *)run->state;
     sw_queue_t *queue = run->queue;
     sw_peer_t peer = run->first_peer + (run->rank ^ 1);
-    uint8_t *out = layout->out->address;
-    uint8_t *in = layout->in->address;
+    uint8_t *out = layout.out->address;
+    uint8_t *in = layout.in->address;
     size_t size = run->size;
-    size_t stamp = layout->stamp;
     bool leads = run->target_count > 0;
     for (uint64_t number = 0; number < count; number++) {
         if (leads) {
-            stamp_write(run, stamp, out, number);
+            message_write(run, &layout, out, number);
             while (perf_refused(run, sw_send(queue, peer, TAG, out, size, SW_QUIET, 0))) {
             }
         }
@@ -42,9 +41,9 @@ static void round_tag(perf_run_t *run, uint64_t count)
         perf_wait(run, &done);
         if (done.length != size)
             perf_fail(run, "a message of %zu bytes arrived with %zu", size, (size_t)done.length);
-        stamp_check(run, stamp, in, number);
+        message_check(run, &layout, run->rank ^ 1, in, number);
         if (!leads) {
-            stamp_write(run, stamp, out, number);
+            message_write(run, &layout, out, number);
             while (perf_refused(run, sw_send(queue, peer, TAG, out, size, SW_QUIET, 0))) {
             }
         }
@@ -57,7 +56,7 @@ static void round_tag(perf_run_t *run, uint64_t count)
 
 static const perf_test_t tag_lat = {.name = "tag_lat",
                                     .summary = "tagged messages, half a round trip",
-                                    .flags = PERF_ROUND_TRIP,
+                                    .flags = PERF_ROUND_TRIP | PERF_TOUCHES,
                                     .setup = setup_tag,
                                     .prepare = layout_prepare,
                                     .round = round_tag,
@@ -67,7 +66,7 @@ PERF_TEST(tag_lat)
 /* The CPU cannot watch a word in GPU memory, so there the signal gets a third buffer. */
 static void setup_put(perf_run_t *run)
 {
-    if (layout_create(run, false) && run->receive_memory == PERF_CUDA)
+    if (layout_create(run, LAYOUT_SINGLE) && run->receive_memory == PERF_CUDA)
         perf_buffer(run, PERF_HOST, sizeof(uint64_t));
 }
 
@@ -103,9 +102,9 @@ static void round_put(perf_run_t *run, uint64_t count)
         uint64_t value = stamp_of(run, number);
         if (!leads) {
             await(run, peer, word, value);
-            stamp_check(run, layout->stamp, layout->in->address, number);
+            message_check(run, layout, other, layout->in->address, number);
         }
-        stamp_write(run, layout->stamp, out, number);
+        message_write(run, layout, out, number);
         while (perf_refused(run, sw_put_signal(run->queue, peer, target, out, run->size, signal,
                                                value, SW_QUIET, 0))) {
         }
@@ -113,7 +112,7 @@ static void round_put(perf_run_t *run, uint64_t count)
             if (number > 0)
                 perf_tick(run);
             await(run, peer, word, value);
-            stamp_check(run, layout->stamp, layout->in->address, number);
+            message_check(run, layout, other, layout->in->address, number);
         }
     }
     if (leads)
@@ -123,7 +122,7 @@ static void round_put(perf_run_t *run, uint64_t count)
 
 static const perf_test_t put_lat = {.name = "ucp_put_lat",
                                     .summary = "puts with a signal, half a round trip",
-                                    .flags = PERF_ROUND_TRIP,
+                                    .flags = PERF_ROUND_TRIP | PERF_TOUCHES,
                                     .setup = setup_put,
                                     .prepare = layout_prepare,
                                     .round = round_put,

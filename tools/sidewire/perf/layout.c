@@ -1,23 +1,40 @@
 #include "perf/layout.h"
 
-enum { SLOTTED_MAX = 2048, WORD = 8, LINE = 64 };
+enum { SLOTTED_MAX = 2048, WORD = 8, LINE = 64, BATCH_BYTES = 64 << 20 };
 
 static size_t round_up(size_t length, size_t unit)
 {
     return (length + unit - 1) / unit * unit;
 }
 
-layout_t *layout_create(perf_run_t *run, bool windowed)
+/* A power of two: the window, as far as a receiver's slots stay within BATCH_BYTES. */
+static uint64_t batch_of(perf_run_t *run)
+{
+    uint64_t fitting = BATCH_BYTES / run->size / (run->paired ? 1 : run->ranks);
+    uint64_t batch = 1;
+    while (2 * batch <= run->window && 2 * batch <= fitting)
+        batch *= 2;
+    if (batch < run->window)
+        perf_figure(run, "in_flight", (double)batch);
+    return batch;
+}
+
+layout_t *layout_create(perf_run_t *run, layout_kind_t kind)
 {
     layout_t *layout = perf_state(run, sizeof *layout);
     if (!layout)
         return NULL;
     bool on_gpu = run->send_memory == PERF_CUDA || run->receive_memory == PERF_CUDA;
-    if (!on_gpu && (!windowed || run->size <= SLOTTED_MAX))
+    bool windowed = kind != LAYOUT_SINGLE;
+    layout->touches = run->touches && run->size > WORD;
+    layout->batched = kind == LAYOUT_STREAM && layout->touches && run->size > SLOTTED_MAX;
+    if (!on_gpu && (!windowed || run->size <= SLOTTED_MAX || layout->batched))
         layout->stamp = run->size < WORD ? run->size : WORD;
     /* More slots than the window, since a message is stamped before it is known to have room. */
     while (windowed && layout->stamp && layout->mask < run->window)
         layout->mask = 2 * layout->mask + 1;
+    if (layout->batched)
+        layout->mask = batch_of(run) - 1;
     layout->stride = round_up(run->size, WORD);
     size_t slots = (layout->mask + 1) * layout->stride;
     layout->block = round_up(slots + WORD, LINE);

@@ -1,7 +1,8 @@
 /* The buffers of the tests between two ranks, and the stamps that number their messages.
  *
- * Like ucx_perftest, a test reuses one buffer on each side. Small messages in a window are the
- * exception: each has a slot of its own, so that its first bytes can hold its number. */
+ * Each message in a window has a slot of its own, so that it can be written, and bear its number in
+ * its first bytes. With --untouched, large ones share one buffer on each side, as in ucx_perftest.
+ */
 #ifndef SIDEWIRE_TOOL_PERF_LAYOUT_H
 #define SIDEWIRE_TOOL_PERF_LAYOUT_H
 
@@ -13,10 +14,15 @@ typedef struct {
     size_t stride; /* from one slot to the next */
     uint64_t mask; /* slots - 1 */
     size_t block;  /* what `in` has for each sender: its slots, then a signal word */
+    bool touches;  /* every message is written and read beyond its stamp */
+    bool batched;  /* the slots are few: the sender must flush before it comes round to the first */
 } layout_t;
 
-/* Makes `run->state` a layout_t. Without `windowed`, one message is in flight at a time. */
-layout_t *layout_create(perf_run_t *run, bool windowed);
+/* How many messages are in flight: one, or a window of those that the program writes or of gets. */
+typedef enum { LAYOUT_SINGLE, LAYOUT_STREAM, LAYOUT_GETS } layout_kind_t;
+
+/* Makes `run->state` a layout_t. */
+layout_t *layout_create(perf_run_t *run, layout_kind_t kind);
 
 /* Gives every slot of `out` this round's pattern, and clears `in`. */
 void layout_prepare(perf_run_t *run);
@@ -62,6 +68,22 @@ static inline void stamp_check(perf_run_t *run, size_t length, const uint8_t *at
                                                     : memcmp(at, &stamp, length) != 0)
         perf_fail(run, "wrong data: message %llu does not bear its number",
                   (unsigned long long)number);
+}
+
+static inline void message_write(const perf_run_t *run, const layout_t *layout, uint8_t *at,
+                                 uint64_t number)
+{
+    if (layout->touches)
+        perf_fill(run, run->rank, at, run->size);
+    stamp_write(run, layout->stamp, at, number);
+}
+
+static inline void message_check(perf_run_t *run, const layout_t *layout, uint32_t sender,
+                                 const uint8_t *at, uint64_t number)
+{
+    stamp_check(run, layout->stamp, at, number);
+    if (layout->touches)
+        perf_expect(run, sender, at, layout->stamp, run->size);
 }
 
 #endif

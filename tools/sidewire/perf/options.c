@@ -10,7 +10,7 @@
 
 const char *const pattern_names[] = {"pairs", "many-to-one", "all-to-all", NULL};
 const char *const wait_names[] = {"adaptive", "poll", "sleep", NULL};
-const char *const memory_names[] = {"host", "ordinary", "pinned", "cuda", NULL};
+const char *const memory_names[] = {"host", "ordinary", "pinned", "cuda", "heap", NULL};
 const char *const worker_names[] = {"default", "process", "thread", "inline", "adaptive", NULL};
 const char *const link_names[] = {"auto", "shm", "tcp", "rdma", NULL};
 
@@ -28,7 +28,8 @@ static const char usage[] =
     "  -w COUNT            warm-up iterations, cut short after 0.1 s (10000)\n"
     "  -O COUNT            operations in flight (32 for bandwidth, otherwise 1)\n"
     "  -T COUNT            threads in each rank, each with a worker of its own (1)\n"
-    "  -m SEND[,RECEIVE]   host (allocated by the library), ordinary, pinned or cuda\n"
+    "  -m SEND[,RECEIVE]   host (shared regions), ordinary (as from malloc), heap, pinned or cuda\n"
+    "  --untouched         reuse one buffer without writing or reading it, as ucx_perftest does\n"
     "  -E MODE             poll, sleep or adaptive (spin briefly, then sleep: the default)\n"
     "  --worker KIND       process (the default), thread, inline or adaptive\n"
     "  --link KIND         shm, tcp or rdma (shm on one host, else the network)\n"
@@ -58,6 +59,7 @@ enum {
     OPT_LINK,
     OPT_PATTERN,
     OPT_ENTRIES,
+    OPT_UNTOUCHED,
     OPT_LOCAL,
     OPT_RANKS,
     OPT_WORKER_CPUS,
@@ -75,6 +77,7 @@ static const struct option long_options[] = {
     {"link", required_argument, NULL, OPT_LINK},
     {"pattern", required_argument, NULL, OPT_PATTERN},
     {"entries", required_argument, NULL, OPT_ENTRIES},
+    {"untouched", no_argument, NULL, OPT_UNTOUCHED},
     {"local", no_argument, NULL, OPT_LOCAL},
     {"ranks", required_argument, NULL, OPT_RANKS},
     {"worker-cpus", required_argument, NULL, OPT_WORKER_CPUS},
@@ -96,17 +99,14 @@ static const struct {
                  {'B', "non-blocking registration"},
                  {'C', "wildcard tag"},
                  {'d', "UCT device; see --device"},
-                 {'e', "error handling mode; it is always on"},
                  {'F', "device flow control"},
                  {'g', "--daemon-local; see --worker"},
                  {'G', "--daemon-remote; see --worker"},
                  {'H', "active message header"},
                  {'i', "scatter-gather stride"},
-                 {'I', "wake-up feature; it is always on"},
                  {'K', "MAD set-up"},
                  {'l', "loopback; see --local"},
                  {'L', "device cooperation level"},
-                 {'M', "thread support level"},
                  {'N', "thousands separators"},
                  {'o', "no responder progress"},
                  {'P', "MPI mode; launchers are detected"},
@@ -116,10 +116,10 @@ static const struct {
                  {'U', "probe first; see -t scale_unexpected"},
                  {'W', "active message window"},
                  {'x', "UCT transport; see --link"},
-                 {'X', "extra information; the path is always shown"},
                  {'y', "active message copy"},
-                 {'Y', "device channel mode"},
-                 {'z', "pre-registered handle"}};
+                 {'Y', "device channel mode"}};
+
+static const char *const thread_modes[] = {"single", "serialized", "multi", NULL};
 
 static char reason[1024];
 
@@ -341,8 +341,19 @@ static bool apply(options_t *options, case_t *into, int flag, const char *text)
         return choice("--link", text, strlen(text), link_names, &settings->link);
     case OPT_PATTERN:
         return choice("--pattern", text, strlen(text), pattern_names, &settings->pattern);
-    case 'V': /* validate, as we always do */
+    case OPT_UNTOUCHED:
+        settings->untouched = true;
         return true;
+    /* These ask for what we always do: validate, handle errors, allow sleeping, show the path,
+     * register the buffers beforehand, and give each thread what it needs. */
+    case 'V':
+    case 'e':
+    case 'I':
+    case 'X':
+    case 'z':
+        return true;
+    case 'M':
+        return choice("-M", text, strlen(text), thread_modes, &(uint64_t){0});
     case 'D':
         return strcmp(text, "contig") == 0 || strcmp(text, "contig,contig") == 0 ||
                complain("ucx_perftest's -D %s (data layout) is not supported", text);
@@ -370,7 +381,7 @@ static bool parse(options_t *options, case_t *into, int argc, char **argv)
 {
     optind = 0;
     opterr = 0;
-    for (int flag; (flag = getopt_long(argc, argv, "-:t:s:n:w:O:T:m:E:R:D:Vb:c:p:6fvh",
+    for (int flag; (flag = getopt_long(argc, argv, "-:t:s:n:w:O:T:m:E:R:D:M:VeIXzb:c:p:6fvh",
                                        long_options, NULL)) != -1;) {
         if (flag == ':')
             return complain("%s needs a value", argv[optind - 1]);

@@ -49,6 +49,8 @@ void output_describe(const json_t *result, char *text, size_t capacity)
            text_of(result, "memory"));
     if (*text_of(result, "memory_path"))
         append(text, capacity, " (%s)", text_of(result, "memory_path"));
+    if (*text_of(result, "buffers"))
+        append(text, capacity, ", %s buffers", text_of(result, "buffers"));
     append(text, capacity, ", window %.0f", number_of(result, "window"));
     if (number_of(result, "ranks") > 2)
         append(text, capacity, ", %.0f ranks", number_of(result, "ranks"));
@@ -95,23 +97,30 @@ static void print_csv(const trial_t *trial, const json_t *result)
     static bool begun;
     const options_t *options = trial->job->options;
     bool sweep = false;
-    for (size_t i = 0; i < options->case_count; i++)
+    bool mixed = false;
+    double percentile = trial->what->percentile;
+    for (size_t i = 0; i < options->case_count; i++) {
         sweep |= options->cases[i].settings.size_count > 1;
+        mixed |= options->cases[i].percentile != percentile;
+    }
     const char *path;
     if (path_changed(result, &path))
         fprintf(stderr, "# %s\n", path);
     if (!begun) {
         for (size_t i = 0; i < options->batch_count; i++)
             print_field(basename(options->batches[i]));
-        printf("%siterations,%.1f_percentile_lat,avg_lat,overall_lat,avg_bw,overall_bw,avg_mr,"
-               "overall_mr\n",
-               sweep ? "size," : "", options->base.percentile);
+        printf("%s%siterations,", sweep ? "size," : "", mixed ? "percentile," : "");
+        if (!mixed)
+            printf(percentile == (int)percentile ? "%.1f_" : "%.10g_", percentile);
+        puts("percentile_lat,avg_lat,overall_lat,avg_bw,overall_bw,avg_mr,overall_mr");
         begun = true;
     }
     for (size_t i = 0; i < options->batch_count; i++)
         print_field(trial->what->labels[i]);
     if (sweep)
         printf("%.0f,", number_of(result, "size"));
+    if (mixed)
+        printf("%.10g,", percentile);
     double recent = number_of(result, "last_interval_speed");
     double latency = number_of(result, "latency_us_mean");
     double bandwidth = number_of(result, "mb_per_s");
@@ -127,7 +136,7 @@ static void print_row(const trial_t *trial, const json_t *result)
     const char *path;
     if (path_changed(result, &path) || last_percentile != trial->what->percentile) {
         char heading[32];
-        snprintf(heading, sizeof heading, "p%g us", trial->what->percentile);
+        snprintf(heading, sizeof heading, "p%.10g us", trial->what->percentile);
         printf("%s# %s\n# rank 0 on CPU %s, its worker on %s\n", last_percentile < 0 ? "" : "\n",
                path, text_of(result, "cpus"), text_of(result, "worker_cpus"));
         printf("%10s %11s %10s %10s %10s %10s %11s %12s  %s\n", "bytes", "iterations", heading,

@@ -8,7 +8,7 @@ static uint64_t exchange(perf_run_t *run, uint64_t number, uint64_t compute)
 {
     const layout_t *layout = run->state;
     sw_peer_t peer = run->first_peer + (run->rank ^ 1);
-    stamp_write(run, layout->stamp, layout->out->address, number);
+    message_write(run, layout, layout->out->address, number);
     perf_barrier(run, 0);
 
     uint64_t begun = perf_ticks();
@@ -23,7 +23,7 @@ static uint64_t exchange(perf_run_t *run, uint64_t number, uint64_t compute)
     perf_wait(run, &done);
     perf_wait(run, &done);
     uint64_t took = perf_ticks() - begun;
-    stamp_check(run, layout->stamp, layout->in->address, number);
+    message_check(run, layout, run->rank ^ 1, layout->in->address, number);
     return took;
 }
 
@@ -50,7 +50,7 @@ static void round_overlap(perf_run_t *run, uint64_t count)
 
 static void setup(perf_run_t *run)
 {
-    layout_create(run, false);
+    layout_create(run, LAYOUT_SINGLE);
     run->per_iteration = 1;
 }
 
@@ -62,6 +62,7 @@ static void verify(perf_run_t *run, uint64_t count)
 static const perf_test_t overlap = {
     .name = "overlap",
     .summary = "an exchange alone, and how much of it hides behind computation",
+    .flags = PERF_TOUCHES,
     .setup = setup,
     .prepare = layout_prepare,
     .round = round_overlap,

@@ -23,7 +23,14 @@ extern "C" {
 
 enum { PERF_MAX_RANKS = 256, PERF_MAX_BUFFERS = 8, PERF_MAX_FIGURES = 8 };
 
-typedef enum { PERF_HOST, PERF_ORDINARY, PERF_PINNED, PERF_CUDA, PERF_MEMORIES } perf_memory_t;
+typedef enum {
+    PERF_HOST,
+    PERF_ORDINARY,
+    PERF_PINNED,
+    PERF_CUDA,
+    PERF_HEAP,
+    PERF_MEMORIES
+} perf_memory_t;
 
 typedef struct {
     uint8_t *address; /* what commands name */
@@ -56,6 +63,7 @@ typedef struct perf_run {
     const sw_worker_options_t *worker_options;
     bool crowded; /* spinning would keep a core from whoever is awaited */
     bool timed;   /* this round is the one reported */
+    bool touches; /* each iteration writes all that it sends, and reads all that it gets */
 
     /* The ranks that this one starts operations toward, and those that start them toward it. */
     uint32_t target_count, source_count;
@@ -84,7 +92,8 @@ enum {
     PERF_GROUP = 8,      /* all ranks run it together, and the operations are counted once */
     PERF_WORD = 16,      /* the size must be 8 */
     PERF_NO_GPU = 32,    /* -m cuda is refused */
-    PERF_NO_LINK = 64    /* nothing leaves the worker */
+    PERF_NO_LINK = 64,   /* nothing leaves the worker */
+    PERF_TOUCHES = 128   /* it obeys `run->touches` */
 };
 
 typedef struct perf_test {

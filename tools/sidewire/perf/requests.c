@@ -41,7 +41,7 @@ static inline __attribute__((always_inline)) void pipeline(perf_run_t *run, uint
 
 static void setup_get(perf_run_t *run)
 {
-    layout_create(run, run->window > 1);
+    layout_create(run, run->window > 1 ? LAYOUT_GETS : LAYOUT_SINGLE);
 }
 
 /* Every target holds the same pattern, since gets from several may land in one buffer. */
@@ -71,7 +71,7 @@ static inline sw_status_t post_get(perf_run_t *run, uint32_t rank, uint64_t numb
 static inline void check_get(perf_run_t *run, const sw_completion_t *done)
 {
     const layout_t *layout = run->state;
-    stamp_check(run, layout->stamp, layout->out->address + layout_slot(layout, done->cookie), 0);
+    message_check(run, layout, 0, layout->out->address + layout_slot(layout, done->cookie), 0);
 }
 
 static void round_get(perf_run_t *run, uint64_t count)
@@ -90,7 +90,7 @@ static void verify_get(perf_run_t *run, uint64_t count)
 
 static const perf_test_t get = {.name = "ucp_get",
                                 .summary = "gets, latency and bandwidth",
-                                .flags = PERF_STREAM,
+                                .flags = PERF_STREAM | PERF_TOUCHES,
                                 .setup = setup_get,
                                 .prepare = prepare_get,
                                 .round = round_get,
@@ -101,7 +101,7 @@ PERF_TEST(get)
 
 static void setup_word(perf_run_t *run)
 {
-    layout_create(run, false);
+    layout_create(run, LAYOUT_SINGLE);
 }
 
 static inline sw_status_t step_word(perf_run_t *run, uint32_t rank, sw_atomic_op_t op,

@@ -101,6 +101,8 @@ static json_t *describe(const lane_t *lane, const tally_t *tally, uint64_t itera
         result, json_pack("{si si si ss ss}", "window", (int)run->window, "ranks", (int)run->ranks,
                           "threads", (int)trial->lane_count, "pattern",
                           pattern_names[settings->pattern], "wait", wait_names[settings->wait]));
+    if (trial->test->flags & PERF_TOUCHES)
+        json_object_set_new(result, "buffers", json_string(run->touches ? "used" : "untouched"));
     json_t *labels = json_array();
     for (size_t i = 0; i < trial->job->options->batch_count; i++)
         json_array_append_new(labels, json_text(trial->what->labels[i]));

@@ -8,7 +8,7 @@ enum { TAG = 1, DEFAULT_WINDOW = 32 };
 
 static void setup(perf_run_t *run)
 {
-    layout_create(run, true);
+    layout_create(run, LAYOUT_STREAM);
 }
 
 /* ---- Messages ----------------------------------------------------------------------------- */
@@ -26,17 +26,34 @@ typedef struct {
 
 typedef struct {
     uint64_t number;
-    uint32_t target; /* an index into run->targets */
+    uint32_t target;  /* an index into run->targets */
+    uint64_t flushed; /* in batches: the messages before this one are out of their slots */
+    bool flushing;
 } cursor_t;
+
+#define FLUSH_COOKIE UINT64_MAX
+
+PERF_INLINE bool slot_is_free(perf_run_t *run, const flow_t *flow, cursor_t *next)
+{
+    if (!flow->layout.batched || next->number - next->flushed <= flow->layout.mask)
+        return true;
+    if (!next->flushing) {
+        sw_status_t status = sw_flush(flow->queue, 0, FLUSH_COOKIE);
+        perf_must(run, status == SW_ERR_AGAIN ? SW_OK : status, "cannot flush");
+        next->flushing = status == SW_OK;
+    }
+    return false;
+}
 
 /* Sends until the window is full. A message with no room for a stamp is numbered by its immediate.
  */
 PERF_INLINE void send_some(perf_run_t *run, const flow_t *flow, cursor_t *next)
 {
-    for (; next->number < flow->count; *next = (cursor_t){next->number + 1, 0}) {
+    for (; next->number < flow->count && slot_is_free(run, flow, next);
+         next->number++, next->target = 0) {
         uint8_t *at = flow->out + layout_slot(&flow->layout, next->number);
         if (next->target == 0)
-            stamp_write(run, flow->layout.stamp, at, next->number);
+            message_write(run, &flow->layout, at, next->number);
         do {
             sw_peer_t peer = next->target == 0 ? flow->first_target
                                                : flow->first_peer + run->targets[next->target];
@@ -91,18 +108,24 @@ PERF_INLINE void replenish(perf_run_t *run, const flow_t *flow, source_t *source
     }
 }
 
-PERF_INLINE bool receive_one(perf_run_t *run, const flow_t *flow, source_t *sources)
+PERF_INLINE bool receive_one(perf_run_t *run, const flow_t *flow, source_t *sources, cursor_t *next)
 {
     sw_completion_t done;
     if (!perf_step(run, &done))
         return false;
+    if (flow->layout.batched && done.cookie == FLUSH_COOKIE) {
+        next->flushed = next->number;
+        next->flushing = false;
+        return false;
+    }
     uint32_t sender = done.peer - flow->first_peer;
     uint64_t number = done.cookie;
     size_t stamp = flow->layout.stamp;
     if (done.length != flow->size || (!stamp && done.immediate != (uint32_t)number))
         perf_fail(run, "message %llu from rank %u arrived out of order or with %zu bytes",
                   (unsigned long long)number, sender, (size_t)done.length);
-    stamp_check(run, stamp, sources[sender].block + layout_slot(&flow->layout, number), number);
+    message_check(run, &flow->layout, sender,
+                  sources[sender].block + layout_slot(&flow->layout, number), number);
     replenish(run, flow, &sources[sender], done.peer, number);
     return true;
 }
@@ -110,17 +133,18 @@ PERF_INLINE bool receive_one(perf_run_t *run, const flow_t *flow, source_t *sour
 PERF_INLINE void pump(perf_run_t *run, const flow_t *flow, source_t *sources)
 {
     uint64_t awaited = flow->count * run->source_count;
-    cursor_t next = {flow->target_count ? 0 : flow->count, 0};
+    cursor_t next = {.number = flow->target_count ? 0 : flow->count};
     for (send_some(run, flow, &next); next.number < flow->count; send_some(run, flow, &next))
-        awaited -= receive_one(run, flow, sources);
+        awaited -= receive_one(run, flow, sources, &next);
     while (awaited > 0)
-        awaited -= receive_one(run, flow, sources);
+        awaited -= receive_one(run, flow, sources, &next);
 }
 
 /* The same, compiled for the case in which the loop's own few instructions show. */
 static __attribute__((noinline)) void pump_simply(perf_run_t *run, flow_t flow, source_t *sources)
 {
     flow.layout.stamp = sizeof(uint64_t);
+    flow.layout.touches = flow.layout.batched = false;
     flow.target_count = flow.target_count > 0;
     pump(run, &flow, sources);
 }
@@ -133,7 +157,7 @@ static void round_tag(perf_run_t *run, uint64_t count)
                    .out = layout->out->address,
                    .in = layout->in->address,
                    .size = run->size,
-                   .window = run->window,
+                   .window = layout->batched ? layout->mask + 1 : run->window,
                    .count = count,
                    .target_count = run->target_count,
                    .first_peer = run->first_peer,
@@ -152,7 +176,7 @@ static void round_tag(perf_run_t *run, uint64_t count)
             post_receive(run, &flow, &sources[rank], run->first_peer + rank, number);
     }
 
-    if (flow.layout.stamp == sizeof(uint64_t) && flow.target_count <= 1)
+    if (flow.layout.stamp == sizeof(uint64_t) && !flow.layout.touches && flow.target_count <= 1)
         pump_simply(run, flow, sources);
     else
         pump(run, &flow, sources);
@@ -167,7 +191,7 @@ static uint64_t depth_tag(const perf_run_t *run)
 
 static const perf_test_t tag_bw = {.name = "tag_bw",
                                    .summary = "tagged messages, bandwidth and rate",
-                                   .flags = PERF_STREAM,
+                                   .flags = PERF_STREAM | PERF_TOUCHES,
                                    .window = DEFAULT_WINDOW,
                                    .depth = depth_tag,
                                    .setup = setup,
@@ -185,7 +209,9 @@ static void round_put(perf_run_t *run, uint64_t count)
     for (uint64_t number = 0; run->target_count > 0 && number < count; number++) {
         size_t slot = layout_slot(&layout, number);
         uint8_t *at = layout.out->address + slot;
-        stamp_write(run, layout.stamp, at, number);
+        if (layout.batched && slot == 0 && number > 0)
+            perf_flush(run);
+        message_write(run, &layout, at, number);
         for (uint32_t i = 0; i < run->target_count; i++) {
             uint32_t rank = run->targets[i];
             sw_remote_t target = sw_remote_at(layout.in->starts[rank], block + slot);
@@ -200,7 +226,7 @@ static void round_put(perf_run_t *run, uint64_t count)
 
 static const perf_test_t put_bw = {.name = "ucp_put_bw",
                                    .summary = "puts, bandwidth and rate",
-                                   .flags = PERF_STREAM,
+                                   .flags = PERF_STREAM | PERF_TOUCHES,
                                    .window = DEFAULT_WINDOW,
                                    .depth = layout_depth,
                                    .setup = setup,

@@ -29,7 +29,7 @@ typedef struct {
     char test[32];
     uint64_t sizes[MAX_SIZES];
     uint64_t size_count, iterations, warmup, milliseconds, window, threads, entries;
-    uint64_t pattern, wait, send_memory, receive_memory, worker, link;
+    uint64_t pattern, wait, send_memory, receive_memory, worker, link, untouched;
 } settings_t;
 
 typedef struct {
