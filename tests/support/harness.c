@@ -2,16 +2,21 @@
 
 #include "sidewire/launch.h"
 
+#include <linux/capability.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_RANKS = 64, MAX_ORDINARY = 256, RANK_SECONDS = 240 };
+enum { MAX_RANKS = 64, MAX_ORDINARY = 256, RANK_SECONDS = 240, MANY_RANKS = 16 };
 
 typedef struct {
     const sw_worker_options_t *options;
     void (*body)(rank_t *);
+    unsigned ranks;
 } job_t;
 
 static void *ordinary[MAX_ORDINARY];
@@ -35,10 +40,32 @@ void harness_in_child(void)
     alarm(RANK_SECONDS);
 }
 
+static void lower_limit(int resource, rlim_t most)
+{
+    struct rlimit limit;
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_cur < most ? limit.rlim_cur : most;
+    assert_int_equal(setrlimit(resource, &limit), 0);
+}
+
+/* Root is excused from limits that large jobs meet, such as that of descriptors in flight. The user
+ * id stays, since another user might not be able to reach the build. */
+static void become_ordinary(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    lower_limit(RLIMIT_NOFILE, 1024);
+    lower_limit(RLIMIT_MEMLOCK, 8 << 20);
+    assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0); /* or exec() would restore them */
+    assert_int_equal(syscall(SYS_capset, &header, none), 0);
+}
+
 static int run_rank(unsigned rank, void *context)
 {
     const job_t *job = context;
     harness_in_child();
+    if (job->ranks >= MANY_RANKS)
+        become_ordinary();
     rank_t self = {.rank = rank, .options = job->options};
     assert_ok(sw_worker_create(job->options, &self.worker));
     assert_ok(sw_domain_join(self.worker, NULL, &self.domain));
@@ -57,7 +84,7 @@ static int run_rank(unsigned rank, void *context)
 
 void run_ranks(unsigned ranks, const sw_worker_options_t *options, void (*body)(rank_t *))
 {
-    job_t job = {options, body};
+    job_t job = {options, body, ranks};
     int status = launch_ranks("test", ranks, run_rank, &job);
     unsetenv("WORLD_SIZE");
     assert_int_equal(status, 0);
