@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -133,9 +134,9 @@ static void in_parent(void)
 static void in_child(void)
 {
     if (extents.base) {
-        if (child_copy == MAP_FAILED ||
-            mremap(child_copy, file_bytes, file_bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
-                   extents.base) == MAP_FAILED) {
+        /* Not mremap(): UCX replaces that with one that drops the last argument. */
+        if (child_copy == MAP_FAILED || syscall(SYS_mremap, child_copy, file_bytes, file_bytes,
+                                                MREMAP_MAYMOVE | MREMAP_FIXED, extents.base) < 0) {
             static const char text[] = "sidewire: a forked child has no room for its copy of the "
                                        "shared heap (see `ulimit -v` and SIDEWIRE_HEAP_MIB)\n";
             (void)!write(STDERR_FILENO, text, sizeof text - 1);
