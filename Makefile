@@ -52,9 +52,9 @@ bench:
 	@scripts/packages build bench
 	@$(MAKE) all
 	@bench/run $(BUILD)
-	@bench/page.py $(BUILD)/bench/results.json
 	@bench/steps/fetch $(BUILD)
 	@bench/steps/run $(BUILD) --suites step overlap small idle
+	@bench/page.py $(BUILD)/steps.json $(BUILD)/bench/results.json
 	@bench/gpu/compare $(BUILD) || [ $$? = 77 ]
 
 soak: all

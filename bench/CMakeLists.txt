@@ -12,15 +12,4 @@ add_library(bench-allocations MODULE allocations.c)
 set_target_properties(bench-allocations PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
-# Once for each MPI that is installed, which FindMPI cannot do.
-foreach(mpi openmpi mpich)
-  find_program(MPICC_${mpi} mpicc.${mpi})
-  if(MPICC_${mpi})
-    add_custom_command(OUTPUT bench-mpi-${mpi}
-      COMMAND ${MPICC_${mpi}} -O2 -Wall -Wextra ${CMAKE_CURRENT_SOURCE_DIR}/mpi_pair.c -o bench-mpi-${mpi}
-      DEPENDS mpi_pair.c)
-    add_custom_target(bench-mpi-${mpi}-program ALL DEPENDS bench-mpi-${mpi})
-  endif()
-endforeach()
-
 add_subdirectory(steps)

@@ -1,6 +1,6 @@
 """Runs Sidewire and its peers alternately on the same cores, and judges every speed target.
 
-Peers are taken from $UCX_PERFTEST, $OPENMPI_RUN and $MPICH_RUN, or else from PATH. The exit status
+UCX is taken from $UCX_PERFTEST, or else from PATH; bench/steps compares with MPI. The exit status
 is 1 if a measurement failed, and with --strict also if a target was missed or skipped.
 """
 
@@ -15,10 +15,10 @@ from pathlib import Path
 from types import ModuleType
 
 from model import Failed, Figure, Json, Probe, Row, Unavailable, cells, judge, summarize
-from probes import MPIS, Bench, describe_host, distinct_cores, output_of
+from probes import Bench, describe_host, distinct_cores, output_of
 
 HERE = Path(__file__).resolve().parent
-FIRST = ["shm", "tcp", "two_cores", "copy", "sweep", "scaling", "mpi", "hot_path"]
+FIRST = ["shm", "tcp", "two_cores", "copy", "sweep", "scaling", "hot_path"]
 
 
 def section_names() -> list[str]:
@@ -35,14 +35,11 @@ def version_of(argv: list[str]) -> str:
 
 
 def describe_machine(bench: Bench) -> Json:
-    machine = describe_host() | {
+    return describe_host() | {
         "CPUs used": ", ".join(map(str, bench.cpus[:4])),
         "Sidewire": version_of([bench.tool, "--version"]),
         "UCX": version_of([str(Path(bench.perftest).with_name("ucx_info")), "-v"]),
     }
-    for kind, (name, _, _) in MPIS.items():
-        machine[name] = version_of([bench.launcher(kind), "--version"])
-    return machine
 
 
 def measure(figures: list[Figure], runs: int, saved: Json) -> None:
@@ -135,7 +132,7 @@ def parse() -> argparse.Namespace:
     add(
         "--quick",
         action="store_true",
-        help="about a minute: 3 short runs, fewer sizes, no MPI",
+        help="about a minute: 3 short runs, fewer sizes",
     )
     add("--runs", type=int, help="of each command (5)")
     add("--seconds", type=float, help="of each measurement (0.15)")

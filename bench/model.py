@@ -43,7 +43,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Row:
-    """`target`, such as "<= 1.1", bounds ours / theirs, or ours alone if there is no other."""
+    """`target`, such as "<= 1.1", bounds ours / theirs, or ours alone if there is no other.
+    Beside another's figure, it is to be no worse than that unless the row says otherwise."""
 
     label: str
     unit: str
@@ -52,6 +53,12 @@ class Row:
     target: str = ""
     lower_is_better: bool = False
     group: str = ""  # the rows of a sweep, which a summary shows by the worst of them
+
+    def __post_init__(self) -> None:
+        if self.theirs and not self.target:
+            object.__setattr__(
+                self, "target", "<= 1" if self.lower_is_better else ">= 1"
+            )
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,11 @@ class Outcome:
         )
 
 
+def meets(value: float, target: str) -> bool:
+    sign, bound = target.split()
+    return bool(COMPARISONS[sign](value, float(bound)))
+
+
 def values_of(probes: Json, figure: Json | None) -> list[float]:
     if not figure or probes[figure["command"]]["problem"]:
         return []
@@ -114,8 +126,7 @@ def judge(probes: Json, row: Json) -> Outcome:
     judged = ratio if row["theirs"] else Spread.of(ours)
     verdict = problems[0].split(":")[0] if problems else ""
     if row["target"] and not problems:
-        sign, bound = row["target"].split()
-        met = judged and COMPARISONS[sign](judged.median, float(bound))
+        met = judged and meets(judged.median, row["target"])
         verdict = "met" if met else "MISSED"
     return Outcome(row, Spread.of(ours), Spread.of(theirs), ratio, verdict)
 

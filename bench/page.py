@@ -1,129 +1,146 @@
 #!/usr/bin/env -S python3 -B
-"""Writes docs/performance.md and its plots from the raw results of bench/run.
+"""Writes docs/performance.md and docs/results/ from the results of bench/steps/run and bench/run.
 
-Several files are merged, and a later file's section replaces an earlier one's. A section from another
-machine than the first file's says so.
+Of several files, a later one replaces what an earlier one also measured. Pages under results/ that
+these files do not cover stay as they are, and the summary links them too.
 """
 
 import argparse
-import html
 import json
-import math
-import statistics
 import sys
+import textwrap
 from pathlib import Path
 
 from model import (
     Json,
     Outcome,
+    Spread,
     cells,
     judge,
     markdown_table,
-    size_name,
     summarize,
     values_of,
 )
+from plot import svg
+from steps.results import tables
+from steps.summary import plot, summary_lines
 
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 720, 380, 70, 36, 64, 34
-COLOURS = ["#2f7ed8", "#e8710a", "#1a9e6e", "#c74fa0", "#8b6fe0"]
 HEADINGS = ["", "Sidewire", "Beside", "Its figure", "Ratio", "Range", "Target", ""]
 
-INTRODUCTION = """\
-`make bench` measures all of this on your machine and rewrites this page, by `bench/run` and then
-`bench/page.py`. `bench/run --help` shows how to choose sections and peers.
-
-Sidewire and its peers run alternately on the same cores, {runs} times each. A figure is the median
-of those runs. The ratio is Sidewire's figure over the other's, taken run by run; the range is the
-lowest and highest ratio, or figure where there is no peer. A target is judged on the median.
-Sidewire's data is verified as [perf.md](perf.md#what-is-verified) describes, and
-`ucx_perftest`'s is not. A MB is 2^20 bytes. [Collectives](collectives.md#beside-mpi) and
-[kernels](gpu.md#speed) have their figures on their own pages.
+OPENING = """\
+A step writes a buffer, communicates, and reads the result, as a program does. These figures are for
+the adaptive worker on one host, with `malloc` memory and no spare core unless a row says otherwise.
+Below 1, Sidewire takes less time.
 """
 
+METHOD = """\
+## Method
 
-def folded(summary: str, body: str) -> str:
-    return f"<details><summary>{summary}</summary>\n\n{body}\n</details>\n"
+`make bench` measures everything on your machine, and rewrites this page and those that it links.
+`bench/steps/run --help` and `bench/run --help` show how to choose what runs, and `bench/page.py`
+writes the pages from their results.
 
+**Whole steps.** Every step sends new values, and the receiver checks every element. The clock covers
+the writing and the reading, so a cache miss that moves from the library into the program still counts.
+A cell is one operation, size and number of ranks. Its time is the slowest rank's, and the median of
+the runs in one launch or more. The size is that of a rank's larger buffer. Single cells can move by a
+fifth between launches, so judge by the means.
 
-def svg(plot: Json, probes: Json) -> str:
-    """Medians on logarithmic axes, each curve in a band from its lowest run to its highest."""
-    curves = {
-        name: [(size, v) for size, f in points if (v := values_of(probes, f))]
-        for name, points in plot["curves"].items()
-    }
-    curves = {name: points for name, points in curves.items() if points}
-    sizes = [size for points in curves.values() for size, _ in points]
-    values = [v for points in curves.values() for _, runs in points for v in runs]
-    if len(set(sizes)) < 2 or min(values) <= 0:
-        return ""
-    left, right = math.floor(math.log2(min(sizes))), math.ceil(math.log2(max(sizes)))
-    bottom = math.floor(math.log10(min(values)))
-    top = math.floor(math.log10(max(values))) + 1
+Each rank is bound to one CPU, and the job has no other. The MPIs use their blocking calls, which are
+their fastest. A cell's peer is whichever was fastest there: Open MPI, Open MPI with UCX and UCC, MPICH
+or Intel MPI. For Sidewire's shared heap and shared regions, Intel MPI with its own shared heap competes
+too. Where `process_vm_readv` is refused, the MPIs keep it.
 
-    def x(size: float) -> float:
-        share = (math.log2(size) - left) / (right - left)
-        return round(LEFT + share * (WIDTH - LEFT - RIGHT), 1)
+**Overlap.** The job has a second CPU for each rank. A rank writes its buffer, posts the operation, spins
+without calling the library, waits, and reads the result. It spins for as long as the operation took
+alone, and the overlap is the share of that time which no longer shows. For equal computation and
+communication, every contender spins for as long as the fastest MPI took alone. An MPI then gets the
+better of blocking before it computes and posting before it computes.
 
-    def y(value: float) -> float:
-        share = (top - math.log10(value)) / (top - bottom)
-        return round(TOP + share * (HEIGHT - TOP - BOTTOM), 1)
+**Small messages.** Latency is half a round trip. A stream has 64 messages in flight, and the receiver
+confirms each 64. For an idle helper, a rank computes while one receive waits, and adds up the time for
+which it lost its CPU.
 
-    def text(at_x: float, at_y: float, words: str, style: str) -> str:
-        return f'<text x="{at_x}" y="{at_y}" {style}>{html.escape(words)}</text>'
+**The other pages.** Sidewire and its peer run alternately on the same cores. A figure is the median of
+the runs, and a ratio is Sidewire's figure over the other's, taken run by run. The range is the lowest
+and highest ratio, or figure where there is no peer. `ucx_perftest` neither uses nor checks its buffers,
+so the rows beside it leave [Sidewire's untouched](perf.md#buffers) too. A MB is 2^20 bytes.
+"""
 
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}"',
-        ' font-family="sans-serif" font-size="13" fill="#444">',
-        '<rect width="100%" height="100%" fill="#fff"/>',
-        text(LEFT, 24, f"{plot['title']}, {plot['unit']}", 'font-size="16"'),
-    ]
-    for value in (10**power for power in range(bottom, top + 1)):
-        parts.append(f'<path d="M{LEFT} {y(value)}H{WIDTH - RIGHT}" stroke="#ddd"/>')
-        parts.append(text(LEFT - 8, y(value) + 4, f"{value:,}", 'text-anchor="end"'))
-    for size in (
-        1 << shift for shift in range(left, right + 1, (right - left) // 8 + 1)
-    ):
-        parts.append(f'<path d="M{x(size)} {TOP}V{HEIGHT - BOTTOM}" stroke="#ddd"/>')
-        parts.append(
-            text(x(size), HEIGHT - 14, size_name(size), 'text-anchor="middle"')
-        )
-    for index, (name, points) in enumerate(curves.items()):
-        colour = COLOURS[index % len(COLOURS)]
-        band = [f"{x(size)},{y(max(runs))}" for size, runs in points]
-        band += [f"{x(size)},{y(min(runs))}" for size, runs in reversed(points)]
-        line = [f"{x(size)},{y(statistics.median(runs))}" for size, runs in points]
-        stroke = f'fill="none" stroke="{colour}" stroke-width="2"'
-        parts += [
-            f'<polygon points="{" ".join(band)}" fill="{colour}" opacity=".2"/>',
-            f'<polyline points="{" ".join(line)}" {stroke}/>',
-            f'<path d="M{LEFT + 130 * index} 45h20" {stroke}/>',
-            text(LEFT + 130 * index + 26, 49, name, ""),
-        ]
-    return "\n".join([*parts, "</svg>\n"])
+STEP_PAGES = {
+    "steps": ("Whole steps, beside MPI", {"step"}),
+    "overlap": ("Overlap, beside MPI", {"alone", "overlap"}),
+    "small": (
+        "Small messages and idle helpers, beside MPI",
+        {"latency", "rate", "idle"},
+    ),
+}
+STEP_NOTE = (
+    "A time is the median of the runs, with half their range, and its ratio stands in brackets. "
+    "[Performance](../performance.md#method) gives the method, and `bench/steps/run --help` "
+    "explains the contenders' names."
+)
 
 
-def section_text(section: Json, outcomes: list[Outcome], directory: Path) -> str:
+def paragraph(text: str) -> str:
+    return (
+        textwrap.fill(text, 104, break_on_hyphens=False, break_long_words=False) + "\n"
+    )
+
+
+def machines(measured: list[Json]) -> str:
+    found = ("; ".join(f"{k}: {v}" for k, v in m["machine"].items()) for m in measured)
+    return "\n".join(paragraph(f"{machine}.") for machine in dict.fromkeys(found))
+
+
+def merge_records(files: list[Json]) -> list[Json]:
+    """A cell comes whole from one file, so that no ratio spans two runs of the benchmark."""
+    merged: dict[tuple[str, str, int, int], list[Json]] = {}
+    for file in files:
+        own: dict[tuple[str, str, int, int], list[Json]] = {}
+        for r in file.get("records", []):
+            cell = (r["method"], r["operation"], r["bytes"], r["ranks"])
+            own.setdefault(cell, []).append(r | {"machine": file["machine"]})
+        merged |= own
+    return [record for records in merged.values() for record in records]
+
+
+def write_step_pages(records: list[Json], folder: Path) -> None:
+    for name, (title, methods) in STEP_PAGES.items():
+        if own := [record for record in records if record["method"] in methods]:
+            parts = [f"# {title}\n", paragraph(STEP_NOTE), machines(own)]
+            parts += [f"## {head}\n\n{table}" for head, table in tables(own).items()]
+            (folder / f"{name}.md").write_text("\n".join(parts))
+
+
+def write_section(name: str, section: Json, folder: Path) -> list[Outcome]:
     probes = section["probes"]
-    shown = summarize(outcomes)
-    parts = [f"## {section['title']}\n", f"{section['method']}\n"]
-    if len(shown) < len(outcomes):
-        parts.append("The table has each sweep's worst size, and any that missed.\n")
-    parts.append(markdown_table(HEADINGS, [cells(o, probes) for o in shown]))
+    outcomes = [judge(probes, row) for row in section["rows"]]
+    note = f"Medians of {section['runs']} runs; see [the method](../performance.md#method)."
+    parts = [f"# {section['title']}\n", paragraph(f"{section['method']} {note}")]
+    parts.append(machines([section]))
+    for drawn in section["plots"]:
+        curves = {
+            curve: [
+                (size, s)
+                for size, f in points
+                if (s := Spread.of(values_of(probes, f)))
+            ]
+            for curve, points in drawn["curves"].items()
+        }
+        if picture := svg(f"{drawn['title']}, {drawn['unit']}", curves):
+            (folder / f"{drawn['name']}.svg").write_text(picture)
+            parts.append(f"![{drawn['title']}]({drawn['name']}.svg)\n")
+    parts.append(markdown_table(HEADINGS, [cells(o, probes) for o in outcomes]))
     problems = sorted({probe["problem"] for probe in probes.values()} - {""})
     parts += [f"Rows were {problem}.\n" for problem in problems]
-    for plot in section["plots"]:
-        if picture := svg(plot, probes):
-            (directory / "plots").mkdir(exist_ok=True)
-            (directory / "plots" / f"{plot['name']}.svg").write_text(picture)
-            parts.append(f"![{plot['title']}](plots/{plot['name']}.svg)\n")
-    if others := [cells(o, probes) for o in outcomes if o not in shown]:
-        parts.append(folded("The other sizes", markdown_table(HEADINGS, others)))
-    parts.append(folded("Commands", "```sh\n" + "\n".join(probes) + "\n```\n"))
-    return "\n".join(parts)
+    parts.append("## Commands\n\n```sh\n" + "\n".join(probes) + "\n```\n")
+    (folder / f"{name}.md").write_text("\n".join(parts))
+    return outcomes
 
 
 def shortfalls(sections: Json, judged: dict[str, list[Outcome]]) -> str:
-    """Names the rows. Their figures stand once, in their sections."""
+    """Names the rows. Their figures stand once, on their pages."""
 
     def names(outcomes: list[Outcome], probes: Json) -> str:
         return "; ".join(
@@ -135,23 +152,64 @@ def shortfalls(sections: Json, judged: dict[str, list[Outcome]]) -> str:
     lines = []
     for name, outcomes in judged.items():
         missed = [o for o in outcomes if o.verdict == "MISSED"]
-        behind = [o for o in outcomes if 0 < o.advantage < 1 and o not in missed]
+        behind = [
+            o for o in summarize(outcomes) if 0 < o.advantage < 1 and o not in missed
+        ]
         if missed or behind:
             probes = sections[name]["probes"]
-            lines.append(
-                [sections[name]["title"], names(missed, probes), names(behind, probes)]
-            )
+            link = f"[{sections[name]['title']}](results/{name}.md)"
+            lines.append([link, names(missed, probes), names(behind, probes)])
     verdicts = [o.verdict for rows in judged.values() for o in rows if o.row["target"]]
-    text = "## Where Sidewire loses\n\n"
-    text += f"It meets {verdicts.count('met')} of the {len(verdicts)} targets below"
+    text = "## Where else Sidewire loses\n\n"
+    text += f"It meets {verdicts.count('met')} of the {len(verdicts)} targets of `bench/run`"
     unmeasured = len(verdicts) - verdicts.count("met") - verdicts.count("MISSED")
     text += f"; {unmeasured} were not measured.\n" if unmeasured else ".\n"
-    headings = [
-        "Section",
-        "Misses its target",
-        "Slower, within its target or with none",
-    ]
+    headings = ["Page", "Misses its target", "Slower, within its target"]
     return text + ("\n" + markdown_table(headings, lines) if lines else "")
+
+
+def opening(records: list[Json], failures: list[str], folder: Path) -> list[str]:
+    headings = ["", "Sidewire", "Where", "Target", ""]
+    parts = [OPENING, markdown_table(headings, summary_lines(records))]
+    parts += [f"A launch left cells out: `{failure}`.\n" for failure in failures]
+    if picture := plot(records):
+        (folder / "steps.svg").write_text(picture)
+        parts.append(
+            "![A whole step over the fastest MPI's, by size](results/steps.svg)\n"
+        )
+        parts.append(
+            "A line is the geometric mean of a size's cells, and its band their range.\n"
+        )
+    return [*parts, machines(records)]
+
+
+def index(folder: Path) -> str:
+    links = [
+        f"- [{page.read_text().splitlines()[0].lstrip('# ')}](results/{page.name})\n"
+        for page in folder.glob("*.md")
+    ]
+    return "## Every figure\n\n" + "".join(
+        [*sorted(links), "- [Kernels](gpu.md#speed)\n"]
+    )
+
+
+def write(files: list[Json], out: Path) -> None:
+    folder = out.parent / "results"
+    folder.mkdir(parents=True, exist_ok=True)
+    records = merge_records(files)
+    sections = {
+        name: section | {"machine": file["machine"], "runs": file["runs"]}
+        for file in files
+        if "records" not in file
+        for name, section in file["sections"].items()
+    }
+    write_step_pages(records, folder)
+    judged = {name: write_section(name, s, folder) for name, s in sections.items()}
+    failures = [failure for file in files for failure in file.get("failures", [])]
+    parts = ["# Performance\n"]
+    parts += opening(records, failures, folder) if records else []
+    parts += [shortfalls(sections, judged)] if sections else []
+    out.write_text("\n".join([*parts, index(folder), METHOD]))
 
 
 def main() -> None:
@@ -161,30 +219,10 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=default)
     arguments = parser.parse_args()
     try:
-        files = [json.loads(path.read_text()) for path in arguments.results]
-        machine, runs = files[0]["machine"], min(file["runs"] for file in files)
-        for file in files:
-            if file["machine"] != machine:
-                other = "; ".join(f"{k}: {v}" for k, v in file["machine"].items())
-                for section in file["sections"].values():
-                    section["method"] += f"\n\n**On another machine.** {other}."
-        sections = {k: v for file in files for k, v in file["sections"].items()}
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        sys.exit(f"page.py: cannot read the results of bench/run: {error}")
-
-    judged = {
-        name: [judge(section["probes"], row) for row in section["rows"]]
-        for name, section in sections.items()
-    }
-    arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    parts = [
-        "# Performance\n",
-        INTRODUCTION.format(runs=runs),
-        markdown_table(["Machine", ""], [list(item) for item in machine.items()]),
-        shortfalls(sections, judged),
-        *(section_text(sections[n], judged[n], arguments.out.parent) for n in sections),
-    ]
-    arguments.out.write_text("\n".join(parts))
+        files = [json.loads(path.read_bytes()) for path in arguments.results]
+        write(files, arguments.out)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        sys.exit(f"page.py: cannot make pages of these results: {error!r}")
     print(f"Wrote {arguments.out}")
 
 

@@ -19,11 +19,11 @@ from pathlib import Path
 from model import Failed, Figures, Probe, Unavailable
 
 TIMEOUT_S = 120
+ON_OWN_CORE = ("inline", "adaptive")
+UNTOUCHED = ("--untouched",)
+MALLOC = ("-m", "ordinary")
+# Over TCP, these make UCX's large messages several times as fast as its defaults do.
 TUNED = {"UCX_TCP_TX_SEG_SIZE": "272K", "UCX_TCP_RX_SEG_SIZE": "272K"}
-MPIS = {
-    "openmpi": ("Open MPI", "OPENMPI_RUN", "mpirun.openmpi"),
-    "mpich": ("MPICH", "MPICH_RUN", "mpiexec.hydra"),
-}
 
 
 @contextlib.contextmanager
@@ -138,12 +138,6 @@ class Bench:
     def perftest(self) -> str:
         return os.environ.get("UCX_PERFTEST", "ucx_perftest")
 
-    def launcher(self, kind: str) -> str:
-        _, variable, name = MPIS[kind]
-        return os.environ.get(
-            variable, name if shutil.which(name) or kind == "mpich" else "mpirun"
-        )
-
     def probe(
         self,
         name: str,
@@ -185,7 +179,7 @@ class Bench:
             cpu_list(sizes),
         ]
         argv += ["--link", link, "--worker", worker, "-c", cpu_list(self.cpus[:ranks])]
-        if worker != "inline":
+        if worker not in ON_OWN_CORE:
             argv += ["--worker-cpus", cpu_list(self.cpus[ranks : 2 * ranks])]
         return argv + (["--ranks", str(ranks)] if ranks != 2 else [])
 
@@ -201,7 +195,7 @@ class Bench:
         argv = self.perf_argv(test, sizes, link, worker, ranks)
         argv += ["--time", f"{self.each(sizes):g}", *flags]
         return self.probe(
-            "Sidewire", argv, cores=ranks if worker == "inline" else 2 * ranks
+            "Sidewire", argv, cores=ranks if worker in ON_OWN_CORE else 2 * ranks
         )
 
     def each(self, sizes: Sequence[int]) -> float:
@@ -213,10 +207,9 @@ class Bench:
         sizes: Sequence[int],
         link: str = "shm",
         flags: Sequence[str] = (),
-        tuned: bool = False,
     ) -> Probe:
         env = {"UCX_TLS": "sm" if link == "shm" else "tcp", "UCX_NET_DEVICES": "lo"}
-        env |= TUNED if tuned else {}
+        env |= TUNED if link == "tcp" else {}
         # It has no time limit, so each run's pace sets the next one's counts.
         overhead, rate = (2e-7, 8e9) if link == "shm" else (6e-6, 1.5e9)
         pace = {size: overhead + size / rate for size in sizes}
@@ -257,7 +250,7 @@ class Bench:
             "-s",
             str(sizes[0]) if len(sizes) == 1 else f"EACH_OF_{sizes[0]}_TO_{sizes[-1]}",
         ]
-        return self.probe("UCX tuned" if tuned else "UCX", shown, env, cores=2, run=run)
+        return self.probe("UCX", shown, env, cores=2, run=run)
 
     def perftest_pair(self, flags: list[str], env: dict[str, str]) -> str:
         flags = [*flags, "-p", str(free_port())]
@@ -282,33 +275,6 @@ class Bench:
                         or time.monotonic() > deadline
                     ):
                         raise
-
-    def mpi(
-        self, kind: str, argv: Sequence[str], thread: bool = False, ranks: int = 2
-    ) -> Probe:
-        """Runs `argv` on the ranks' CPUs. MPICH's progress thread also gets a worker's CPU."""
-        name = MPIS[kind][0]
-        command = [self.launcher(kind), "--bind-to", "none"]
-        if kind == "openmpi":
-            command += ["--oversubscribe", "--mca", "mpi_yield_when_idle", "0"]
-            command += ["--mca", "oob_tcp_if_include", "lo"]
-            command += ["--mca", "btl_tcp_if_include", "lo"]
-            command += ["--allow-run-as-root"] if os.geteuid() == 0 else []
-        for rank in range(ranks):
-            cpus = self.cpus[rank : 2 * ranks : ranks][: 2 if thread else 1]
-            command += [":"] * (rank > 0) + [
-                "-n",
-                "1",
-                "taskset",
-                "-c",
-                cpu_list(cpus),
-                *argv,
-            ]
-        env = {"UCX_NET_DEVICES": "lo"} | (
-            {"MPIR_CVAR_ASYNC_PROGRESS": "1"} if thread else {}
-        )
-        name += " with its thread" if thread else ""
-        return self.probe(name, command, env, cores=2 * ranks if thread else ranks)
 
     def floor(self, kind: str) -> Probe:
         argv = [self.program("bench-floors"), kind, f"{self.seconds:g}"]

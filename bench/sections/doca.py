@@ -1,5 +1,5 @@
 """64 KiB writes through the DOCA layer, beside `sw_put()` with the same kind of worker, on the same
-ordinary memory and on memory from `sw_region_alloc()`."""
+`malloc` memory and on shared regions. Nothing writes or reads the buffers while the clock runs."""
 
 from model import Row
 from probes import Bench
@@ -16,6 +16,6 @@ def rows(bench: Bench) -> list[Row]:
         return Row(label, "MB/s", ours, theirs, target)
 
     return [
-        row("A DOCA write, ordinary memory", "native", ">= 0.9"),
-        row("The same, beside allocated memory", "native-allocated", ""),
+        row("A DOCA write, `malloc` memory", "native", ">= 0.9"),
+        row("The same, beside shared regions", "native-allocated", ""),
     ]

@@ -36,7 +36,8 @@ def growth(
 
 
 def rows(bench: Bench) -> list[Row]:
-    preload = ["env", f"LD_PRELOAD={bench.program('bench-allocations.so')}"]
+    counter = bench.program("bench-allocations.so")
+    preload = ["env", f"LD_PRELOAD={counter}", f"SIDEWIRE_WORKER_PRELOAD={counter}"]
     counters = (
         ("Allocations", preload, r"^allocations: (\d+)", "< 0.1"),
         (

@@ -1,10 +1,11 @@
-"""Over the loopback interface. Tuned UCX has the 272K segments that Sidewire's link uses. Sidewire
-packs the small operations of a window into one segment, and UCX sends each by itself."""
+"""Over the loopback interface, without encryption. UCX has 272K segments, which are its fastest. Both
+tools leave their buffers untouched. Sidewire packs the small operations of a window into one segment,
+and UCX sends each by itself. Process workers have two more cores than UCX has."""
 
 from model import Row
-from probes import Bench
+from probes import UNTOUCHED, Bench
 
-TITLE = "TCP"
+TITLE = "TCP, beside UCX"
 QUICK = True
 MIB = 1 << 20
 
@@ -21,11 +22,13 @@ def rows(bench: Bench) -> list[Row]:
         theirs = bench.ucx("tag_lat", [8], "tcp")["latency_us_p50@8"]
         return Row(f"8 B tag_lat, {worker}", "us", ours, theirs, target, True)
 
-    def bandwidth(tuned: bool, target: str) -> Row:
-        ours = bench.sidewire("tag_bw", [MIB], "tcp")[f"mb_per_s@{MIB}"]
-        theirs = bench.ucx("tag_bw", [MIB], "tcp", tuned=tuned)[f"mb_per_s@{MIB}"]
-        return Row("1 MiB tag_bw, inline", "MB/s", ours, theirs, target)
-
+    bandwidth = Row(
+        "1 MiB tag_bw, inline, untouched",
+        "MB/s",
+        bench.sidewire("tag_bw", [MIB], "tcp", flags=UNTOUCHED)[f"mb_per_s@{MIB}"],
+        bench.ucx("tag_bw", [MIB], "tcp")[f"mb_per_s@{MIB}"],
+        ">= 0.95",
+    )
     return [
         latency("inline", "<= 1.15"),
         *([] if bench.quick else [latency("process", "")]),
@@ -33,6 +36,5 @@ def rows(bench: Bench) -> list[Row]:
         rate("ucp_put_bw", "process", ">= 50"),
         rate("tag_bw", "inline", ">= 20"),
         rate("tag_bw", "process", ">= 20"),
-        bandwidth(False, ">= 1.0"),
-        bandwidth(True, ">= 0.95"),
+        bandwidth,
     ]

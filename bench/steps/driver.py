@@ -22,11 +22,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from model import Json
 from probes import cores_then_siblings, describe_host
 
 from steps import contenders
 from steps.contenders import Contender, launch_of
-from steps.results import Cell, Json, Suite, load, tables
+from steps.results import Cell, Suite, load, tables
 
 OPERATIONS = ["exchange", "allreduce", "alltoall", "broadcast", "allgather"]
 PEERS = "openmpi ucc mpich intel intel-heap"
@@ -53,7 +54,9 @@ SUITES = {
         "64K 1M",
         "exchange allreduce alltoall",
     ),
-    "small": Defaults("adaptive adaptive,spare inline", "2", "8", "exchange"),
+    "small": Defaults(
+        "adaptive adaptive,spare inline openmpi ucc mpich intel", "2", "8", "exchange"
+    ),
     "idle": Defaults("adaptive inline", "2 16", "8", "exchange"),
 }
 

@@ -5,13 +5,12 @@ import statistics
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from model import markdown_table, number, size_name
+from model import Json, markdown_table, number, size_name
 
 from steps.contenders import Contender
 
-Json = dict[str, Any]
 SERIES = ("us", "floor", "whole", "hidden")
 
 
@@ -173,7 +172,7 @@ def tables(records: list[Json]) -> dict[str, str]:
 
 def load(path: Path) -> Json:
     try:
-        results: Json = json.loads(path.read_text(encoding="utf-8-sig"))
+        results: Json = json.loads(path.read_bytes())
         tables(results["records"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise SystemExit(f"{path} holds no results of bench/steps/run: {error!r}")
