@@ -2,7 +2,14 @@
 # in a directory of its own, so that a real DOCA is never shadowed.
 set(place lib/sidewire/doca)
 set(built ${PROJECT_BINARY_DIR}/${place})
-set(parts common argp dma rdma gpunetio)
+set(parts common argp comch dma rdma gpunetio)
+
+# Unlike Jansson, json-c reads the comments that option files have.
+pkg_check_modules(JSON_C IMPORTED_TARGET json-c>=0.15)
+if(NOT JSON_C_FOUND)
+  message(WARNING "json-c 0.15 or later is missing, so the DOCA layer is left out")
+  return()
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 if(UCX_FOUND)
@@ -18,20 +25,27 @@ add_library(sidewire-doca SHARED ${sources} ${containers})
 set_target_properties(sidewire-doca PROPERTIES
   SOVERSION 0
   LIBRARY_OUTPUT_DIRECTORY ${built}
-  INSTALL_RPATH "$ORIGIN/../.."
+  INSTALL_RPATH "$ORIGIN/../..;$ORIGIN/../../.." # the second for when it is found in lib64
   INTERPROCEDURAL_OPTIMIZATION ${SIDEWIRE_LTO})
 target_include_directories(sidewire-doca
   PUBLIC include ${UCX_INCLUDE_DIRS}
   PRIVATE src ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(sidewire-doca PRIVATE -fno-semantic-interposition -Wmissing-prototypes)
-target_link_libraries(sidewire-doca PUBLIC sidewire PRIVATE PkgConfig::JANSSON Threads::Threads)
+target_link_libraries(sidewire-doca PUBLIC sidewire PRIVATE PkgConfig::JSON_C Threads::Threads)
 
 add_library(doca_gpunetio_device STATIC device_archive.c)
 set_target_properties(doca_gpunetio_device PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${built})
 install(TARGETS sidewire-doca doca_gpunetio_device DESTINATION ${place})
 install(DIRECTORY include DESTINATION ${place})
 
-file(MAKE_DIRECTORY ${built})
+# Builds that take DOCA's prefix, rather than its pkg-config files, look in lib64.
+file(MAKE_DIRECTORY ${built}/lib64)
+list(TRANSFORM parts REPLACE ".+" "libdoca_\\0.so" OUTPUT_VARIABLE names)
+foreach(name ${names} libsidewire-doca.so.0 libdoca_gpunetio_device.a)
+  file(CREATE_LINK ../${name} ${built}/lib64/${name} SYMBOLIC)
+  install(FILES ${built}/lib64/${name} DESTINATION ${place}/lib64)
+endforeach()
+
 foreach(part ${parts})
   set(requires "")
   if(part STREQUAL urom)
@@ -58,4 +72,5 @@ endif()
 add_executable(bench-doca-write bench/write.c)
 set_target_properties(bench-doca-write PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 target_include_directories(bench-doca-write PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(bench-doca-write PRIVATE -O3) # so that its loops over the data are vectorized
 target_link_libraries(bench-doca-write PRIVATE sidewire-doca)

@@ -145,6 +145,9 @@ SW_DEVICE void serve(const scene &w, uint32_t connection)
                                              nullptr));
         REQUIRE(count == 0);
 
+        uint32_t position, mask;
+        DOES(doca_gpu_dev_rdma_get_info(rdma, connection, &position, &mask));
+        REQUIRE(position == round % SLOTS && mask == SLOTS - 1);
         uint8_t flag = (uint8_t)(round + 1);
         if (round % 2 == 0) {
             DOES(doca_gpu_dev_rdma_write_inline_strong(rdma, connection, flags, 0, &flag, 1, 0,
@@ -233,8 +236,8 @@ static void threads_post_and_only_commits_run(void)
             REQUIRE(doca_gpu_dev_rdma_write_strong(rdma, 0, theirs, 0, mine, 0, 1, 0, none) ==
                     DOCA_ERROR_FULL);
             DOES(doca_gpu_dev_rdma_commit_strong(rdma, 0));
-            REQUIRE(doca_gpu_dev_rdma_write_strong(rdma, 0, theirs, 1, mine, 0, ELEMENT, 0, none) ==
-                    DOCA_ERROR_INVALID_VALUE);
+            REQUIRE(doca_gpu_dev_rdma_write_strong(rdma, 0, theirs, 1, mine, 0, ELEMENTS * ELEMENT,
+                                                   0, none) == DOCA_ERROR_INVALID_VALUE);
             REQUIRE(doca_gpu_dev_rdma_write_strong(rdma, 0, mine, 0, mine, 0, 1, 0, none) ==
                     DOCA_ERROR_INVALID_VALUE);
             REQUIRE(doca_gpu_dev_rdma_write_strong(rdma, 1, theirs, 0, mine, 0, 1, 0, none) ==
@@ -338,6 +341,115 @@ static void memory_starts_as_zeros_and_may_go_before_its_map(void)
     close_scene(w);
 }
 
+static void a_post_is_bounded_by_its_map_and_a_refused_one_runs_nothing(void)
+{
+    scene w = open_scene(1);
+    connect(w, DOCA_GPU_MEM_TYPE_GPU_CPU);
+    fill_pattern(w.client.bytes, ELEMENTS * ELEMENT, 1);
+    launch(
+        1, KERNEL(unsigned) {
+            doca_gpu_dev_rdma *rdma = w.client.handle;
+            doca_gpu_buf *mine = element(w.client.mine, 0), *theirs = element(w.client.theirs, 1);
+            auto none = DOCA_GPU_RDMA_WRITE_FLAG_NONE;
+            uint32_t commits, rest = (ELEMENTS - 1) * ELEMENT;
+            DOES(doca_gpu_dev_rdma_write_weak(rdma, 0, theirs, 0, mine, 0, rest, 0, none, 0));
+            DOES(doca_gpu_dev_rdma_commit_weak(rdma, 0, 1));
+            DOES(doca_gpu_dev_rdma_wait_all(rdma, &commits));
+            w.client.bytes[0]++; /* which would show if the slot ran again */
+            REQUIRE(doca_gpu_dev_rdma_write_weak(rdma, 0, theirs, 0, mine, 0, rest + 1, 0, none,
+                                                 1) == DOCA_ERROR_INVALID_VALUE);
+            REQUIRE(doca_gpu_dev_rdma_commit_weak(rdma, 0, 1) == DOCA_ERROR_INVALID_VALUE);
+            DOES(doca_gpu_dev_rdma_wait_all(rdma, &commits));
+        });
+    await_kernels();
+    assert_true(has_pattern(w.server.bytes + ELEMENT, (ELEMENTS - 1) * ELEMENT, 1));
+    close_scene(w);
+}
+
+static void arrays_and_maps_come_and_go_beside_a_kernel(void)
+{
+    scene w = open_scene();
+    uint8_t *done = (uint8_t *)&w.notes[NOTE];
+    void *memory = gpu_alloc(w, ELEMENTS * ELEMENT, 0, DOCA_GPU_MEM_TYPE_GPU);
+    launch(
+        1, KERNEL(unsigned) { REQUIRE(becomes(w, *done, 1)); });
+    doca_gpu_buf_arr *handles[2];
+    for (doca_gpu_buf_arr *&handle : handles) {
+        handle = cut(w, make_map(w.dev, memory, ELEMENTS * ELEMENT, REMOTE_ALL));
+        OK(doca_buf_arr_destroy(arrays.back()));
+        OK(doca_mmap_destroy(maps.back()));
+        arrays.pop_back();
+        maps.pop_back();
+    }
+    assert_ptr_equal(handles[0], handles[1]);
+    __atomic_store_n(done, 1, __ATOMIC_RELEASE);
+    close_scene(w);
+}
+
+#ifdef __CUDACC__
+#define SEND(buf, offset, immediate)                                                               \
+    DOES(doca_gpu_dev_rdma_send_strong(rdma, 0, buf, offset, 1, immediate,                         \
+                                       DOCA_GPU_RDMA_SEND_FLAG_IMM))
+
+/* Each pair of sends should arrive with the immediates 0 and 1. */
+static __global__ void post_from_two_lanes(scene w)
+{
+    doca_gpu_dev_rdma *rdma = w.client.handle;
+    doca_gpu_buf *a = element(w.client.mine, 0), *b = element(w.client.mine, 1);
+    if (threadIdx.x == 0)
+        SEND(a, 0, 0);
+    else
+        SEND(b, 1, 1);
+    __syncthreads();
+    if (threadIdx.x != 0)
+        SEND(b, 2, 1);
+    else
+        SEND(a, 3, 0);
+    __syncthreads();
+    SEND(a, 4, threadIdx.x);
+    __syncthreads();
+    if (threadIdx.x == 1)
+        SEND(b, 5, 0);
+    __syncthreads();
+    if (threadIdx.x == 0)
+        SEND(a, 6, 1);
+    __syncthreads();
+    if (threadIdx.x == 0)
+        DOES(doca_gpu_dev_rdma_commit_strong(rdma, 0));
+}
+#endif
+
+static void the_first_lane_posts_first_unless_a_barrier_says_otherwise(void)
+{
+#ifdef __CUDACC__
+    scene w = open_scene();
+    connect(w, DOCA_GPU_MEM_TYPE_GPU_CPU);
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+        post_from_two_lanes<<<1, 2>>>(w);
+        launch(
+            1, KERNEL(unsigned) {
+                doca_gpu_dev_rdma_r *receives;
+                uint32_t count, immediates[SLOTS];
+                DOES(doca_gpu_dev_rdma_get_recv(w.server.handle, &receives));
+                for (uint32_t i = 0; i < SLOTS; i++)
+                    DOES(doca_gpu_dev_rdma_recv_strong(receives, element(w.server.mine, 0), 1, i,
+                                                       0));
+                DOES(doca_gpu_dev_rdma_recv_commit_strong(receives));
+                DOES(doca_gpu_dev_rdma_recv_wait_all(receives, DOCA_GPU_RDMA_RECV_WAIT_FLAG_B,
+                                                     &count, immediates));
+                for (uint32_t i = 0; i < SLOTS; i++)
+                    w.notes[NOTE] |= (uint64_t)(immediates[i] != i % 2) << i;
+            });
+    }
+    await_kernels();
+    assert_int_equal(w.notes[NOTE], 0); /* a bit for each place that was ever wrong */
+    close_scene(w);
+#else
+    print_message("skipped: CPU threads have no lanes\n");
+    skip();
+#endif
+}
+
 int main(int argc, char **argv)
 {
     if (on_gpu && !has_gpu())
@@ -349,9 +461,13 @@ int main(int argc, char **argv)
     {                                                                                              \
 #test, [](void **) { test(); }, nullptr, nullptr, nullptr                                  \
     }
-    const CMUnitTest tests[] = {
-        CASE(connections_serve_running_kernels), CASE(threads_post_and_only_commits_run),
-        CASE(a_receive_ends_with_the_last_peer), CASE(weak_posts_run_in_slot_order),
-        CASE(memory_starts_as_zeros_and_may_go_before_its_map)};
+    const CMUnitTest tests[] = {CASE(connections_serve_running_kernels),
+                                CASE(threads_post_and_only_commits_run),
+                                CASE(a_receive_ends_with_the_last_peer),
+                                CASE(weak_posts_run_in_slot_order),
+                                CASE(memory_starts_as_zeros_and_may_go_before_its_map),
+                                CASE(a_post_is_bounded_by_its_map_and_a_refused_one_runs_nothing),
+                                CASE(arrays_and_maps_come_and_go_beside_a_kernel),
+                                CASE(the_first_lane_posts_first_unless_a_barrier_says_otherwise)};
     return RUN_TESTS(tests);
 }

@@ -4,6 +4,8 @@
 
 #include <netinet/in.h>
 #include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 const union doca_data no_data;
@@ -111,6 +113,41 @@ bool has_logged(const char *text)
         print_message("the log has no \"%s\" in: %s\n", text, logged + looked);
     looked = length;
     return found;
+}
+
+child_t start_child(void (*body)(int socket))
+{
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), 0);
+    fflush(NULL);
+    pid_t pid = fork();
+    assert_true(pid >= 0);
+    close(ends[pid != 0]);
+    if (pid == 0) {
+        harness_in_child();
+        body(ends[1]);
+        _exit(0);
+    }
+    return (child_t){pid, ends[0]};
+}
+
+static int reap(child_t child)
+{
+    int status;
+    close(child.socket);
+    assert_int_equal(waitpid(child.pid, &status, 0), child.pid);
+    return status;
+}
+
+void kill_child(child_t child)
+{
+    kill(child.pid, SIGKILL);
+    assert_int_equal(reap(child), SIGKILL);
+}
+
+void await_child(child_t child)
+{
+    assert_int_equal(reap(child), 0);
 }
 
 uint16_t free_port(void)

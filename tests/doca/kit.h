@@ -52,6 +52,15 @@ const char *states_seen(void);
 /* Whether the library has logged `text` since the last look. The first call starts listening. */
 bool has_logged(const char *text);
 
+/* Runs `body` in a process of its own. Each side has one end of a socket of packets. */
+typedef struct {
+    int pid, socket;
+} child_t;
+
+child_t start_child(void (*body)(int socket));
+void kill_child(child_t child);
+void await_child(child_t child); /* which must have returned from its body */
+
 /* A port that was free on the loopback address a moment ago. */
 uint16_t free_port(void);
 

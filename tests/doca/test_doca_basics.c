@@ -172,6 +172,41 @@ TEST(options_come_from_json_too)
     assert_int_equal(config.flags, 1);
     OK(parse_json("\xef\xbb\xbf{\r\n\t\"server-addr\": \"z\"\r\n}\r\n"));
     assert_string_equal(config.address, "z");
+    OK(parse_json("/* Above. */\n{\n  // -sa\n  \"server-addr\": \"//a/*b*/\",\n  // \"sat\": "
+                  "4\n}\n// Below."));
+    assert_true(strcmp(config.address, "//a/*b*/") == 0 && config.count == -1);
+}
+
+static doca_error_t add_up(void *value, void *sum)
+{
+    *(int *)sum += *(int *)value;
+    return DOCA_SUCCESS;
+}
+
+static doca_error_t is_even(void *sum)
+{
+    return *(int *)sum % 2 ? DOCA_ERROR_BAD_CONFIG : DOCA_SUCCESS;
+}
+
+TEST(an_option_repeats_and_validation_comes_last)
+{
+    char path[] = "/tmp/sidewire-doca-XXXXXX";
+    int fd = mkstemp(path), sum = 0;
+    assert_true(dprintf(fd, "{\"add\": [10, 100]}") > 0);
+    struct doca_argp_param *param;
+    OK(doca_argp_init(NULL, &sum));
+    OK(doca_argp_param_create(&param));
+    doca_argp_param_set_long_name(param, "add");
+    doca_argp_param_set_type(param, DOCA_ARGP_TYPE_INT);
+    doca_argp_param_set_callback(param, add_up);
+    doca_argp_param_set_multiplicity(param);
+    OK(doca_argp_register_param(param));
+    OK(doca_argp_register_validation_callback(is_even));
+    GIVES(doca_argp_start(5, (char *[]){"x", "--add=2", "-j", path, "--add=1"}), BAD_CONFIG);
+    assert_int_equal(sum, 113);
+    OK(doca_argp_destroy());
+    close(fd);
+    unlink(path);
 }
 
 static void parse_bad_input(void)
@@ -184,6 +219,10 @@ static void parse_bad_input(void)
                              parse_json("{\"server-addr\": 5}"),
                              parse_json("{\"typo\": 1}"),
                              parse_json("{"),
+                             parse_json("{\n\"server-addr\": \"a\"\n\"sat\": 1}"),
+                             parse_json("{\"server-addr\": \"a\"} {}"),
+                             parse_json("{\"server-addr\": \"\xe9t\xe9\"}"),
+                             parse_json("{\"server-addr\": [\"a\"]}"),
                              PARSE("--json", "/nonexistent/flags.json"),
                              parse_json("{\"json\": \"again\"}")};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
@@ -196,7 +235,8 @@ TEST(bad_command_lines_say_why)
     const char *err = printed_by(parse_bad_input, STDERR_FILENO);
     const char *reasons[] = {"is mandatory",        "needs a value", "\"-ss\" is not an option",
                              "4294967296",          "wrong type",    "\"typo\"",
-                             "cannot name another", "No such file"};
+                             "cannot name another", "No such file",  ":3: ",
+                             "text follows",        "utf-8"};
     for (size_t i = 0; i < sizeof reasons / sizeof *reasons; i++)
         assert_non_null(strstr(err, reasons[i]));
 }
@@ -244,6 +284,7 @@ TEST(maps_take_any_memory_and_stop_when_exported)
     GIVES(doca_mmap_export_rdma(closed, dev, &desc, &length), NOT_PERMITTED);
     GIVES(doca_mmap_set_permissions(closed, REMOTE_ALL), BAD_STATE);
     GIVES(doca_dev_close(dev), IN_USE);
+    OK(doca_dev_close(NULL));
 
     struct doca_mmap *map = make_map(dev, heap + 3, 90, REMOTE_ALL);
     struct doca_mmap *imported = import_map(dev, map);
@@ -317,6 +358,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(log_lines_go_by_level),
         cmocka_unit_test(options_are_whole_words),
         cmocka_unit_test(options_come_from_json_too),
+        cmocka_unit_test(an_option_repeats_and_validation_comes_last),
         cmocka_unit_test(bad_command_lines_say_why),
         cmocka_unit_test(loopback_is_the_first_device),
         cmocka_unit_test(maps_take_any_memory_and_stop_when_exported),

@@ -50,4 +50,7 @@ END
 c++ "${cflags[@]}" program.cpp -o program "${libs[@]}" \
     -L"$(pkg-config --variable=libdir doca-gpunetio)" -ldoca_gpunetio_device
 expect 0 "first is lo" env -i ./program
+c++ -I"$place/include" program.cpp -o by-prefix -L"$place/lib64" -Wl,-rpath,"$place/lib64" \
+    -ldoca_common -ldoca_argp ${SANITIZE:+"-fsanitize=$SANITIZE"}
+expect 0 "first is lo" env -i ./by-prefix
 expect 0 '"way": "native-allocated"' "$BUILD_DIR/bench/bench-doca-write" 40 1

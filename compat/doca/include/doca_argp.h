@@ -21,6 +21,8 @@ enum doca_argp_type {
 /** `value` is the string itself, or points to an int, a bool or a double, during the call only. */
 typedef doca_error_t (*doca_argp_param_cb_t)(void *value, void *config);
 
+typedef doca_error_t (*doca_argp_validation_cb_t)(void *config);
+
 doca_error_t doca_argp_init(const char *program, void *config);
 
 /** The setters copy their strings. A short name may have several letters. */
@@ -33,9 +35,15 @@ void doca_argp_param_set_callback(struct doca_argp_param *param, doca_argp_param
 void doca_argp_param_set_type(struct doca_argp_param *param, enum doca_argp_type type);
 void doca_argp_param_set_mandatory(struct doca_argp_param *param);
 
+/** Lets a JSON file give an array of values. On the command line, any option may be repeated. */
+void doca_argp_param_set_multiplicity(struct doca_argp_param *param);
+
 /** Takes `param` over, even when it fails. */
 doca_error_t doca_argp_register_param(struct doca_argp_param *param);
 doca_error_t doca_argp_register_version_callback(doca_argp_param_cb_t callback);
+
+/** The callback runs last in doca_argp_start(), which returns its result. */
+doca_error_t doca_argp_register_validation_callback(doca_argp_validation_cb_t callback);
 
 /** Runs the callbacks of the options given, in their order. Exits after -h or -v. */
 doca_error_t doca_argp_start(int argc, char **argv);

@@ -30,6 +30,22 @@ doca_error_t doca_buf_inventory_buf_get_by_args(struct doca_buf_inventory *inven
 doca_error_t doca_buf_inventory_buf_dup(struct doca_buf_inventory *inventory,
                                         const struct doca_buf *original, struct doca_buf **buf);
 
+/** Move a buffer that the program holds to another window of its map. */
+doca_error_t doca_buf_inventory_buf_reuse_by_addr(struct doca_buf *buf, void *address,
+                                                  size_t length);
+doca_error_t doca_buf_inventory_buf_reuse_by_data(struct doca_buf *buf, void *data, size_t length);
+
+/** Adds `count` descriptors to the pool. */
+doca_error_t doca_buf_inventory_expand(struct doca_buf_inventory *inventory, uint32_t count);
+doca_error_t doca_buf_inventory_get_num_elements(const struct doca_buf_inventory *inventory,
+                                                 uint32_t *count);
+doca_error_t doca_buf_inventory_get_num_free_elements(const struct doca_buf_inventory *inventory,
+                                                      uint32_t *count);
+doca_error_t doca_buf_inventory_set_user_data(struct doca_buf_inventory *inventory,
+                                              union doca_data data);
+doca_error_t doca_buf_inventory_get_user_data(const struct doca_buf_inventory *inventory,
+                                              union doca_data *data);
+
 DOCA_END_DECLS
 
 #endif

@@ -6,6 +6,8 @@
 #ifndef DOCA_COMPAT_H
 #define DOCA_COMPAT_H
 
+#include <doca_build_config.h>
+#include <inttypes.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* Copies within this process's host memory, done by the thread that calls progress. */
+/* Copies in host memory. Either side may be on a map that was imported over PCI. */
 #ifndef DOCA_DMA_H
 #define DOCA_DMA_H
 
@@ -14,6 +14,10 @@ typedef void (*doca_dma_task_memcpy_completion_cb_t)(struct doca_dma_task_memcpy
                                                      union doca_data ctx_user_data);
 
 doca_error_t doca_dma_cap_task_memcpy_is_supported(const struct doca_devinfo *info);
+doca_error_t doca_dma_cap_task_memcpy_get_max_buf_size(const struct doca_devinfo *info,
+                                                       uint64_t *size);
+doca_error_t doca_dma_cap_task_memcpy_get_max_buf_list_len(const struct doca_devinfo *info,
+                                                           uint32_t *length);
 doca_error_t doca_dma_create(struct doca_dev *dev, struct doca_dma **dma);
 doca_error_t doca_dma_destroy(struct doca_dma *dma);
 struct doca_ctx *doca_dma_as_ctx(struct doca_dma *dma);

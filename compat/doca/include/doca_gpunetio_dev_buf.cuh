@@ -7,11 +7,13 @@
 #include <doca_gpunetio_layout.h>
 #include <sidewire/device.cuh>
 
+/* A new array may get a destroyed one's table while a kernel runs, so reads bypass the cache. */
+
 /** The handle lasts as long as the array. */
 SW_DEVICE doca_error_t doca_gpu_dev_buf_get_buf(const doca_gpu_buf_arr *array, uint64_t index,
                                                 doca_gpu_buf **buf)
 {
-    if (!array || !buf || index >= array->count)
+    if (!array || !buf || index >= DOCA_GPUNETIO_VOLATILE(array->count))
         return DOCA_ERROR_INVALID_VALUE;
     *buf = &array->elements[index];
     return DOCA_SUCCESS;
@@ -22,7 +24,7 @@ SW_DEVICE doca_error_t doca_gpu_dev_buf_get_addr(const doca_gpu_buf *buf, uintpt
 {
     if (!buf || !address)
         return DOCA_ERROR_INVALID_VALUE;
-    *address = buf->address;
+    *address = DOCA_GPUNETIO_VOLATILE(buf->address);
     return DOCA_SUCCESS;
 }
 

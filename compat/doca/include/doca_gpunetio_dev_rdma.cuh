@@ -1,7 +1,7 @@
 /* RDMA from inside a kernel. Any threads may post; once they have synchronized, one commits, and
  * only then does anything run. A strong post takes the next slot, or gives DOCA_ERROR_FULL. A weak
  * one names its slot, counted from 0 on each connection, and the caller leaves no gaps. Offsets are
- * from the element's start. */
+ * from the element's start, and a transfer may run on to the end of the map. */
 #ifndef DOCA_GPUNETIO_DEV_RDMA_CUH
 #define DOCA_GPUNETIO_DEV_RDMA_CUH
 
@@ -159,10 +159,22 @@ SW_DEVICE doca_error_t doca_gpu_dev_rdma_commit_strong(doca_gpu_dev_rdma *rdma, 
     return doca_detail::commit(rdma, connection, doca_detail::NEXT);
 }
 
+/** Skips a slot that no post has filled, and then gives DOCA_ERROR_INVALID_VALUE. */
 SW_DEVICE doca_error_t doca_gpu_dev_rdma_commit_weak(doca_gpu_dev_rdma *rdma, uint32_t connection,
                                                      uint32_t count)
 {
     return doca_detail::commit(rdma, connection, count);
+}
+
+/** The slot for the next weak post, which moves at each commit, and the mask that wraps it. */
+SW_DEVICE doca_error_t doca_gpu_dev_rdma_get_info(doca_gpu_dev_rdma *rdma, uint32_t connection,
+                                                  uint32_t *position, uint32_t *mask)
+{
+    if (!rdma || connection >= rdma->connections || !position || !mask)
+        return DOCA_ERROR_INVALID_VALUE;
+    *mask = rdma->send_slots - 1;
+    *position = DOCA_GPUNETIO_VOLATILE(rdma->counters[1 + connection].committed) & *mask;
+    return DOCA_SUCCESS;
 }
 
 /** Waits for what was committed on every connection, and says how many commits that was since the

@@ -9,8 +9,8 @@
 /* ---- In pinned memory, which the host can write while kernels run ------------------------- */
 
 struct doca_gpu_buf {
-    uint64_t address, length;
-    sw_remote_t place; /* the key is zero for a local buffer */
+    uint64_t address, length; /* to the end of the map */
+    sw_remote_t place;        /* the key is zero for a local buffer */
     uint64_t access;
 };
 

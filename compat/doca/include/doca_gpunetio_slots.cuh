@@ -10,7 +10,7 @@ struct doca_gpu_dev_rdma_r; /* the context under another name */
 namespace doca_detail
 {
 
-enum operation : uint32_t { WRITE, WRITE_IMM, SEND, SEND_IMM, READ, RECEIVE };
+enum operation : uint32_t { EMPTY, WRITE, WRITE_IMM, SEND, SEND_IMM, READ, RECEIVE };
 
 constexpr int64_t NEXT = -1; /* as a position: a strong post */
 
@@ -31,6 +31,19 @@ SW_DEVICE void fence()
 {
     __threadfence();
 }
+
+/* When two lanes post from the two sides of a branch, the compiler decides which side runs first.
+ * Programs are written as if the first lane's did, so the other side sleeps, which lets the warp
+ * run that one. A slot is still claimed inside its call, so a barrier orders posts as before. */
+SW_DEVICE void let_first_lane_lead(int64_t position)
+{
+#if __CUDA_ARCH__ >= 700
+    constexpr unsigned LEAD_NS = 1000;
+    if (position == NEXT && !(__activemask() & 1))
+        __nanosleep(LEAD_NS);
+#endif
+    (void)position;
+}
 #else
 SW_DEVICE uint32_t add(uint32_t *word, uint32_t amount)
 {
@@ -45,6 +58,10 @@ SW_DEVICE uint32_t take(uint32_t *word)
 SW_DEVICE void fence()
 {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+SW_DEVICE void let_first_lane_lead(int64_t)
+{
 }
 #endif
 
@@ -72,12 +89,26 @@ SW_DEVICE doca_gpu_dev_rdma *context_of(doca_gpu_dev_rdma_r *receives)
     return reinterpret_cast<doca_gpu_dev_rdma *>(receives);
 }
 
-SW_DEVICE bool holds(const doca_gpu_buf *buf, uint64_t offset, uint64_t length, bool remote)
+/* Reads an element over the bus once. A null one is an empty local buffer. */
+SW_DEVICE doca_gpu_buf load(const volatile doca_gpu_buf *buf)
 {
     if (!buf)
-        return length == 0;
-    return (buf->place.key != 0) == remote && offset <= buf->length &&
-           length <= buf->length - offset;
+        return {};
+    return {buf->address, buf->length, {buf->place.key, buf->place.offset}, buf->access};
+}
+
+SW_DEVICE bool holds(const doca_gpu_buf &buf, uint64_t offset, uint64_t length, bool remote)
+{
+    return (buf.place.key != 0) == remote && offset <= buf.length && length <= buf.length - offset;
+}
+
+/* Points a slot at the local side of its transfer, if that lies in the buffer's map. */
+SW_DEVICE bool locate(doca_gpu_slot &slot, const doca_gpu_buf *local, uint64_t offset)
+{
+    const doca_gpu_buf buf = load(local);
+    offset = local ? offset : 0;
+    slot.address = buf.address + offset;
+    return holds(buf, offset, slot.length, false);
 }
 
 /* `oldest` is the first slot that is still in use. */
@@ -118,15 +149,17 @@ SW_DEVICE doca_error_t post(doca_gpu_dev_rdma *rdma, uint32_t connection,
     if (link->tag == 0)
         return DOCA_ERROR_NOT_CONNECTED;
     bool sends = slot.operation == SEND || slot.operation == SEND_IMM;
-    if (!sends &&
-        !(holds(remote, offset, slot.length, true) && (remote || slot.operation == WRITE_IMM)))
+    if (!sends && !remote && (slot.operation != WRITE_IMM || slot.length > 0))
         return DOCA_ERROR_INVALID_VALUE;
     if (remote) {
+        const doca_gpu_buf buf = load(remote);
         uint32_t need =
             slot.operation == READ ? DOCA_ACCESS_FLAG_RDMA_READ : DOCA_ACCESS_FLAG_RDMA_WRITE;
-        if (!(remote->access & link->permissions & need))
+        if (!holds(buf, offset, slot.length, true))
+            return DOCA_ERROR_INVALID_VALUE;
+        if (!(buf.access & link->permissions & need))
             return DOCA_ERROR_NOT_PERMITTED;
-        slot.place = sw_remote_at(remote->place, offset);
+        slot.place = sw_remote_at(buf.place, offset);
     }
     doca_gpu_counters *counters = &rdma->counters[1 + connection];
     return stage(counters, rdma->sends + (uint64_t)connection * rdma->send_slots, rdma->send_slots,
@@ -138,9 +171,10 @@ SW_DEVICE doca_error_t post_buffer(doca_gpu_dev_rdma *rdma, uint32_t connection,
                                    const doca_gpu_buf *local, uint64_t offset, size_t length,
                                    uint32_t immediate, int64_t position)
 {
-    if (!holds(local, offset, length, false))
+    let_first_lane_lead(position);
+    doca_gpu_slot slot = {what, immediate, 0, length, {}, {}};
+    if (!locate(slot, local, offset))
         return DOCA_ERROR_INVALID_VALUE;
-    doca_gpu_slot slot = {what, immediate, local ? local->address + offset : 0, length, {}, {}};
     return post(rdma, connection, remote, remote_offset, position, slot);
 }
 
@@ -149,6 +183,7 @@ SW_DEVICE doca_error_t post_inline(doca_gpu_dev_rdma *rdma, uint32_t connection,
                                    const uint8_t *data, uint32_t length, uint32_t immediate,
                                    int64_t position)
 {
+    let_first_lane_lead(position);
     if (length > (what == SEND || what == SEND_IMM ? 44u : 28u) || (!data && length > 0))
         return DOCA_ERROR_INVALID_VALUE;
     doca_gpu_slot slot = {what, immediate, 0, length, {}, {}};
@@ -161,11 +196,12 @@ SW_DEVICE doca_error_t post_receive(doca_gpu_dev_rdma *rdma, const doca_gpu_buf 
                                     size_t length, uint64_t offset, uint32_t flags,
                                     int64_t position)
 {
-    if (!rdma || flags != 0 || !holds(local, offset, length, false))
+    let_first_lane_lead(position);
+    doca_gpu_slot slot = {RECEIVE, 0, 0, length, {}, {}};
+    if (!rdma || flags != 0 || !locate(slot, local, offset))
         return DOCA_ERROR_INVALID_VALUE;
     return stage(rdma->counters, rdma->receives, rdma->receive_slots,
-                 DOCA_GPUNETIO_VOLATILE(rdma->counters->reported), position,
-                 {RECEIVE, 0, local ? local->address + offset : 0, length, {}, {}});
+                 DOCA_GPUNETIO_VOLATILE(rdma->counters->reported), position, slot);
 }
 
 SW_DEVICE sw_status_t launch(sw_dev_queue_t *queue, sw_peer_t peer, uint64_t tag,
@@ -200,11 +236,19 @@ SW_DEVICE_COLD doca_error_t commit(doca_gpu_dev_rdma *rdma, uint32_t connection,
     uint32_t count = uncommitted(counters, weak);
     uint32_t first = DOCA_GPUNETIO_VOLATILE(counters->committed);
     sw_status_t status = SW_OK;
-    for (uint32_t i = 0; i < count && status == SW_OK; i++)
-        status = launch(view.queue, peer, tag, slots[(first + i) & (view.send_slots - 1)]);
+    bool gap = false;
+    for (uint32_t i = 0; i < count; i++) {
+        /* A refused weak post leaves its slot as it was, which must not run a second time. */
+        doca_gpu_slot &slot = slots[(first + i) & (view.send_slots - 1)];
+        gap |= slot.operation == EMPTY;
+        if (slot.operation != EMPTY && status == SW_OK)
+            status = launch(view.queue, peer, tag, slot);
+        slot.operation = EMPTY;
+    }
+    fence(); /* the slots are empty before stage() can see that they are free */
     add(&counters->committed, count);
     add(&view.counters->commits, 1);
-    return translate(status);
+    return gap && status == SW_OK ? DOCA_ERROR_INVALID_VALUE : translate(status);
 }
 
 SW_DEVICE_COLD doca_error_t commit_receives(doca_gpu_dev_rdma *rdma, int64_t weak)
@@ -223,6 +267,7 @@ SW_DEVICE_COLD doca_error_t commit_receives(doca_gpu_dev_rdma *rdma, int64_t wea
                         reinterpret_cast<void *>(slot.address), slot.length, &ticket);
         if (status != SW_OK)
             return translate(status);
+        slot.address = slot.length = 0; /* all that a later, refused weak post may receive into */
         memcpy(slot.bytes, &ticket, sizeof ticket);
         fence(); /* pairs with await_receives(): the ticket is there before it is counted */
         add(&view.counters->committed, 1);

@@ -24,8 +24,10 @@ enum doca_log_level {
 /** The program's messages: warnings and worse to stderr, the rest to stdout. */
 doca_error_t doca_log_backend_create_standard(void);
 
-/** The library's messages, which name the cause of each failure. `file` stays the caller's. */
+/** The library's messages, which name the cause of each failure. `file` or `fd` stays the caller's.
+ */
 doca_error_t doca_log_backend_create_with_file_sdk(FILE *file, struct doca_log_backend **backend);
+doca_error_t doca_log_backend_create_with_fd_sdk(int fd, struct doca_log_backend **backend);
 doca_error_t doca_log_backend_set_sdk_level(struct doca_log_backend *backend, uint32_t level);
 
 /** What the macros call. */

@@ -40,9 +40,16 @@ DOCA_RDMA_SETTING(transport_type, enum doca_rdma_transport_type);
 DOCA_RDMA_SETTING(send_queue_size, uint32_t);
 DOCA_RDMA_SETTING(recv_queue_size, uint32_t);
 DOCA_RDMA_SETTING(max_send_buf_list_len, uint32_t);
-DOCA_RDMA_SETTING(gid_index, uint32_t); /* these three are only stored */
+DOCA_RDMA_SETTING(gid_index, uint32_t); /* these four are only stored */
 DOCA_RDMA_SETTING(grh_enabled, uint8_t);
 DOCA_RDMA_SETTING(rnr_retry_count, uint8_t);
+DOCA_RDMA_SETTING(mtu, enum doca_mtu_size);
+
+doca_error_t doca_rdma_cap_get_max_send_queue_size(const struct doca_devinfo *info, uint32_t *size);
+doca_error_t doca_rdma_cap_get_max_recv_queue_size(const struct doca_devinfo *info, uint32_t *size);
+doca_error_t doca_rdma_cap_get_max_message_size(const struct doca_devinfo *info, uint32_t *size);
+doca_error_t doca_rdma_cap_get_max_send_buf_list_len(const struct doca_devinfo *info,
+                                                     uint32_t *length);
 
 /** For a running context with the GPU data path. It serves connections made later, too. */
 doca_error_t doca_rdma_get_gpu_handle(struct doca_rdma *rdma, struct doca_gpu_dev_rdma **handle);
@@ -79,8 +86,16 @@ doca_error_t doca_rdma_stop_listen_to_port(struct doca_rdma *rdma, uint16_t port
 doca_error_t doca_rdma_addr_create(enum doca_rdma_addr_type type, const char *address,
                                    uint16_t port, struct doca_rdma_addr **addr);
 doca_error_t doca_rdma_addr_destroy(struct doca_rdma_addr *addr);
+doca_error_t doca_rdma_addr_get_params(const struct doca_rdma_addr *addr,
+                                       enum doca_rdma_addr_type *type, const char **address,
+                                       uint16_t *port);
 doca_error_t doca_rdma_connect_to_addr(struct doca_rdma *rdma, struct doca_rdma_addr *addr,
                                        union doca_data connection_user_data);
+
+/** The other end's address, with the port at which the server listens. It stays the connection's.
+ * DOCA_ERROR_BAD_STATE for a connection that was made from descriptors. */
+doca_error_t doca_rdma_connection_get_addr(const struct doca_rdma_connection *connection,
+                                           struct doca_rdma_addr **addr);
 
 /** The private data is not delivered, since the interface has no call that reads it. */
 doca_error_t doca_rdma_connection_accept(struct doca_rdma_connection *connection,

@@ -7,6 +7,7 @@
 struct doca_buf;
 struct doca_ctx;
 struct doca_dev;
+struct doca_dev_rep;
 struct doca_devinfo;
 struct doca_gpu;
 struct doca_mmap;
@@ -45,6 +46,15 @@ enum doca_gpu_mem_type {
     DOCA_GPU_MEM_TYPE_GPU,
     DOCA_GPU_MEM_TYPE_GPU_CPU,
     DOCA_GPU_MEM_TYPE_CPU_GPU
+};
+
+enum doca_mtu_size {
+    DOCA_MTU_SIZE_256_BYTES,
+    DOCA_MTU_SIZE_512_BYTES,
+    DOCA_MTU_SIZE_1K_BYTES,
+    DOCA_MTU_SIZE_2K_BYTES,
+    DOCA_MTU_SIZE_4K_BYTES,
+    DOCA_MTU_SIZE_RAW_ETHERNET
 };
 
 enum doca_pci_func_type { DOCA_PCI_FUNC_TYPE_PF, DOCA_PCI_FUNC_TYPE_VF, DOCA_PCI_FUNC_TYPE_SF };

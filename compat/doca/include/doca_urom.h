@@ -3,6 +3,7 @@
 #ifndef DOCA_UROM_H
 #define DOCA_UROM_H
 
+#include <assert.h> /* programs expect it from here */
 #include <doca_ctx.h>
 #include <doca_urom_plugin.h>
 #include <ucs/type/cpu_set.h>

@@ -7,7 +7,7 @@
 #include <doca_argp.h>
 #include <doca_version.h>
 #include <errno.h>
-#include <jansson.h>
+#include <json.h>
 #include <limits.h>
 #include <stdarg.h>
 
@@ -16,7 +16,7 @@ typedef struct doca_argp_param {
     char *short_name, *long_name, *arguments, *description;
     doca_argp_param_cb_t callback;
     enum doca_argp_type type;
-    bool mandatory, given;
+    bool mandatory, multiple, given;
 } param_t;
 
 typedef union {
@@ -31,6 +31,7 @@ static struct {
     void *config;
     param_t *params;
     doca_argp_param_cb_t version;
+    doca_argp_validation_cb_t validation;
 } parser;
 
 /* ---- Describing options ------------------------------------------------------------------- */
@@ -84,6 +85,12 @@ void doca_argp_param_set_mandatory(param_t *param)
         param->mandatory = true;
 }
 
+void doca_argp_param_set_multiplicity(param_t *param)
+{
+    if (param)
+        param->multiple = true;
+}
+
 static param_t *find(bool is_long, const char *name, size_t length)
 {
     for (param_t *param = parser.params; param; param = param->next) {
@@ -133,6 +140,12 @@ doca_error_t doca_argp_register_param(param_t *param)
 doca_error_t doca_argp_register_version_callback(doca_argp_param_cb_t callback)
 {
     parser.version = callback;
+    return callback ? DOCA_SUCCESS : DOCA_ERROR_INVALID_VALUE;
+}
+
+doca_error_t doca_argp_register_validation_callback(doca_argp_validation_cb_t callback)
+{
+    parser.validation = callback;
     return callback ? DOCA_SUCCESS : DOCA_ERROR_INVALID_VALUE;
 }
 
@@ -195,58 +208,90 @@ static doca_error_t take_text(param_t *param, char *text)
     return deliver(param, &value);
 }
 
-static doca_error_t take_json(param_t *param, const json_t *json)
+static doca_error_t take_json(param_t *param, json_object *json)
 {
-    json_int_t number = json_integer_value(json);
-    if (param->type == DOCA_ARGP_TYPE_STRING && json_is_string(json))
-        return deliver(param, (void *)json_string_value(json));
-    if (param->type == DOCA_ARGP_TYPE_INT && json_is_integer(json) && number == (int)number)
+    json_type type = json_object_get_type(json);
+    int64_t number = json_object_get_int64(json);
+    if (param->type == DOCA_ARGP_TYPE_STRING && type == json_type_string &&
+        strlen(json_object_get_string(json)) == (size_t)json_object_get_string_len(json))
+        return deliver(param, (void *)json_object_get_string(json));
+    if (param->type == DOCA_ARGP_TYPE_INT && type == json_type_int && number == (int)number)
         return deliver(param, &(value_t){.integer = (int)number});
-    if (param->type == DOCA_ARGP_TYPE_DOUBLE && json_is_number(json))
-        return deliver(param, &(value_t){.real = json_number_value(json)});
+    if (param->type == DOCA_ARGP_TYPE_DOUBLE && (type == json_type_int || type == json_type_double))
+        return deliver(param, &(value_t){.real = json_object_get_double(json)});
     /* Callbacks tend to take being called for "true". */
-    if (param->type == DOCA_ARGP_TYPE_BOOLEAN && json_is_boolean(json))
-        return json_is_true(json) ? deliver(param, &(value_t){.boolean = true}) : DOCA_SUCCESS;
-    return refuse("The JSON value of %s has the wrong type or is out of range", name_of(param));
+    if (param->type == DOCA_ARGP_TYPE_BOOLEAN && type == json_type_boolean)
+        return number ? deliver(param, &(value_t){.boolean = true}) : DOCA_SUCCESS;
+    if (!param->multiple || type != json_type_array)
+        return refuse("The JSON value of %s has the wrong type or is out of range", name_of(param));
+    doca_error_t error = DOCA_SUCCESS;
+    for (size_t i = 0; !error && parser.ready && i < json_object_array_length(json); i++)
+        error = take_json(param, json_object_array_get_idx(json, i));
+    return error;
 }
 
 /* Options stand at the top, or in sections such as "doca_program_flags". */
-static doca_error_t take_object(json_t *object, bool top)
+static doca_error_t take_object(json_object *object, bool top)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach(object, key, value)
+    json_object_iter entry;
+    json_object_object_foreachC(object, entry)
     {
-        param_t *param = find(true, key, strlen(key));
-        doca_error_t error = param ? take_json(param, value)
-                             : top && json_is_object(value)
-                                 ? take_object(value, false)
-                                 : refuse("The JSON file has an unknown option \"%s\"", key);
+        param_t *param = find(true, entry.key, strlen(entry.key));
+        doca_error_t error = param ? take_json(param, entry.val)
+                             : top && json_object_is_type(entry.val, json_type_object)
+                                 ? take_object(entry.val, false)
+                                 : refuse("The JSON file has an unknown option \"%s\"", entry.key);
         if (error || !parser.ready)
             return error;
     }
     return DOCA_SUCCESS;
 }
 
+/* `text` has a zero byte after its `length`, which tells the library that nothing follows. */
+static doca_error_t take_file(const char *path, const char *text, size_t length)
+{
+    if (strlen(text) != length)
+        return refuse("%s holds zero bytes: save it as UTF-8 text, not as UTF-16", path);
+    json_tokener *tokener = json_tokener_new();
+    if (!tokener)
+        return DOCA_ERROR_NO_MEMORY;
+    json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
+    json_object *root = json_tokener_parse_ex(tokener, text, (int)length + 1);
+    enum json_tokener_error problem = json_tokener_get_error(tokener);
+    size_t end = sw_min(json_tokener_get_parse_end(tokener), length), line = 1;
+    json_tokener_free(tokener);
+    for (size_t i = 0; i < end; i++)
+        line += text[i] == '\n';
+
+    parser.in_file = true;
+    doca_error_t error = problem
+                             ? refuse("%s:%zu: %s", path, line, json_tokener_error_desc(problem))
+                         : end < length ? refuse("%s:%zu: text follows the JSON object", path, line)
+                         : !json_object_is_type(root, json_type_object)
+                             ? refuse("%s does not hold a JSON object", path)
+                             : take_object(root, true);
+    parser.in_file = false;
+    json_object_put(root);
+    return error;
+}
+
 static doca_error_t on_json(void *path, void *config)
 {
+    enum { MAX_BYTES = 1 << 20 };
     (void)config;
     if (parser.in_file)
         return refuse("A JSON file cannot name another");
+    char *text = calloc(1, MAX_BYTES + 1);
+    if (!text)
+        return DOCA_ERROR_NO_MEMORY;
     FILE *file = sd_text_open(path);
-    if (!file)
-        return refuse("Cannot read %s: %m", (char *)path);
-    json_error_t problem;
-    json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
-    fclose(file);
-    if (!root)
-        return refuse("%s:%d: %s", (char *)path, problem.line, problem.text);
-    parser.in_file = true;
-    doca_error_t error = json_is_object(root)
-                             ? take_object(root, true)
-                             : refuse("%s does not hold a JSON object", (char *)path);
-    parser.in_file = false;
-    json_decref(root);
+    size_t length = file ? fread(text, 1, MAX_BYTES + 1, file) : 0;
+    doca_error_t error = !file || ferror(file) ? refuse("Cannot read %s: %m", (char *)path)
+                         : length > MAX_BYTES  ? refuse("%s is longer than 1 MiB", (char *)path)
+                                               : take_file(path, text, length);
+    if (file)
+        fclose(file);
+    free(text);
     return error;
 }
 
@@ -282,7 +327,7 @@ doca_error_t doca_argp_start(int argc, char **argv)
     for (const param_t *param = parser.params; param; param = param->next)
         if (param->mandatory && !param->given)
             return refuse("Option %s is mandatory", name_of(param));
-    return DOCA_SUCCESS;
+    return parser.validation ? parser.validation(parser.config) : DOCA_SUCCESS;
 }
 
 /* ---- The built-in options ----------------------------------------------------------------- */
@@ -326,21 +371,24 @@ static doca_error_t on_library_level(void *value, void *config)
 
 doca_error_t doca_argp_init(const char *program, void *config)
 {
-    static const param_t builtins[] = {
-        {NULL, "h", "help", NULL, "Print this help", on_help, DOCA_ARGP_TYPE_BOOLEAN, 0, 0},
-        {NULL, "v", "version", NULL, "Print the version", on_version, DOCA_ARGP_TYPE_BOOLEAN, 0, 0},
-        {NULL, "l", "log-level", "N", "The program's: 10 none, 30 errors, 50 information, 70 all",
-         on_level, DOCA_ARGP_TYPE_INT, 0, 0},
-        {NULL, NULL, "sdk-log-level", "N", "The library's", on_library_level, DOCA_ARGP_TYPE_INT, 0,
-         0},
-        {NULL, "j", "json", "FILE", "Read options from a file", on_json, DOCA_ARGP_TYPE_STRING, 0,
-         0}};
+    static const struct builtin {
+        const char *short_name, *long_name, *arguments, *description;
+        doca_argp_param_cb_t callback;
+        enum doca_argp_type type;
+    } builtins[] = {
+        {"h", "help", NULL, "Print this help", on_help, DOCA_ARGP_TYPE_BOOLEAN},
+        {"v", "version", NULL, "Print the version", on_version, DOCA_ARGP_TYPE_BOOLEAN},
+        {"l", "log-level", "N", "The program's: 10 none, 30 errors, 50 information, 70 all",
+         on_level, DOCA_ARGP_TYPE_INT},
+        {NULL, "sdk-log-level", "N", "The library's", on_library_level, DOCA_ARGP_TYPE_INT},
+        {"j", "json", "FILE", "Read options from a file", on_json, DOCA_ARGP_TYPE_STRING}};
     if (parser.ready)
         return sd_fail(DOCA_ERROR_BAD_STATE, "doca_argp_init() has already been called");
     parser.ready = true;
     parser.config = config;
     parser.program = program ? strdup(program) : NULL;
-    for (const param_t *builtin = builtins; builtin < builtins + sw_count(builtins); builtin++) {
+    for (const struct builtin *builtin = builtins; builtin < builtins + sw_count(builtins);
+         builtin++) {
         param_t *param = NULL;
         doca_argp_param_create(&param);
         doca_argp_param_set_short_name(param, builtin->short_name);

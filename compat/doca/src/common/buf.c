@@ -1,120 +1,5 @@
-/* Buffers, their chains and their inventories. */
+/* Buffers and their chains. */
 #include "common/memory.h"
-
-struct doca_buf_inventory {
-    struct doca_buf *free;
-    size_t out;
-    bool started;
-    struct doca_buf buffers[];
-};
-
-static bool holds(const void *start, size_t length, const void *part, size_t part_length)
-{
-    return (uintptr_t)part >= (uintptr_t)start &&
-           sw_within((uintptr_t)part - (uintptr_t)start, part_length, length);
-}
-
-/* ---- Inventories -------------------------------------------------------------------------- */
-
-doca_error_t doca_buf_inventory_create(size_t count, struct doca_buf_inventory **out)
-{
-    if (count == 0 || count > UINT32_MAX || !out)
-        return DOCA_ERROR_INVALID_VALUE;
-    struct doca_buf_inventory *inventory =
-        calloc(1, sizeof *inventory + count * sizeof(struct doca_buf));
-    if (!inventory)
-        return DOCA_ERROR_NO_MEMORY;
-    while (count-- > 0) {
-        inventory->buffers[count].next = inventory->free;
-        inventory->free = &inventory->buffers[count];
-    }
-    *out = inventory;
-    return DOCA_SUCCESS;
-}
-
-static doca_error_t set_started(struct doca_buf_inventory *inventory, bool started)
-{
-    if (!inventory)
-        return DOCA_ERROR_INVALID_VALUE;
-    inventory->started = started;
-    return DOCA_SUCCESS;
-}
-
-doca_error_t doca_buf_inventory_start(struct doca_buf_inventory *inventory)
-{
-    return set_started(inventory, true);
-}
-
-doca_error_t doca_buf_inventory_stop(struct doca_buf_inventory *inventory)
-{
-    return set_started(inventory, false);
-}
-
-doca_error_t doca_buf_inventory_destroy(struct doca_buf_inventory *inventory)
-{
-    if (!inventory)
-        return DOCA_ERROR_INVALID_VALUE;
-    if (inventory->out > 0)
-        return sd_fail(DOCA_ERROR_IN_USE, "%zu buffers are still out", inventory->out);
-    free(inventory);
-    return DOCA_SUCCESS;
-}
-
-doca_error_t doca_buf_inventory_buf_get_by_args(struct doca_buf_inventory *inventory,
-                                                struct doca_mmap *map, void *address, size_t length,
-                                                void *data, size_t data_length,
-                                                struct doca_buf **out)
-{
-    if (!inventory || !map || !out)
-        return DOCA_ERROR_INVALID_VALUE;
-    if (!inventory->started || !map->started)
-        return sd_fail(DOCA_ERROR_BAD_STATE, "the inventory or the map has not been started");
-    if (!holds(map->address, map->length, address, length) ||
-        !holds(address, length, data, data_length))
-        return sd_fail(DOCA_ERROR_INVALID_VALUE,
-                       "the buffer is not inside its map, or its data not inside it");
-    struct doca_buf *buf = inventory->free;
-    if (!buf)
-        return DOCA_ERROR_NO_MEMORY;
-    inventory->free = buf->next;
-    inventory->out++;
-    map->buffers++;
-    *buf = (struct doca_buf){.head = address,
-                             .length = length,
-                             .data = data,
-                             .data_length = data_length,
-                             .map = map,
-                             .inventory = inventory,
-                             .references = 1};
-    *out = buf;
-    return DOCA_SUCCESS;
-}
-
-doca_error_t doca_buf_inventory_buf_get_by_addr(struct doca_buf_inventory *inventory,
-                                                struct doca_mmap *map, void *address, size_t length,
-                                                struct doca_buf **buf)
-{
-    return doca_buf_inventory_buf_get_by_args(inventory, map, address, length, address, 0, buf);
-}
-
-doca_error_t doca_buf_inventory_buf_get_by_data(struct doca_buf_inventory *inventory,
-                                                struct doca_mmap *map, void *data, size_t length,
-                                                struct doca_buf **buf)
-{
-    return doca_buf_inventory_buf_get_by_args(inventory, map, data, length, data, length, buf);
-}
-
-doca_error_t doca_buf_inventory_buf_dup(struct doca_buf_inventory *inventory,
-                                        const struct doca_buf *original, struct doca_buf **buf)
-{
-    if (!original)
-        return DOCA_ERROR_INVALID_VALUE;
-    return doca_buf_inventory_buf_get_by_args(inventory, original->map, original->head,
-                                              original->length, original->data,
-                                              original->data_length, buf);
-}
-
-/* ---- One buffer --------------------------------------------------------------------------- */
 
 doca_error_t doca_buf_get_head(const struct doca_buf *buf, void **head)
 {
@@ -143,7 +28,7 @@ doca_error_t doca_buf_get_refcount(const struct doca_buf *buf, uint16_t *count)
 
 doca_error_t doca_buf_set_data(struct doca_buf *buf, void *data, size_t length)
 {
-    if (!buf || !holds(buf->head, buf->length, data, length))
+    if (!buf || !sd_range_holds(buf->head, buf->length, data, length))
         return DOCA_ERROR_INVALID_VALUE;
     buf->data = data;
     buf->data_length = length;
@@ -190,10 +75,7 @@ doca_error_t doca_buf_dec_refcount(struct doca_buf *buf, uint16_t *before)
     /* A member that was counted up before it was chained lives on, as the head of the rest. */
     for (struct doca_buf *next; buf && --buf->references == 0; buf = next) {
         next = buf->next;
-        buf->map->buffers--;
-        buf->inventory->out--;
-        buf->next = buf->inventory->free;
-        buf->inventory->free = buf;
+        sd_inventory_return(buf);
         if (next)
             next->follows = false;
     }
@@ -202,17 +84,78 @@ doca_error_t doca_buf_dec_refcount(struct doca_buf *buf, uint16_t *before)
 
 /* ---- Chains ------------------------------------------------------------------------------- */
 
-doca_error_t doca_buf_chain_list(struct doca_buf *first, struct doca_buf *second)
+static struct doca_buf *last_of(struct doca_buf *buf)
+{
+    while (buf && buf->next)
+        buf = buf->next;
+    return buf;
+}
+
+doca_error_t doca_buf_chain_list_tail(struct doca_buf *first, struct doca_buf *last,
+                                      struct doca_buf *second)
 {
     doca_error_t error = first == second ? DOCA_ERROR_INVALID_VALUE : may_count(first);
     DOCA_ERROR_PROPAGATE(error, may_count(second));
     if (error)
         return error;
-    while (first->next)
-        first = first->next;
-    first->next = second;
+    if (!last || last->references == 0 || last->next || (last != first && !last->follows) ||
+        last == last_of(second))
+        return sd_fail(DOCA_ERROR_INVALID_VALUE, "this buffer does not end the first chain");
+    last->next = second;
     second->follows = true;
     return DOCA_SUCCESS;
+}
+
+doca_error_t doca_buf_chain_list(struct doca_buf *first, struct doca_buf *second)
+{
+    return doca_buf_chain_list_tail(first, last_of(first), second);
+}
+
+doca_error_t doca_buf_unchain_list(struct doca_buf *first, struct doca_buf *second)
+{
+    doca_error_t error = second ? may_count(first) : DOCA_ERROR_INVALID_VALUE;
+    if (error)
+        return error;
+    while (first && first->next != second)
+        first = first->next;
+    if (!first)
+        return sd_fail(DOCA_ERROR_INVALID_VALUE, "the second buffer does not follow the first");
+    first->next = NULL;
+    second->follows = false;
+    return DOCA_SUCCESS;
+}
+
+doca_error_t doca_buf_get_next_in_list(struct doca_buf *buf, struct doca_buf **next)
+{
+    SD_GET(buf, next, buf->next);
+}
+
+doca_error_t doca_buf_get_last_in_list(struct doca_buf *buf, struct doca_buf **last)
+{
+    SD_GET(buf, last, last_of(buf));
+}
+
+doca_error_t doca_buf_is_in_list(const struct doca_buf *buf, uint8_t *answer)
+{
+    SD_GET(buf, answer, buf->follows || buf->next);
+}
+
+doca_error_t doca_buf_is_first_in_list(const struct doca_buf *buf, uint8_t *answer)
+{
+    SD_GET(buf, answer, !buf->follows);
+}
+
+doca_error_t doca_buf_is_last_in_list(const struct doca_buf *buf, uint8_t *answer)
+{
+    SD_GET(buf, answer, !buf->next);
+}
+
+doca_error_t doca_buf_get_list_len(const struct doca_buf *buf, uint32_t *length)
+{
+    uint32_t count = 0;
+    for (const struct doca_buf *member = buf; member; member = member->next)
+        count++;
+    SD_GET(buf, length, count);
 }
 
 size_t sd_chain_data(const struct doca_buf *chain)
@@ -231,14 +174,18 @@ size_t sd_chain_room(const struct doca_buf *chain)
     return length;
 }
 
-const char *sd_chain_fault(const struct doca_buf *chain, bool written)
+const char *sd_chain_fault(const struct doca_buf *chain, unsigned use)
 {
     for (unsigned count = 1; chain; chain = chain->next, count++) {
         if (chain->references == 0 || !chain->map)
             return "a buffer of the task has been released";
-        if (chain->map->imported)
+        uint32_t access = chain->map->access;
+        if (chain->map->imported && !(use & SD_CHAIN_OVER_PCI))
             return "a buffer that must be local is on an imported map";
-        if (written && !(chain->map->access & DOCA_ACCESS_FLAG_LOCAL_READ_WRITE))
+        if (chain->map->imported && !(access & SD_ACCESS_PCI))
+            return "a buffer is on a map that was exported for RDMA, not for PCI";
+        if ((use & SD_CHAIN_WRITTEN) &&
+            !(access & (DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_WRITE)))
             return "the destination's map is read-only";
         if (count > SW_MAX_IOV)
             return "a chain has more than 64 buffers";

@@ -117,6 +117,25 @@ static bool continue_start(sd_ctx_t *ctx)
     return true;
 }
 
+bool sd_ctx_poll_queue(sd_ctx_t *ctx)
+{
+    /* No further than the first task that is ready, or an event could overtake it. */
+    while (ctx->queue && sw_list_empty(&ctx->ready)) {
+        sw_completion_t done;
+        sw_status_t status = sw_poll(ctx->queue, &done);
+        if (status == SW_ERR_AGAIN || (status != SW_OK && ctx->state != DOCA_CTX_STATE_RUNNING))
+            break;
+        if (sw_unlikely(status != SW_OK)) {
+            sd_check(status);
+            sd_ctx_abort(ctx);
+            return true;
+        }
+        if (ctx->ops->complete(ctx, &done))
+            return true;
+    }
+    return false;
+}
+
 bool sd_ctx_step(sd_ctx_t *ctx)
 {
     if (ctx->state == DOCA_CTX_STATE_IDLE)

@@ -28,6 +28,7 @@ struct doca_task {
     sd_pool_t *pool;
     enum { SD_TASK_FREE, SD_TASK_OWNED, SD_TASK_IN_FLIGHT } state;
     doca_error_t status;
+    bool finished; /* but perhaps not its turn to be reported: see sd_tasks_advance() */
     union doca_data user_data;
     sd_callback_t on_success, on_error;
 };
@@ -51,6 +52,10 @@ typedef struct {
     void (*report)(sd_task_t *task);
     /* Looks for tasks that have ended. True if it ran a callback or stopped the context. */
     bool (*poll)(sd_ctx_t *ctx);
+    /* Takes one completion for sd_ctx_poll_queue(), with the same result as `poll`. */
+    bool (*complete)(sd_ctx_t *ctx, const sw_completion_t *done);
+    /* Takes a task in flight back, unreported, for kinds whose programs free such tasks. */
+    void (*withdraw)(sd_task_t *task);
 
     bool failure_stops; /* a task's failure stops the context */
     bool stops_slowly;  /* even with no tasks, only a progress call reaches IDLE */
@@ -105,6 +110,13 @@ doca_error_t sd_ctx_open_queue(sd_ctx_t *ctx, sw_worker_t *worker, uint64_t dept
 void sd_ctx_close_queue(sd_ctx_t *ctx);
 void sd_ctx_forget_queue(sd_ctx_t *ctx); /* which its worker is about to free */
 
+/* A `poll` that hands the queue's completions, if there is a queue, to `complete`. */
+bool sd_ctx_poll_queue(sd_ctx_t *ctx);
+
+/* Has the engine's descriptor wait for `fd` too, until that is closed and set to -1. */
+doca_error_t sd_ctx_watch_fd(const sd_ctx_t *ctx, int fd);
+void sd_ctx_close_fd(const sd_ctx_t *ctx, int *fd);
+
 /* Makes an armed engine's descriptor readable. `pe` may be NULL. */
 void sd_pe_wake(const struct doca_pe *pe);
 
@@ -125,8 +137,29 @@ doca_error_t sd_task_release(sd_task_t *task);
 static inline void sd_task_end(sd_task_t *task, doca_error_t status)
 {
     task->status = status;
+    task->finished = true;
     sw_list_remove(&task->node);
     sw_list_append(&task->pool->ctx->ready, &task->node);
+}
+
+/* Ends the finished tasks at the front of a list that is reported in order. */
+static inline void sd_tasks_advance(sw_list_t *list)
+{
+    while (!sw_list_empty(list)) {
+        sd_task_t *task = sw_list_first(list, sd_task_t, node);
+        if (!task->finished)
+            break;
+        sd_task_end(task, task->status);
+    }
+}
+
+/* Asks the worker to withdraw the command whose cookie is the task. */
+void sd_task_cancel(const sd_task_t *task);
+
+/* The task that a command's cookie names. */
+static inline void *sd_cookie(const sw_completion_t *done)
+{
+    return (void *)(uintptr_t)done->cookie;
 }
 
 #endif

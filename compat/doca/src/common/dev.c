@@ -2,6 +2,7 @@
 #include "common/dev.h"
 
 #include "base/util.h"
+#include "common/pci.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -103,6 +104,7 @@ doca_error_t doca_dev_open(struct doca_devinfo *info, struct doca_dev **dev)
 static void retire_if_unused(struct doca_dev *dev)
 {
     if (dev->opens == 0 && dev->gpus == 0) {
+        sd_pci_stop(dev);
         sw_worker_destroy(dev->worker);
         dev->worker = NULL;
     }
@@ -110,8 +112,8 @@ static void retire_if_unused(struct doca_dev *dev)
 
 doca_error_t doca_dev_close(struct doca_dev *dev)
 {
-    if (!dev)
-        return DOCA_ERROR_INVALID_VALUE;
+    if (!dev) /* programs close again what they have closed and set to NULL, and expect success */
+        return DOCA_SUCCESS;
     pthread_mutex_lock(&lock);
     doca_error_t error = dev->opens == 0                       ? DOCA_ERROR_BAD_STATE
                          : dev->opens == 1 && dev->holders > 0 ? DOCA_ERROR_IN_USE
@@ -172,17 +174,18 @@ void sd_dev_release_for_gpu(struct doca_dev *dev)
     pthread_mutex_unlock(&lock);
 }
 
-/* A map is ordinary memory, which a thread reaches with no system call. Only a process keeps going
- * while the program is inside CUDA, and an inline worker could not serve a passive target. */
+/* A map is `malloc` memory, which the program's own threads reach with no system call. Only a
+ * process keeps going while the program is inside CUDA, and an inline worker could not serve a
+ * passive target. */
 static sw_placement_t choose_placement(void)
 {
     const char *asked = getenv("SIDEWIRE_WORKER");
     if (asked && *asked)
-        return strcasecmp(asked, "inline") == 0 ? SW_WORKER_THREAD : SW_WORKER_DEFAULT;
+        return strcasecmp(asked, "inline") == 0 ? SW_WORKER_ADAPTIVE : SW_WORKER_DEFAULT;
     for (const struct doca_dev *dev = known; dev; dev = dev->next)
         if (dev->gpus > 0)
             return SW_WORKER_PROCESS;
-    return SW_WORKER_THREAD;
+    return SW_WORKER_ADAPTIVE;
 }
 
 static sw_status_t start_worker(struct doca_dev *dev)

@@ -52,13 +52,23 @@ doca_error_t doca_devinfo_get_pci_addr_str(const struct doca_devinfo *info, char
                 : DOCA_ERROR_INVALID_VALUE;
 }
 
+doca_error_t sd_pci_equal(const char *own, const char *text, uint8_t *equal)
+{
+    char pci[DOCA_DEVINFO_PCI_ADDR_SIZE];
+    if (!text || sd_pci_parse(text, pci) != DOCA_SUCCESS)
+        return DOCA_ERROR_INVALID_VALUE;
+    SD_GET(own, equal, strcmp(pci, own) == 0);
+}
+
 doca_error_t doca_devinfo_is_equal_pci_addr(const struct doca_devinfo *info, const char *address,
                                             uint8_t *equal)
 {
-    char pci[DOCA_DEVINFO_PCI_ADDR_SIZE];
-    if (!address || sd_pci_parse(address, pci) != DOCA_SUCCESS)
-        return DOCA_ERROR_INVALID_VALUE;
-    SD_GET(info, equal, strcmp(pci, info->pci) == 0);
+    return sd_pci_equal(info ? info->pci : NULL, address, equal);
+}
+
+doca_error_t doca_devinfo_get_active_rate(const struct doca_devinfo *info, uint64_t *rate)
+{
+    SD_GET(info, rate, info->device.speed_mbps * 1000000ull);
 }
 
 static doca_error_t get_address(int family, const char *text, uint8_t *address, uint32_t size)
@@ -105,31 +115,14 @@ doca_error_t doca_devinfo_get_sf_index(const struct doca_devinfo *info, uint32_t
     return info && index ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
 }
 
-doca_error_t doca_devinfo_rep_create_list(struct doca_dev *dev, int filter,
-                                          struct doca_devinfo_rep ***list, uint32_t *count)
+doca_error_t doca_devinfo_get_lid(const struct doca_devinfo *info, uint16_t *lid)
 {
-    (void)filter;
-    return dev && list && count ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
+    return info && lid ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
 }
 
-doca_error_t doca_devinfo_rep_destroy_list(struct doca_devinfo_rep **list)
-{
-    return list ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
-}
+SD_LIMIT(doca_devinfo_cap_is_accelerate_resource_reclaim_supported, uint8_t, false)
 
-doca_error_t doca_devinfo_rep_get_vuid(const struct doca_devinfo_rep *info, char *vuid,
-                                       uint32_t size)
+doca_error_t doca_dev_accelerate_resource_reclaim(const struct doca_dev *dev)
 {
-    return info && vuid && size ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
-}
-
-doca_error_t doca_devinfo_rep_is_equal_pci_addr(const struct doca_devinfo_rep *info,
-                                                const char *address, uint8_t *equal)
-{
-    return info && address && equal ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
-}
-
-doca_error_t doca_dev_rep_open(struct doca_devinfo_rep *info, struct doca_dev_rep **rep)
-{
-    return info && rep ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
+    return dev ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -44,6 +45,23 @@ doca_error_t doca_log_backend_create_with_file_sdk(FILE *file, struct doca_log_b
         continue;
     *out = backend;
     return DOCA_SUCCESS;
+}
+
+doca_error_t doca_log_backend_create_with_fd_sdk(int fd, struct doca_log_backend **out)
+{
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    FILE *file = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!file) {
+        doca_error_t error =
+            sd_fail(DOCA_ERROR_INVALID_VALUE, "cannot log to descriptor %d: %m", fd);
+        if (copy >= 0)
+            close(copy);
+        return error;
+    }
+    doca_error_t error = doca_log_backend_create_with_file_sdk(file, out);
+    if (error)
+        fclose(file);
+    return error;
 }
 
 doca_error_t doca_log_backend_set_sdk_level(struct doca_log_backend *backend, uint32_t level)

@@ -1,21 +1,5 @@
-/* Maps. One becomes a region only when RDMA needs it, so that local work starts no worker. */
+/* A map's settings and its life. */
 #include "common/memory.h"
-
-#include <pthread.h>
-
-static const struct {
-    uint32_t doca, sidewire;
-} rights[] = {{DOCA_ACCESS_FLAG_RDMA_READ, SW_ACCESS_READ},
-              {DOCA_ACCESS_FLAG_RDMA_WRITE, SW_ACCESS_WRITE},
-              {DOCA_ACCESS_FLAG_RDMA_ATOMIC, SW_ACCESS_ATOMIC}};
-
-static uint32_t remote_access(const struct doca_mmap *map)
-{
-    uint32_t access = 0;
-    for (size_t i = 0; i < sw_count(rights); i++)
-        access |= map->access & rights[i].doca ? rights[i].sidewire : 0;
-    return access ? access : SW_ACCESS_NONE;
-}
 
 doca_error_t doca_mmap_create(struct doca_mmap **out)
 {
@@ -25,6 +9,7 @@ doca_error_t doca_mmap_create(struct doca_mmap **out)
     if (!map)
         return DOCA_ERROR_NO_MEMORY;
     map->access = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE;
+    map->max_devices = SD_MAP_DEVICES;
     *out = map;
     return DOCA_SUCCESS;
 }
@@ -64,7 +49,7 @@ doca_error_t doca_mmap_set_permissions(struct doca_mmap *map, uint32_t access)
     return error;
 }
 
-static sd_binding_t *binding_of(struct doca_mmap *map, const struct doca_dev *dev)
+sd_binding_t *sd_map_binding(struct doca_mmap *map, const struct doca_dev *dev)
 {
     for (unsigned i = 0; i < map->device_count; i++)
         if (map->bindings[i].dev == dev)
@@ -75,13 +60,77 @@ static sd_binding_t *binding_of(struct doca_mmap *map, const struct doca_dev *de
 doca_error_t doca_mmap_add_dev(struct doca_mmap *map, struct doca_dev *dev)
 {
     doca_error_t error = may_change(map, dev);
-    if (error || binding_of(map, dev))
+    if (error || sd_map_binding(map, dev))
         return error;
-    if (map->device_count == SD_MAP_DEVICES)
-        return sd_fail(DOCA_ERROR_NO_MEMORY, "a map takes at most %d devices", SD_MAP_DEVICES);
+    if (map->device_count == map->max_devices)
+        return sd_fail(DOCA_ERROR_NO_MEMORY, "the map takes at most %u devices", map->max_devices);
     map->bindings[map->device_count++].dev = dev;
     sd_dev_hold(dev);
     return DOCA_SUCCESS;
+}
+
+doca_error_t doca_mmap_rm_dev(struct doca_mmap *map, struct doca_dev *dev)
+{
+    doca_error_t error = may_change(map, dev);
+    if (error)
+        return error;
+    sd_binding_t *binding = sd_map_binding(map, dev);
+    if (!binding)
+        return sd_fail(DOCA_ERROR_NOT_FOUND, "device %s was not added to the map", dev->info.name);
+    binding->dev = map->bindings[--map->device_count].dev; /* a stopped map has no regions */
+    sd_dev_release(dev);
+    return DOCA_SUCCESS;
+}
+
+doca_error_t doca_mmap_set_max_num_devices(struct doca_mmap *map, uint32_t count)
+{
+    doca_error_t error = may_change(map, true);
+    if (error)
+        return error;
+    uint32_t least = map->device_count ? map->device_count : 1;
+    if (count < least || count > SD_MAP_DEVICES)
+        return sd_fail(DOCA_ERROR_INVALID_VALUE, "this map takes %u to %d devices, not %u", least,
+                       SD_MAP_DEVICES, count);
+    map->max_devices = count;
+    return DOCA_SUCCESS;
+}
+
+doca_error_t doca_mmap_set_user_data(struct doca_mmap *map, union doca_data data)
+{
+    doca_error_t error = may_change(map, true);
+    if (!error)
+        map->user_data = data;
+    return error;
+}
+
+doca_error_t doca_mmap_set_free_cb(struct doca_mmap *map, doca_mmap_memrange_free_cb_fn_t *callback,
+                                   void *opaque)
+{
+    doca_error_t error = may_change(map, callback);
+    if (!error) {
+        map->free_range = callback;
+        map->free_argument = opaque;
+    }
+    return error;
+}
+
+/* Threads may always share a started map. */
+doca_error_t doca_mmap_enable_thread_safety(struct doca_mmap *map)
+{
+    return may_change(map, true);
+}
+
+doca_error_t doca_mmap_set_dpa_memrange(struct doca_mmap *map, struct doca_dpa *dpa,
+                                        uint64_t address, size_t length)
+{
+    (void)dpa, (void)address, (void)length;
+    return map ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
+}
+
+doca_error_t doca_mmap_dev_get_dpa_handle(struct doca_mmap *map, const struct doca_dev *dev,
+                                          doca_dpa_dev_mmap_t *handle)
+{
+    return map && dev && handle ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_INVALID_VALUE;
 }
 
 doca_error_t doca_mmap_start(struct doca_mmap *map)
@@ -103,8 +152,12 @@ doca_error_t doca_mmap_stop(struct doca_mmap *map)
     if (map->buffers > 0)
         return sd_fail(DOCA_ERROR_NOT_PERMITTED, "%zu buffers still refer to the map",
                        (size_t)map->buffers);
-    for (unsigned i = 0; i < map->device_count; i++)
-        sw_region_destroy(atomic_exchange(&map->bindings[i].region, NULL));
+    for (sd_binding_t *binding = map->bindings; binding < map->bindings + map->device_count;
+         binding++) {
+        sw_region_destroy(atomic_exchange(&binding->region, NULL));
+        sw_region_destroy(binding->pci_region);
+        binding->pci_region = NULL;
+    }
     map->started = map->exported = false;
     return DOCA_SUCCESS;
 }
@@ -116,81 +169,10 @@ doca_error_t doca_mmap_destroy(struct doca_mmap *map)
         return error;
     for (unsigned i = 0; i < map->device_count; i++)
         sd_dev_release(map->bindings[i].dev);
+    sd_owner_close(map->owner);
+    if (map->free_range && map->address)
+        map->free_range(map->address, map->length, map->free_argument);
     free(map);
-    return DOCA_SUCCESS;
-}
-
-static doca_error_t make_region(struct doca_mmap *map, sd_binding_t *binding)
-{
-    sw_region_options_t options = {.size = sizeof options, .access = remote_access(map)};
-    sw_region_info_t info = {.size = sizeof info};
-    sw_worker_t *worker;
-    sw_region_t *region;
-    doca_error_t error = sd_dev_worker(binding->dev, &worker);
-    if (!error)
-        error = sd_check(sw_region_register(worker, map->address, map->length, &options, &region));
-    if (error)
-        return error;
-    sw_region_export(region, &binding->desc);
-    sw_region_import(&binding->desc, &info);
-    map->memory = info.memory;
-    binding->region = region; /* last, for threads that look without the lock */
-    return DOCA_SUCCESS;
-}
-
-doca_error_t sd_map_register(struct doca_mmap *map, const struct doca_dev *dev)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    sd_binding_t *binding = binding_of(map, dev);
-    if (sw_unlikely(!binding))
-        return sd_fail(DOCA_ERROR_NOT_FOUND, "device %s was not added to the map", dev->info.name);
-    if (sw_likely(binding->region))
-        return DOCA_SUCCESS;
-    pthread_mutex_lock(&lock);
-    doca_error_t error = binding->region ? DOCA_SUCCESS : make_region(map, binding);
-    pthread_mutex_unlock(&lock);
-    return error;
-}
-
-doca_error_t doca_mmap_export_rdma(struct doca_mmap *map, const struct doca_dev *dev,
-                                   const void **desc, size_t *length)
-{
-    if (!map || !dev || !desc || !length)
-        return DOCA_ERROR_INVALID_VALUE;
-    if (!map->started || map->imported || remote_access(map) == SW_ACCESS_NONE)
-        return sd_fail(DOCA_ERROR_NOT_PERMITTED,
-                       "only a started local map with an RDMA permission can be exported");
-    doca_error_t error = sd_map_register(map, dev);
-    if (error)
-        return error;
-    map->exported = true;
-    *desc = &binding_of(map, dev)->desc;
-    *length = sizeof(sw_region_desc_t);
-    return DOCA_SUCCESS;
-}
-
-doca_error_t doca_mmap_create_from_export(const union doca_data *user_data, const void *desc,
-                                          size_t length, struct doca_dev *dev,
-                                          struct doca_mmap **out)
-{
-    (void)user_data;
-    sw_region_info_t info = {.size = sizeof info};
-    if (!desc || !dev || !out)
-        return DOCA_ERROR_INVALID_VALUE;
-    if (length < sizeof(sw_region_desc_t))
-        return sd_fail(DOCA_ERROR_INVALID_VALUE, "%zu bytes are not a map's descriptor", length);
-    if (sd_check(sw_region_import(desc, &info)))
-        return DOCA_ERROR_INVALID_VALUE;
-    struct doca_mmap *map = calloc(1, sizeof *map);
-    if (!map)
-        return DOCA_ERROR_NO_MEMORY;
-    map->address = (uint8_t *)(uintptr_t)info.address;
-    map->length = info.length;
-    map->remote = info.start;
-    map->started = map->imported = true;
-    for (size_t i = 0; i < sw_count(rights); i++)
-        map->access |= info.access & rights[i].sidewire ? rights[i].doca : 0;
-    *out = map;
     return DOCA_SUCCESS;
 }
 
@@ -201,4 +183,29 @@ doca_error_t doca_mmap_get_memrange(const struct doca_mmap *map, void **address,
     *address = map->address;
     *length = map->length;
     return map->address ? DOCA_SUCCESS : DOCA_ERROR_BAD_STATE;
+}
+
+doca_error_t doca_mmap_get_max_num_devices(const struct doca_mmap *map, uint32_t *value)
+{
+    SD_GET(map, value, map->max_devices);
+}
+
+doca_error_t doca_mmap_get_num_bufs(const struct doca_mmap *map, uint32_t *value)
+{
+    SD_GET(map, value, (uint32_t)map->buffers);
+}
+
+doca_error_t doca_mmap_get_user_data(const struct doca_mmap *map, union doca_data *value)
+{
+    SD_GET(map, value, map->user_data);
+}
+
+doca_error_t doca_mmap_get_exported(const struct doca_mmap *map, uint8_t *value)
+{
+    SD_GET(map, value, map->exported);
+}
+
+doca_error_t doca_mmap_get_from_export(const struct doca_mmap *map, uint8_t *value)
+{
+    SD_GET(map, value, map->imported);
 }

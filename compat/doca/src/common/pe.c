@@ -111,6 +111,20 @@ void sd_ctx_close_queue(sd_ctx_t *ctx)
     sw_queue_destroy(queue);
 }
 
+doca_error_t sd_ctx_watch_fd(const sd_ctx_t *ctx, int fd)
+{
+    return watch(ctx->pe->sources, EPOLL_CTL_ADD, fd, EPOLLIN);
+}
+
+void sd_ctx_close_fd(const sd_ctx_t *ctx, int *fd)
+{
+    if (*fd < 0)
+        return;
+    epoll_ctl(ctx->pe->sources, EPOLL_CTL_DEL, *fd, NULL); /* a forked child may have a copy */
+    close(*fd);
+    *fd = -1;
+}
+
 void sd_pe_wake(const struct doca_pe *pe)
 {
     if (pe && pe->armed)

@@ -1,6 +1,8 @@
 /* Tasks and their pools. */
 #include "common/ctx.h"
 
+#include <sched.h>
+
 void sd_pool_free(sd_pool_t *pool)
 {
     free(pool->tasks);
@@ -64,14 +66,25 @@ doca_error_t sd_task_release(sd_task_t *task)
 {
     if (!task)
         return DOCA_ERROR_INVALID_VALUE;
-    if (sw_unlikely(task->state != SD_TASK_OWNED))
-        return sd_fail(DOCA_ERROR_NOT_PERMITTED, "the task is in flight or already free");
     sd_ctx_t *ctx = task->pool->ctx;
+    if (sw_unlikely(task->state != SD_TASK_OWNED)) {
+        if (task->state == SD_TASK_FREE || !ctx->ops->withdraw)
+            return sd_fail(DOCA_ERROR_NOT_PERMITTED, "the task is in flight or already free");
+        ctx->ops->withdraw(task);
+        ctx->in_flight--;
+    }
     task->state = SD_TASK_FREE;
     sw_list_append(&task->pool->free, &task->node);
     if (--ctx->allocated == 0 && ctx->state == DOCA_CTX_STATE_STOPPING)
         sd_pe_wake(ctx->pe);
     return DOCA_SUCCESS;
+}
+
+void sd_task_cancel(const sd_task_t *task)
+{
+    /* The worker empties the command ring by itself, or else its death ends this. */
+    while (!task->finished && sw_cancel(task->pool->ctx->queue, (uintptr_t)task) == SW_ERR_AGAIN)
+        sched_yield();
 }
 
 void doca_task_free(sd_task_t *task)
@@ -86,6 +99,7 @@ doca_error_t doca_task_submit(sd_task_t *task)
     sd_ctx_t *ctx = task->pool->ctx;
     if (sw_unlikely(ctx->state != DOCA_CTX_STATE_RUNNING || task->state != SD_TASK_OWNED))
         return DOCA_ERROR_BAD_STATE;
+    task->finished = false;
     doca_error_t error = ctx->ops->submit(task);
     if (sw_unlikely(error))
         return error;

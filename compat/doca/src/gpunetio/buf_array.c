@@ -9,7 +9,7 @@ struct doca_buf_arr {
     uint64_t offset;
     struct doca_mmap *map;
     struct doca_gpu *gpu;
-    sw_region_t *table; /* NULL until started */
+    sd_table_t *table; /* NULL until started */
 };
 
 static doca_error_t may_change(const struct doca_buf_arr *array, bool valid)
@@ -58,6 +58,8 @@ doca_error_t doca_buf_arr_start(struct doca_buf_arr *array)
     struct doca_mmap *map = array->map;
     if (!array->gpu || !map || !map->started)
         return sd_fail(DOCA_ERROR_BAD_STATE, "a buffer array needs a GPU and a started map");
+    if (map->owner)
+        return sd_fail(DOCA_ERROR_NOT_SUPPORTED, "kernels cannot reach a map that came over PCI");
     if (array->offset > map->length ||
         array->count > (map->length - array->offset) / array->element_size)
         return sd_fail(DOCA_ERROR_NO_MEMORY, "%zu elements of %zu bytes do not fit the map",
@@ -65,20 +67,20 @@ doca_error_t doca_buf_arr_start(struct doca_buf_arr *array)
     for (unsigned i = 0; i < map->device_count && !error; i++)
         error = sd_map_register(map, map->bindings[i].dev);
     if (!error)
-        error = sd_gpu_region(array->gpu, SW_MEMORY_PINNED,
+        error = sd_table_take(array->gpu,
                               sizeof(struct doca_gpu_buf_arr) +
                                   array->count * sizeof(struct doca_gpu_buf),
                               &array->table);
     if (error)
         return error;
 
-    array->gpu->users++;
-    struct doca_gpu_buf_arr *table = sw_region_address(array->table);
+    struct doca_gpu_buf_arr *table = sw_region_address(array->table->region);
     *table = (struct doca_gpu_buf_arr){array->count, (struct doca_gpu_buf *)(table + 1)};
+    /* As on the hardware, the map bounds a transfer and the element does not. */
     for (size_t i = 0; i < array->count; i++) {
         uint64_t offset = array->offset + i * array->element_size;
         table->elements[i] = (struct doca_gpu_buf){.address = (uintptr_t)map->address + offset,
-                                                   .length = array->element_size,
+                                                   .length = map->length - offset,
                                                    .place = sw_remote_at(map->remote, offset),
                                                    .access = map->access};
     }
@@ -90,18 +92,16 @@ doca_error_t doca_buf_arr_get_gpu_handle(const struct doca_buf_arr *array,
 {
     if (array && !array->table)
         return DOCA_ERROR_BAD_STATE;
-    SD_GET(array, handle, sw_region_address(array->table));
+    SD_GET(array, handle, sw_region_address(array->table->region));
 }
 
 doca_error_t doca_buf_arr_stop(struct doca_buf_arr *array)
 {
     if (!array)
         return DOCA_ERROR_INVALID_VALUE;
-    if (array->table) {
-        sw_region_destroy(array->table);
-        array->table = NULL;
-        sd_gpu_release(array->gpu);
-    }
+    if (array->table)
+        sd_table_return(array->gpu, array->table);
+    array->table = NULL;
     return DOCA_SUCCESS;
 }
 

@@ -18,6 +18,7 @@ doca_error_t doca_gpu_create(const char *pci_address, struct doca_gpu **out)
         return DOCA_ERROR_NO_MEMORY;
     *gpu = (struct doca_gpu){.users = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     sw_list_init(&gpu->allocations);
+    sw_list_init(&gpu->tables);
     doca_error_t error = sd_pci_parse(pci_address, gpu->pci);
     if (!error)
         error = sd_check(sw_gpu_select(gpu->pci, NULL));
@@ -32,10 +33,56 @@ doca_error_t doca_gpu_create(const char *pci_address, struct doca_gpu **out)
 
 void sd_gpu_release(struct doca_gpu *gpu)
 {
-    if (--gpu->users == 0) {
-        sd_dev_release_for_gpu(gpu->dev);
-        free(gpu);
+    if (--gpu->users > 0)
+        return;
+    sw_list_each (table, &gpu->tables, sd_table_t, node) {
+        sw_region_destroy(table->region);
+        free(table);
     }
+    sd_dev_release_for_gpu(gpu->dev);
+    free(gpu);
+}
+
+static sd_table_t *reuse_table(struct doca_gpu *gpu, size_t capacity)
+{
+    sd_table_t *found = NULL;
+    pthread_mutex_lock(&gpu->lock);
+    sw_list_each (table, &gpu->tables, sd_table_t, node) {
+        if (table->capacity == capacity) {
+            sw_list_remove(&table->node);
+            found = table;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&gpu->lock);
+    return found;
+}
+
+doca_error_t sd_table_take(struct doca_gpu *gpu, size_t length, sd_table_t **out)
+{
+    size_t capacity = sw_power_of_two(sw_max(length, REGION_ALIGNMENT));
+    sd_table_t *table = reuse_table(gpu, capacity);
+    if (!table) {
+        table = malloc(sizeof *table);
+        doca_error_t error = table ? sd_gpu_region(gpu, SW_MEMORY_PINNED, capacity, &table->region)
+                                   : DOCA_ERROR_NO_MEMORY;
+        if (error) {
+            free(table);
+            return error;
+        }
+        table->capacity = capacity;
+    }
+    gpu->users++;
+    *out = table;
+    return DOCA_SUCCESS;
+}
+
+void sd_table_return(struct doca_gpu *gpu, sd_table_t *table)
+{
+    pthread_mutex_lock(&gpu->lock);
+    sw_list_append(&gpu->tables, &table->node);
+    pthread_mutex_unlock(&gpu->lock);
+    sd_gpu_release(gpu);
 }
 
 static void discard(allocation_t *allocation)

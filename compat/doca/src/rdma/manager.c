@@ -14,11 +14,6 @@ typedef struct sd_port {
     sw_listener_t *listener; /* NULL once closed */
 } port_t;
 
-struct doca_rdma_addr {
-    char text[INET6_ADDRSTRLEN + 16];
-    uint16_t port;
-};
-
 doca_error_t
 doca_rdma_set_connection_state_callbacks(sd_rdma_t *rdma, doca_rdma_connection_request_cb_t request,
                                          doca_rdma_connection_established_cb_t established,
@@ -49,11 +44,18 @@ static doca_error_t await_outcome(sd_connection_t *connection)
                                   (uintptr_t)connection | SD_COOKIE_OUTCOME));
 }
 
-static bool read_greeting(sd_rdma_t *rdma, sw_peer_t peer, sd_greeting_t *greeting)
+/* `address` may be NULL. */
+static bool read_greeting(sd_rdma_t *rdma, sw_peer_t peer, sd_greeting_t *greeting,
+                          struct doca_rdma_addr *address)
 {
     sw_peer_info_t info = {.size = sizeof info};
     if (sd_check(sw_peer_query(rdma->worker, peer, &info)))
         return false;
+    if (address) {
+        snprintf(address->text, sizeof address->text, "%s", info.address);
+        address->type =
+            strchr(info.address, ':') ? DOCA_RDMA_ADDR_TYPE_IPv6 : DOCA_RDMA_ADDR_TYPE_IPv4;
+    }
     if (sd_greeting_read(info.data, info.data_length, greeting))
         return true;
     sd_log(DOCA_LOG_LEVEL_ERROR,
@@ -70,7 +72,7 @@ bool sd_manager_outcome(sd_connection_t *connection, sw_status_t status)
      */
     if ((status != SW_ERR_CLOSED && sd_check(status)) ||
         (connection->state == SD_DIALING &&
-         !read_greeting(rdma, connection->peer, &connection->theirs)) ||
+         !read_greeting(rdma, connection->peer, &connection->theirs, NULL)) ||
         sd_connection_watch(connection)) {
         sd_connection_close(connection);
         return sd_connection_tell(connection, rdma->on_failure);
@@ -173,9 +175,10 @@ bool sd_manager_request(port_t *port, const sw_completion_t *done)
     if (sd_check(done->status))
         return false;
     sd_greeting_t greeting;
+    struct doca_rdma_addr address = {.port = port->number};
     if (port->listener)
         sd_check(await_request(port));
-    if (!port->listener || !read_greeting(rdma, done->peer, &greeting) ||
+    if (!port->listener || !read_greeting(rdma, done->peer, &greeting, &address) ||
         !sd_connection_has_room(rdma)) {
         sw_peer_reject(rdma->worker, done->peer, NULL, 0);
         return false;
@@ -186,6 +189,7 @@ bool sd_manager_request(port_t *port, const sw_completion_t *done)
     connection->state = SD_REQUESTED;
     connection->managed = true;
     connection->theirs = greeting;
+    connection->address = address;
     rdma->ctx.pe->calling = true;
     rdma->on_request(connection, rdma->ctx.user_data);
     rdma->ctx.pe->calling = false;
@@ -227,7 +231,7 @@ doca_error_t doca_rdma_connection_reject(sd_connection_t *connection)
 doca_error_t doca_rdma_addr_create(enum doca_rdma_addr_type type, const char *text, uint16_t port,
                                    struct doca_rdma_addr **out)
 {
-    struct doca_rdma_addr address = {.port = port};
+    struct doca_rdma_addr address = {.type = type, .port = port};
     if (!text || !out || (unsigned)type > DOCA_RDMA_ADDR_TYPE_GID ||
         strlen(text) >= sizeof address.text)
         return DOCA_ERROR_INVALID_VALUE;
@@ -236,11 +240,7 @@ doca_error_t doca_rdma_addr_create(enum doca_rdma_addr_type type, const char *te
     snprintf(address.text, sizeof address.text, "%.*s", (int)strcspn(text, ipv4 ? "" : "%"), text);
     if (inet_pton(ipv4 ? AF_INET : AF_INET6, address.text, &bytes) != 1)
         return sd_fail(DOCA_ERROR_INVALID_VALUE, "\"%s\" is not an address of this type", text);
-    /* A RoCE GID is its interface's IP address. */
-    if (!ipv4 && IN6_IS_ADDR_V4MAPPED(&bytes))
-        inet_ntop(AF_INET, &bytes.s6_addr[12], address.text, sizeof address.text);
-    else
-        snprintf(address.text, sizeof address.text, "%s", text);
+    snprintf(address.text, sizeof address.text, "%s", text);
     *out = malloc(sizeof **out);
     if (!*out)
         return DOCA_ERROR_NO_MEMORY;
@@ -255,6 +255,26 @@ doca_error_t doca_rdma_addr_destroy(struct doca_rdma_addr *address)
     return error;
 }
 
+doca_error_t doca_rdma_addr_get_params(const struct doca_rdma_addr *address,
+                                       enum doca_rdma_addr_type *type, const char **text,
+                                       uint16_t *port)
+{
+    if (!address || !type || !text || !port)
+        return DOCA_ERROR_INVALID_VALUE;
+    *type = address->type;
+    *text = address->text;
+    *port = address->port;
+    return DOCA_SUCCESS;
+}
+
+doca_error_t doca_rdma_connection_get_addr(const sd_connection_t *connection,
+                                           struct doca_rdma_addr **address)
+{
+    if (connection && !connection->managed)
+        return sd_fail(DOCA_ERROR_BAD_STATE, "a connection made from descriptors has no address");
+    SD_GET(connection, address, (struct doca_rdma_addr *)&connection->address);
+}
+
 doca_error_t doca_rdma_connect_to_addr(sd_rdma_t *rdma, struct doca_rdma_addr *address,
                                        union doca_data user_data)
 {
@@ -266,8 +286,15 @@ doca_error_t doca_rdma_connect_to_addr(sd_rdma_t *rdma, struct doca_rdma_addr *a
     sd_greeting_t ours = sd_greeting(rdma);
     sw_peer_t peer;
     sd_connection_t *connection;
-    if (sd_check(sw_peer_dial(rdma->worker, address->text, address->port, &ours, sizeof ours,
-                              &options, &peer)))
+    /* A RoCE GID is its interface's IP address. */
+    struct in6_addr bytes;
+    char ipv4[INET_ADDRSTRLEN];
+    const char *host =
+        inet_pton(AF_INET6, address->text, &bytes) == 1 && IN6_IS_ADDR_V4MAPPED(&bytes)
+            ? inet_ntop(AF_INET, &bytes.s6_addr[12], ipv4, sizeof ipv4)
+            : address->text;
+    if (sd_check(
+            sw_peer_dial(rdma->worker, host, address->port, &ours, sizeof ours, &options, &peer)))
         return DOCA_ERROR_CONNECTION_ABORTED;
     error = sd_connection_add(rdma, peer, &connection);
     if (error)
@@ -275,6 +302,7 @@ doca_error_t doca_rdma_connect_to_addr(sd_rdma_t *rdma, struct doca_rdma_addr *a
     connection->state = SD_DIALING;
     connection->managed = true;
     connection->user_data = user_data;
+    connection->address = *address;
     error = await_outcome(connection);
     if (error)
         sd_connection_close(connection);

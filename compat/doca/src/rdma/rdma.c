@@ -21,7 +21,8 @@ static doca_error_t start(sd_ctx_t *ctx)
      * of which a closed connection or port may leave some behind. */
     uint64_t depth = 4 * (rdma->max_num_connections + SD_MAX_PORTS);
     for (size_t kind = 0; kind < SD_KINDS; kind++)
-        depth += rdma->pools[kind].size;
+        depth += rdma->pools[kind].size *
+                 (kind == SD_WRITE || kind == SD_READ ? SD_FENCED_COMMANDS : 1ull);
     rdma->tag = ++last_tag;
     rdma->broken = false;
     rdma->lost = 0;
@@ -47,12 +48,13 @@ static void halt(sd_ctx_t *ctx)
     sd_gpu_path_stop(rdma);
 }
 
-static bool dispatch(sd_rdma_t *rdma, const sw_completion_t *done)
+static bool dispatch(sd_ctx_t *ctx, const sw_completion_t *done)
 {
     void *subject = (void *)(uintptr_t)(done->cookie & ~(uint64_t)SD_COOKIE_BITS);
     switch (done->cookie & SD_COOKIE_BITS) {
     case SD_COOKIE_TASK:
-        sd_transfer_complete(rdma, subject, done);
+        if (sw_likely(subject)) /* or else a fence, whose failure is that of a task */
+            sd_transfer_complete((sd_rdma_t *)ctx, subject, done);
         return false;
     case SD_COOKIE_GONE:
         return sd_connection_gone(subject, done->status);
@@ -63,32 +65,14 @@ static bool dispatch(sd_rdma_t *rdma, const sw_completion_t *done)
     }
 }
 
-static bool poll_queue(sd_ctx_t *ctx)
-{
-    /* No further than the first task that is ready, or an event could overtake it. */
-    while (sw_list_empty(&ctx->ready)) {
-        sw_completion_t done;
-        sw_status_t status = sw_poll(ctx->queue, &done);
-        if (status == SW_ERR_AGAIN || (status != SW_OK && ctx->state != DOCA_CTX_STATE_RUNNING))
-            break;
-        if (sw_unlikely(status != SW_OK)) {
-            sd_check(status);
-            sd_ctx_abort(ctx);
-            return true;
-        }
-        if (dispatch((sd_rdma_t *)ctx, &done))
-            return true;
-    }
-    return false;
-}
-
 static const sd_ctx_ops_t ops = {.start = start,
                                  .halt = halt,
                                  .release = release,
                                  .fault = sd_transfer_fault,
                                  .submit = sd_transfer_submit,
                                  .report = sd_transfer_report,
-                                 .poll = poll_queue,
+                                 .poll = sd_ctx_poll_queue,
+                                 .complete = dispatch,
                                  .failure_stops = true,
                                  .may_run_on_gpu = true};
 
@@ -103,7 +87,8 @@ doca_error_t doca_rdma_create(struct doca_dev *dev, sd_rdma_t **out)
                         .recv_queue_size = DEFAULT_QUEUE_SIZE,
                         .max_send_buf_list_len = SW_MAX_IOV,
                         .max_num_connections = 1,
-                        .rnr_retry_count = 7};
+                        .rnr_retry_count = 7,
+                        .mtu = DOCA_MTU_SIZE_4K_BYTES};
     sd_ctx_init(&rdma->ctx, &ops, dev);
     sw_list_init(&rdma->receives);
     *out = rdma;
@@ -158,3 +143,9 @@ SETTING(max_send_buf_list_len, uint32_t, 1, SW_MAX_IOV)
 SETTING(gid_index, uint32_t, 0, UINT32_MAX)
 SETTING(grh_enabled, uint8_t, 0, UINT8_MAX)
 SETTING(rnr_retry_count, uint8_t, 0, 7)
+SETTING(mtu, enum doca_mtu_size, 0, DOCA_MTU_SIZE_RAW_ETHERNET)
+
+SD_LIMIT(doca_rdma_cap_get_max_send_queue_size, uint32_t, MAX_QUEUE_SIZE)
+SD_LIMIT(doca_rdma_cap_get_max_recv_queue_size, uint32_t, MAX_QUEUE_SIZE)
+SD_LIMIT(doca_rdma_cap_get_max_message_size, uint32_t, SD_MAX_TRANSFER)
+SD_LIMIT(doca_rdma_cap_get_max_send_buf_list_len, uint32_t, SW_MAX_IOV)

@@ -31,7 +31,6 @@ typedef enum {
 typedef struct {
     sd_task_t task;
     sd_kind_t kind;
-    bool finished; /* but perhaps not its turn to be reported */
     doca_be32_t immediate_data;
     sd_connection_t *connection; /* a result, for a receive */
     const struct doca_buf *src_buf;
@@ -50,6 +49,12 @@ typedef struct {
     uint32_t length; /* of what follows in a descriptor */
 } sd_greeting_t;
 
+struct doca_rdma_addr {
+    enum doca_rdma_addr_type type;
+    uint16_t port;
+    char text[80];
+};
+
 struct doca_rdma_connection {
     sd_rdma_t *rdma;
     sd_connection_t *older;
@@ -60,7 +65,8 @@ struct doca_rdma_connection {
         SD_CONNECTED, /* also once the peer has gone, until the program disconnects */
         SD_CLOSED
     } state;
-    bool managed; /* by the connection manager, so it has callbacks */
+    bool managed;                  /* by the connection manager, so it has callbacks */
+    struct doca_rdma_addr address; /* if it is managed */
     bool lost;
     uint32_t id;
     sw_peer_t peer;
@@ -77,6 +83,7 @@ struct doca_rdma {
     uint16_t max_num_connections;
     uint8_t grh_enabled, rnr_retry_count;
     enum doca_rdma_transport_type transport_type;
+    enum doca_mtu_size mtu;
     doca_rdma_connection_request_cb_t on_request;
     doca_rdma_connection_established_cb_t on_established, on_failure, on_disconnect;
 
@@ -96,6 +103,7 @@ struct doca_rdma {
 /* A cookie is a pointer, with one of these in its low bits. */
 enum { SD_COOKIE_TASK, SD_COOKIE_GONE, SD_COOKIE_OUTCOME, SD_COOKIE_REQUEST, SD_COOKIE_BITS = 3 };
 enum { SD_MAX_PORTS = 32 };
+enum { SD_FENCED_COMMANDS = 3 }; /* for a task on a map that was exported again: see transfer.c */
 
 /* transfer.c */
 const char *sd_transfer_fault(const sd_task_t *task);

@@ -1,8 +1,6 @@
 /* RDMA tasks as commands: checking, posting, and reporting them in order. */
 #include "rdma/rdma.h"
 
-#include <sched.h>
-
 enum { WORD = sizeof(uint64_t) };
 
 /* What the target must allow. */
@@ -43,6 +41,12 @@ static const char *remote_fault(const sd_rdma_task_t *task, const struct doca_bu
 {
     if (!buf || buf->references == 0 || !buf->map || !buf->map->imported)
         return "the remote buffer is missing, or not on an imported map";
+    if (sw_unlikely(buf->map->owner)) {
+        if (task->kind != SD_WRITE && task->kind != SD_READ)
+            return "a map that came over PCI takes only plain reads and writes";
+        if (buf->map->owner->dev != rdma_of(task)->ctx.dev)
+            return "the remote map was imported on another device";
+    }
     return buf->map->access & needs[task->kind] ? NULL : "the peer's map does not permit it";
 }
 
@@ -82,7 +86,8 @@ const char *sd_transfer_fault(const sd_task_t *generic)
 {
     const sd_rdma_task_t *task = (const sd_rdma_task_t *)generic;
     const sd_connection_t *connection = task->connection;
-    const char *problem = sd_chain_fault(local_of(task), is_atomic(task) || fills_dst(task));
+    const char *problem =
+        sd_chain_fault(local_of(task), is_atomic(task) || fills_dst(task) ? SD_CHAIN_WRITTEN : 0);
     if (problem || task->kind == SD_RECEIVE)
         return problem;
     if (!connection || connection->rdma != rdma_of(task) || connection->state != SD_CONNECTED)
@@ -128,6 +133,27 @@ static sw_status_t post_word(const sd_rdma_task_t *task, sw_queue_t *queue)
     return sw_put_signal(queue, peer, word, NULL, 0, word, value, 0, cookie);
 }
 
+/* A map that was exported again is a third process's memory, which has a peer of its own. Fences
+ * keep such a task in order with the connection's other tasks. */
+static sw_status_t post_to_owner(const sd_rdma_task_t *task, const struct doca_buf *remote,
+                                 void *buffer, size_t length, unsigned flags)
+{
+    sw_queue_t *queue = rdma_of(task)->ctx.queue;
+    sw_peer_t peer = remote->map->owner->peer;
+    sw_status_t status = sw_fence(queue, SW_QUIET, 0);
+    if (status != SW_OK)
+        return status;
+    status =
+        task->kind == SD_READ
+            ? sw_get(queue, peer, sd_map_place(remote->map, remote->data), buffer, length, flags,
+                     (uintptr_t)task)
+            : sw_put(queue, peer, sd_map_place(remote->map, remote->data + remote->data_length),
+                     buffer, length, flags, (uintptr_t)task);
+    if (status == SW_OK)
+        sd_check(sw_fence(queue, SW_QUIET, 0));
+    return status;
+}
+
 static sw_status_t post(sd_rdma_task_t *task)
 {
     sd_rdma_t *rdma = rdma_of(task);
@@ -156,6 +182,9 @@ static sw_status_t post(sd_rdma_task_t *task)
         return sw_send_imm(queue, peer, tag, task->immediate_data, source, length, flags, cookie);
     if (task->kind == SD_EVENT_GET)
         return sw_get(queue, peer, task->sync_event->word, sink, length, flags, cookie);
+    const struct doca_buf *remote = task->kind == SD_READ ? task->src_buf : task->dst_buf;
+    if (sw_unlikely(remote && remote->map->owner))
+        return post_to_owner(task, remote, sink, length, flags);
     if (task->kind == SD_READ)
         return sw_get(queue, peer, sd_map_place(task->src_buf->map, task->src_buf->data), sink,
                       length, flags, cookie);
@@ -168,7 +197,7 @@ static sw_status_t post(sd_rdma_task_t *task)
                           cookie);
     if (dst)
         return sw_put(queue, peer, target, source, length, flags, cookie);
-    task->finished = true; /* it names no memory, so there is only its turn to wait for */
+    task->task.finished = true; /* it names no memory, so there is only its turn to wait for */
     return SW_OK;
 }
 
@@ -180,27 +209,10 @@ static sw_list_t *lane_of(sd_rdma_t *rdma, const sd_rdma_task_t *task)
     return task->connection && task->connection->rdma == rdma ? &task->connection->tasks : NULL;
 }
 
-static void advance(sw_list_t *lane)
-{
-    while (!sw_list_empty(lane)) {
-        sd_rdma_task_t *task = sw_list_first(lane, sd_rdma_task_t, task.node);
-        if (!task->finished)
-            break;
-        sd_task_end(&task->task, task->task.status);
-    }
-}
-
-static void cancel(sd_rdma_t *rdma, const sd_rdma_task_t *task)
-{
-    /* The worker empties the command ring by itself, or else its death ends this. */
-    while (!task->finished && sw_cancel(rdma->ctx.queue, (uintptr_t)task) == SW_ERR_AGAIN)
-        sched_yield();
-}
-
 void sd_receives_cancel(sd_rdma_t *rdma)
 {
     sw_list_each (task, &rdma->receives, sd_rdma_task_t, task.node)
-        cancel(rdma, task);
+        sd_task_cancel(&task->task);
 }
 
 doca_error_t sd_transfer_submit(sd_task_t *generic)
@@ -209,7 +221,6 @@ doca_error_t sd_transfer_submit(sd_task_t *generic)
     sd_rdma_t *rdma = rdma_of(task);
     if (sw_unlikely(rdma->ctx.gpu))
         return sd_fail(DOCA_ERROR_NOT_SUPPORTED, "this context's operations come from kernels");
-    task->finished = false;
     task->length = 0;
     doca_error_t error = sw_unlikely(rdma->broken) ? DOCA_ERROR_SHUTDOWN : prepare(task);
     if (sw_likely(!error)) {
@@ -220,7 +231,7 @@ doca_error_t sd_transfer_submit(sd_task_t *generic)
     }
     generic->status = error;
     if (sw_unlikely(error))
-        task->finished = rdma->broken = true;
+        task->task.finished = rdma->broken = true;
 
     sw_list_t *lane = lane_of(rdma, task);
     /* A failed receive does not wait behind those that no message may ever come for. */
@@ -229,10 +240,10 @@ doca_error_t sd_transfer_submit(sd_task_t *generic)
         return DOCA_SUCCESS;
     }
     sw_list_append(lane, &generic->node);
-    if (sw_unlikely(task->finished))
-        advance(lane);
+    if (sw_unlikely(task->task.finished))
+        sd_tasks_advance(lane);
     else if (task->kind == SD_RECEIVE && rdma->lost == rdma->max_num_connections)
-        cancel(rdma, task); /* it still takes what a peer sent before it died */
+        sd_task_cancel(&task->task); /* it still takes what a peer sent before it died */
     return DOCA_SUCCESS;
 }
 
@@ -240,7 +251,7 @@ doca_error_t sd_transfer_submit(sd_task_t *generic)
 
 void sd_transfer_complete(sd_rdma_t *rdma, sd_rdma_task_t *task, const sw_completion_t *done)
 {
-    task->finished = true;
+    task->task.finished = true;
     task->length = done->length;
     task->old_value = done->value;
     if (sw_unlikely(done->status != SW_OK)) {
@@ -256,7 +267,7 @@ void sd_transfer_complete(sd_rdma_t *rdma, sd_rdma_task_t *task, const sw_comple
                        : done->flags & SW_GOT_IMMEDIATE ? DOCA_RDMA_OPCODE_RECV_SEND_WITH_IMM
                                                         : DOCA_RDMA_OPCODE_RECV_SEND;
     }
-    advance(lane_of(rdma, task));
+    sd_tasks_advance(lane_of(rdma, task));
 }
 
 void sd_transfer_report(sd_task_t *generic)
