@@ -1,9 +1,11 @@
 /* The bandwidth of 64 KiB writes between two processes: through the DOCA layer, and by sw_put().
  *
- *     bench-doca-write [WRITES [RUNS]]
+ *     bench-doca-write [--untouched] [WRITES [RUNS]]
  *
- * Runs of each way alternate. All have the same window and the same kind of worker, a write counts
- * once it is visible at the target, and the target checks the last one. Prints a JSON line each. */
+ * The writer fills each of a window of buffers before it writes it, and the target reads and checks
+ * every word before that buffer is used again. The two count in a shared page, so the target makes
+ * no call. With --untouched, one buffer is written again and again and checked only at the end.
+ * Runs of each way alternate, with the same kind of worker. Prints a JSON line for each way. */
 #include "base/clock.h"
 
 #include <doca_buf_inventory.h>
@@ -14,21 +16,31 @@
 #include <doca_rdma.h>
 #include <sched.h>
 #include <sidewire/sidewire.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { BYTES = 64 * 1024, WINDOW = 32, MAX_RUNS = 99, LAST = 0x5a };
+enum { BYTES = 64 * 1024, WINDOW = 32, MEMORY = BYTES * WINDOW, MAX_RUNS = 99 };
 enum way { DOCA, NATIVE, NATIVE_ALLOCATED, WAYS };
 
 /* Both libraries' success is zero. */
 #define MUST(call) ((call) == 0 ? (void)0 : die(#call))
 
+static bool untouched;
+
+/* Writes that have completed, and writes that the target has read. */
+static struct {
+    _Alignas(128) _Atomic uint64_t written;
+    _Alignas(128) _Atomic uint64_t read;
+} * counts;
+
 typedef struct {
     enum way way;
     int socket;
     uint8_t *bytes;
-    uint64_t unposted, unfinished;
+    uint64_t posted, finished;
 
     sw_queue_t *queue;
     sw_peer_t peer;
@@ -42,6 +54,25 @@ static void die(const char *what)
 {
     fprintf(stderr, "bench-doca-write: %s failed: %s\n", what, sw_error());
     _exit(1);
+}
+
+static size_t offset_of(uint64_t write)
+{
+    return untouched ? 0 : write % WINDOW * BYTES;
+}
+
+static void fill(uint8_t *bytes, uint64_t write)
+{
+    for (uint64_t i = 0; i < BYTES / sizeof i; i++)
+        ((uint64_t *)bytes)[i] = write + i;
+}
+
+static void check(const uint8_t *bytes, uint64_t write)
+{
+    uint64_t wrong = 0;
+    for (uint64_t i = 0; i < BYTES / sizeof i; i++)
+        wrong |= ((const uint64_t *)bytes)[i] ^ (write + i);
+    MUST(wrong);
 }
 
 static size_t swap(const side_t *side, const void *mine, size_t length, void *theirs, size_t room)
@@ -58,8 +89,8 @@ static void open_native(side_t *side)
     sw_region_t *region;
     MUST(sw_worker_create(NULL, &worker));
     MUST(sw_queue_create(worker, NULL, &side->queue));
-    MUST(side->way == NATIVE ? sw_region_register(worker, side->bytes, BYTES, NULL, &region)
-                             : sw_region_alloc(worker, BYTES, NULL, &region));
+    MUST(side->way == NATIVE ? sw_region_register(worker, side->bytes, MEMORY, NULL, &region)
+                             : sw_region_alloc(worker, MEMORY, NULL, &region));
     side->bytes = sw_region_address(region);
     struct {
         sw_peer_desc_t peer;
@@ -74,30 +105,27 @@ static void open_native(side_t *side)
     side->target = info.start;
 }
 
-static void submit(side_t *side, struct doca_rdma_task_write *task)
+static void submit(side_t *side)
 {
-    side->unposted--;
+    size_t offset = offset_of(side->posted);
+    struct doca_rdma_task_write *task = side->tasks[side->posted % WINDOW];
+    if (!untouched)
+        fill(side->bytes + offset, side->posted);
+    side->posted++;
     if (side->way != DOCA) {
-        MUST(sw_put(side->queue, side->peer, side->target, side->bytes, BYTES, 0, 0));
+        MUST(sw_put(side->queue, side->peer, sw_remote_at(side->target, offset),
+                    side->bytes + offset, BYTES, 0, 0));
         return;
     }
     MUST(doca_buf_reset_data_len(doca_rdma_task_write_get_dst_buf(task)));
     MUST(doca_task_submit(doca_rdma_task_write_as_task(task)));
 }
 
-static void finish(side_t *side, struct doca_rdma_task_write *task)
+static void on_write(struct doca_rdma_task_write *task, union doca_data unused,
+                     union doca_data also_unused)
 {
-    side->unfinished--;
-    if (side->unposted > 0)
-        submit(side, task);
-}
-
-static void on_write(struct doca_rdma_task_write *task, union doca_data side,
-                     union doca_data unused)
-{
-    (void)unused;
+    (void)unused, (void)also_unused;
     MUST(doca_task_get_status(doca_rdma_task_write_as_task(task)));
-    finish(side.ptr, task);
 }
 
 static void open_doca(side_t *side)
@@ -126,7 +154,7 @@ static void open_doca(side_t *side)
     struct doca_mmap *local, *remote;
     void *target;
     MUST(doca_mmap_create(&local));
-    MUST(doca_mmap_set_memrange(local, side->bytes, BYTES));
+    MUST(doca_mmap_set_memrange(local, side->bytes, MEMORY));
     MUST(doca_mmap_set_permissions(local, access));
     MUST(doca_mmap_add_dev(local, dev));
     MUST(doca_mmap_start(local));
@@ -137,16 +165,19 @@ static void open_doca(side_t *side)
 
     struct doca_buf_inventory *inventory;
     struct doca_buf *src, *dst;
-    MUST(doca_buf_inventory_create(WINDOW + 1, &inventory));
+    MUST(doca_buf_inventory_create(2ul * WINDOW, &inventory));
     MUST(doca_buf_inventory_start(inventory));
-    MUST(doca_buf_inventory_buf_get_by_data(inventory, local, side->bytes, BYTES, &src));
-    for (int i = 0; i < WINDOW; i++) {
-        MUST(doca_buf_inventory_buf_get_by_addr(inventory, remote, target, BYTES, &dst));
-        MUST(doca_rdma_task_write_allocate_init(rdma, connection, src, dst,
-                                                (union doca_data){.ptr = side}, &side->tasks[i]));
+    for (unsigned i = 0; i < WINDOW; i++) {
+        MUST(doca_buf_inventory_buf_get_by_data(inventory, local, side->bytes + offset_of(i), BYTES,
+                                                &src));
+        MUST(doca_buf_inventory_buf_get_by_addr(inventory, remote, (char *)target + offset_of(i),
+                                                BYTES, &dst));
+        MUST(doca_rdma_task_write_allocate_init(rdma, connection, src, dst, (union doca_data){0},
+                                                &side->tasks[i]));
     }
 }
 
+/* True if a write has completed, which they do in order. */
 static bool progress(side_t *side)
 {
     if (side->way == DOCA)
@@ -156,41 +187,57 @@ static bool progress(side_t *side)
     if (status == SW_ERR_AGAIN)
         return false;
     MUST(status || done.status);
-    finish(side, NULL);
     return true;
 }
 
-static void write_many(side_t *side, uint64_t count)
+static void write_until(side_t *side, uint64_t total)
 {
-    side->unposted = side->unfinished = count;
-    for (int i = 0; i < WINDOW && side->unposted > 0; i++)
-        submit(side, side->tasks[i]);
-    while (side->unfinished > 0)
-        if (!progress(side))
+    for (uint64_t done; (done = untouched ? side->finished : counts->read) < total;) {
+        bool room = side->posted < total && side->posted - done < WINDOW;
+        if (room)
+            submit(side);
+        if (progress(side))
+            atomic_store_explicit(&counts->written, ++side->finished, memory_order_release);
+        else if (!room)
             sched_yield();
+    }
+}
+
+static void read_until(const side_t *side, uint64_t total)
+{
+    for (uint64_t write = 0; write < total; write++) {
+        /* The socket has something only if the writer has died. */
+        for (unsigned spins = 1; counts->written <= write; spins++, sched_yield())
+            MUST(spins % 65536 == 0 && recv(side->socket, &(char){0}, 1, MSG_DONTWAIT) == 0);
+        check(side->bytes + offset_of(write), write);
+        atomic_store_explicit(&counts->read, write + 1, memory_order_release);
+    }
 }
 
 /* A fresh process for each side of each run, which ends without cleaning up. */
-static void run_side(enum way way, int socket, uint64_t writes, int results)
+static void run_side(enum way way, int socket, bool writer, uint64_t writes, int results)
 {
-    side_t side = {.way = way, .socket = socket, .bytes = aligned_alloc(4096, BYTES)};
+    side_t side = {.way = way, .socket = socket, .bytes = aligned_alloc(4096, MEMORY)};
     MUST(!side.bytes);
     way == DOCA ? open_doca(&side) : open_native(&side);
-    memset(side.bytes, writes ? 1 : 0, BYTES);
+    memset(side.bytes, 0, MEMORY);
+    if (writer)
+        fill(side.bytes, 0);
     char word = 0;
+    uint64_t warm_up = writes / 10 + 1;
     swap(&side, &word, 1, &word, 1);
-    if (writes) {
-        write_many(&side, writes / 10 + 1);
+    if (writer) {
+        write_until(&side, warm_up);
         uint64_t start = sw_now();
-        write_many(&side, writes);
+        write_until(&side, warm_up + writes);
         double rate = (double)writes * BYTES / (1 << 20) / ((double)(sw_now() - start) / 1e9);
-        memset(side.bytes, LAST, BYTES);
-        write_many(&side, 1);
         MUST(write(results, &rate, sizeof rate) != sizeof rate);
+    } else if (!untouched) {
+        read_until(&side, warm_up + writes);
     }
     swap(&side, &word, 1, &word, 1);
-    for (size_t i = 0; i < BYTES; i++)
-        MUST(side.bytes[i] != LAST);
+    if (untouched)
+        check(side.bytes, 0);
     _exit(0);
 }
 
@@ -198,13 +245,14 @@ static double run(enum way way, uint64_t writes)
 {
     int sockets[2], results[2];
     MUST(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets) || pipe(results));
+    counts->written = counts->read = 0;
     for (int i = 0; i < 2; i++) {
         pid_t child = fork();
         MUST(child < 0);
         if (child == 0) {
             if (i == 0)
                 close(sockets[1]);
-            run_side(way, sockets[i], i ? writes : 0, results[1]);
+            run_side(way, sockets[i], i, writes, results[1]);
         }
         close(sockets[i]);
     }
@@ -224,19 +272,25 @@ static int ascending(const void *a, const void *b)
 
 int main(int argc, char **argv)
 {
+    untouched = argc > 1 && strcmp(argv[1], "--untouched") == 0;
+    argc -= untouched;
+    argv += untouched;
     long writes = argc > 1 ? strtol(argv[1], NULL, 10) : 50000;
     long runs = argc > 2 ? strtol(argv[2], NULL, 10) : 5;
     const char *asked = getenv("SIDEWIRE_WORKER");
-    const char *worker = asked ? asked : "thread";
+    const char *worker = asked ? asked : "adaptive";
     if (argc > 3 || writes < 1 || runs < 1 || runs > MAX_RUNS ||
-        (strcmp(worker, "thread") != 0 && strcmp(worker, "process") != 0)) {
-        fputs("Usage: [SIDEWIRE_WORKER=thread|process] bench-doca-write [WRITES [RUNS, at most "
-              "99]]\n",
+        (strcmp(worker, "adaptive") != 0 && strcmp(worker, "thread") != 0 &&
+         strcmp(worker, "process") != 0)) {
+        fputs("Usage: [SIDEWIRE_WORKER=adaptive|thread|process] bench-doca-write [--untouched] "
+              "[WRITES [RUNS, at most 99]]\n",
               stderr);
         return 2;
     }
     setenv("SIDEWIRE_WORKER", worker, 0);
     doca_log_backend_create_standard();
+    counts = mmap(NULL, sizeof *counts, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    MUST(counts == MAP_FAILED);
 
     static const char *const names[WAYS] = {"doca", "native", "native-allocated"};
     double rates[WAYS][MAX_RUNS];
@@ -247,9 +301,10 @@ int main(int argc, char **argv)
         qsort(rates[way], (size_t)runs, sizeof(double), ascending);
         printf("{\"way\": \"%s\", \"worker\": \"%s\", \"size\": %d, \"window\": %d, \"runs\": %ld, "
                "\"mb_per_s\": %.0f, \"least\": %.0f, \"most\": %.0f, \"doca_over_this\": %.3f, "
-               "\"verified\": true}\n",
+               "\"untouched\": %s, \"verified\": true}\n",
                names[way], worker, BYTES, WINDOW, runs, rates[way][runs / 2], rates[way][0],
-               rates[way][runs - 1], rates[DOCA][runs / 2] / rates[way][runs / 2]);
+               rates[way][runs - 1], rates[DOCA][runs / 2] / rates[way][runs / 2],
+               untouched ? "true" : "false");
     }
     return 0;
 }
