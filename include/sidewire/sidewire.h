@@ -294,6 +294,7 @@ typedef struct sw_peer_info {
     uint64_t port;
     size_t data_length; /* of what it sent with its request, acceptance or rejection */
     uint8_t data[SW_MAX_PRIVATE_DATA];
+    uint64_t encrypted; /* of any peer: 1 if its link is TCP within TLS, otherwise 0 */
 } sw_peer_info_t;
 
 /** Makes this end of a connection. Carry `desc` to the other end by any means. */

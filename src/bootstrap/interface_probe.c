@@ -5,28 +5,21 @@
 #include "base/util.h"
 #include "net/acceptor.h"
 
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <poll.h>
 #include <sidewire/connect.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Long enough for a lost packet to be sent again; once one address answers, the rest get less. */
 enum { TRY_MS = 5000, GRACE_MS = 200, MOST = sw_count(((sw_candidates_t *)0)->each) };
 
+enum { MAX_TRIALS = 128 };
+
 bool sw_probe_is_ours(const sw_candidates_t *candidates)
 {
     return candidates->stack == sw_network_identity();
-}
-
-/* The one that a link on this interface would use. */
-static bool address_of(const sw_device_info_t *device, bool ipv6, sw_address_t *address)
-{
-    const char *text = ipv6 ? device->ipv6 : device->ipv4;
-    sw_addresses_t parsed;
-    if (!device->up || device->loopback || !*text || strncmp(text, "fe80:", 5) == 0 ||
-        sw_address_resolve(text, 0, &parsed) != SW_OK)
-        return false;
-    *address = parsed.each[0];
-    return true;
 }
 
 static void insert(sw_candidates_t *candidates, uint64_t scores[MOST], sw_address_t address,
@@ -46,53 +39,67 @@ static void insert(sw_candidates_t *candidates, uint64_t scores[MOST], sw_addres
     scores[place] = score;
 }
 
-static sw_status_t list_addresses(const sw_route_t *only, sw_link_kind_t link,
-                                  const sw_address_t *proven, sw_candidates_t *candidates)
+/* Whether other hosts may be able to call this address. */
+static bool is_offered(const struct ifaddrs *entry, bool link_local, sw_address_t *address)
 {
-    size_t capacity = 0;
-    size_t count = 0;
-    sw_status_t status = sw_device_list(NULL, 0, &capacity);
-    sw_device_info_t *devices = calloc(capacity + 1, sizeof *devices);
-    if (!devices)
-        return sw_fail_memory();
-    devices->size = sizeof *devices;
-    if (status == SW_OK)
-        status = sw_device_list(devices, capacity, &count);
-
-    char of_proven[SW_DEVICE_MAX] = "";
-    char of_default[SW_DEVICE_MAX] = "";
-    sw_route_from(proven, of_proven);
-    sw_route_default(of_default);
-    uint64_t scores[MOST] = {0};
-    for (size_t i = 0; i < count && i < capacity; i++) {
-        const sw_device_info_t *device = &devices[i];
-        sw_address_t address;
-        uint64_t merit = 4u * (device->rdma_up && link != SW_LINK_TCP) +
-                         2u * (strcmp(device->interface, of_proven) == 0) +
-                         (strcmp(device->interface, of_default) == 0);
-        bool named = strcmp(device->interface, only->interface) == 0;
-        /* A rank that names its device keeps to the family that the name implies. */
-        bool only_ipv6 = only->ipv6 || !*device->ipv4;
-        for (int ipv6 = 0; ipv6 < 2; ipv6++)
-            if ((!*only->interface || (named && ipv6 == only_ipv6)) &&
-                address_of(device, ipv6, &address))
-                insert(candidates, scores, address, merit << 32 | device->speed_mbps);
-    }
-    free(devices);
-    return status;
+    if (!entry->ifa_addr || (~entry->ifa_flags & (IFF_UP | IFF_RUNNING)))
+        return false;
+    *address = sw_address_of(entry->ifa_addr);
+    return address->any.sa_family != AF_UNSPEC && !sw_address_is_loopback(address) &&
+           sw_address_is_link_local(address) == link_local;
 }
 
-sw_status_t sw_probe_candidates(const char *device, sw_link_kind_t link, const sw_address_t *proven,
-                                sw_candidates_t *candidates, sw_pipe_t **target)
+/* A rank that names its device keeps to the address or the family that the name gives. */
+static bool is_allowed(const sw_route_t *only, const char *interface, const sw_address_t *address)
+{
+    if (only->pinned)
+        return sw_address_same_host(&only->address, address);
+    return !*only->interface || (strcmp(interface, only->interface) == 0 &&
+                                 (!only->ipv6 || address->any.sa_family == AF_INET6));
+}
+
+static sw_status_t list_addresses(const sw_route_t *only, const sw_probe_t *probe,
+                                  sw_candidates_t *candidates)
+{
+    struct ifaddrs *all;
+    if (getifaddrs(&all) != 0)
+        return sw_fail_errno("cannot list the network interfaces");
+    char of_proven[SW_DEVICE_MAX] = "";
+    char of_default[SW_DEVICE_MAX] = "";
+    sw_route_from(&probe->proven, of_proven);
+    of_proven[strcspn(of_proven, "/")] = '\0';
+    sw_route_default(of_default);
+    uint64_t scores[MOST] = {0};
+    for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
+        char name[IF_NAMESIZE];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(one->ifa_name, ":"), one->ifa_name);
+        sw_address_t address;
+        sw_device_info_t device = {.size = sizeof device};
+        if (!is_offered(one, probe->link_local, &address) || !is_allowed(only, name, &address) ||
+            sw_device_find(name, &device) != SW_OK)
+            continue;
+        uint64_t merit = 8u * (device.rdma_up && probe->link != SW_LINK_TCP) +
+                         4u * (strcmp(name, of_proven) == 0) +
+                         2u * sw_address_same_host(&address, &probe->proven) +
+                         (strcmp(name, of_default) == 0);
+        insert(candidates, scores, address, merit << 32 | device.speed_mbps);
+    }
+    freeifaddrs(all);
+    return SW_OK;
+}
+
+sw_status_t sw_probe_candidates(const sw_probe_t *probe, sw_candidates_t *candidates,
+                                sw_pipe_t **target)
 {
     memset(candidates, 0, sizeof *candidates);
     candidates->stack = sw_network_identity();
     *target = NULL;
     sw_route_t route = {0};
-    sw_status_t status = *device ? sw_route_device(device, &route) : SW_OK;
+    sw_status_t status = *probe->device ? sw_route_device(probe->device, &route) : SW_OK;
     if (status == SW_OK)
-        status = list_addresses(&route, link, proven, candidates);
-    if (status != SW_OK || candidates->count < 2)
+        status = list_addresses(&route, probe, candidates);
+    /* A lone address is the only choice, but a link-local one must be found on an interface. */
+    if (status != SW_OK || candidates->count < (probe->link_local ? 1 : 2))
         return status;
 
     sw_addresses_t everywhere;
@@ -111,65 +118,101 @@ static bool leads_away(const sw_address_t *address)
     return sw_route_to(address, device) && strcmp(device, "lo") != 0;
 }
 
-static uint64_t await_answers(struct pollfd fds[MOST], size_t count, size_t open)
+typedef struct {
+    size_t count, open;
+    struct pollfd fds[MAX_TRIALS];
+    struct {
+        sw_pipe_t *pipe;
+        size_t candidate;
+    } each[MAX_TRIALS];
+} trials_t;
+
+static void start_trial(trials_t *trials, size_t candidate, const sw_address_t *address)
+{
+    sw_pipe_t *pipe;
+    if (trials->count == MAX_TRIALS || !leads_away(address) ||
+        sw_tcp.connect(address, &pipe) != SW_OK)
+        return;
+    trials->fds[trials->count] = (struct pollfd){.fd = pipe->fd, .events = POLLOUT};
+    trials->each[trials->count].pipe = pipe;
+    trials->each[trials->count++].candidate = candidate;
+    trials->open++;
+}
+
+static void try_each_interface(trials_t *trials, size_t candidate, sw_address_t address)
+{
+    struct ifaddrs *all;
+    if (getifaddrs(&all) != 0)
+        return;
+    for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
+        sw_address_t ours;
+        if (is_offered(one, true, &ours)) {
+            address.v6.sin6_scope_id = ours.v6.sin6_scope_id;
+            start_trial(trials, candidate, &address);
+        }
+    }
+    freeifaddrs(all);
+}
+
+static uint64_t await_answers(trials_t *trials, sw_candidates_t *candidates)
 {
     uint64_t reached = 0;
-    for (sw_deadline_t deadline = sw_deadline_ms(TRY_MS); open > 0 && sw_now() < deadline;) {
-        if (poll(fds, count, sw_remaining_ms(deadline)) <= 0)
+    for (sw_deadline_t deadline = sw_deadline_ms(TRY_MS);
+         trials->open > 0 && sw_now() < deadline;) {
+        if (poll(trials->fds, trials->count, sw_remaining_ms(deadline)) <= 0)
             continue;
-        for (size_t i = 0; i < count; i++) {
-            if (fds[i].revents == POLLOUT) {
-                reached |= 1ull << i;
+        for (size_t i = 0; i < trials->count; i++) {
+            if (trials->fds[i].revents == POLLOUT) {
+                reached |= 1ull << trials->each[i].candidate;
+                candidates->each[trials->each[i].candidate] = trials->each[i].pipe->remote;
                 deadline = sw_min(deadline, sw_deadline_ms(GRACE_MS));
             }
-            if (fds[i].revents) {
-                fds[i].fd = -1;
-                open--;
+            if (trials->fds[i].revents) {
+                trials->fds[i].fd = -1;
+                trials->open--;
             }
         }
     }
     return reached;
 }
 
-uint64_t sw_probe_try(const sw_candidates_t *candidates)
+uint64_t sw_probe_try(sw_candidates_t *candidates)
 {
-    size_t count = sw_min(candidates->count, MOST);
-    size_t open = 0;
     uint64_t reached = 0;
-    sw_pipe_t *pipes[MOST] = {0};
-    struct pollfd fds[MOST];
-    for (size_t i = 0; i < count; i++) {
+    trials_t trials = {0};
+    for (size_t i = 0; i < sw_min(candidates->count, MOST); i++) {
         const sw_address_t *address = &candidates->each[i];
         if (sw_address_port(address) == 0)
             reached |= (uint64_t)leads_away(address) << i;
-        else if (leads_away(address))
-            open += sw_tcp.connect(address, &pipes[i]) == SW_OK;
-        fds[i] = (struct pollfd){.fd = pipes[i] ? pipes[i]->fd : -1, .events = POLLOUT};
+        else if (sw_address_is_link_local(address))
+            try_each_interface(&trials, i, *address);
+        else
+            start_trial(&trials, i, address);
     }
-    reached |= await_answers(fds, count, open);
-    for (size_t i = 0; i < count; i++)
-        if (pipes[i])
-            sw_tcp.close(pipes[i]);
+    reached |= await_answers(&trials, candidates);
+    for (size_t i = 0; i < trials.count; i++)
+        sw_tcp.close(trials.each[i].pipe);
     return reached;
 }
 
-sw_status_t sw_probe_choose(const sw_candidates_t *candidates, uint64_t reached,
-                            char device[SW_DEVICE_MAX])
+bool sw_probe_choose(const sw_candidates_t *candidates, uint64_t reached,
+                     char device[SW_DEVICE_MAX])
 {
-    size_t count = sw_min(candidates->count, MOST);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < sw_min(candidates->count, MOST); i++)
         if (reached >> i & 1 &&
             (sw_probe_is_ours(candidates) ? sw_route_from(&candidates->each[i], device)
-                                          : sw_route_to(&candidates->each[i], device))) {
-            sw_route_follow(&candidates->each[i], device);
-            return SW_OK;
-        }
-    }
-    sw_fail(SW_ERR_NOT_FOUND, "no network joins all the hosts: name one in SIDEWIRE_DEVICE");
-    for (size_t i = 0; i < count; i++) {
+                                          : sw_route_to(&candidates->each[i], device)))
+            return true;
+    return false;
+}
+
+void sw_probe_list(const sw_candidates_t *candidates, char *list, size_t capacity)
+{
+    for (size_t i = 0; i < sw_min(candidates->count, MOST); i++) {
         char text[SW_ADDRESS_TEXT];
-        sw_fail(SW_ERR_NOT_FOUND, "%s%s%s", sw_error(), i ? ", " : "; not all could reach ",
-                sw_address_host(&candidates->each[i], text));
+        size_t length = strlen(list);
+        sw_address_host(&candidates->each[i], text);
+        snprintf(list + length, capacity - length, "%s%.*s", length ? ", " : "",
+                 (int)strcspn(text, "%"), text);
     }
-    return SW_ERR_NOT_FOUND;
 }

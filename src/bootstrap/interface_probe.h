@@ -13,19 +13,28 @@ typedef struct {
     sw_address_t each[16]; /* best first; a port of zero means that there is nothing to try */
 } sw_candidates_t;
 
-/* Offers the address of `device`, or if that is empty of every interface, favouring `proven`.
- * `*target` is what the others call meanwhile, or NULL: it reads nothing, and the caller closes it.
+typedef struct {
+    const char *device; /* whose addresses are offered; empty for those of every interface */
+    sw_link_kind_t link;
+    sw_address_t proven; /* which is favoured */
+    bool link_local;     /* offer those addresses, and no others */
+} sw_probe_t;
+
+/* `*target` is what the others call meanwhile, or NULL: it reads nothing, and the caller closes it.
  */
-sw_status_t sw_probe_candidates(const char *device, sw_link_kind_t link, const sw_address_t *proven,
-                                sw_candidates_t *candidates, sw_pipe_t **target);
+sw_status_t sw_probe_candidates(const sw_probe_t *probe, sw_candidates_t *candidates,
+                                sw_pipe_t **target);
 
 bool sw_probe_is_ours(const sw_candidates_t *candidates);
 
-/* A bit for each address that this host reached. */
-uint64_t sw_probe_try(const sw_candidates_t *candidates);
+/* A bit for each address that this host reached. A link-local one gets the interface that did. */
+uint64_t sw_probe_try(sw_candidates_t *candidates);
 
-/* This host's interface on the best of the networks in `reached`. */
-sw_status_t sw_probe_choose(const sw_candidates_t *candidates, uint64_t reached,
-                            char device[SW_DEVICE_MAX]);
+/* This host's device on the best of the networks in `reached`. False if there is none. */
+bool sw_probe_choose(const sw_candidates_t *candidates, uint64_t reached,
+                     char device[SW_DEVICE_MAX]);
+
+/* Appends the addresses to a list for an error message. */
+void sw_probe_list(const sw_candidates_t *candidates, char *list, size_t capacity);
 
 #endif

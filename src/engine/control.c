@@ -102,12 +102,19 @@ static sw_status_t add_group(sw_engine_t *engine, sw_message_t *request, sw_mess
     uint32_t rank = (uint32_t)sw_take_number(request);
     uint32_t flags = (uint32_t)sw_take_number(request);
     sw_group_t *group;
-    sw_status_t status = sw_group_add(engine, ranks, rank, flags, sw_take_string(request), &group);
+    sw_status_t status = sw_group_add(engine, ranks, rank, flags, &group);
     if (status != SW_OK)
         return status;
 
     sw_message_t addr = {0};
-    status = sw_group_address(engine, group, group->domain, &addr);
+    const char *device = sw_take_string(request);
+    if (*device) {
+        sw_encryption_t encryption;
+        sw_take_exact(request, &encryption, sizeof encryption);
+        status = sw_group_attach(engine, group, device, &encryption);
+    }
+    if (status == SW_OK)
+        status = sw_group_address(engine, group, group->domain, &addr);
     sw_add_number(reply, group->eps[0].peer);
     sw_add_bytes(reply, addr.data, addr.length);
     sw_message_free(&addr);

@@ -6,7 +6,7 @@
 #include "base/message.h"
 #include "engine/core/stats.h"
 #include "memory/program.h"
-#include "net/key.h"
+#include "net/encryption.h"
 #include "net/route.h"
 #include "ring/doorbell.h"
 
@@ -57,8 +57,8 @@ typedef enum {
     SW_CONTROL_REGION_ADD,    /* see sw_space_add() */
     SW_CONTROL_REGION_REVOKE, /* key; repeat */
     SW_CONTROL_REGION_REMOVE, /* key; repeat */
-    SW_CONTROL_GROUP_ADD,     /* ranks (0: a connection), rank, flags, device or "" -> first peer,
-                                 worker address */
+    SW_CONTROL_GROUP_ADD,     /* ranks (0: a connection), rank, flags, device or "", with a device
+                                 sw_encryption_t -> first peer, worker address */
     SW_CONTROL_GROUP_MEET,  /* first peer, whether it is a domain, a rank, the worker addresses from
                                there on */
     SW_CONTROL_GROUP_CLOSE, /* first peer, whether it is a domain; repeat */
@@ -85,6 +85,7 @@ typedef enum {
 typedef struct {
     sw_addresses_t addresses;
     sw_key_t key;
+    sw_encryption_t encryption; /* for the link */
     uint32_t flags;
     uint32_t retry_ms, timeout_ms;
     char device[SW_DEVICE_MAX]; /* for the link; empty for the one that routes to the other end */

@@ -5,6 +5,7 @@
 #define SW_LINK_LINK_H
 
 #include "base/poller.h"
+#include "net/encryption.h"
 #include "net/route.h"
 
 #include <sidewire/plugin.h>
@@ -32,7 +33,9 @@ typedef struct sw_transport sw_transport_t;
 typedef struct sw_link {
     const struct sw_link_ops *ops;
     sw_transport_t *transport;
-    void *owner; /* the engine's, handed back with each event */
+    void *owner;          /* the engine's, handed back with each event */
+    struct sw_link *back; /* beside an incoming link's owner: the link to that peer, or NULL */
+    uint64_t proved;      /* for an incoming TCP link, the name of the credential that it holds */
     /* Within a host: set once the other side has closed it, which the `lost` event says later. */
     const _Atomic uint32_t *ended;
 
@@ -72,6 +75,21 @@ typedef struct sw_link_ops {
     /* Never from within an event. `dead` says that the peer no longer answers. */
     void (*close)(sw_link_t *link, bool dead);
 } sw_link_ops_t;
+
+/* What a TCP link must prove before anything else is read from it. */
+typedef struct {
+    uint64_t name; /* which tells nothing of the secret */
+    sw_key_t secret;
+    bool encrypted;
+} sw_credential_t;
+
+typedef struct {
+    /* That of the end which an outgoing link calls; and that of one of this worker's ends. */
+    sw_status_t (*theirs)(void *owner, sw_credential_t *credential);
+    bool (*ours)(void *context, uint64_t name, sw_credential_t *credential);
+    /* The worker that was called has no open end that admits this link. */
+    void (*refused)(void *owner);
+} sw_credentials_t;
 
 typedef struct {
     void *context;
@@ -126,11 +144,16 @@ struct sw_transport {
 sw_status_t sw_shm_open(sw_poller_t *poller, const sw_link_events_t *events,
                         sw_transport_t **transport);
 
-/* Loads the UCX module. With `own_process`, UCX's process-wide settings are ours to choose. */
-sw_status_t sw_network_open(const char *device, sw_link_kind_t kind, bool own_process,
-                            const sw_link_events_t *events, sw_transport_t **transport);
+/* Listens at the route's address. Connecting may take `timeout_ms`. */
+sw_status_t sw_tcp_open(const sw_route_t *route, uint32_t timeout_ms,
+                        const sw_link_events_t *events, const sw_credentials_t *credentials,
+                        sw_transport_t **transport);
 
-/* The module's one entry point. It offers TCP and RDMA as far as the route names them. */
+/* Loads the UCX module. With `own_process`, UCX's process-wide settings are ours to choose. */
+sw_status_t sw_rdma_open(const sw_route_t *route, bool own_process, const sw_link_events_t *events,
+                         sw_transport_t **transport);
+
+/* The module's one entry point. */
 typedef sw_status_t sw_ucx_open_fn(const sw_route_t *route, bool own_process,
                                    const sw_link_events_t *events, sw_transport_t **transport);
 

@@ -95,6 +95,11 @@ bool sw_address_is_loopback(const sw_address_t *address)
     return address->any.sa_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
 }
 
+bool sw_address_is_link_local(const sw_address_t *address)
+{
+    return address->any.sa_family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr);
+}
+
 bool sw_address_same_host(const sw_address_t *a, const sw_address_t *b)
 {
     if (a->any.sa_family != b->any.sa_family)

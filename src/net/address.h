@@ -34,6 +34,7 @@ const char *sw_address_host(const sw_address_t *address, char text[SW_ADDRESS_TE
 const char *sw_address_text(const sw_address_t *address, char text[SW_ADDRESS_TEXT]);
 
 bool sw_address_is_loopback(const sw_address_t *address);
+bool sw_address_is_link_local(const sw_address_t *address); /* IPv6's, which needs an interface */
 bool sw_address_same_host(const sw_address_t *a, const sw_address_t *b);
 
 static inline socklen_t sw_address_length(const sw_address_t *address)

@@ -52,6 +52,11 @@ const sw_pipe_t *sw_conn_pipe(const sw_conn_t *conn)
     return conn->tls.pipe;
 }
 
+const sw_key_t *sw_conn_key(const sw_conn_t *conn)
+{
+    return &conn->tls.key;
+}
+
 uint32_t sw_conn_events(const sw_conn_t *conn)
 {
     if (!conn->tls.secured)

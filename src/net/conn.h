@@ -46,5 +46,6 @@ sw_status_t sw_greeting_check(sw_message_t *first, uint64_t magic, const char *w
  * the pipe's `fd`. They may change with every call on the connection. */
 uint32_t sw_conn_events(const sw_conn_t *conn);
 const sw_pipe_t *sw_conn_pipe(const sw_conn_t *conn);
+const sw_key_t *sw_conn_key(const sw_conn_t *conn);
 
 #endif

@@ -235,27 +235,65 @@ static sw_status_t check_gid(const sw_device_info_t *device, const char *text, i
     return SW_OK;
 }
 
+static bool parse_address(const char *text, sw_address_t *address)
+{
+    memset(address, 0, sizeof *address);
+    if (inet_pton(AF_INET, text, &address->v4.sin_addr) == 1)
+        address->any.sa_family = AF_INET;
+    else if (inet_pton(AF_INET6, text, &address->v6.sin6_addr) == 1)
+        address->any.sa_family = AF_INET6;
+    return address->any.sa_family != AF_UNSPEC;
+}
+
+/* An address of this host, or an address's label such as "eth0:1", stands for its interface. */
+static void resolve_alias(char name[SW_HOST_MAX], sw_route_t *route)
+{
+    sw_address_t given;
+    bool numeric = parse_address(name, &given);
+    struct ifaddrs *all;
+    if ((!numeric && !strchr(name, ':')) || getifaddrs(&all) != 0)
+        return;
+    for (const struct ifaddrs *one = all; one && !route->pinned; one = one->ifa_next) {
+        sw_address_t its = one->ifa_addr ? sw_address_of(one->ifa_addr) : (sw_address_t){0};
+        if (numeric ? sw_address_same_host(&its, &given)
+                    : its.any.sa_family == AF_INET && strcmp(one->ifa_name, name) == 0) {
+            route->address = its;
+            route->pinned = true;
+            snprintf(name, SW_HOST_MAX, "%.*s", (int)strcspn(one->ifa_name, ":"), one->ifa_name);
+        }
+    }
+    freeifaddrs(all);
+}
+
 static sw_status_t find(const char *text, sw_device_info_t *device, sw_route_t *route)
 {
     char name[SW_HOST_MAX];
     snprintf(name, sizeof name, "%s", text);
-    char *family = strchr(name, '/');
-    *route = (sw_route_t){.gid = -1};
-    if (family && strcmp(family, SW_BY_IPV6) == 0) {
-        route->ipv6 = true;
-        *family = '\0';
+    char *suffix = strchr(name, '/');
+    *route = (sw_route_t){.gid = -1, .pkey = -1};
+    route->ipv6 = suffix && strcmp(suffix, "/6") == 0;
+    route->pinned = suffix && parse_address(suffix + 1, &route->address);
+    if (route->ipv6 || route->pinned)
+        *suffix = '\0';
+    char gid[LINE] = "";
+    char *at = strchr(name, '@');
+    if (at) {
+        COPY(gid, at + 1);
+        *at = '\0';
     }
-    char *gid = strchr(name, '@');
-    if (gid)
-        *gid++ = '\0';
+    resolve_alias(name, route);
     devices_t devices;
     sw_status_t status = read_devices(&devices);
     if (status == SW_OK)
         status = choose(&devices, name, device);
     free(devices.each);
-    if (status == SW_OK && route->ipv6 && !*device->ipv6)
+    if (status != SW_OK)
+        return status;
+    if (route->ipv6 && !*device->ipv6)
         return sw_fail(SW_ERR_NOT_FOUND, "%s has no IPv6 address", device->name);
-    return status == SW_OK && gid ? check_gid(device, gid, &route->gid) : status;
+    if (!route->pinned)
+        parse_address(route->ipv6 || !*device->ipv4 ? device->ipv6 : device->ipv4, &route->address);
+    return at ? check_gid(device, gid, &route->gid) : SW_OK;
 }
 
 sw_status_t sw_route_device(const char *name, sw_route_t *route)
@@ -265,6 +303,10 @@ sw_status_t sw_route_device(const char *name, sw_route_t *route)
     COPY(route->interface, device.interface);
     if (device.rdma_up)
         snprintf(route->rdma, sizeof route->rdma, "%.56s:%u", device.rdma, device.rdma_port);
+    if (route->address.any.sa_family == AF_INET6)
+        route->index = if_nametoindex(route->interface);
+    if (sw_address_is_link_local(&route->address))
+        route->address.v6.sin6_scope_id = route->index;
     return status;
 }
 

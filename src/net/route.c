@@ -7,6 +7,17 @@
 #include <stdio.h>
 #include <string.h>
 
+/* A link-local address is written without its interface, which stands before it. */
+static void set_address(char device[SW_DEVICE_MAX], const sw_address_t *address)
+{
+    char text[SW_ADDRESS_TEXT];
+    size_t length = strcspn(device, "/");
+    sw_address_host(address, text);
+    text[strcspn(text, "%")] = '\0';
+    if (length + 1 + strlen(text) < SW_DEVICE_MAX)
+        snprintf(device + length, SW_DEVICE_MAX - length, "/%s", text);
+}
+
 bool sw_route_from(const sw_address_t *address, char device[SW_DEVICE_MAX])
 {
     struct ifaddrs *all;
@@ -17,11 +28,15 @@ bool sw_route_from(const sw_address_t *address, char device[SW_DEVICE_MAX])
         if (!one->ifa_addr)
             continue;
         sw_address_t its = sw_address_of(one->ifa_addr);
-        found = sw_address_same_host(&its, address);
+        found = sw_address_same_host(&its, address) &&
+                (!sw_address_is_link_local(address) || !address->v6.sin6_scope_id ||
+                 its.v6.sin6_scope_id == address->v6.sin6_scope_id);
         /* A further IPv4 address may carry a label such as "eth0:1". */
-        if (found)
+        if (found) {
             snprintf(device, SW_DEVICE_MAX, "%.*s", (int)strcspn(one->ifa_name, ":"),
                      one->ifa_name);
+            set_address(device, address);
+        }
     }
     freeifaddrs(all);
     return found;
@@ -86,16 +101,20 @@ bool sw_route_default(char device[SW_DEVICE_MAX])
            find_default("/proc/thread-self/net/ipv6_route", true, device);
 }
 
-void sw_route_follow(const sw_address_t *address, char device[SW_DEVICE_MAX])
+void sw_route_refine(char named[SW_DEVICE_MAX], const char *routed)
 {
-    size_t length = strcspn(device, "/");
-    if (address->any.sa_family == AF_INET6 && strcmp(device, "lo") != 0 &&
-        length + sizeof SW_BY_IPV6 <= SW_DEVICE_MAX)
-        memcpy(device + length, SW_BY_IPV6, sizeof SW_BY_IPV6);
+    sw_route_t by_name;
+    sw_route_t by_route;
+    if (*routed && sw_route_device(named, &by_name) == SW_OK && !by_name.pinned &&
+        sw_route_device(routed, &by_route) == SW_OK && by_route.pinned &&
+        strcmp(by_name.interface, by_route.interface) == 0 &&
+        (!by_name.ipv6 || by_route.address.any.sa_family == AF_INET6))
+        set_address(named, &by_route.address);
 }
 
 sw_status_t sw_route_choose(const sw_end_t *ours, const sw_end_t *theirs, const char *wanted,
-                            const sw_address_t *address, char device[SW_DEVICE_MAX])
+                            const sw_address_t *local, const sw_address_t *remote,
+                            char device[SW_DEVICE_MAX])
 {
     bool apart = ours->host != theirs->host;
     device[0] = '\0';
@@ -107,14 +126,14 @@ sw_status_t sw_route_choose(const sw_end_t *ours, const sw_end_t *theirs, const 
                              : "the other's is a network");
     char routed[SW_DEVICE_MAX] = "";
     char text[SW_ADDRESS_TEXT];
-    if (!sw_route_to(address, routed) && !*wanted)
+    if (!sw_route_to(remote, routed) && !*wanted)
         return sw_fail(SW_ERR_NOT_FOUND, "no interface routes to %s",
-                       sw_address_host(address, text));
+                       sw_address_host(remote, text));
+    /* The other end is known to reach this address, which need not be the one that routes pick. */
+    if (strchr(routed, '/') && local->any.sa_family != AF_UNSPEC)
+        set_address(routed, local);
     snprintf(device, SW_DEVICE_MAX, "%s", *wanted ? wanted : routed);
-    /* The address says nothing of a network that the call did not come by. */
-    sw_route_t named;
-    if (!*wanted ||
-        (sw_route_device(wanted, &named) == SW_OK && strcmp(named.interface, routed) == 0))
-        sw_route_follow(address, device);
+    if (*wanted)
+        sw_route_refine(device, routed);
     return SW_OK;
 }

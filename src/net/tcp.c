@@ -1,4 +1,4 @@
-/* Pipes over TCP. They carry control traffic only: data goes by links. */
+/* Pipes over TCP. They carry control traffic only: data goes by src/link/tcp. */
 #include "base/error.h"
 #include "base/system.h"
 #include "base/util.h"
@@ -17,6 +17,7 @@ static void set_option(int fd, int level, int name, int value)
 
 static int open_socket(const sw_address_t *address)
 {
+    sw_streams_hold();
     return socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
@@ -60,6 +61,7 @@ static sw_status_t tcp_accept(sw_pipe_t *listener, sw_pipe_t **pipe)
 {
     sw_address_t remote = {0};
     socklen_t length = sizeof remote;
+    sw_streams_hold();
     int fd = accept4(listener->fd, &remote.any, &length, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd >= 0)
         return wrap(fd, &remote, pipe);

@@ -11,6 +11,11 @@
 
 static const unsigned char identity[] = "sidewire";
 
+enum {
+    MAX_EARLY_BYTES = 1 << 20,
+    RECORDS_PER_KEY = 1 << 22 /* AES-GCM is safe for about 2^24 */
+};
+
 static SSL_CTX *context;
 static BIO_METHOD *pipe_method;
 
@@ -60,6 +65,7 @@ static int make_session(SSL *ssl, SSL_SESSION **out)
     if (!session || !cipher ||
         !SSL_SESSION_set1_master_key(session, tls->key.bytes, sizeof tls->key.bytes) ||
         !SSL_SESSION_set_cipher(session, cipher) ||
+        !SSL_SESSION_set_max_early_data(session, tls->early ? MAX_EARLY_BYTES : 0) ||
         !SSL_SESSION_set_protocol_version(session, TLS1_3_VERSION)) {
         SSL_SESSION_free(session);
         return 0;
@@ -137,6 +143,14 @@ sw_status_t sw_tls_start(sw_tls_t *tls, sw_pipe_t *pipe, const sw_key_t *key, bo
     return SW_OK;
 }
 
+void sw_tls_allow_early(sw_tls_t *tls)
+{
+    tls->early = true;
+    SSL_set_max_early_data(tls->ssl, MAX_EARLY_BYTES);
+    SSL_set_recv_max_early_data(tls->ssl, MAX_EARLY_BYTES);
+    SSL_set_options(tls->ssl, SSL_OP_NO_ANTI_REPLAY);
+}
+
 void sw_tls_stop(sw_tls_t *tls)
 {
     SSL_free(tls->ssl);
@@ -182,27 +196,57 @@ sw_status_t sw_tls_secure(sw_tls_t *tls)
     if (tls->secured)
         return SW_OK;
     ERR_clear_error();
+    tls->early = false;
     int result = SSL_do_handshake(tls->ssl);
     if (result != 1)
         return explain(tls, result);
-    tls->secured = SSL_session_reused(tls->ssl);
+    tls->secured = SSL_session_reused(tls->ssl) &&
+                   SSL_get_early_data_status(tls->ssl) != SSL_EARLY_DATA_REJECTED;
     return tls->secured ? SW_OK : sw_fail(SW_ERR_REFUSED, "the other end did not use the key");
+}
+
+/* SSL_get_error() needs an empty queue of errors, and looking costs less than emptying it. */
+static void clear_errors(void)
+{
+    if (ERR_peek_error() != 0)
+        ERR_clear_error();
 }
 
 sw_status_t sw_tls_read(sw_tls_t *tls, void *bytes, size_t capacity, size_t *done)
 {
     size_t moved = 0;
-    ERR_clear_error();
+    clear_errors();
+    if (tls->early) {
+        int result = SSL_read_early_data(tls->ssl, bytes, capacity, &moved);
+        *done += moved;
+        if (result != SSL_READ_EARLY_DATA_FINISH)
+            return result == SSL_READ_EARLY_DATA_SUCCESS ? SW_OK : explain(tls, 0);
+    }
+    sw_status_t status = sw_tls_secure(tls);
+    if (status != SW_OK)
+        return status;
     int result = SSL_read_ex(tls->ssl, bytes, capacity, &moved);
     *done += moved;
     return result == 1 ? SW_OK : explain(tls, result);
 }
 
+bool sw_tls_has_input(const sw_tls_t *tls)
+{
+    return SSL_has_pending(tls->ssl);
+}
+
 sw_status_t sw_tls_write(sw_tls_t *tls, const void *bytes, size_t length, size_t *done)
 {
     size_t moved = 0;
-    ERR_clear_error();
-    int result = SSL_write_ex(tls->ssl, bytes, length, &moved);
+    clear_errors();
+    int result = tls->early ? SSL_write_early_data(tls->ssl, bytes, length, &moved)
+                            : SSL_write_ex(tls->ssl, bytes, length, &moved);
     *done += moved;
-    return result == 1 ? SW_OK : explain(tls, result);
+    if (result != 1)
+        return explain(tls, result);
+    if (++tls->records == RECORDS_PER_KEY) {
+        tls->records = 0;
+        SSL_key_update(tls->ssl, SSL_KEY_UPDATE_NOT_REQUESTED);
+    }
+    return SW_OK;
 }

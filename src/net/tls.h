@@ -11,18 +11,28 @@ typedef struct {
     struct ssl_st *ssl;
     sw_key_t key;
     bool secured; /* the other end has proved that it holds the key */
+    bool early;   /* data may travel before the handshake is over */
     bool ended;   /* the pipe has, with `error` if that is not zero */
     int error;
-    short wants; /* the poll() event that the last SW_ERR_AGAIN waits for */
+    uint32_t records; /* written with the current key */
+    short wants;      /* the poll() event that the last SW_ERR_AGAIN waits for */
 } sw_tls_t;
 
 /* Takes the pipe over. Stopping is due even if starting failed. */
 sw_status_t sw_tls_start(sw_tls_t *tls, sw_pipe_t *pipe, const sw_key_t *key, bool server);
 void sw_tls_stop(sw_tls_t *tls);
 
+/* On both ends, straight after starting. The client may then write until it first calls
+ * sw_tls_secure(), and the server only reads. Whoever recorded such data can send it again, so the
+ * key must admit only one session. */
+void sw_tls_allow_early(sw_tls_t *tls);
+
 /* Each may return SW_ERR_AGAIN. The last two are for a secured session, and add to `*done`. */
 sw_status_t sw_tls_secure(sw_tls_t *tls);
 sw_status_t sw_tls_read(sw_tls_t *tls, void *bytes, size_t capacity, size_t *done);
 sw_status_t sw_tls_write(sw_tls_t *tls, const void *bytes, size_t length, size_t *done);
+
+/* Whether it holds bytes that it has taken from the pipe and not yet given out. */
+bool sw_tls_has_input(const sw_tls_t *tls);
 
 #endif

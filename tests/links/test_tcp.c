@@ -1,4 +1,4 @@
-/* A TCP connection's beginning and end, where UCX is easily upset: see src/link/ucx/ucx.h. */
+/* A TCP connection's beginning and end. */
 #include "support/pair.h"
 
 #include <net/if.h>
@@ -34,13 +34,11 @@ static void call(const end_t *end, const sw_peer_desc_t *theirs)
             assert_ok(sw_send(end->queue, end->peer, 1, "hello", 5, SW_QUIET, 0));
 }
 
-/* An inline worker gets one step further with each poll. UCX accepts on a thread, so wait for it.
- */
+/* An inline worker gets one step further with each poll. */
 static void step(const end_t *end)
 {
     sw_completion_t done;
     sw_poll(end->queue, &done);
-    usleep(300);
 }
 
 static end_t fork_victim(const sw_worker_options_t *options)
@@ -113,7 +111,7 @@ static void kill_at_each_step(const sw_worker_options_t *options)
     assert_ok(sw_worker_create(options, &worker));
     assert_ok(sw_queue_create(worker, NULL, &queue));
     assert_ok(sw_peer_create(worker, NULL, &unused, &desc));
-    unsigned descriptors = count_descriptors(getpid()) + 1; /* UCX's keepalive timer */
+    unsigned descriptors = count_descriptors(getpid());
 
     for (unsigned i = 0; i < COUNT; i++) {
         victims[i].worker = worker;
@@ -202,14 +200,13 @@ ALONE_TEST(a_peer_that_was_dropped_finds_out_and_may_come_back)
     for (uint8_t byte; recv(end.socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0;)
         assert_int_not_equal(sw_wait(end.queue, 1, &none), SW_OK);
     connect_again(&end);
-    assert_int_equal(count_descriptors(getpid()), descriptors);
+    assert_int_equal(count_descriptors(getpid()), descriptors - 2); /* one peer's two sockets */
     pair_finish(&end, 0);
 }
 
 /* The kernel's probes would end an outage before a longer timeout does. */
 ALONE_TEST(only_the_workers_timeout_watches_a_socket)
 {
-    /* Both ends are in this process, since UCX sets options only on the one that dialled. */
     sw_worker_t *workers[2];
     sw_peer_t peers[2];
     sw_peer_desc_t descs[2];
@@ -221,6 +218,9 @@ ALONE_TEST(only_the_workers_timeout_watches_a_socket)
     assert_ok(sw_queue_create(workers[1], NULL, &queue));
     assert_ok(sw_peer_connect(workers[0], peers[0], &descs[1]));
     assert_ok(sw_peer_await(queue, peers[1], 0, 0));
+    finish(queue);
+    assert_ok(sw_queue_create(workers[0], NULL, &queue));
+    assert_ok(sw_peer_await(queue, peers[0], 0, 0));
     finish(queue);
 
     unsigned connections = 0;
@@ -235,7 +235,7 @@ ALONE_TEST(only_the_workers_timeout_watches_a_socket)
         assert_int_equal(probes, 0);
         connections++;
     }
-    assert_int_equal(connections, 2);
+    assert_int_equal(connections, 4);
     for (int i = 0; i < 2; i++)
         sw_worker_destroy(workers[i]);
 }

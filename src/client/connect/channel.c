@@ -198,10 +198,11 @@ sw_status_t sw_channel_peer(sw_channel_t *channel, sw_worker_t *worker,
     char device[SW_DEVICE_MAX];
     sw_peer_t peer = SW_PEER_NONE;
     sw_peer_desc_t descs[2];
-    status = sw_route_choose(&ours, &theirs, worker->device, &sw_conn_pipe(channel->conn)->remote,
-                             device);
+    const sw_pipe_t *pipe = sw_conn_pipe(channel->conn);
+    status = sw_route_choose(&ours, &theirs, worker->device, &pipe->local, &pipe->remote, device);
     if (status == SW_OK)
-        status = sw_peer_create_on(worker, device, options.flags, &peer, &descs[0]);
+        status = sw_peer_create_on(worker, device, sw_conn_key(channel->conn), options.flags, &peer,
+                                   &descs[0]);
     status = exchange(channel, status, (const char *)&descs[0], (char *)&descs[1], sizeof *descs);
     if (status == SW_OK)
         status = exchange(channel, sw_peer_connect(worker, peer, &descs[1]), NULL, NULL, 0);

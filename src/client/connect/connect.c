@@ -58,6 +58,8 @@ static sw_status_t params_request(const sw_worker_t *worker, sw_connect_op_t ask
     sw_status_t status = sw_connect_options_read(
         given, SW_PEER_STRICT | SW_CONNECT_OPEN | SW_CONNECT_RDMA_CM, &options, &params.key);
     if (status == SW_OK)
+        status = sw_encryption_choose(&params.key, &params.encryption);
+    if (status == SW_OK)
         status = ask == SW_CONNECT_DIAL
                      ? sw_address_resolve(address, port, &params.addresses)
                      : sw_acceptor_addresses(address, port, &params.key,

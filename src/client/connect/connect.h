@@ -16,8 +16,8 @@ static inline sw_end_t sw_worker_end(const sw_worker_t *worker)
     return (sw_end_t){worker->host, worker->config.link};
 }
 
-/* As sw_peer_create(), with the device already chosen. */
-sw_status_t sw_peer_create_on(sw_worker_t *worker, const char *device, uint64_t flags,
-                              sw_peer_t *peer, sw_peer_desc_t *desc);
+/* As sw_peer_create(), with the device already chosen. `key` is as for sw_encryption_choose(). */
+sw_status_t sw_peer_create_on(sw_worker_t *worker, const char *device, const sw_key_t *key,
+                              uint64_t flags, sw_peer_t *peer, sw_peer_desc_t *desc);
 
 #endif

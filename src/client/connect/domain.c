@@ -95,45 +95,91 @@ static sw_status_t agree(sw_domain_t *domain, sw_status_t status, uint64_t first
 /* ---- Joining ------------------------------------------------------------------------------ */
 
 /* A rank's first report is its worker's host, and its link with these. */
-enum { LINK_BITS = 0xff, HAS_DEVICE = 0x100, REMOTE = 0x200 };
+enum { LINK_BITS = 0xff, HAS_DEVICE = 0x100, REMOTE = 0x200, LINK_LOCAL = 0x400 };
 
-/* `anchor` offers its addresses, and `tries` says whether this rank tries them for its host. */
-static sw_status_t probe_interfaces(sw_domain_t *domain, uint32_t anchor, bool tries,
-                                    report_t *reports, char device[SW_DEVICE_MAX])
+/* One rank's search for the network that joins the hosts. */
+typedef struct {
+    sw_probe_t probe;
+    uint32_t anchor; /* the rank that offers its addresses */
+    bool tries;      /* this rank tries them for its host */
+    bool found;      /* every host reached one; all ranks agree on this */
+    uint32_t lonely; /* the first rank that reached none, or the anchor */
+    char routed[SW_DEVICE_MAX];
+    char tried[SW_ERROR_MAX / 2];
+} search_t;
+
+static sw_status_t try_offer(sw_domain_t *domain, search_t *search, sw_candidates_t *offer,
+                             report_t *reports)
 {
     const sw_worker_t *worker = domain->worker;
+    bool apart = worker->remote || !sw_probe_is_ours(offer);
+    /* Only trying tells a rank on which interface a link-local address lies. */
+    bool tries = apart && !worker->remote && (search->tries || search->probe.link_local);
+    sw_status_t status =
+        agree(domain, SW_OK, tries ? sw_probe_try(offer) : UINT64_MAX, apart, reports);
+    uint64_t reached = (1ull << sw_min(offer->count, sw_count(offer->each))) - 1;
+    for (uint32_t rank = domain->bootstrap.ranks; rank-- > 0;) {
+        reached &= reports[rank].values[0];
+        apart |= reports[rank].values[1] != 0;
+        search->lonely = reports[rank].values[0] ? search->lonely : rank;
+    }
+    sw_probe_list(offer, search->tried, sizeof search->tried);
+    search->found = reached || !apart;
+    /* Different users of one host count as different hosts, but loopback joins them. */
+    if (!apart)
+        snprintf(search->routed, sizeof search->routed, "lo");
+    else if (!worker->remote && !sw_probe_choose(offer, reached, search->routed))
+        search->routed[0] = '\0';
+    return status;
+}
+
+static sw_status_t probe_interfaces(sw_domain_t *domain, search_t *search, report_t *reports)
+{
     const sw_bootstrap_t *bootstrap = &domain->bootstrap;
     sw_candidates_t mine = {0};
     sw_pipe_t *target = NULL;
     sw_candidates_t *offers = calloc(bootstrap->ranks, sizeof *offers);
     sw_status_t status = offers ? SW_OK : sw_fail_memory();
-    if (status == SW_OK && bootstrap->rank == anchor)
-        status = sw_probe_candidates(worker->device, (sw_link_kind_t)worker->config.link,
-                                     &bootstrap->proven, &mine, &target);
+    if (status == SW_OK && bootstrap->rank == search->anchor)
+        status = sw_probe_candidates(&search->probe, &mine, &target);
     status = agree(domain, status, 0, 0, reports);
     if (status == SW_OK)
         status = gather(domain, &mine, offers, sizeof mine);
-
-    if (status == SW_OK && offers) {
-        const sw_candidates_t *offer = &offers[anchor];
-        bool apart = worker->remote || !sw_probe_is_ours(offer);
-        status =
-            agree(domain, SW_OK, tries && apart ? sw_probe_try(offer) : UINT64_MAX, apart, reports);
-        uint64_t reached = UINT64_MAX;
-        for (uint32_t rank = 0; rank < bootstrap->ranks; rank++) {
-            reached &= reports[rank].values[0];
-            apart |= reports[rank].values[1] != 0;
-        }
-        /* Different users of one host count as different hosts, but loopback joins them. */
-        if (status == SW_OK)
-            status = agree(
-                domain, apart && !*worker->device ? sw_probe_choose(offer, reached, device) : SW_OK,
-                0, 0, reports);
-    }
+    if (status == SW_OK && offers)
+        status = try_offer(domain, search, &offers[search->anchor], reports);
     if (target)
         sw_tcp.close(target);
     free(offers);
     return status;
+}
+
+/* Link-local addresses are tried last, unless the ranks met by one. A rank that names its device
+ * keeps it whatever the search finds, since an RDMA fabric need not carry TCP. */
+static sw_status_t search_network(sw_domain_t *domain, search_t *search, bool undecided,
+                                  report_t *reports, char device[SW_DEVICE_MAX])
+{
+    sw_status_t status = probe_interfaces(domain, search, reports);
+    if (status == SW_OK && !search->found && undecided) {
+        search->probe.link_local = !search->probe.link_local;
+        status = probe_interfaces(domain, search, reports);
+    }
+    if (status != SW_OK)
+        return status;
+    if (*domain->worker->device)
+        sw_route_refine(device, search->routed);
+    else if (*search->routed)
+        memcpy(device, search->routed, SW_DEVICE_MAX);
+    else if (search->lonely != search->anchor)
+        status = sw_fail(SW_ERR_NOT_FOUND,
+                         "no network joins all the hosts: name one in SIDEWIRE_DEVICE; rank %u "
+                         "reached none of rank %u's addresses: %s",
+                         search->lonely, search->anchor, search->tried);
+    else
+        status = sw_fail(SW_ERR_NOT_FOUND,
+                         "no network joins all the hosts: name one in SIDEWIRE_DEVICE; not all "
+                         "could reach one of rank %u's addresses: %s",
+                         search->anchor, *search->tried ? search->tried : "it has none");
+    return agree(domain, status, 0, 0, reports);
 }
 
 /* Collective. Leaves `device` empty if shared memory will do for every rank. */
@@ -145,14 +191,16 @@ static sw_status_t choose_device(sw_domain_t *domain, report_t *reports, char de
     bool spread = false;
     bool forced = false;
     bool undecided = false;
-    bool tries = !*worker->device;
+    bool tries = true;
+    bool anchored = false;
     for (uint32_t rank = domain->bootstrap.ranks; rank-- > 0;) {
         uint64_t host = reports[rank].values[0];
         uint64_t traits = reports[rank].values[1];
         spread |= host != worker->host;
         forced |= (traits & LINK_BITS) > SW_LINK_SHM;
         undecided |= !(traits & HAS_DEVICE);
-        tries &= rank >= domain->bootstrap.rank || host != worker->host || (traits & HAS_DEVICE);
+        tries &= rank >= domain->bootstrap.rank || host != worker->host;
+        anchored |= !(traits & REMOTE);
         anchor = traits & REMOTE ? anchor : rank;
         local = (traits & LINK_BITS) == SW_LINK_SHM ? rank : local;
     }
@@ -163,7 +211,14 @@ static sw_status_t choose_device(sw_domain_t *domain, report_t *reports, char de
         return sw_fail(SW_ERR_UNSUPPORTED, "rank %u failed: its link is shm, but %s", local,
                        spread ? "the ranks are on several hosts" : "another rank's is a network");
     snprintf(device, SW_DEVICE_MAX, "%s", *worker->device ? worker->device : "lo");
-    return spread && undecided ? probe_interfaces(domain, anchor, tries, reports, device) : SW_OK;
+    search_t search = {.probe = {worker->device, (sw_link_kind_t)worker->config.link,
+                                 domain->bootstrap.proven, reports[anchor].values[1] & LINK_LOCAL},
+                       .anchor = anchor,
+                       .tries = tries,
+                       .lonely = anchor};
+    return spread && (undecided || anchored)
+               ? search_network(domain, &search, undecided, reports, device)
+               : SW_OK;
 }
 
 static sw_status_t meet(sw_domain_t *domain, const uint8_t *addrs, size_t stride)
@@ -206,8 +261,9 @@ static sw_status_t exchange_addrs(sw_domain_t *domain, const void *addr, size_t 
 static sw_status_t join(sw_domain_t *domain, report_t *reports)
 {
     sw_worker_t *worker = domain->worker;
-    uint64_t traits =
-        worker->config.link | (*worker->device ? HAS_DEVICE : 0) | (worker->remote ? REMOTE : 0);
+    uint64_t traits = worker->config.link | (*worker->device ? HAS_DEVICE : 0) |
+                      (worker->remote ? REMOTE : 0) |
+                      (sw_address_is_link_local(&domain->bootstrap.proven) ? LINK_LOCAL : 0);
     char device[SW_DEVICE_MAX];
     sw_status_t status = agree(domain, sw_worker_check(worker), worker->host, traits, reports);
     if (status == SW_OK)

@@ -81,6 +81,7 @@ void sw_handshake_end(sw_handshake_t *shake)
     sw_message_free(&shake->their_addr);
     sw_message_free(&shake->our_data);
     explicit_bzero(&shake->params.key, sizeof shake->params.key);
+    explicit_bzero(&shake->params.encryption, sizeof shake->params.encryption);
     if (!shake->peer) {
         sw_message_free(&shake->their_data);
         free(shake);
@@ -114,7 +115,7 @@ sw_status_t sw_handshake_adopt(sw_handshake_t *shake)
 {
     sw_group_t *group;
     sw_status_t status =
-        sw_group_add(shake->engine, 0, 0, shake->params.flags & SW_PEER_STRICT, "", &group);
+        sw_group_add(shake->engine, 0, 0, shake->params.flags & SW_PEER_STRICT, &group);
     if (status == SW_OK) {
         shake->peer = &group->eps[0];
         shake->peer->connect.handshake = shake;
@@ -142,9 +143,10 @@ sw_status_t sw_handshake_add_address(sw_handshake_t *shake, sw_message_t *messag
     sw_message_t addr = {0};
     char device[SW_DEVICE_MAX];
     sw_status_t status =
-        sw_route_choose(&ours, &shake->theirs, shake->params.device, &shake->address, device);
+        sw_route_choose(&ours, &shake->theirs, shake->params.device,
+                        &sw_conn_pipe(shake->conn)->local, &shake->address, device);
     if (status == SW_OK && *device)
-        status = sw_transport_get(engine, device, &group->network);
+        status = sw_group_attach(engine, group, device, &shake->params.encryption);
     if (status == SW_OK)
         status = sw_group_address(engine, group, false, &addr);
     sw_add_bytes(message, addr.data, addr.length);

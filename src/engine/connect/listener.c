@@ -122,7 +122,7 @@ void sw_cm_listener_close(sw_cm_listener_t *listener)
     sw_poller_remove(&listener->engine->poller, &listener->watch);
     sw_acceptor_close(listener->acceptor);
     sw_list_remove(&listener->node);
-    explicit_bzero(&listener->params.key, sizeof listener->params.key);
+    explicit_bzero(&listener->params, sizeof listener->params);
     free(listener);
 }
 

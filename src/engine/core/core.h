@@ -10,7 +10,7 @@
 #include "link/link.h"
 #include "memory/space.h"
 
-enum { SW_MAX_TRANSPORTS = 8 };
+enum { SW_MAX_TRANSPORTS = 15 }; /* shared memory, and TCP and RDMA on 7 devices */
 
 struct sw_host {
     sw_engine_t *engine;

@@ -10,6 +10,9 @@
  * polling, but closing a socket at once could destroy what it has not read. */
 #define LINGER_NS (1000 * SW_MS)
 
+static const char refusal[] =
+    "it has no open end with this secret, so the descriptor is stale or was used before";
+
 static void mark_gone(sw_ep_t *ep, sw_status_t status, const char *verb, const char *detail)
 {
     if (ep->status == SW_OK) {
@@ -52,6 +55,12 @@ void sw_ep_bye(sw_ep_t *ep, const sw_frame_t *frame)
         mark_gone(ep, SW_ERR_CLOSED, "has closed its end", "");
     else
         mark_gone(ep, sw_foreign_failure(status), "dropped this end: ", why);
+}
+
+void sw_ep_refused(void *owner)
+{
+    int64_t status = SW_ERR_REFUSED;
+    sw_ep_bye(owner, &(sw_frame_t){SW_FRAME_BYE, sizeof status, &status, refusal, strlen(refusal)});
 }
 
 void sw_ep_close(sw_ep_t *ep)
@@ -114,7 +123,7 @@ static void say_bye(sw_ep_t *ep)
     const char *why = status == SW_ERR_CLOSED || !ep->reason ? "" : ep->reason;
     if (ep->group->refusal) {
         status = SW_ERR_REFUSED;
-        why = "it has no open end with this secret, so the descriptor is stale or was used before";
+        why = refusal;
     }
     sw_host_send(sw_ep_contact(ep), SW_FRAME_BYE, &status, sizeof status, why, strlen(why));
     sw_frames_flush(ep);

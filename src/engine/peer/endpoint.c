@@ -40,26 +40,6 @@ sw_status_t sw_ep_raise(const sw_ep_t *ep)
     return sw_fail(ep->status, "%s", sw_ep_reason(ep));
 }
 
-/* Both ends must come to the same answer, so it rests only on what the two worker addresses say. */
-static sw_status_t choose_transport(sw_ep_t *ep, const sw_worker_addr_t *addr)
-{
-    sw_engine_t *engine = ep->engine;
-    bool same_host = addr->head.host == engine->host;
-    if (same_host && addr->head.link <= SW_LINK_SHM && engine->config.link <= SW_LINK_SHM) {
-        ep->transport = engine->peers.transports[0].transport;
-        return SW_OK;
-    }
-    if (ep->group->network && addr->network_length > 0) {
-        ep->transport = ep->group->network;
-        return SW_OK;
-    }
-    return sw_fail(
-        SW_ERR_UNSUPPORTED,
-        "the peer on %s needs a network link, but %s end was made for one host only: give "
-        "both ends `toward`, a device or the same link",
-        addr->head.host_name, ep->group->network ? "its" : "this");
-}
-
 static void refresh_plugin_eps(sw_ep_t *ep)
 {
     for (unsigned i = 0; ep->plugin_eps && i <= ep->engine->host_count; i++) {
@@ -82,7 +62,7 @@ sw_status_t sw_ep_meet(sw_ep_t *ep, const void *bytes, size_t length)
                    : sw_fail(SW_ERR_EXISTS, "%s is already connected to another end", ep->name);
     if (ep->state != SW_EP_NEW)
         return sw_fail(SW_ERR_CLOSED, "the peer is closed");
-    status = choose_transport(ep, &addr);
+    status = sw_transport_choose(ep, &addr);
     if (status != SW_OK)
         return status;
 
@@ -202,6 +182,7 @@ void sw_ep_query(const sw_ep_t *ep, sw_peer_info_t *info)
     snprintf(info->name, sizeof info->name, "%s", sw_ep_name(ep));
     if (ep->transport) {
         info->link = ep->transport->kind;
+        info->encrypted = info->link == SW_LINK_TCP && ep->group->encryption.on;
         snprintf(info->transport, sizeof info->transport, "%s", ep->transport->name);
     }
     if (ep->out && ep->out->ops->describe)

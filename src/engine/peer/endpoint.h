@@ -99,7 +99,9 @@ typedef struct sw_group {
     bool domain, closing;
     bool refusal; /* made only to tell a stranger no, and unknown to the program */
     uint32_t rank, size, flags;
-    sw_transport_t *network; /* NULL if it is for this host alone */
+    sw_transport_t *tcp, *rdma; /* both NULL if it is for this host alone */
+    sw_encryption_t encryption;
+    uint32_t key_check;
     sw_ep_t eps[];
 } sw_group_t;
 
@@ -126,14 +128,22 @@ SW_ALWAYS_INLINE sw_ep_t *sw_ep_ready(sw_engine_t *engine, sw_peer_t peer)
     return sw_likely(ep->state == SW_EP_OPEN && sw_list_empty(&ep->queue.pending)) ? ep : NULL;
 }
 
+/* The key of a group in the engine's map. */
+static inline uint64_t sw_secret_name(const uint8_t *secret)
+{
+    uint64_t name;
+    memcpy(&name, secret, sizeof name);
+    return name | 1;
+}
+
 static inline bool sw_ep_is_self(const sw_ep_t *ep)
 {
     return ep->group->domain && ep == &ep->group->eps[ep->group->rank];
 }
 
-/* group.c: groups coming and going. `ranks` is zero for a connection; `device` may be empty. */
+/* group.c: groups coming and going. `ranks` is zero for a connection. */
 sw_status_t sw_group_add(sw_engine_t *engine, uint32_t ranks, uint32_t rank, uint32_t flags,
-                         const char *device, sw_group_t **group);
+                         sw_group_t **group);
 sw_status_t sw_group_address(sw_engine_t *engine, const sw_group_t *group, bool with_blobs,
                              sw_message_t *addr);
 sw_group_t *sw_group_find(sw_engine_t *engine, const uint8_t *secret);
@@ -153,14 +163,19 @@ void sw_ep_abandon(sw_ep_t *ep, sw_status_t status); /* it never connected; see 
 void sw_ep_query(const sw_ep_t *ep, sw_peer_info_t *info);
 void sw_ep_keep_one_open(sw_engine_t *engine);
 
-/* transports.c. An empty device means shared memory. */
-sw_status_t sw_transport_get(sw_engine_t *engine, const char *device, sw_transport_t **transport);
+/* transports.c. The second gives a group the networks of a device. */
+sw_status_t sw_transports_open_local(sw_engine_t *engine);
+sw_status_t sw_group_attach(sw_engine_t *engine, sw_group_t *group, const char *device,
+                            const sw_encryption_t *encryption);
+sw_status_t sw_transport_choose(sw_ep_t *ep, const sw_worker_addr_t *addr);
 bool sw_transports_use(const sw_engine_t *engine, const void *data, size_t length);
 void sw_transports_close(sw_engine_t *engine);
 
 /* hello.c */
 sw_status_t sw_hello_send(sw_ep_t *ep);
 void sw_hello_receive(void *engine, sw_link_t *incoming, const void *bytes, size_t length);
+sw_status_t sw_hello_credential(void *ep, sw_credential_t *credential);
+bool sw_hello_find_credential(void *engine, uint64_t name, sw_credential_t *credential);
 
 /* frame.c */
 /* Reserves and commits a small frame, if the link is packing; it must be filled in at once. */
@@ -170,6 +185,7 @@ void sw_frames_drop(sw_ep_t *ep);
 
 /* disconnect.c: how peers fail and close. A failure's reason is in sw_error(). */
 void sw_ep_fail(void *owner, sw_status_t status);
+void sw_ep_refused(void *owner);
 void sw_ep_close(sw_ep_t *ep);
 void sw_ep_bye(sw_ep_t *ep, const sw_frame_t *frame);
 void sw_ep_cut(sw_ep_t *ep); /* closes its links for good, and tells no plugin yet */

@@ -5,16 +5,9 @@
 
 enum { MAX_PEERS = 1 << 20 };
 
-static uint64_t secret_key(const uint8_t *secret)
-{
-    uint64_t key;
-    memcpy(&key, secret, sizeof key);
-    return key | 1;
-}
-
 sw_group_t *sw_group_find(sw_engine_t *engine, const uint8_t *secret)
 {
-    sw_group_t *group = sw_map_get(&engine->peers.groups, secret_key(secret));
+    sw_group_t *group = sw_map_get(&engine->peers.groups, sw_secret_name(secret));
     return group && sw_secret_equal(group->secret, secret) ? group : NULL;
 }
 
@@ -36,7 +29,7 @@ static sw_status_t add_ep(sw_engine_t *engine, sw_group_t *group, sw_ep_t *ep)
 }
 
 sw_status_t sw_group_add(sw_engine_t *engine, uint32_t ranks, uint32_t rank, uint32_t flags,
-                         const char *device, sw_group_t **out)
+                         sw_group_t **out)
 {
     uint32_t size = ranks ? ranks : 1;
     if (size > SW_MAX_RANKS || rank >= size)
@@ -45,21 +38,17 @@ sw_status_t sw_group_add(sw_engine_t *engine, uint32_t ranks, uint32_t rank, uin
         return sw_fail(SW_ERR_LIMIT, "a worker has at most %d peers at once, and 2^32 - 2 in all",
                        MAX_PEERS);
 
-    sw_transport_t *local;
-    sw_transport_t *network = NULL;
-    sw_status_t status = sw_transport_get(engine, "", &local);
-    if (status == SW_OK && *device)
-        status = sw_transport_get(engine, device, &network);
+    sw_status_t status = sw_transports_open_local(engine);
     if (status != SW_OK)
         return status;
 
     sw_group_t *group = malloc(sizeof *group + size * sizeof group->eps[0]);
     if (!group)
         return sw_fail_memory();
-    *group = (sw_group_t){.domain = ranks != 0, .rank = rank, .flags = flags, .network = network};
+    *group = (sw_group_t){.domain = ranks != 0, .rank = rank, .flags = flags};
     status = sw_random(group->secret, sizeof group->secret);
     if (status == SW_OK)
-        status = sw_map_put(&engine->peers.groups, secret_key(group->secret), group);
+        status = sw_map_put(&engine->peers.groups, sw_secret_name(group->secret), group);
     if (status != SW_OK) {
         free(group);
         return status;
@@ -109,9 +98,15 @@ sw_status_t sw_group_address(sw_engine_t *engine, const sw_group_t *group, bool 
            sizeof addr.head.local_address);
     memcpy(addr.head.secret, group->secret, sizeof group->secret);
     gethostname(addr.head.host_name, sizeof addr.head.host_name - 1);
-    if (group->network) {
-        addr.network = group->network->address;
-        addr.network_length = group->network->address_length;
+    addr.head.encrypted = group->encryption.on;
+    addr.head.key_check = group->key_check;
+    if (group->tcp) {
+        addr.tcp = group->tcp->address;
+        addr.tcp_length = group->tcp->address_length;
+    }
+    if (group->rdma) {
+        addr.rdma = group->rdma->address;
+        addr.rdma_length = group->rdma->address_length;
     }
 
     sw_message_t blobs = {0};
@@ -170,7 +165,7 @@ void sw_group_free(sw_group_t *group)
         sw_ep_cut(&group->eps[i]);
     for (uint32_t i = 0; i < group->size; i++)
         forget_ep(&group->eps[i]);
-    sw_map_take(&engine->peers.groups, secret_key(group->secret));
+    sw_map_take(&engine->peers.groups, sw_secret_name(group->secret));
     free(group);
 }
 

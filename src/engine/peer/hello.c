@@ -21,15 +21,41 @@ sw_status_t sw_hello_send(sw_ep_t *ep)
         status = sw_message_check(&hello);
 
     sw_transport_t *transport = ep->transport;
-    bool local = transport->kind == SW_LINK_SHM;
+    const void *address = &ep->addr.head.local_address;
+    size_t length = sizeof ep->addr.head.local_address;
+    if (transport->kind != SW_LINK_SHM) {
+        address = transport->kind == SW_LINK_TCP ? ep->addr.tcp : ep->addr.rdma;
+        length = transport->kind == SW_LINK_TCP ? ep->addr.tcp_length : ep->addr.rdma_length;
+    }
     if (status == SW_OK)
-        status = transport->ops->connect(
-            transport, local ? &ep->addr.head.local_address : ep->addr.network,
-            local ? sizeof ep->addr.head.local_address : ep->addr.network_length, hello.data,
-            hello.length, ep, &ep->out);
+        status = transport->ops->connect(transport, address, length, hello.data, hello.length, ep,
+                                         &ep->out);
     sw_message_free(&addr);
     sw_message_free(&hello);
     return status;
+}
+
+/* It depends on whether the link is encrypted, so nobody in between can change that. */
+static sw_status_t make_credential(const sw_group_t *group, const uint8_t *secret,
+                                   sw_credential_t *credential)
+{
+    credential->name = sw_secret_name(secret);
+    credential->encrypted = group->encryption.on;
+    return sw_key_derive(&group->encryption.key, credential->encrypted ? "tls link" : "plain link",
+                         secret, SW_SECRET_BYTES, &credential->secret);
+}
+
+sw_status_t sw_hello_credential(void *owner, sw_credential_t *credential)
+{
+    const sw_ep_t *ep = owner;
+    return make_credential(ep->group, ep->addr.head.secret, credential);
+}
+
+bool sw_hello_find_credential(void *context, uint64_t name, sw_credential_t *credential)
+{
+    sw_engine_t *engine = context;
+    const sw_group_t *group = name ? sw_map_get(&engine->peers.groups, name) : NULL;
+    return group && make_credential(group, group->secret, credential) == SW_OK;
 }
 
 static void adopt(sw_ep_t *ep, sw_link_t *incoming, sw_message_t *plugins)
@@ -40,6 +66,7 @@ static void adopt(sw_ep_t *ep, sw_link_t *incoming, sw_message_t *plugins)
         ep->plugins[i] = (uint8_t)sw_plugin_number(ep->engine, sw_take_string(plugins));
     ep->in = incoming;
     incoming->owner = ep;
+    incoming->back = ep->out;
 }
 
 static unsigned refusals_under_way(const sw_engine_t *engine)
@@ -50,20 +77,21 @@ static unsigned refusals_under_way(const sw_engine_t *engine)
     return count;
 }
 
-/* A link goes one way, so saying no takes a link of our own, and a peer to own it for a moment. */
+/* Only TCP can answer on the link itself. Otherwise saying no takes a link of our own, and a peer
+ * to own it for a moment. */
 static void refuse(sw_engine_t *engine, sw_link_t *incoming, const void *addr, size_t addr_length,
                    uint32_t called_rank, sw_message_t *plugins)
 {
     sw_group_t *group;
     sw_ep_t *last_gone = engine->peers.last_gone;
     if (refusals_under_way(engine) >= MAX_REFUSALS ||
-        sw_group_add(engine, 0, 0, 0, "", &group) != SW_OK)
+        sw_group_add(engine, 0, 0, 0, &group) != SW_OK)
         return;
     engine->peers.last_gone = last_gone;
     group->refusal = true;
     group->rank = called_rank;
-    if (incoming->transport->kind != SW_LINK_SHM)
-        group->network = incoming->transport;
+    if (incoming->transport->kind == SW_LINK_RDMA)
+        group->rdma = incoming->transport;
 
     sw_ep_t *ep = &group->eps[0];
     if (sw_ep_meet(ep, addr, addr_length) == SW_OK && sw_ep_open(ep) == SW_OK)
@@ -85,6 +113,9 @@ void sw_hello_receive(void *context, sw_link_t *incoming, const void *bytes, siz
     if (hello.status != SW_OK || length > SW_MAX_HELLO)
         return;
 
+    bool by_tcp = incoming->transport->kind == SW_LINK_TCP;
+    if (by_tcp && incoming->proved != sw_secret_name(secret))
+        return;
     sw_group_t *group = sw_group_find(engine, secret);
     sw_ep_t *ep = group && rank < group->size ? &group->eps[rank] : NULL;
     bool admitted = ep && !ep->in && ep->state <= SW_EP_LEAVING;
@@ -94,11 +125,12 @@ void sw_hello_receive(void *context, sw_link_t *incoming, const void *bytes, siz
     else if (admitted)
         admitted = sw_ep_meet(ep, addr, addr_length) == SW_OK && sw_ep_open(ep) == SW_OK;
 
-    if (admitted) {
+    /* A caller cannot choose a weaker link than the two addresses call for. */
+    if (admitted && incoming->transport == ep->transport) {
         adopt(ep, incoming, &hello);
         ep->heard = !refusal;
         engine->peers.events->heard(ep);
-    } else if (!refusal) {
+    } else if (!refusal && !by_tcp) {
         refuse(engine, incoming, addr, addr_length, (uint32_t)called_rank, &hello);
     }
 }

@@ -12,7 +12,8 @@ void sw_worker_addr_write(const sw_worker_addr_t *addr, sw_message_t *message)
     sw_add_number(message, MAGIC);
     sw_add_number(message, SW_PROTOCOL_VERSION);
     sw_add_bytes(message, &addr->head, sizeof addr->head);
-    sw_add_bytes(message, addr->network, addr->network_length);
+    sw_add_bytes(message, addr->tcp, addr->tcp_length);
+    sw_add_bytes(message, addr->rdma, addr->rdma_length);
     sw_add_bytes(message, addr->blobs, addr->blobs_length);
     /* UCX trusts the address inside, so damage must not get that far. */
     sw_add_number(message, sw_hash(message->data, message->length));
@@ -31,7 +32,8 @@ sw_status_t sw_worker_addr_read(const void *bytes, size_t length, sw_worker_addr
                        version, SW_PROTOCOL_VERSION);
     sw_take_exact(&message, &addr->head, sizeof addr->head);
     addr->head.host_name[sizeof addr->head.host_name - 1] = '\0';
-    addr->network = sw_take_bytes(&message, &addr->network_length);
+    addr->tcp = sw_take_bytes(&message, &addr->tcp_length);
+    addr->rdma = sw_take_bytes(&message, &addr->rdma_length);
     addr->blobs = sw_take_bytes(&message, &addr->blobs_length);
     uint64_t hash = sw_hash(bytes, message.cursor);
     if (sw_take_number(&message) != hash || message.status != SW_OK)

@@ -7,7 +7,8 @@
 
 #include <sched.h>
 
-enum { SW_SECRET_BYTES = 16 };
+/* The first 8 are the group's name, which a TCP link sends in the clear. */
+enum { SW_SECRET_BYTES = 24 };
 
 typedef struct {
     uint64_t machine, host; /* sw_machine_identity() and sw_host_identity() */
@@ -15,6 +16,8 @@ typedef struct {
     uint64_t local_address;
     uint32_t placement, link; /* as the worker was asked for */
     uint8_t secret[SW_SECRET_BYTES];
+    uint32_t encrypted; /* its TCP links are */
+    uint32_t key_check; /* tells whether another key is the same as its own */
     char host_name[40];
     cpu_set_t cpus;
 } sw_worker_addr_head_t;
@@ -22,9 +25,9 @@ typedef struct {
 /* Its pointers are into the bytes that it was read from. */
 typedef struct {
     sw_worker_addr_head_t head;
-    const void *network;
-    size_t network_length; /* zero if the worker has opened no worker queue for this group */
-    const void *blobs;     /* a message of plugin names, each followed by its bytes */
+    const void *tcp, *rdma;
+    size_t tcp_length, rdma_length; /* zero for a transport that this group does not have */
+    const void *blobs;              /* a message of plugin names, each followed by its bytes */
     size_t blobs_length;
 } sw_worker_addr_t;
 

@@ -250,10 +250,11 @@ MOCK(sw_status_t, sw_shm_open, sw_poller_t *poller, const sw_link_events_t *even
 }
 
 /* To the engine it is a network, over which nothing can be mapped. */
-MOCK(sw_status_t, sw_network_open, const char *device, sw_link_kind_t kind, bool own_process,
-     const sw_link_events_t *events, sw_transport_t **transport)
+MOCK(sw_status_t, sw_tcp_open, const sw_route_t *route, uint32_t timeout_ms,
+     const sw_link_events_t *events, const sw_credentials_t *credentials,
+     sw_transport_t **transport)
 {
-    (void)device, (void)kind, (void)own_process;
+    (void)route, (void)timeout_ms, (void)credentials;
     has_nic = true;
     sw_engine_t *engine = events->context;
     sw_status_t status = __wrap_sw_shm_open(&engine->poller, events, transport);
