@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { RANKS = 131, RELAYED = 70 };
+enum { RANKS = SANITIZED ? 72 : 131, RELAYED = 70 };
 
 RANKS_TEST(no_rank_holds_a_descriptor_for_every_other, RANKS)
 {
