@@ -90,8 +90,9 @@ static void print(FILE *to, const origin_t *origin, const char *format, va_list 
     va_copy(copy, arguments);
     flockfile(to);
     fprintf(to, "[%02d:%02d:%02d:%06d][%d][DOCA][%s][%s:%d][%s] ", time.tm_hour, time.tm_min,
-            time.tm_sec, (int)(now / SW_US % 1000000), gettid(), labels[origin->level / 10 % 8],
-            slash ? slash + 1 : origin->file, origin->line, origin->function);
+            time.tm_sec, (int)(now / SW_US % 1000000), (int)syscall(SYS_gettid),
+            labels[origin->level / 10 % 8], slash ? slash + 1 : origin->file, origin->line,
+            origin->function);
     errno = error; /* for %m */
     vfprintf(to, format, copy);
     fputc('\n', to);
