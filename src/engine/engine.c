@@ -34,7 +34,8 @@ static sw_status_t read_request(sw_engine_t *engine, sw_message_t *request)
                        "the program speaks protocol version %" PRIu64 ", and the worker version %d",
                        version, SW_PROTOCOL_VERSION);
     sw_take_exact(request, &engine->config, sizeof engine->config);
-    sw_take_exact(request, &engine->cpus, sizeof engine->cpus);
+    sw_take_exact(request, &engine->cpus.all, sizeof engine->cpus.all);
+    engine->cpus.binding = engine->config.binding;
     int page = sw_take_fd(request);
     engine->loop.wake_event.fd = sw_take_fd(request);
 

@@ -29,10 +29,17 @@ typedef struct {
     alignas(SW_APART) sw_doorbell_t doorbell; /* the worker's */
     _Atomic uint32_t requests; /* moves with each control request, which a spinner would miss */
     _Atomic uint32_t spin_ns;  /* how long either side spins before it sleeps */
-    _Atomic uint32_t helper_spin_ns;              /* the same for an adaptive worker's helper */
+    _Atomic uint32_t helper_spin_ns; /* the same for an adaptive worker's helper */
+    _Atomic uint32_t placements;     /* moves when sw_engine_helper_cpus() may have changed */
     alignas(SW_APART) _Atomic uint64_t heartbeat; /* moves at least once a beat */
     sw_stats_t stats;
 } sw_page_t;
+
+/* The CPUs that a launcher has bound a program to, each plus one; zeros if there are more than two.
+ */
+typedef struct {
+    uint32_t cpus[2];
+} sw_binding_t;
 
 /* The request that creates an engine is: the protocol version, this struct, the program's CPU set,
  * the plugins' names; and as descriptors the page and the worker's eventfd. */
@@ -44,6 +51,7 @@ typedef struct {
     uint64_t spin_ns;
     uint64_t spin_given;           /* then it holds even when cores are short */
     uint64_t token, token_address; /* see fetch.c; a token of zero forbids process_vm_readv */
+    sw_binding_t binding;
 } sw_engine_config_t;
 
 /* A request is one of these and its arguments; the reply's fields follow the arrow. Those marked
@@ -149,6 +157,11 @@ uint64_t sw_engine_work(const sw_engine_t *engine);
 /* True if the caller may sleep until sw_engine_fd() is readable. The next pass disarms it. */
 bool sw_engine_arm(sw_engine_t *engine);
 int sw_engine_fd(const sw_engine_t *engine);
+
+/* Narrows `cpus` to those that no rank on this host is bound to, or if none is left to the
+ * program's own. Returns the one to start on, which differs from rank to rank as far as they go; or
+ * -1, with `cpus` unchanged, if the program is not bound. */
+int sw_engine_helper_cpus(const sw_engine_t *engine, cpu_set_t *cpus);
 
 /* For an adaptive worker: between these two the queue's own thread drives the engine. The first
  * starts what waits in the command ring, so that later commands cannot overtake it. */

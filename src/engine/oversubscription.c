@@ -14,11 +14,20 @@ static uint32_t spin_limit(const sw_engine_t *engine, int spare_cpus)
     return engine->config.spin_given || spare_cpus >= 0 ? (uint32_t)engine->config.spin_ns : 0;
 }
 
+static void add_binding(cpu_set_t *cpus, sw_binding_t binding)
+{
+    for (size_t i = 0; i < sw_count(binding.cpus); i++)
+        if (binding.cpus[i] - 1 < CPU_SETSIZE)
+            CPU_SET(binding.cpus[i] - 1, cpus);
+}
+
 void sw_oversubscription_update(sw_engine_t *engine)
 {
     engine->peers.changed = false;
     sw_stats_describe(engine);
-    cpu_set_t cpus = engine->cpus;
+    cpu_set_t cpus = engine->cpus.all;
+    CPU_ZERO(&engine->bound_cpus);
+    add_binding(&engine->bound_cpus, engine->cpus.binding);
     int pollers = pollers_of(engine->config.placement);
     int helpers = engine->config.placement == SW_WORKER_ADAPTIVE;
     int spare_alone = CPU_COUNT(&cpus) - pollers;
@@ -38,10 +47,12 @@ void sw_oversubscription_update(sw_engine_t *engine)
             continue;
         pollers += pollers_of(addr->placement);
         helpers += addr->placement == SW_WORKER_ADAPTIVE;
-        CPU_OR(&cpus, &cpus, &addr->cpus);
+        CPU_OR(&cpus, &cpus, &addr->cpus.all);
+        add_binding(&engine->bound_cpus, addr->cpus.binding);
     }
     sw_map_free(&counted);
 
+    engine->page->placements++;
     int spare = CPU_COUNT(&cpus) - pollers;
     /* Relaxed: a waiter that sees an old value merely spins or sleeps once more. */
     atomic_store_explicit(&engine->page->spin_ns, spin_limit(engine, spare_alone < 0 ? -1 : spare),
@@ -49,4 +60,27 @@ void sw_oversubscription_update(sw_engine_t *engine)
     atomic_store_explicit(&engine->page->helper_spin_ns,
                           spin_limit(engine, spare_alone < 1 ? -1 : spare - helpers),
                           memory_order_relaxed);
+}
+
+int sw_engine_helper_cpus(const sw_engine_t *engine, cpu_set_t *cpus)
+{
+    cpu_set_t own;
+    CPU_ZERO(&own);
+    add_binding(&own, engine->cpus.binding);
+    if (CPU_COUNT(&own) == 0)
+        return -1;
+    int ranks_before = 0;
+    for (uint32_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (CPU_ISSET(cpu, &engine->bound_cpus)) {
+            CPU_CLR(cpu, cpus);
+            ranks_before += cpu + 1 < engine->cpus.binding.cpus[0];
+        }
+    }
+    if (CPU_COUNT(cpus) == 0)
+        *cpus = own;
+    int skip = ranks_before % CPU_COUNT(cpus);
+    int cpu = 0;
+    while (!CPU_ISSET(cpu, cpus) || skip-- > 0)
+        cpu++;
+    return cpu;
 }

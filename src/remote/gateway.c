@@ -38,6 +38,7 @@ static sw_status_t restate(sw_gateway_t *gateway, sw_message_t *theirs, sw_engin
     sw_take_exact(theirs, &set, sizeof set);
     config->id = id;
     config->token = 0; /* the program is not on this host, and may read nothing on it */
+    config->binding = (sw_binding_t){0};
     if (sw_message_check(theirs) != SW_OK || config->timeout_ms < SW_BEATS ||
         config->timeout_ms > INT32_MAX || config->link > SW_LINK_RDMA)
         return sw_fail(SW_ERR_PROTOCOL, "the request for a worker is malformed");

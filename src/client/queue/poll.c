@@ -285,20 +285,30 @@ SW_ALWAYS_INLINE sw_status_t poll_once(sw_queue_t *queue, sw_completion_t *compl
     return SW_ERR_AGAIN;
 }
 
+/* Taking the engine would cost more than taking what the helper has finished. */
+static inline bool take_from_helper(sw_queue_t *queue, sw_completion_t *completion)
+{
+    if (sw_likely(!sw_helper_has_driven(queue->adaptive)))
+        return false;
+    sw_driver_note_wait(&queue->driver);
+    if (!take_slowly(queue, completion))
+        return false;
+    queue->driver.empty_polls = 0;
+    return true;
+}
+
 SW_RARE sw_status_t poll_adaptively(sw_queue_t *queue, sw_completion_t *completion)
 {
     /* A program that polls now and then is computing, and one that keeps at it is waiting. */
     enum { WAITING_FROM = 16 };
-    if (sw_helper_has_driven(queue->adaptive) && take_slowly(queue, completion))
+    if (take_from_helper(queue, completion))
         return SW_OK;
     bool entered = sw_queue_enter(queue);
     sw_status_t status = poll_once(queue, completion);
     if (sw_likely(entered))
         sw_queue_leave(queue, sw_queue_outstanding(queue));
-    else if (status == SW_OK)
-        queue->driver.empty_polls = 0;
-    else if (++queue->driver.empty_polls >= WAITING_FROM)
-        sw_helper_dismiss(queue->adaptive);
+    else if (status != SW_OK && ++queue->driver.empty_polls >= WAITING_FROM)
+        sw_driver_ask(queue->adaptive, &queue->driver);
     return status;
 }
 
@@ -371,7 +381,7 @@ static inline void leave_if_entered(sw_queue_t *queue)
 static inline void seek_engine(sw_queue_t *queue)
 {
     if (!queue->wq && !sw_queue_enter(queue))
-        sw_helper_dismiss(queue->adaptive);
+        sw_driver_ask(queue->adaptive, &queue->driver);
     else if (sw_unlikely(sw_driver_must_yield(queue->adaptive)))
         sw_queue_leave(queue, true);
 }
@@ -407,9 +417,7 @@ SW_ALWAYS_INLINE sw_status_t keep_waiting(sw_queue_t *queue, int timeout_ms,
     sw_spin_t spin = {0};
     for (uint64_t work = work_of(queue), turn = 1;; turn++) {
         if (queue->adaptive) {
-            /* Taking the engine would cost more than taking what the helper has finished. */
-            if (!queue->wq && sw_helper_has_driven(queue->adaptive) &&
-                take_slowly(queue, completion))
+            if (!queue->wq && take_from_helper(queue, completion))
                 return SW_OK;
             seek_engine(queue);
         }

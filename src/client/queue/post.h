@@ -113,6 +113,8 @@ SW_ALWAYS_INLINE sw_status_t post(sw_queue_t *queue, const parts_t *parts, const
             sw_queue_leave(queue, true);
         return SW_OK;
     }
+    if (queue->adaptive)
+        sw_driver_note_ring_post(&queue->driver);
     if (sw_likely(sw_ring_reserve(&queue->shared.commands, sizeof(sw_command_header_t) + length)))
         return post_to_ring(queue, parts, slot);
     queue->refused = queue->cramped = true;

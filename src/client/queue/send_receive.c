@@ -86,8 +86,10 @@ SW_ALWAYS_INLINE sw_status_t send_adaptively(sw_queue_t *queue, sw_peer_t peer, 
                                              const void *buffer, size_t length, unsigned flags,
                                              uint64_t cookie)
 {
-    if (sw_unlikely(!sw_queue_enter(queue)))
+    if (sw_unlikely(!sw_queue_enter(queue))) {
+        sw_driver_note_ring_post(&queue->driver);
         return send_by_ring(queue, peer, tag, buffer, length, flags, cookie);
+    }
     sw_status_t status = send_directly(queue, peer, tag, buffer, length, flags, cookie);
     sw_queue_leave(queue, true);
     return status;
@@ -162,8 +164,10 @@ SW_ALWAYS_INLINE sw_status_t receive_adaptively(sw_queue_t *queue, sw_peer_t pee
                                                 uint64_t mask, void *buffer, size_t length,
                                                 unsigned flags, uint64_t cookie)
 {
-    if (sw_unlikely(!sw_queue_enter(queue)))
+    if (sw_unlikely(!sw_queue_enter(queue))) {
+        sw_driver_note_ring_post(&queue->driver);
         return receive_by_ring(queue, peer, tag, mask, buffer, length, flags, cookie);
+    }
     sw_status_t status = receive_directly(queue, peer, tag, buffer, length, flags, cookie);
     sw_queue_leave(queue, true);
     return status;

@@ -26,6 +26,9 @@ typedef struct {
     bool holds; /* the lock, other than by bias */
     bool asleep;
     uint32_t empty_polls; /* in a row, without the engine */
+    uint32_t patience;    /* waits that it will yet leave to the helper */
+    bool posted;          /* since it last asked for the engine */
+    uint64_t posted_at;   /* when, if that was to the ring */
     sw_wq_t *wq;
 } sw_driver_t;
 
@@ -54,7 +57,7 @@ typedef struct sw_adaptive {
     alignas(SW_APART) sw_worker_t *worker;
     sw_engine_t *engine;
     int timer; /* ends the helper's sleep */
-    bool may_bias;
+    bool may_bias, finds_cpus;
     pthread_mutex_t bias_lock;
     sw_driver_t *owner; /* of the bias */
 } sw_adaptive_t;
@@ -85,6 +88,10 @@ void sw_adaptive_answer(sw_adaptive_t *adaptive, sw_message_t *request, sw_messa
 bool sw_driver_enter_slowly(sw_adaptive_t *adaptive, sw_driver_t *driver);
 void sw_driver_leave_slowly(sw_adaptive_t *adaptive, sw_driver_t *driver, bool outstanding);
 
+/* For a call that waits without the engine: asks the helper for it, unless the program has lately
+ * computed between posting and waiting. Each change of hands moves the engine to another cache. */
+void sw_driver_ask(sw_adaptive_t *adaptive, sw_driver_t *driver);
+
 /* Around a queue's sleep, which begins without the engine. Entering ends it too. */
 void sw_driver_sleep(sw_adaptive_t *adaptive, sw_driver_t *driver);
 void sw_driver_wake(sw_adaptive_t *adaptive, sw_driver_t *driver);
@@ -110,6 +117,25 @@ SW_ALWAYS_INLINE void sw_driver_leave(sw_adaptive_t *adaptive, sw_driver_t *driv
         sw_driver_leave_slowly(adaptive, driver, outstanding);
 }
 
+static inline void sw_driver_note_ring_post(sw_driver_t *driver)
+{
+    driver->posted = true;
+    driver->posted_at = sw_now();
+}
+
+/* Judges, at the first wait after some posts, whether the program computed in between. */
+static inline void sw_driver_note_wait(sw_driver_t *driver)
+{
+    enum { COMPUTED_NS = 2000, PATIENCE = 4 };
+    if (!driver->posted)
+        return;
+    driver->posted = false;
+    if (sw_now() - driver->posted_at > COMPUTED_NS)
+        driver->patience = PATIENCE;
+    else if (driver->patience > 0)
+        driver->patience--;
+}
+
 /* Whether a call that has the engine and could keep it for long must let go. */
 static inline bool sw_driver_must_yield(const sw_adaptive_t *adaptive)
 {
@@ -129,18 +155,11 @@ static inline bool sw_helper_has_driven(const sw_adaptive_t *adaptive)
            (SW_LOCK_HELPER | SW_LOCK_PARKED);
 }
 
-/* Asks the helper to give the engine back after its pass. */
-static inline void sw_helper_dismiss(sw_adaptive_t *adaptive)
-{
-    if ((atomic_load_explicit(&adaptive->lock, memory_order_relaxed) & SW_LOCK_HELPER) &&
-        atomic_load_explicit(&adaptive->order, memory_order_relaxed) != SW_HELPER_GIVE)
-        atomic_store_explicit(&adaptive->order, SW_HELPER_GIVE, memory_order_relaxed);
-}
-
 /* ---- helper.c ------------------------------------------------------------------------------- */
 
-/* Takes the engine over, even on failure. */
-sw_status_t sw_adaptive_start(sw_worker_t *worker, sw_engine_t *engine);
+/* Takes the engine over, even on failure. With `finds_cpus` the helper keeps off the ranks' CPUs.
+ */
+sw_status_t sw_adaptive_start(sw_worker_t *worker, sw_engine_t *engine, bool finds_cpus);
 void sw_adaptive_stop(sw_adaptive_t *adaptive); /* destroys the engine too */
 
 #endif

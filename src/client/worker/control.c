@@ -133,6 +133,9 @@ sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *op
     worker->page = worker->page_memory.data;
     sched_getaffinity(0, sizeof programs, &programs);
     CPU_OR(&cpus, &cpus, &programs);
+    for (uint32_t cpu = 0, count = 0; cpu < CPU_SETSIZE && CPU_COUNT(&programs) <= 2; cpu++)
+        if (CPU_ISSET(cpu, &programs))
+            worker->config.binding.cpus[count++] = cpu + 1;
 
     sw_add_number(request, SW_PROTOCOL_VERSION);
     sw_add_bytes(request, &worker->config, sizeof worker->config);

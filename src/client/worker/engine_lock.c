@@ -132,6 +132,9 @@ bool sw_driver_enter_slowly(sw_adaptive_t *adaptive, sw_driver_t *driver)
     sw_driver_wake(adaptive, driver);
     if (sw_driver_must_yield(adaptive) || !sw_lock_try(adaptive, 0))
         return false;
+    /* Should the helper have the engine at the next wait, that is since the program was away. */
+    driver->posted = true;
+    driver->posted_at = 0;
     adaptive->streak = adaptive->last == driver ? adaptive->streak + 1 : 0;
     adaptive->last = driver;
     driver->holds = true;
@@ -149,6 +152,16 @@ void sw_driver_leave_slowly(sw_adaptive_t *adaptive, sw_driver_t *driver, bool o
     }
     sw_wq_detach(driver->wq);
     sw_lock_release(adaptive, outstanding ? SW_LOCK_OUTSTANDING : 0);
+}
+
+void sw_driver_ask(sw_adaptive_t *adaptive, sw_driver_t *driver)
+{
+    /* Relaxed, all: these are hints, and the caller asks again in its next turn. */
+    if ((driver->patience == 0 ||
+         !atomic_load_explicit(&adaptive->worker->page->helper_spin_ns, memory_order_relaxed)) &&
+        (atomic_load_explicit(&adaptive->lock, memory_order_relaxed) & SW_LOCK_HELPER) &&
+        atomic_load_explicit(&adaptive->order, memory_order_relaxed) != SW_HELPER_GIVE)
+        atomic_store_explicit(&adaptive->order, SW_HELPER_GIVE, memory_order_relaxed);
 }
 
 void sw_driver_sleep(sw_adaptive_t *adaptive, sw_driver_t *driver)

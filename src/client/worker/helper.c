@@ -11,17 +11,16 @@
 #include <stdlib.h>
 #include <sys/timerfd.h>
 
-/* A program that has made no call for this long is not just between two posts. The second is for a
- * program that has shown no overlap so far, where a mistake costs more. */
-enum { AWAY_NS = 400, SURELY_AWAY_NS = 3000 };
+/* A program that has made no call for this long is not just between two of them. */
+#define AWAY_NS (3 * SW_US)
 
-/* How many times in a row the engine may be taken in vain before the helper stops spinning. */
-enum { CREDIT = 8 };
+/* Between looks at a program that has just taken the engine back. Each costs it a cache miss. */
+#define LOOK_NS (10 * SW_US)
 
 typedef struct {
     sw_adaptive_t *adaptive;
     uint32_t seen;
-    unsigned credit;
+    uint32_t placements;
 } helper_t;
 
 /* Zero unless the helper has a CPU that no rank needs. */
@@ -49,15 +48,6 @@ static void sleep_until(const sw_adaptive_t *adaptive, int engine, sw_deadline_t
 
 /* ---- Without the engine --------------------------------------------------------------------- */
 
-static bool has_left_work(helper_t *helper, uint64_t away_ns)
-{
-    for (uint64_t end = sw_now() + away_ns; sw_now() < end;)
-        sw_relax();
-    uint32_t presence = sw_lock_observe(helper->adaptive, &helper->seen);
-    return (presence & SW_PRESENCE_OUTSTANDING) ||
-           ((presence & SW_PRESENCE_AWAY) && helper->adaptive->sleepers);
-}
-
 static bool is_summoned(sw_adaptive_t *adaptive)
 {
     sw_helper_order_t order = SW_HELPER_TAKE;
@@ -65,37 +55,52 @@ static bool is_summoned(sw_adaptive_t *adaptive)
            atomic_compare_exchange_strong(&adaptive->order, &order, SW_HELPER_FREE);
 }
 
-/* For a program that overlaps. One that only calls and waits soon has the lock biased, which ends
- * this, so the helper does not keep taking a line that is written for each message. */
-static bool watch_closely(helper_t *helper)
+static bool is_misplaced(const helper_t *helper)
+{
+    const sw_adaptive_t *adaptive = helper->adaptive;
+    return adaptive->finds_cpus &&
+           helper->placements !=
+               atomic_load_explicit(&adaptive->worker->page->placements, memory_order_relaxed);
+}
+
+static void pause_for(const sw_adaptive_t *adaptive, uint64_t duration)
+{
+    for (uint64_t end = sw_now() + duration; sw_now() < end && adaptive->order != SW_HELPER_TAKE;)
+        sw_relax();
+}
+
+/* Only a helper with a CPU of its own can tell this: any other has stopped the program to look. */
+static bool has_left_work(helper_t *helper)
 {
     sw_adaptive_t *adaptive = helper->adaptive;
-    uint64_t limit = helper->credit ? spin_limit(adaptive) : 0;
-    for (sw_spin_t spin = {0}; limit && !(adaptive->lock & SW_LOCK_BIASED) && !adaptive->stopping &&
-                               sw_spin(&spin, limit);)
-        if ((is_summoned(adaptive) || has_left_work(helper, AWAY_NS)) && take(adaptive))
-            return true;
-    return false;
+    if (!spin_limit(adaptive))
+        return false;
+    pause_for(adaptive, AWAY_NS);
+    uint32_t presence = sw_lock_observe(adaptive, &helper->seen);
+    return (presence & SW_PRESENCE_OUTSTANDING) ||
+           ((presence & SW_PRESENCE_AWAY) && adaptive->sleepers);
 }
 
 /* Returns with the lock, or false when the worker stops. */
 static bool watch(helper_t *helper)
 {
     sw_adaptive_t *adaptive = helper->adaptive;
-    if (watch_closely(helper))
-        return true;
-    for (;;) {
+    /* A program that has overlapped is likely to do so again soon. */
+    for (sw_deadline_t alert = sw_now() + spin_limit(adaptive); !adaptive->stopping;) {
         sw_lock_observe(adaptive, &helper->seen);
-        if (adaptive->order != SW_HELPER_TAKE && !adaptive->stopping)
-            sleep_until(adaptive, -1, sw_helper_next_tick(adaptive));
-        if (adaptive->stopping)
-            return false;
-        bool due = is_summoned(adaptive) ||
-                   sw_lock_observe(adaptive, &helper->seen) != SW_PRESENCE_IN_CALL ||
-                   (spin_limit(adaptive) && has_left_work(helper, SURELY_AWAY_NS));
+        bool due = has_left_work(helper) || is_summoned(adaptive) || is_misplaced(helper);
         if (due && take(adaptive))
             return true;
+        if (sw_now() < alert) {
+            pause_for(adaptive, LOOK_NS);
+            sched_yield();
+            continue;
+        }
+        sleep_until(adaptive, -1, sw_helper_next_tick(adaptive));
+        if (sw_lock_observe(adaptive, &helper->seen) != SW_PRESENCE_IN_CALL && take(adaptive))
+            return true;
     }
+    return false;
 }
 
 /* ---- With the engine ------------------------------------------------------------------------ */
@@ -125,12 +130,30 @@ static bool park(sw_adaptive_t *adaptive)
     return held;
 }
 
+/* The kernel leaves a thread that mostly sleeps where it began, which is on its rank's CPU. */
+static void move_to_spare_cpu(helper_t *helper)
+{
+    const sw_adaptive_t *adaptive = helper->adaptive;
+    helper->placements = adaptive->worker->page->placements;
+    cpu_set_t cpus;
+    sw_cpus_parse(adaptive->worker->cpus, &cpus);
+    int first = sw_engine_helper_cpus(adaptive->engine, &cpus);
+    if (first < 0)
+        return;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(first, &one);
+    sched_setaffinity(0, sizeof one, &one);
+    sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
 /* Returns without the lock, unless the engine has ended. */
 static void drive(helper_t *helper)
 {
     sw_adaptive_t *adaptive = helper->adaptive;
     adaptive->streak = 0;
-    helper->credit -= helper->credit > 0;
+    if (is_misplaced(helper))
+        move_to_spare_cpu(helper);
     for (sw_spin_t spin = {0}; !sw_engine_finished(adaptive->engine);) {
         bool worked = sw_engine_pass(adaptive->engine);
         if (is_dismissed(adaptive)) {
@@ -139,7 +162,6 @@ static void drive(helper_t *helper)
             return;
         }
         if (worked) {
-            helper->credit = CREDIT; /* the program was not waiting for this */
             spin = (sw_spin_t){0};
         } else if (spin_limit(adaptive) && sw_spin(&spin, spin_limit(adaptive))) {
             sw_relax();
@@ -154,7 +176,7 @@ static void drive(helper_t *helper)
 
 static void *run(void *adaptive)
 {
-    helper_t helper = {.adaptive = adaptive, .credit = CREDIT};
+    helper_t helper = {.adaptive = adaptive};
     while (helper.adaptive->worker->status == SW_OK && watch(&helper))
         drive(&helper);
     return NULL;
@@ -162,23 +184,27 @@ static void *run(void *adaptive)
 
 /* ---- Its life ------------------------------------------------------------------------------- */
 
-sw_status_t sw_adaptive_start(sw_worker_t *worker, sw_engine_t *engine)
+sw_status_t sw_adaptive_start(sw_worker_t *worker, sw_engine_t *engine, bool finds_cpus)
 {
     sw_adaptive_t *adaptive = aligned_alloc(alignof(sw_adaptive_t), sizeof *adaptive);
     if (!adaptive) {
         sw_engine_destroy(engine);
         return sw_fail_memory();
     }
-    *adaptive = (sw_adaptive_t){.worker = worker, .engine = engine};
+    *adaptive = (sw_adaptive_t){.worker = worker, .engine = engine, .finds_cpus = finds_cpus};
     worker->adaptive = adaptive;
     sw_lock_init(adaptive);
+    sw_lock_try(adaptive, 0); /* so that the helper narrows its CPUs only after it has them */
     sw_doorbell_reset(&worker->page->doorbell, SW_DOORBELL_SOON);
     adaptive->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     sw_status_t status = adaptive->timer < 0
                              ? sw_fail_errno("cannot create a timer")
                              : sw_thread_start(&worker->thread, "sidewire-helper", run, adaptive);
     worker->has_thread = status == SW_OK;
-    return status == SW_OK ? sw_thread_move(worker->thread, worker->cpus) : status;
+    if (status == SW_OK)
+        status = sw_thread_move(worker->thread, worker->cpus);
+    sw_lock_release(adaptive, 0);
+    return status;
 }
 
 void sw_adaptive_stop(sw_adaptive_t *adaptive)

@@ -91,7 +91,7 @@ sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *optio
         if (is_inline)
             worker->engine = engine;
         else if (status == SW_OK)
-            status = sw_adaptive_start(worker, engine);
+            status = sw_adaptive_start(worker, engine, !options->cpus);
     } else if (status == SW_OK && (status = start_thread(worker, plugin_path)) == SW_OK) {
         status = sw_worker_control(worker, &request, NULL);
     }

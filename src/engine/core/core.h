@@ -26,6 +26,11 @@ typedef struct {
     sw_watch_t watch;
 } sw_transport_entry_t;
 
+typedef struct {
+    cpu_set_t all; /* of the program and the worker together */
+    sw_binding_t binding;
+} sw_cpu_use_t;
+
 struct sw_ep;
 
 /* What the folders that build on `peer` do about an endpoint. engine.c fills it in. */
@@ -106,7 +111,8 @@ struct sw_engine {
 
     sw_engine_config_t config;
     uint64_t machine, host;
-    cpu_set_t cpus; /* of the program and the worker together */
+    sw_cpu_use_t cpus;
+    cpu_set_t bound_cpus; /* by the ranks on this host */
     sw_segment_t page_memory;
     uint64_t generation; /* see sw_engine_generation() */
     bool stopping, finished;

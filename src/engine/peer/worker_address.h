@@ -3,9 +3,7 @@
 #ifndef SW_ENGINE_PEER_WORKER_ADDRESS_H
 #define SW_ENGINE_PEER_WORKER_ADDRESS_H
 
-#include "base/message.h"
-
-#include <sched.h>
+#include "engine/core/core.h"
 
 /* The first 8 are the group's name, which a TCP link sends in the clear. */
 enum { SW_SECRET_BYTES = 24 };
@@ -19,7 +17,7 @@ typedef struct {
     uint32_t encrypted; /* its TCP links are */
     uint32_t key_check; /* tells whether another key is the same as its own */
     char host_name[40];
-    cpu_set_t cpus;
+    sw_cpu_use_t cpus;
 } sw_worker_addr_head_t;
 
 /* Its pointers are into the bytes that it was read from. */
