@@ -43,6 +43,19 @@ typedef struct {
 
 #define SW_ARMED_MAX 8
 
+/* How one placement differs from the others. placement.c has the table. */
+typedef struct {
+    sw_status_t (*start)(sw_worker_t *worker, const sw_worker_options_t *options);
+    /* Optional: answers a control request on the caller's thread, in place of the socket. */
+    void (*answer)(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply);
+    /* Optional: keeps the engine moving while a request is repeated. True if it did some work. */
+    bool (*advance)(sw_worker_t *worker);
+    void (*stop)(sw_worker_t *worker); /* also after a start that failed */
+    bool in_program;                   /* it shares the program's address space */
+    bool remote;                       /* it shares no memory with the program at all */
+    bool serves_kernels;
+} sw_placement_ops_t;
+
 struct sw_worker {
     unsigned generation;
     _Atomic sw_status_t status; /* SW_OK until it is lost; `failure` is written first */
@@ -52,6 +65,7 @@ struct sw_worker {
     int wake_event;
     sw_bounds_t mapped, gpu;
 
+    const sw_placement_ops_t *placement; /* once it is being started */
     sw_engine_config_t config;
     _Atomic uint64_t token; /* the config's, until the worker is lost: peers read it */
     uint32_t max_inflight;
@@ -78,7 +92,6 @@ struct sw_worker {
     sw_service_t *service;
     int lifeline, stage_socket, stage_file;
     uint64_t host; /* sw_host_identity() where the worker runs */
-    bool remote;   /* under a service reached by TCP, so it shares no memory with the program */
 };
 
 static inline sw_status_t sw_worker_check(const sw_worker_t *worker)
@@ -120,9 +133,15 @@ void sw_worker_lose(sw_worker_t *worker, sw_status_t status); /* with the reason
 sw_status_t sw_engine_request(sw_worker_t *worker, const sw_worker_options_t *options,
                               sw_message_t *request);
 
-/* process.c, and local.c for the placements inside the program. */
+/* placement.c: chooses the worker's row of the table, and starts it. */
+sw_status_t sw_placement_start(sw_worker_t *worker, const sw_worker_options_t *options);
+
+/* process.c, for a worker that holds its service; and local.c. */
 sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options);
-sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *options);
+sw_status_t sw_remote_start(sw_worker_t *worker, const sw_worker_options_t *options);
+sw_status_t sw_thread_worker_start(sw_worker_t *worker, const sw_worker_options_t *options);
+sw_status_t sw_inline_start(sw_worker_t *worker, const sw_worker_options_t *options);
+sw_status_t sw_adaptive_worker_start(sw_worker_t *worker, const sw_worker_options_t *options);
 
 /* peer.c: a domain's peers, or with `ranks` of zero a connection's. The reply is left at the worker
  * address.

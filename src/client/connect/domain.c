@@ -112,9 +112,9 @@ static sw_status_t try_offer(sw_domain_t *domain, search_t *search, sw_candidate
                              report_t *reports)
 {
     const sw_worker_t *worker = domain->worker;
-    bool apart = worker->remote || !sw_probe_is_ours(offer);
+    bool apart = worker->placement->remote || !sw_probe_is_ours(offer);
     /* Only trying tells a rank on which interface a link-local address lies. */
-    bool tries = apart && !worker->remote && (search->tries || search->probe.link_local);
+    bool tries = apart && !worker->placement->remote && (search->tries || search->probe.link_local);
     sw_status_t status =
         agree(domain, SW_OK, tries ? sw_probe_try(offer) : UINT64_MAX, apart, reports);
     uint64_t reached = (1ull << sw_min(offer->count, sw_count(offer->each))) - 1;
@@ -128,7 +128,7 @@ static sw_status_t try_offer(sw_domain_t *domain, search_t *search, sw_candidate
     /* Different users of one host count as different hosts, but loopback joins them. */
     if (!apart)
         snprintf(search->routed, sizeof search->routed, "lo");
-    else if (!worker->remote && !sw_probe_choose(offer, reached, search->routed))
+    else if (!worker->placement->remote && !sw_probe_choose(offer, reached, search->routed))
         search->routed[0] = '\0';
     return status;
 }
@@ -262,7 +262,7 @@ static sw_status_t join(sw_domain_t *domain, report_t *reports)
 {
     sw_worker_t *worker = domain->worker;
     uint64_t traits = worker->config.link | (*worker->device ? HAS_DEVICE : 0) |
-                      (worker->remote ? REMOTE : 0) |
+                      (worker->placement->remote ? REMOTE : 0) |
                       (sw_address_is_link_local(&domain->bootstrap.proven) ? LINK_LOCAL : 0);
     char device[SW_DEVICE_MAX];
     sw_status_t status = agree(domain, sw_worker_check(worker), worker->host, traits, reports);

@@ -36,10 +36,11 @@ static sw_status_t read_options(const sw_worker_t *worker, const sw_gpu_queue_op
         status = sw_worker_check(worker);
     if (status != SW_OK)
         return status;
-    if (worker->engine || worker->remote)
-        return sw_fail(SW_ERR_UNSUPPORTED,
-                       "a GPU queue needs a process or thread worker on this host, which moves "
-                       "while the program waits for its kernels");
+    if (!worker->placement->serves_kernels)
+        return sw_fail(
+            SW_ERR_UNSUPPORTED,
+            "a GPU queue needs an adaptive, process or thread worker on this host, which moves "
+            "while the program waits for its kernels");
     uint64_t deepest = sw_min(worker->max_inflight, SW_GPU_MAX_DEPTH);
     if (options->depth > deepest)
         return sw_fail(SW_ERR_LIMIT,

@@ -117,7 +117,7 @@ static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_re
 
 static sw_status_t describe_gpu_memory(sw_region_t *region, sw_gpu_t *gpu)
 {
-    if (region->worker->remote)
+    if (region->worker->placement->remote)
         return sw_fail(SW_ERR_UNSUPPORTED, "a remote worker cannot reach GPU memory");
     return sw_gpu_export(gpu, region->address, region->length, &region->extent);
 }
@@ -138,7 +138,7 @@ static sw_status_t allocate(sw_region_t *region, const char *gpu_name, int *fd)
         sw_segment_create("sidewire-region", sw_shared_bytes(region->length), &region->segment, fd);
     region->address = region->segment.data;
     /* To a remote worker it is ordinary memory. */
-    if (region->worker->remote)
+    if (region->worker->placement->remote)
         sw_close(fd);
     else
         region->key |= SW_KEY_MAPPABLE;

@@ -83,7 +83,7 @@ void sw_helper_wake_at(sw_adaptive_t *adaptive, sw_deadline_t when);
 void sw_helper_summon(sw_adaptive_t *adaptive);
 
 /* Takes the lock for as long as it takes, answers, and makes a pass. */
-void sw_adaptive_answer(sw_adaptive_t *adaptive, sw_message_t *request, sw_message_t *reply);
+void sw_adaptive_answer(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply);
 
 bool sw_driver_enter_slowly(sw_adaptive_t *adaptive, sw_driver_t *driver);
 void sw_driver_leave_slowly(sw_adaptive_t *adaptive, sw_driver_t *driver, bool outstanding);
@@ -160,6 +160,6 @@ static inline bool sw_helper_has_driven(const sw_adaptive_t *adaptive)
 /* Takes the engine over, even on failure. With `finds_cpus` the helper keeps off the ranks' CPUs.
  */
 sw_status_t sw_adaptive_start(sw_worker_t *worker, sw_engine_t *engine, bool finds_cpus);
-void sw_adaptive_stop(sw_adaptive_t *adaptive); /* destroys the engine too */
+void sw_adaptive_stop(sw_worker_t *worker); /* destroys the engine too */
 
 #endif

@@ -1,6 +1,6 @@
 /* Requests to a worker: over its socket, or straight to the engine if the program drives it. */
 #include "base/system.h"
-#include "client/worker/adaptive.h"
+#include "client/client.h"
 
 #include <sys/socket.h>
 
@@ -23,13 +23,10 @@ static sw_status_t exchange(sw_worker_t *worker, sw_message_t *request, sw_messa
         status = sw_message_check(request);
     if (status != SW_OK)
         return status;
-    if (worker->engine || worker->adaptive) {
+    if (worker->placement->answer) {
         request->cursor = 0;
         sw_message_free(reply);
-        if (worker->adaptive)
-            sw_adaptive_answer(worker->adaptive, request, reply);
-        else
-            sw_engine_answer(worker->engine, request, reply);
+        worker->placement->answer(worker, request, reply);
         return sw_reply_open(reply);
     }
 
@@ -76,9 +73,7 @@ sw_status_t sw_worker_control_retry(sw_worker_t *worker, sw_message_t *request, 
             status = sw_fail(SW_ERR_TIMEOUT, "timed out: %s", sw_error());
             break;
         }
-        if (worker->adaptive)
-            sw_helper_summon(worker->adaptive);
-        if (!worker->engine || !sw_engine_pass(worker->engine)) {
+        if (!worker->placement->advance || !worker->placement->advance(worker)) {
             sw_nap(nap);
             nap = sw_min(2 * nap, SW_MS);
         }

@@ -188,19 +188,20 @@ void sw_driver_wake(sw_adaptive_t *adaptive, sw_driver_t *driver)
 
 /* ---- Control requests ----------------------------------------------------------------------- */
 
-void sw_adaptive_answer(sw_adaptive_t *adaptive, sw_message_t *request, sw_message_t *reply)
+void sw_adaptive_answer(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply)
 {
     enum { NAP_US = 50 };
+    sw_adaptive_t *adaptive = worker->adaptive;
     bool held;
     sw_spin_t spin = {0};
     adaptive->controls++;
-    while (!(held = sw_lock_try(adaptive, 0)) && adaptive->worker->status == SW_OK)
-        if (!sw_spin(&spin, adaptive->worker->page->spin_ns))
+    while (!(held = sw_lock_try(adaptive, 0)) && worker->status == SW_OK)
+        if (!sw_spin(&spin, worker->page->spin_ns))
             sw_nap(NAP_US * SW_US);
     adaptive->controls--;
     if (!held) {
         sw_reply_begin(reply);
-        sw_reply_end(reply, sw_worker_check(adaptive->worker));
+        sw_reply_end(reply, sw_worker_check(worker));
         return;
     }
     sw_engine_answer(adaptive->engine, request, reply);

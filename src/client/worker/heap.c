@@ -64,7 +64,7 @@ static void release(sw_owned_t *owned)
 
 sw_status_t sw_heap_add_worker(sw_worker_t *worker)
 {
-    if (worker->config.placement != SW_WORKER_PROCESS || worker->remote)
+    if (worker->placement->in_program || worker->placement->remote)
         return SW_OK;
     member_t *member = malloc(sizeof *member);
     if (!member)

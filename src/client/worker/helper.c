@@ -207,14 +207,15 @@ sw_status_t sw_adaptive_start(sw_worker_t *worker, sw_engine_t *engine, bool fin
     return status;
 }
 
-void sw_adaptive_stop(sw_adaptive_t *adaptive)
+void sw_adaptive_stop(sw_worker_t *worker)
 {
-    sw_worker_t *worker = adaptive->worker;
+    sw_adaptive_t *adaptive = worker->adaptive;
+    if (!adaptive)
+        return;
     if (worker->has_thread) {
         adaptive->stopping = true;
         sw_helper_wake_at(adaptive, 1);
         pthread_join(worker->thread, NULL);
-        worker->has_thread = false;
     }
     sw_engine_destroy(adaptive->engine);
     sw_close(&adaptive->timer);

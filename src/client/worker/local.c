@@ -62,39 +62,57 @@ static sw_status_t choose_cpus(sw_worker_t *worker, const char *asked)
     return status;
 }
 
-sw_status_t sw_local_start(sw_worker_t *worker, const sw_worker_options_t *options)
+/* The caller frees the request, even on failure, and the path. */
+static sw_status_t prepare(sw_worker_t *worker, const sw_worker_options_t *options,
+                           sw_message_t *request, char **plugin_path)
 {
-    bool is_inline = worker->config.placement == SW_WORKER_INLINE;
     if (options->env && options->env[0])
         return sw_fail(SW_ERR_INVALID, "only a process worker has an environment of its own");
-    if (is_inline && options->cpus)
-        return sw_fail(SW_ERR_INVALID,
-                       "an inline worker runs on its caller's CPU, so takes no `cpus`");
-
-    sw_status_t status = choose_cpus(worker, options->cpus);
-    if (status != SW_OK)
-        return status;
     worker->pid = getpid();
     worker->memory_path = "direct";
     snprintf(worker->memory_reason, sizeof worker->memory_reason,
              "the worker is inside the program");
+    sw_status_t status = choose_cpus(worker, options->cpus);
+    if (status == SW_OK)
+        status = sw_engine_request(worker, options, request);
+    return status == SW_OK ? sw_plugin_path(sw_env("SIDEWIRE_PLUGIN_PATH"), plugin_path) : status;
+}
 
+sw_status_t sw_thread_worker_start(sw_worker_t *worker, const sw_worker_options_t *options)
+{
     char *plugin_path = NULL;
     sw_message_t request = {0};
-    status = sw_engine_request(worker, options, &request);
-    if (status == SW_OK)
-        status = sw_plugin_path(sw_env("SIDEWIRE_PLUGIN_PATH"), &plugin_path);
-    if (status == SW_OK && worker->config.placement != SW_WORKER_THREAD) {
-        sw_engine_t *engine = NULL;
-        status = sw_engine_create(&request, plugin_path, worker->config.placement, &engine);
-        free(plugin_path);
-        if (is_inline)
-            worker->engine = engine;
-        else if (status == SW_OK)
-            status = sw_adaptive_start(worker, engine, !options->cpus);
-    } else if (status == SW_OK && (status = start_thread(worker, plugin_path)) == SW_OK) {
+    sw_status_t status = prepare(worker, options, &request, &plugin_path);
+    if (status == SW_OK && (status = start_thread(worker, plugin_path)) == SW_OK)
         status = sw_worker_control(worker, &request, NULL);
-    }
     sw_message_free(&request);
     return status;
+}
+
+static sw_status_t create_engine(sw_worker_t *worker, const sw_worker_options_t *options,
+                                 sw_engine_t **engine)
+{
+    char *plugin_path = NULL;
+    sw_message_t request = {0};
+    sw_status_t status = prepare(worker, options, &request, &plugin_path);
+    if (status == SW_OK)
+        status = sw_engine_create(&request, plugin_path, worker->config.placement, engine);
+    free(plugin_path);
+    sw_message_free(&request);
+    return status;
+}
+
+sw_status_t sw_inline_start(sw_worker_t *worker, const sw_worker_options_t *options)
+{
+    if (options->cpus)
+        return sw_fail(SW_ERR_INVALID,
+                       "an inline worker runs on its caller's CPU, so takes no `cpus`");
+    return create_engine(worker, options, &worker->engine);
+}
+
+sw_status_t sw_adaptive_worker_start(sw_worker_t *worker, const sw_worker_options_t *options)
+{
+    sw_engine_t *engine = NULL;
+    sw_status_t status = create_engine(worker, options, &engine);
+    return status == SW_OK ? sw_adaptive_start(worker, engine, !options->cpus) : status;
 }

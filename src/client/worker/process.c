@@ -152,7 +152,7 @@ static sw_status_t choose_memory_path(sw_worker_t *worker)
     return sw_worker_check(worker);
 }
 
-static sw_status_t start_here(sw_worker_t *worker, const sw_worker_options_t *options)
+sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options)
 {
     sw_message_t create = {0};
     sw_message_t stage = sw_control_request(SW_CONTROL_STAGE);
@@ -173,13 +173,10 @@ static sw_status_t start_here(sw_worker_t *worker, const sw_worker_options_t *op
     return status == SW_OK ? choose_memory_path(worker) : status;
 }
 
-sw_status_t sw_process_start(sw_worker_t *worker, const sw_worker_options_t *options)
+sw_status_t sw_remote_start(sw_worker_t *worker, const sw_worker_options_t *options)
 {
-    sw_status_t status = sw_service_hold(options->service, &worker->service);
-    if (status != SW_OK || !sw_service_is_remote(worker->service))
-        return status == SW_OK ? start_here(worker, options) : status;
     sw_conn_t *conn = NULL;
-    status = launch(worker, options, &conn);
+    sw_status_t status = launch(worker, options, &conn);
     if (status == SW_OK)
         return sw_relay_start(worker, options, conn);
     sw_conn_close(conn);

@@ -238,7 +238,6 @@ static sw_status_t start_relay(sw_worker_t *worker, sw_conn_t *conn)
 
 sw_status_t sw_relay_start(sw_worker_t *worker, const sw_worker_options_t *options, sw_conn_t *conn)
 {
-    worker->remote = true;
     worker->memory_path = "network";
     snprintf(worker->memory_reason, sizeof worker->memory_reason, "the worker's service is at %s",
              sw_service_name(worker->service));

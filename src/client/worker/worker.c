@@ -1,6 +1,5 @@
 /* A worker's options, and what is the same for every placement. */
 #include "base/system.h"
-#include "client/worker/adaptive.h"
 #include "client/worker/heap.h"
 #include "client/worker/service.h"
 #include "client/worker/ticker.h"
@@ -9,7 +8,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum { DEFAULT_INFLIGHT = 1024, DEFAULT_TIMEOUT_MS = 30000, LEAST_TIMEOUT_MS = 100 };
@@ -97,16 +95,8 @@ static sw_status_t make_token(sw_worker_t *worker)
 
 static void release(sw_worker_t *worker)
 {
-    /* The engine's loop ends when its socket does. */
-    if (worker->control >= 0)
-        shutdown(worker->control, SHUT_WR);
-    if (worker->adaptive)
-        sw_adaptive_stop(worker->adaptive);
-    if (worker->has_thread)
-        pthread_join(worker->thread, NULL);
-    if (worker->engine)
-        sw_engine_destroy(worker->engine);
-
+    if (worker->placement)
+        worker->placement->stop(worker);
     sw_list_each (owned, &worker->owned, sw_owned_t, node)
         owned->release(owned);
     int *fds[] = {&worker->control,      &worker->wake_event, &worker->lifeline,
@@ -146,8 +136,7 @@ sw_status_t sw_worker_create(const sw_worker_options_t *given, sw_worker_t **out
     if (status == SW_OK)
         status = make_token(worker);
     if (status == SW_OK)
-        status = worker->config.placement == SW_WORKER_PROCESS ? sw_process_start(worker, &options)
-                                                               : sw_local_start(worker, &options);
+        status = sw_placement_start(worker, &options);
     if (status == SW_OK)
         status = sw_heap_add_worker(worker);
     if (status != SW_OK) {
