@@ -32,6 +32,7 @@ static void post_and_leave(end_t *end)
     earn_bias(end); /* and now it leaves nothing in flight */
     tell(end, 0);
     hear(end);
+    pair_meet(end); /* which orders the reading after the helper's writing */
     assert_true(has_pattern(end->ordinary, PAIR_BYTES, 2));
 }
 
@@ -55,6 +56,7 @@ ALONE_TEST(the_helper_takes_over_from_a_program_that_leaves)
     assert_ok(sw_put(end.queue, end.peer, end.their_ordinary, end.ordinary, PAIR_BYTES, 0, 0));
     finish(end.queue);
     tell(&end, 0);
+    pair_meet(&end);
     pair_finish(&end, 0);
 }
 
