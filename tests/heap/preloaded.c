@@ -42,9 +42,12 @@ static void bad_requests_fail_as_they_would_without_it(void **state)
     void *address = NULL;
     assert_int_equal(posix_memalign(&address, 24, LARGE), EINVAL);
     assert_int_equal(posix_memalign(&address, 2, LARGE), EINVAL);
-    assert_null(calloc(huge, 2));
-    assert_null(malloc(huge));
+    void *refused[] = {calloc(huge, 2), malloc(huge)};
     assert_int_equal(errno, ENOMEM);
+    for (size_t i = 0; i < 2; i++) {
+        assert_null(refused[i]);
+        free(refused[i]);
+    }
 }
 
 static void calloc_clears_memory_that_was_used(void **state)

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sidewire/collective.h>
 #include <sidewire/heap.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -263,6 +264,33 @@ ALONE(a_worker_maps_an_inherited_heap)
         run_ranks(2, &options, exchange_inherited);
 }
 
+/* A peer in the middle of a copy has only this word to tell it that the buffer was taken back. */
+ALONE(a_killed_workers_hold_is_revoked_for_good)
+{
+    const _Atomic uint32_t *first_word = (void *)(allocate(0) + HEAP_BYTES);
+    sw_worker_options_t options = {.size = sizeof options, .placement = SW_WORKER_PROCESS};
+    sw_worker_info_t info = {.size = sizeof info};
+    sw_worker_t *worker;
+    sw_queue_t *queue;
+    sw_completion_t done;
+    assert_ok(sw_worker_create(&options, &worker));
+    sw_worker_destroy(worker);
+    assert_int_equal(*first_word, 1);
+
+    assert_ok(sw_worker_create(&options, &worker));
+    assert_ok(sw_queue_create(worker, NULL, &queue));
+    assert_ok(sw_worker_query(worker, &info));
+    assert_int_equal(*first_word, 0);
+    assert_int_equal(kill((pid_t)info.pid, SIGKILL), 0);
+    assert_fails(sw_wait(queue, PATIENCE_MS, &done), SW_ERR_WORKER_LOST, NULL);
+    assert_int_equal(*first_word, 1);
+    sw_worker_destroy(worker);
+
+    assert_ok(sw_worker_create(&options, &worker));
+    assert_int_equal(*first_word, 1);
+    sw_worker_destroy(worker);
+}
+
 RANKS_TEST(collectives_map_the_heap, 3)
 {
     enum { BLOCK = 4 << 20 };
@@ -314,6 +342,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_fork_survives_the_closing_of_all_descriptors),
         EACH_PLACEMENT(a_worker_maps_a_later_heap, SHM),
         cmocka_unit_test(a_worker_maps_an_inherited_heap),
+        cmocka_unit_test(a_killed_workers_hold_is_revoked_for_good),
         EACH_PLACEMENT(collectives_map_the_heap, SHM),
         EVERYWHERE(a_registered_part_gives_peers_that_part_alone),
     };

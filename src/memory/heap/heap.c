@@ -84,7 +84,7 @@ static void copy_range(int fd, off_t from, off_t end)
         off_t data = fd < 0 ? from : lseek(fd, from, SEEK_DATA);
         if (data < 0 && errno == ENXIO)
             return;
-        from = sw_max(from, data);
+        from = data > from ? data : from;
         off_t hole = fd < 0 ? -1 : lseek(fd, from, SEEK_HOLE);
         off_t stop = hole > from && hole < end ? hole : end;
         /* Writing the file takes no page faults, so it is the faster way where there is one. */
