@@ -1,5 +1,5 @@
 """64 KiB writes through the DOCA layer, beside `sw_put()` with the same kind of worker, on the same
-`malloc` memory and on shared regions. Nothing writes or reads the buffers while the clock runs."""
+`malloc` memory and on shared regions. The writer fills each buffer, and the target checks every word."""
 
 from model import Row
 from probes import Bench
