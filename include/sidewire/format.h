@@ -61,9 +61,11 @@ enum {
     SW_OP_GET,
     SW_OP_ATOMIC,
     SW_OP_SIGNAL_WAIT,
-    SW_OP_PROBE,       /* takes a sw_recv_args_t */
-    SW_OP_CLAIM,       /* likewise, and replies with the claim */
-    SW_OP_RECV_CLAIMED /* takes the claim, and then the buffer */
+    SW_OP_PROBE,        /* takes a sw_recv_args_t */
+    SW_OP_CLAIM,        /* likewise, and replies with the claim */
+    SW_OP_RECV_CLAIMED, /* takes the claim, and then the buffer */
+    SW_OP_PUT_LIST,     /* takes a sw_blocks_args_t */
+    SW_OP_GET_LIST      /* likewise */
 };
 
 typedef struct sw_span {
@@ -102,6 +104,13 @@ typedef struct sw_put_imm_args {
     sw_remote_t target;
     sw_send_args_t message;
 } sw_put_imm_args_t;
+
+typedef struct sw_blocks_args {
+    uint64_t blocks; /* the address of `count` sw_block_t */
+    uint64_t count;
+    sw_remote_t signal;
+    uint64_t value;
+} sw_blocks_args_t;
 
 typedef struct sw_atomic_args {
     sw_remote_t target;

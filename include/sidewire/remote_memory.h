@@ -24,7 +24,7 @@ extern "C" {
 SW_API sw_status_t sw_inbox_init(void *inbox, size_t inbox_length);
 
 /** Takes the oldest record and stores its `length`, or returns SW_ERR_AGAIN. A record longer than
- * `capacity` stays where it is, and gives SW_ERR_TRUNCATED. */
+ * `capacity` stays where it is, and gives SW_ERR_TRUNCATED with its `length` stored. */
 SW_API sw_status_t sw_inbox_take(void *inbox, size_t inbox_length, void *buffer, size_t capacity,
                                  size_t *length);
 

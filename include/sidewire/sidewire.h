@@ -233,8 +233,9 @@ SW_API sw_status_t sw_region_register(sw_worker_t *worker, void *address, size_t
                                       const sw_region_options_t *options, sw_region_t **region);
 
 /** Ends peers' access for good. On success no peer touches the memory again. Waits for peers on
- * this host that have mapped it, so their inline workers must be polling. After the worker's
- * timeout it gives SW_ERR_TIMEOUT, and may be called again. */
+ * this host that have mapped it, so their inline workers must be polling. A lost or closed peer
+ * that could be stopped in a put counts until it runs again or ends. After the worker's timeout it
+ * gives SW_ERR_TIMEOUT, and may be called again. */
 SW_API sw_status_t sw_region_revoke(sw_region_t *region);
 
 /** Makes the key stale and frees allocated memory. The program's commands on it must be over. */
@@ -479,6 +480,26 @@ SW_API sw_status_t sw_put_imm(sw_queue_t *queue, sw_peer_t peer, sw_remote_t tar
 /** Completion means that the data is in `buffer`. The peer's program takes no part. */
 SW_API sw_status_t sw_get(sw_queue_t *queue, sw_peer_t peer, sw_remote_t source, void *buffer,
                           size_t length, unsigned flags, uint64_t cookie);
+
+/** One transfer of a list. The blocks of a list may lie in any regions, at both ends. */
+typedef struct sw_block {
+    void *local;
+    sw_remote_t remote;
+    uint64_t length;
+} sw_block_t;
+
+#define SW_MAX_BLOCKS 1048576
+
+/** Puts or gets every block, with one completion whose `length` is their sum. The array is host
+ * memory, and belongs to Sidewire as the buffers do. If all succeed, it then signals the peer as
+ * sw_put_signal() does, unless the key of `signal` is zero. A failure names the first bad block;
+ * others, before or after it, may have been moved. */
+SW_API sw_status_t sw_put_list(sw_queue_t *queue, sw_peer_t peer, const sw_block_t *blocks,
+                               size_t count, sw_remote_t signal, uint64_t value, unsigned flags,
+                               uint64_t cookie);
+SW_API sw_status_t sw_get_list(sw_queue_t *queue, sw_peer_t peer, const sw_block_t *blocks,
+                               size_t count, sw_remote_t signal, uint64_t value, unsigned flags,
+                               uint64_t cookie);
 
 typedef enum sw_atomic_op {
     SW_ATOMIC_ADD = 0,

@@ -54,8 +54,7 @@ static FILE *open_proc(pid_t pid, const char *name)
     return fopen(path, "re");
 }
 
-/* Zero at the top. */
-static pid_t parent_of(pid_t pid)
+pid_t sw_process_parent(pid_t pid)
 {
     FILE *file = open_proc(pid, "status");
     char line[128];
@@ -110,7 +109,7 @@ static origin_t trace(const signature_t *signature)
             origin.launcher = pid;
             break;
         }
-        pid = parent_of(pid);
+        pid = sw_process_parent(pid);
     }
     return origin;
 }

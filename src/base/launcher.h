@@ -28,6 +28,9 @@ typedef struct {
 /* The innermost, or the one that SIDEWIRE_LAUNCHER names. */
 sw_status_t sw_launcher_find(sw_launcher_t *launcher);
 
+/* Zero at the top, or if there is no such process. */
+pid_t sw_process_parent(pid_t pid);
+
 /* Where a program's workers may run. */
 void sw_job_cpus(cpu_set_t *cpus);
 

@@ -5,8 +5,7 @@
 #include "engine/connect/connect.h"
 #include "engine/parts.h"
 #include "engine/queue/wq.h"
-#include "engine/share/export.h"
-#include "engine/share/mapping.h"
+#include "engine/share/share.h"
 
 typedef sw_status_t handler_fn(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
 
@@ -67,7 +66,7 @@ static sw_status_t withdraw(sw_engine_t *engine, sw_space_region_t *region)
         sw_space_revoke(region);
         sw_space_settle(&engine->space);
         if (region->key & SW_KEY_MAPPABLE)
-            sw_mapping_recall(engine, region->key);
+            sw_exports_recall(engine, region->key);
     }
     const void *data = sw_space_pointer(&engine->space, region->address, region->length);
     if (data && sw_transports_use(engine, data, region->length))
@@ -80,10 +79,7 @@ static sw_status_t revoke_region(sw_engine_t *engine, sw_message_t *request, sw_
     (void)reply;
     uint64_t key = sw_take_number(request);
     sw_status_t status = withdraw(engine, sw_map_get(&engine->space.regions, key));
-    const sw_ep_t *holder = sw_mapping_holder(engine, key) ?: sw_export_holder(engine, key);
-    if (status == SW_OK && holder)
-        return sw_fail(SW_ERR_AGAIN, "%s still has the region mapped", sw_ep_name(holder));
-    return status;
+    return status == SW_OK ? sw_exports_returned(engine, key) : status;
 }
 
 static sw_status_t remove_region(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
@@ -217,8 +213,8 @@ void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *
         [SW_CONTROL_GROUP_CLOSE] = close_group,
         [SW_CONTROL_CONNECT] = sw_connect_answer,
         [SW_CONTROL_PEER_QUERY] = query_peer,
-        [SW_CONTROL_IMPORT] = sw_export_import,
-        [SW_CONTROL_UNIMPORT] = sw_export_unimport,
+        [SW_CONTROL_IMPORT] = sw_import_for_program,
+        [SW_CONTROL_UNIMPORT] = sw_unimport_for_program,
         [SW_CONTROL_STOP] = stop,
     };
     uint64_t ask = sw_take_number(request);

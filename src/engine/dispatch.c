@@ -1,8 +1,7 @@
 /* Handing each frame that arrives to the plugin, or the part of the engine, that it is for. */
 #include "engine/parts.h"
 #include "engine/queue/wq.h"
-#include "engine/share/export.h"
-#include "engine/share/mapping.h"
+#include "engine/share/share.h"
 #include "plugins/transfer/frames.h"
 
 static sw_status_t receive_own(sw_ep_t *ep, const sw_frame_t *frame)
@@ -11,10 +10,8 @@ static sw_status_t receive_own(sw_ep_t *ep, const sw_frame_t *frame)
         /* If the link is full, the frames in it will do for an answer. */
         if (sw_host_reserve(sw_ep_contact(ep), SW_FRAME_PONG, 0, 0, false))
             sw_host_commit(sw_ep_contact(ep));
-    } else if (frame->kind >= SW_FRAME_IMPORT) {
-        return sw_export_frame(ep, frame);
     } else if (frame->kind != SW_FRAME_PONG) {
-        return sw_mapping_frame(ep, frame);
+        return sw_share_frame(ep, frame);
     }
     return SW_OK;
 }
@@ -193,7 +190,14 @@ static size_t receive_packed(void *owner, const uint8_t *bytes, size_t length, b
     return at;
 }
 
+static void lose(void *owner, sw_status_t status)
+{
+    sw_ep_t *ep = owner;
+    ep->share.hung_up |= status == SW_ERR_PEER_LOST;
+    sw_ep_fail(ep, status);
+}
+
 sw_link_events_t sw_dispatch_events(sw_engine_t *engine)
 {
-    return (sw_link_events_t){engine, sw_hello_receive, receive, sw_ep_fail, receive_packed, land};
+    return (sw_link_events_t){engine, sw_hello_receive, receive, lose, receive_packed, land};
 }

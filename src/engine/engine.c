@@ -3,8 +3,7 @@
 #include "engine/connect/connect.h"
 #include "engine/parts.h"
 #include "engine/queue/wq.h"
-#include "engine/share/export.h"
-#include "engine/share/mapping.h"
+#include "engine/share/share.h"
 #include "plugins/builtin.h"
 
 #include <inttypes.h>
@@ -13,14 +12,14 @@
 static void on_gone(sw_ep_t *ep)
 {
     sw_requests_fail(ep);
-    sw_mappings_drop(ep);
+    sw_imports_drop(ep);
+    sw_exports_drop(ep);
 }
 
 static void on_freed(sw_ep_t *ep)
 {
     if (ep->connect.handshake)
         sw_handshake_forget(ep->connect.handshake);
-    sw_exports_drop(ep);
 }
 
 static const sw_ep_events_t ep_events = {
@@ -68,10 +67,10 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
     sw_engine_t *engine = calloc(1, sizeof *engine);
     if (!engine)
         return sw_fail_memory();
-    sw_list_t *lists[] = {&engine->queues.all,      &engine->queues.dirty,
-                          &engine->peers.dirty,     &engine->queues.pending_eps,
-                          &engine->peers.unsettled, &engine->peers.unopened,
-                          &engine->peers.linked};
+    sw_list_t *lists[] = {
+        &engine->queues.all,         &engine->queues.dirty,    &engine->peers.dirty,
+        &engine->queues.pending_eps, &engine->peers.unsettled, &engine->peers.unopened,
+        &engine->peers.linked,       &engine->shares.mappings, &engine->shares.orphans};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
     engine->poller.fd = engine->loop.wake_event.fd = engine->loop.timer.fd =
@@ -114,6 +113,7 @@ void sw_engine_destroy(sw_engine_t *engine)
     sw_plugins_close(engine);
     sw_wqs_free(engine);
     sw_transports_close(engine);
+    sw_exports_free(engine);
     sw_space_free(&engine->space);
     sw_map_free(&engine->peers.groups);
     sw_map_free(&engine->peers.eps);

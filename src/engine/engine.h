@@ -184,6 +184,10 @@ void sw_wq_expect(const sw_wq_t *wq, uint32_t id);
 bool sw_wq_send(sw_wq_t *wq, uint32_t id, sw_peer_t peer, uint64_t tag, const void *data,
                 size_t length);
 
+/* The same for an atomic on a mapped word, whose old value the caller must give its completion. */
+bool sw_wq_atomic(sw_wq_t *wq, uint32_t id, sw_peer_t peer, const sw_atomic_args_t *args,
+                  uint64_t *old);
+
 /* Cheaper still, for a send that follows another in the same pass: returns where its data must be
  * copied at once, or NULL. The send is then over, and has no completion. */
 void *sw_wq_pack(sw_wq_t *wq, sw_peer_t peer, uint64_t tag, size_t length);

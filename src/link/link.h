@@ -38,6 +38,7 @@ typedef struct sw_link {
     uint64_t proved;      /* for an incoming TCP link, the name of the credential that it holds */
     /* Within a host: set once the other side has closed it, which the `lost` event says later. */
     const _Atomic uint32_t *ended;
+    int pid; /* within a host: the process that an outgoing link leads to, or zero */
 
     /* From a commit until the next reserve or flush, a link may offer room for more frames. The
      * engine then writes them there, each padded to 8 bytes, and moves the cursor without any call.

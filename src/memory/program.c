@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -24,19 +25,54 @@ sw_status_t sw_program_memory_refusal(uint64_t address, size_t length, bool to_p
                    length, address, to_program ? "writable" : "readable");
 }
 
-/* Returns 0 or an errno. */
-static int copy_by_kernel(pid_t pid, uint64_t address, void *local, size_t length, bool to_program)
+static uint64_t *guard;
+
+/* Far from where the kernel puts mappings by itself, so that no other program has memory there. */
+static void make_guard(void)
 {
-    for (size_t done = 0; done < length;) {
-        struct iovec here = {(char *)local + done, length - done};
-        struct iovec there = {(void *)(uintptr_t)(address + done), length - done};
-        ssize_t moved = to_program ? process_vm_writev(pid, &here, 1, &there, 1, 0)
-                                   : process_vm_readv(pid, &here, 1, &there, 1, 0);
-        if (moved <= 0)
-            return moved < 0 ? errno : EFAULT;
-        done += (size_t)moved;
-    }
+    const uint64_t far = 1ull << 36;
+    uint64_t random = sw_now();
+    sw_random(&random, sizeof random);
+    uintptr_t hint = ((uintptr_t)&guard - far - random % far) & ~(sw_page_size() - 1);
+    void *page = mmap((void *)hint, sizeof *guard, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    static uint64_t unguarded;
+    guard = page == MAP_FAILED ? &unguarded : page;
+    *guard = random;
+}
+
+const uint64_t *sw_program_guard(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_guard);
+    return guard;
+}
+
+/* Returns 0 or an errno, which is ESRCH if the guard is gone. One call works on one address space
+ * and stops at its first fault, so the guard goes first. */
+static int copy_by_kernel(sw_program_memory_t *program, uint64_t address, void *local,
+                          size_t length, bool to_program)
+{
+    size_t done = 0;
+    do {
+        struct iovec here[] = {{&program->guard_value, sizeof *guard},
+                               {(char *)local + done, length - done}};
+        struct iovec there[] = {{(void *)(uintptr_t)program->guard, sizeof *guard},
+                                {(void *)(uintptr_t)(address + done), length - done}};
+        ssize_t moved = to_program ? process_vm_writev(program->pid, here, 2, there, 2, 0)
+                                   : process_vm_readv(program->pid, here, 2, there, 2, 0);
+        if (moved < 0)
+            return errno == EFAULT ? ESRCH : errno;
+        if ((size_t)moved == sizeof *guard && length > 0)
+            return EFAULT;
+        done += (size_t)moved - sizeof *guard;
+    } while (done < length);
     return 0;
+}
+
+static sw_status_t fail_ended(void)
+{
+    return sw_fail(SW_ERR_PEER_LOST, "its program has ended"); /* only peers are left to tell */
 }
 
 static sw_status_t copy_by_stage(sw_program_memory_t *program, uint64_t address, uint8_t *local,
@@ -54,8 +90,7 @@ static sw_status_t copy_by_stage(sw_program_memory_t *program, uint64_t address,
         if (sw_packet_send(program->stage_socket, &request, sizeof request, NULL, 0, SW_NEVER) ||
             !sw_fd_wait(program->stage_socket, POLLIN, SW_NEVER) ||
             sw_packet_receive(program->stage_socket, &copied, 1, NULL, 0, &fd_count))
-            return sw_fail(SW_ERR_PEER_LOST,
-                           "its program has ended"); /* only peers are left to tell */
+            return fail_ended();
         if (!copied)
             return sw_program_memory_refusal(address, length, to_program);
         if (!to_program)
@@ -71,13 +106,15 @@ sw_status_t sw_program_memory_probe(sw_program_memory_t *program, pid_t pid, uin
     program->pid = 0;
     if (pid == 0)
         return sw_fail(SW_ERR_UNSUPPORTED, "the program is in another pid namespace");
-    uint64_t found = ~expected;
-    errno = copy_by_kernel(pid, address, &found, sizeof found, false);
-    if (found != expected)
+    sw_program_memory_t trial = {.pid = pid, .guard = address, .guard_value = ~expected};
+    errno = copy_by_kernel(&trial, address, &trial, 0, false);
+    if (trial.guard_value != expected)
         return sw_fail_errno(
             "the kernel refuses process_vm_readv (see kernel.yama.ptrace_scope and "
             "the container's seccomp profile)");
     program->pid = pid;
+    program->guard = address;
+    program->guard_value = expected;
     return SW_OK;
 }
 
@@ -85,13 +122,15 @@ static sw_status_t copy_nearby(sw_program_memory_t *program, uint64_t address, v
                                size_t length, bool to_program)
 {
     if (program->pid != 0) {
-        errno = copy_by_kernel(program->pid, address, local, length, to_program);
+        errno = copy_by_kernel(program, address, local, length, to_program);
         if (errno == 0) {
             program->paths[SW_BY_PROGRAM_VM] += length;
             return SW_OK;
         }
         if (errno == EFAULT || errno == EINVAL)
             return sw_program_memory_refusal(address, length, to_program);
+        if (errno == ESRCH)
+            return fail_ended();
         /* A program can take the permission away at any time, by naming another ptracer. */
         program->pid = 0;
     }
@@ -109,7 +148,9 @@ sw_status_t sw_program_memory_move(sw_program_memory_t *program, const sw_piece_
 bool sw_program_memory_copy_own(int stage_file, uint64_t address, void *local, size_t length,
                                 bool to_program)
 {
-    int error = copy_by_kernel(getpid(), address, local, length, to_program);
+    uint64_t word = 0; /* a process cannot outlive itself, so any word will do for a guard */
+    sw_program_memory_t self = {.pid = getpid(), .guard = (uintptr_t)&word};
+    int error = copy_by_kernel(&self, address, local, length, to_program);
     if (error == 0 || error == EFAULT || error == EINVAL)
         return error == 0;
     void *memory = (void *)(uintptr_t)address;

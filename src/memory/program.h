@@ -15,15 +15,20 @@ typedef sw_status_t sw_remote_copy_fn(void *context, const sw_piece_t *piece, vo
                                       bool to_program);
 
 typedef struct {
-    pid_t pid;       /* 0 once the kernel has refused */
-    uint64_t *paths; /* bytes, by sw_data_path_t */
+    pid_t pid;                   /* 0 once the kernel has refused */
+    uint64_t *paths;             /* bytes, by sw_data_path_t */
+    uint64_t guard, guard_value; /* see sw_program_guard() */
     int stage_socket;
     sw_segment_t stage;
     sw_remote_copy_fn *remote_copy;
     void *context;
 } sw_program_memory_t;
 
-/* Tries the kernel's way on a word that the program has set to `expected`, and keeps it if it
+/* The program's side: a random word at a random address. A pid outlasts exec, and may be reused, so
+ * the worker touches this word in every copy, which fails in any other program. */
+const uint64_t *sw_program_guard(void);
+
+/* Tries the kernel's way on the program's guard, which holds `expected`, and keeps it if it
  * works. A failure's text is the reason for staging. */
 sw_status_t sw_program_memory_probe(sw_program_memory_t *program, pid_t pid, uint64_t address,
                                     uint64_t expected);

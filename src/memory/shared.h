@@ -1,6 +1,7 @@
 /* How an allocated region lies in its memfd: the data, and then a page that says whether it is
  * still good. Importers look there before each operation, so that a revocation takes effect even
- * for one that has not yet heard of it. */
+ * for one that has not yet heard of it. The rest of that page lists the workers that have mapped it
+ * to write, which can take themselves off even after their links to the owner are gone. */
 #ifndef SW_MEMORY_SHARED_H
 #define SW_MEMORY_SHARED_H
 
@@ -21,9 +22,25 @@ static inline size_t sw_shared_bytes(uint64_t length)
     return sw_round_up(length, sw_page_size()) + sw_page_size();
 }
 
+/* What that word holds once it is not zero. A loss is also reported by the owner's links. */
+enum { SW_REVOKED = 1, SW_REVOKED_BY_LOSS };
+
 static inline _Atomic uint32_t *sw_shared_revoked(void *data, uint64_t length)
 {
     return (_Atomic uint32_t *)((uint8_t *)data + sw_round_up(length, sw_page_size()));
+}
+
+enum { SW_ACCESS_CHANGE = SW_ACCESS_WRITE | SW_ACCESS_ATOMIC };
+
+/* Replaces one entry in the list of writers, where zero is a free one. False if there is none. */
+static inline bool sw_shared_swap_writer(void *data, uint64_t length, uint32_t old, uint32_t with)
+{
+    _Atomic uint32_t *words = sw_shared_revoked(data, length);
+    for (size_t i = SW_APART / sizeof *words, end = sw_page_size() / sizeof *words; i < end; i++)
+        if (atomic_load(&words[i]) == old &&
+            atomic_compare_exchange_strong(&words[i], &(uint32_t){old}, with))
+            return true;
+    return false;
 }
 
 /* For another process's region. A core dump would fill in all the holes of its shared heap. */
@@ -32,10 +49,11 @@ static inline void sw_shared_omit_from_dumps(const sw_segment_t *segment)
     madvise(segment->data, segment->length, MADV_DONTDUMP);
 }
 
-/* What a program needs to map a peer's region for its kernels. Host memory's memfd goes with it. */
+/* What it takes to map a peer's region. Host memory's memfd goes with it. */
 typedef struct {
     uint64_t length;
     uint32_t access, on_gpu;
+    uint64_t writer; /* what the importer is called in the list of writers */
     sw_gpu_extent_t extent;
 } sw_export_info_t;
 

@@ -3,6 +3,7 @@
 #include "base/copy.h"
 #include "base/error.h"
 #include "base/system.h"
+#include "memory/protection.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,15 +13,6 @@ void sw_space_init(sw_space_t *space, bool direct)
     *space = (sw_space_t){.direct = direct, .regions.dense = true, .program.stage_socket = -1};
     space->awaits_heap = direct;
     sw_list_init(&space->gpu_regions);
-    sw_list_init(&space->exports);
-}
-
-void sw_export_free(sw_export_t *export)
-{
-    sw_list_remove(&export->node);
-    sw_close(&export->fd);
-    free(export->reason);
-    free(export);
 }
 
 static void free_region(sw_space_region_t *region)
@@ -44,8 +36,6 @@ void sw_space_free(sw_space_t *space)
     for (size_t cursor = 0; (staging = sw_map_next(&space->stagings, &cursor));)
         sw_staging_destroy(staging);
     sw_map_free(&space->stagings);
-    sw_list_each (export, &space->exports, sw_export_t, node)
-        sw_export_free(export);
     sw_space_region_t *region;
     for (size_t cursor = 0; (region = sw_map_next(&space->regions, &cursor));) {
         sw_space_revoke(region);
@@ -122,6 +112,10 @@ sw_status_t sw_space_add(sw_space_t *space, sw_message_t *request)
         return status;
     }
 
+    if (space->direct && !region->mapping && !region->on_gpu) {
+        region->unproven = region->access;
+        region->access = 0;
+    }
     if (region->mapping) {
         size_t at = mappings_up_to(space, region->address);
         memmove(space->mappings + at + 1, space->mappings + at,
@@ -136,7 +130,7 @@ void sw_space_revoke(sw_space_region_t *region)
     region->revoked = true;
     if (region->mapping) {
         region->mapping->key = 0;
-        atomic_store(sw_shared_revoked(region->mapping->data, region->length), 1);
+        atomic_store(sw_shared_revoked(region->mapping->data, region->length), SW_REVOKED);
     }
 }
 
@@ -144,9 +138,6 @@ void sw_space_remove(sw_space_t *space, sw_space_region_t *region)
 {
     if (region->on_gpu)
         sw_space_settle(space);
-    sw_list_each (export, &space->exports, sw_export_t, node)
-        if (export->ours && export->key == region->key)
-            sw_export_free(export);
     if (region->mapping) {
         size_t at = mappings_up_to(space, region->address) - 1;
         while (space->mappings[at] != region->mapping)
@@ -184,6 +175,32 @@ const sw_mapping_t *sw_space_mapping(sw_space_t *space, uint64_t address, uint64
     if (count == 0 || !holds(space->mappings[count - 1], address, length))
         return NULL;
     return space->recent = space->mappings[count - 1];
+}
+
+uint64_t sw_space_extent(sw_space_t *space, uint64_t address, uint64_t length)
+{
+    const sw_mapping_t *mapping = sw_space_mapping(space, address, 1);
+    return mapping ? sw_min(length, mapping->address + mapping->length - address) : length;
+}
+
+sw_status_t sw_access_prove(sw_space_region_t *region, sw_remote_t place, uint64_t length,
+                            uint32_t access)
+{
+    if (!region)
+        return sw_access_refusal(region, place, length, access);
+    sw_space_region_t promised = *region;
+    promised.access |= region->unproven;
+    sw_status_t status = sw_access_check(&promised, place, length, access);
+    if (status != SW_OK || length == 0)
+        return status;
+    bool writes = access & SW_ACCESS_CHANGE;
+    if (sw_memory_permits(region->address, region->length, writes)) {
+        region->access |= region->unproven & (writes ? UINT32_MAX : SW_ACCESS_READ);
+        region->unproven &= ~region->access;
+    } else if (!sw_memory_permits(region->address + place.offset, length, writes)) {
+        return sw_program_memory_refusal(region->address + place.offset, length, writes);
+    }
+    return SW_OK;
 }
 
 sw_status_t sw_access_refusal(const sw_space_region_t *region, sw_remote_t place, uint64_t length,
@@ -230,6 +247,10 @@ static sw_status_t copy_indirectly(sw_space_t *space, const sw_piece_t *piece, v
         sw_space_gpu_region(space, piece->address, piece->length + piece->ahead);
     if (on_gpu)
         return sw_space_copy_gpu(space, on_gpu, piece, local, to_program);
+    if (sw_space_extent(space, piece->address, piece->length) < piece->length)
+        return sw_fail(SW_ERR_RANGE,
+                       "a buffer of %" PRIu64 " bytes runs past the end of its region",
+                       piece->length);
     if (space->direct)
         return sw_fail(SW_ERR_RANGE, "a buffer of %" PRIu64 " bytes is null", piece->length);
     return sw_program_memory_move(&space->program, piece, local, to_program);

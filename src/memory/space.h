@@ -30,22 +30,11 @@ typedef struct {
     sw_staging_t *staging;
 } sw_gpu_region_t;
 
-/* One of our regions that a peer has imported, or one of a peer's that we have asked to. */
-typedef struct {
-    sw_list_t node;
-    sw_peer_t peer;
-    uint64_t key;
-    bool ours;
-    sw_status_t status; /* of the asking: SW_PENDING until it is answered */
-    char *reason;
-    sw_export_info_t terms;
-    int fd;
-} sw_export_t;
-
 /* The worker's record of a region. */
 typedef struct {
     uint64_t key, address, length;
     uint32_t access;
+    uint32_t unproven; /* rights that it has once the memory is known to allow them */
     bool revoked;
     sw_mapping_t *mapping; /* NULL for registered memory */
     sw_gpu_region_t *on_gpu;
@@ -61,7 +50,7 @@ typedef struct {
     bool awaits_heap; /* a direct one adds the shared heap itself, once that exists */
     sw_heap_slot_t heap;
 
-    sw_list_t gpu_regions, exports;
+    sw_list_t gpu_regions;
     sw_map_t stagings;     /* by GPU */
     sw_staging_t *staging; /* the one that may have read ahead, or have writes to land */
     bool writing;          /* the latter */
@@ -87,21 +76,34 @@ const sw_mapping_t *sw_space_mapping(sw_space_t *space, uint64_t address, uint64
 sw_status_t sw_access_refusal(const sw_space_region_t *region, sw_remote_t place, uint64_t length,
                               uint32_t access) __attribute__((cold));
 
+static inline bool sw_access_allowed(const sw_space_region_t *region, sw_remote_t place,
+                                     uint64_t length, uint32_t access)
+{
+    return sw_likely(region && !region->revoked && !(access & ~region->access) &&
+                     sw_within(place.offset, length, region->length));
+}
+
 static inline sw_status_t sw_access_check(const sw_space_region_t *region, sw_remote_t place,
                                           uint64_t length, uint32_t access)
 {
-    if (sw_likely(region && !region->revoked && !(access & ~region->access) &&
-                  sw_within(place.offset, length, region->length)))
-        return SW_OK;
-    return sw_access_refusal(region, place, length, access);
+    return sw_access_allowed(region, place, length, access)
+               ? SW_OK
+               : sw_access_refusal(region, place, length, access);
 }
+
+/* The same, counting unproven rights once the kernel confirms them. A worker inside its program
+ * would crash on memory that is registered but protected. */
+sw_status_t sw_access_prove(sw_space_region_t *region, sw_remote_t place, uint64_t length,
+                            uint32_t access) __attribute__((cold));
+
+/* How much of a buffer is usable: all, unless it starts in a shared region and runs past its end.
+ */
+uint64_t sw_space_extent(sw_space_t *space, uint64_t address, uint64_t length);
 
 /* As the sw_host_ calls of the same names. */
 void *sw_space_pointer(sw_space_t *space, uint64_t address, uint64_t length);
 sw_status_t sw_space_read(sw_space_t *space, const sw_piece_t *from, void *to);
 sw_status_t sw_space_write(sw_space_t *space, const sw_piece_t *to, const void *from);
-
-void sw_export_free(sw_export_t *export);
 
 /* space_gpu.c */
 sw_status_t sw_space_add_gpu(sw_space_t *space, sw_space_region_t *region, sw_message_t *request);

@@ -98,6 +98,7 @@ RANKS_TEST(a_full_inbox_refuses_and_loses_nothing, 2)
     size_t length;
     assert_fails(sw_inbox_take(memory.bytes, BYTES, &word, 7, &length), SW_ERR_TRUNCATED,
                  "8 bytes");
+    assert_int_equal(length, 8);
     assert_fails(sw_inbox_take(memory.bytes, BYTES + 8, &word, 8, &length), SW_ERR_INVALID,
                  "no inbox");
     assert_fails(sw_inbox_init(memory.bytes + 4, BYTES), SW_ERR_INVALID, "aligned");

@@ -70,10 +70,30 @@ sw_status_t sw_get(sw_queue_t *queue, sw_peer_t peer, sw_remote_t source, void *
                     cookie);
 }
 
+/* The old value waits in the command's slot, so the completion needs no record of its own. */
+SW_ALWAYS_INLINE bool apply_directly(sw_queue_t *queue, sw_peer_t peer,
+                                     const sw_atomic_args_t *args, unsigned flags, uint64_t cookie)
+{
+    bool entered = !queue->wq && queue->adaptive && sw_queue_enter(queue);
+    uint64_t old;
+    bool applied = queue->wq && sw_wq_atomic(queue->wq, queue->free_ids[queue->free_count - 1],
+                                             peer, args, &old);
+    if (applied)
+        header_of(queue,
+                  &(parts_t){.label = SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_ATOMIC), .flags = flags},
+                  &(sw_slot_t){.cookie = cookie, .length = sizeof old, .tag = old, .peer = peer});
+    if (entered)
+        sw_queue_leave(queue, true);
+    return applied;
+}
+
 sw_status_t sw_atomic(sw_queue_t *queue, sw_peer_t peer, sw_remote_t target, sw_atomic_op_t op,
                       uint64_t operand, uint64_t compare, unsigned flags, uint64_t cookie)
 {
     sw_atomic_args_t args = {target, operand, compare, op};
+    sw_status_t status = admit(queue, flags, 0);
+    if (sw_unlikely(status != SW_OK) || apply_directly(queue, peer, &args, flags, cookie))
+        return status;
     return simple(queue, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_ATOMIC), peer, &args, sizeof args,
                   flags, (sw_slot_t){.cookie = cookie, .peer = peer});
 }

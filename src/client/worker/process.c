@@ -1,6 +1,7 @@
 /* Process workers: starting one through the service, and the thread that watches over it. That
  * thread sleeps unless the worker ends or needs memory staged, so that polling a queue needs no
  * system call to learn of either. */
+#include "base/launcher.h"
 #include "base/service_protocol.h"
 #include "base/socket.h"
 #include "base/system.h"
@@ -10,6 +11,7 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
@@ -37,7 +39,12 @@ static sw_status_t read_lifeline(sw_worker_t *worker, sw_deadline_t deadline)
 static sw_status_t kill_silent(sw_worker_t *worker, uint32_t silent_ms)
 {
     shutdown(worker->lifeline, SHUT_WR);
-    read_lifeline(worker, sw_deadline_ms(DYING_MS));
+    /* The service may be stopped too, and the worker must not wake to buffers that have gone back.
+     * A service in another pid namespace gives a pid that means another process here. */
+    if (!sw_fd_wait(worker->lifeline, POLLIN, sw_deadline_ms(DYING_MS)) &&
+        sw_process_parent(worker->pid) == sw_service_pid(worker->service))
+        kill(worker->pid, SIGKILL);
+    read_lifeline(worker, 0);
     return sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (pid %d) was silent for %u ms",
                    worker->config.id, worker->pid, silent_ms);
 }
@@ -130,10 +137,10 @@ static sw_status_t make_stage(sw_worker_t *worker, sw_message_t *request)
 
 static sw_status_t probe(sw_worker_t *worker)
 {
-    volatile uint64_t word = sw_now();
+    const uint64_t *guard = sw_program_guard();
     sw_message_t request = sw_control_request(SW_CONTROL_PROBE);
-    sw_add_number(&request, (uintptr_t)&word);
-    sw_add_number(&request, word);
+    sw_add_number(&request, (uintptr_t)guard);
+    sw_add_number(&request, *guard);
     return sw_worker_control(worker, &request, NULL);
 }
 

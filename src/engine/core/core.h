@@ -78,6 +78,16 @@ typedef struct {
     bool (*start_other)(sw_command_t *command, uint64_t subject);
 } sw_queues_t;
 
+/* A worker inside its program takes these from the 65,530 mappings that a process may have. */
+enum { SW_MAX_IMPORTS = 8192 };
+
+/* The state of src/engine/share. */
+typedef struct {
+    sw_list_t mappings;     /* of peers' regions, from the longest unused */
+    unsigned mapping_count; /* with those that have been asked for */
+    sw_list_t orphans;      /* exports to peers that are gone, but may still write */
+} sw_shares_t;
+
 /* The state of loop.c. */
 typedef struct {
     sw_activity_t activity;
@@ -116,6 +126,7 @@ struct sw_engine {
     sw_segment_t page_memory;
     uint64_t generation; /* see sw_engine_generation() */
     bool stopping, finished;
+    sw_shares_t shares;
 };
 
 static inline uint64_t sw_engine_timeout(const sw_engine_t *engine)

@@ -7,6 +7,11 @@ SW_HOT void sw_host_count(sw_host_t *host, sw_data_path_t path, uint64_t bytes)
     host->paths[path] += bytes;
 }
 
+uint64_t sw_host_extent(sw_host_t *host, uint64_t address, uint64_t length)
+{
+    return sw_space_extent(&host->engine->space, address, length);
+}
+
 void sw_host_worked(sw_host_t *host)
 {
     host->engine->work++;
@@ -51,8 +56,10 @@ sw_status_t sw_host_write(sw_host_t *host, const sw_piece_t *to, const void *fro
 SW_HOT sw_status_t sw_host_check(sw_host_t *host, sw_remote_t place, uint64_t length,
                                  uint32_t access, uint64_t *address)
 {
-    const sw_space_region_t *region = sw_map_get(&host->engine->space.regions, place.key);
-    sw_status_t status = sw_access_check(region, place, length, access);
+    sw_space_region_t *region = sw_map_get(&host->engine->space.regions, place.key);
+    sw_status_t status = sw_access_allowed(region, place, length, access)
+                             ? SW_OK
+                             : sw_access_prove(region, place, length, access);
     if (sw_likely(status == SW_OK && region)) {
         *address = region->address + place.offset;
         if (access & SW_ACCESS_READ)

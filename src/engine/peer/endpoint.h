@@ -19,11 +19,11 @@ typedef enum {
 enum {
     SW_FRAME_PING,
     SW_FRAME_PONG,
-    SW_FRAME_BYE, /* a status, and a reason as data */
-    SW_FRAME_MAP_ASK,
-    SW_FRAME_MAP_GIVE,
-    SW_FRAME_UNMAP,
-    SW_FRAME_UNMAPPED
+    SW_FRAME_BYE,    /* a status, and a reason as data */
+    SW_FRAME_IMPORT, /* this and the next three: see src/engine/share */
+    SW_FRAME_EXPORT,
+    SW_FRAME_RECALL,
+    SW_FRAME_UNIMPORT
 };
 
 /* A contact, with what its plugin does not see. */
@@ -40,12 +40,15 @@ typedef struct {
     sw_list_t watchers;
 } sw_ep_queue_t;
 
+typedef enum { SW_BY_WORKER, SW_BY_PROGRAM, SW_IMPORTERS } sw_importer_t;
+
 /* What src/engine/share keeps. */
 typedef struct {
-    sw_map_t imports, exports;       /* mapped regions, by key */
-    struct sw_import *recent_import; /* the last one used, or NULL */
+    sw_map_t imports[SW_IMPORTERS], exports; /* by key */
+    struct sw_import *recent_import;         /* the last one used, or NULL */
     uint64_t refused_keys[4]; /* the latest few, so that a waiting command need not ask again */
     unsigned refusals, asking;
+    bool hung_up; /* its worker has ended or closed its links, and so writes no more */
     enum { SW_UNTRIED, SW_READABLE, SW_UNREADABLE } readable; /* its program: see fetch.c */
 } sw_ep_share_t;
 

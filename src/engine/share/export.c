@@ -1,163 +1,179 @@
-#include "engine/share/export.h"
+/* Handing regions to peers, and knowing who may still touch them.
+ *
+ * A peer that is given up on may only have been stopped, in the middle of a put. So its export
+ * outlives its endpoint, until it takes itself off the region's list of writers or its process
+ * ends.
+ */
+#include "engine/share/share.h"
 
 #include "base/system.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+
 typedef struct {
+    sw_list_t node; /* among the engine's orphans, once the peer is gone */
     uint64_t key;
-    int64_t status; /* of an answer, whose data is then the terms or the reason */
-} export_head_t;
+    sw_peer_t peer;
+    pid_t pid; /* of its worker; zero if that is in another namespace */
+    unsigned holds[SW_IMPORTERS];
+} export_t;
 
-static void tell(sw_ep_t *ep, uint32_t kind, export_head_t head, const void *data, size_t length)
+static sw_status_t grant(sw_ep_t *ep, sw_share_head_t head, sw_export_info_t *terms)
 {
-    sw_host_send(sw_ep_contact(ep), kind, &head, sizeof head, data, length);
-}
-
-static sw_export_t *find(const sw_engine_t *engine, sw_peer_t peer, uint64_t key, bool ours)
-{
-    sw_list_each (export, &engine->space.exports, sw_export_t, node)
-        if (export->peer == peer && export->key == key && export->ours == ours)
-            return export;
-    return NULL;
-}
-
-static sw_export_t *add(sw_ep_t *ep, uint64_t key, bool ours)
-{
-    sw_export_t *export = malloc(sizeof *export);
-    if (export) {
-        *export = (sw_export_t){
-            .peer = ep->peer, .key = key, .ours = ours, .status = SW_PENDING, .fd = -1};
-        sw_list_append(&ep->engine->space.exports, &export->node);
-    }
-    return export;
-}
-
-void sw_exports_drop(const sw_ep_t *ep)
-{
-    sw_list_each (export, &ep->engine->space.exports, sw_export_t, node)
-        if (export->peer == ep->peer)
-            sw_export_free(export);
-}
-
-/* ---- The owner ---------------------------------------------------------------------------- */
-
-static sw_status_t grant(sw_ep_t *ep, uint64_t key, sw_export_info_t *terms)
-{
-    const sw_space_region_t *region = sw_map_get(&ep->engine->space.regions, key);
+    const sw_space_region_t *region = sw_map_get(&ep->engine->space.regions, head.key);
     if (!region || region->revoked)
-        return sw_access_refusal(region, (sw_remote_t){key, 0}, 0, 0);
-    if (!ep->out || !ep->out->ops->give_fd || (!region->on_gpu && !region->mapping))
+        return sw_access_refusal(region, (sw_remote_t){head.key, 0}, 0, 0);
+    if (!ep->out || !ep->out->ops->give_fd ||
+        !(region->mapping || (region->on_gpu && head.importer == SW_BY_PROGRAM)))
         return sw_fail(SW_ERR_UNSUPPORTED,
                        "of host memory, only what Sidewire allocated is shared");
-    *terms = (sw_export_info_t){.length = region->length, .access = region->access};
-    sw_export_t *export = add(ep, key, true);
-    if (!export)
+    export_t *export = sw_map_get(&ep->share.exports, head.key);
+    export_t *added = export ? NULL : calloc(1, sizeof *added);
+    if (!export && (!added || sw_map_put(&ep->share.exports, head.key, added) != SW_OK)) {
+        free(added);
         return sw_fail_memory();
-    if (region->on_gpu) {
-        terms->on_gpu = true;
+    }
+    if (region->mapping && ep->out->ops->give_fd(ep->out, region->mapping->fd) != SW_OK) {
+        if (added)
+            free(sw_map_take(&ep->share.exports, head.key));
+        return sw_fail(SW_ERR_UNSUPPORTED, "the region's descriptor could not be passed on");
+    }
+    if (added)
+        *(export = added) = (export_t){.key = head.key, .peer = ep->peer, .pid = ep->out->pid};
+    export->holds[head.importer]++;
+
+    *terms = (sw_export_info_t){.length = region->length,
+                                .access = region->access,
+                                .on_gpu = region->on_gpu != NULL,
+                                .writer = ep->peer};
+    if (region->on_gpu)
         terms->extent = region->on_gpu->extent;
-        return SW_OK;
-    }
-    sw_status_t status = ep->out->ops->give_fd(ep->out, region->mapping->fd);
-    if (status == SW_OK)
-        return SW_OK;
-    sw_export_free(export);
-    return sw_fail(SW_ERR_UNSUPPORTED, "the region's descriptor could not be passed on");
-}
-
-const sw_ep_t *sw_export_holder(const sw_engine_t *engine, uint64_t key)
-{
-    sw_list_each (export, &engine->space.exports, sw_export_t, node) {
-        const sw_ep_t *ep = sw_map_get(&engine->peers.eps, export->peer);
-        if (export->ours && export->key == key && ep && ep->state != SW_EP_GONE)
-            return ep;
-    }
-    return NULL;
-}
-
-/* ---- The importer ------------------------------------------------------------------------- */
-
-static sw_status_t take_answer(sw_ep_t *ep, export_head_t head, const sw_frame_t *frame)
-{
-    sw_export_t *export = NULL;
-    sw_list_each (asked, &ep->engine->space.exports, sw_export_t, node)
-        if (!export && !asked->ours && asked->peer == ep->peer && asked->key == head.key &&
-            asked->status == SW_PENDING)
-            export = asked;
-    if (!export || (head.status == SW_OK && frame->data_length != sizeof export->terms))
-        return sw_fail(SW_ERR_PROTOCOL, "it lent memory that was not asked for");
-    if (head.status != SW_OK) {
-        export->status = sw_foreign_failure(head.status);
-        export->reason = strndup(frame->data, sw_min(frame->data_length, SW_ERROR_MAX));
-        return SW_OK;
-    }
-    memcpy(&export->terms, frame->data, sizeof export->terms);
-    export->status = SW_OK;
-    if (!export->terms.on_gpu && ep->in->ops->take_fd)
-        export->fd = ep->in->ops->take_fd(ep->in);
     return SW_OK;
 }
 
-sw_status_t sw_export_import(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+static void answer(sw_ep_t *ep, sw_share_head_t head)
 {
-    sw_peer_t peer = (sw_peer_t)sw_take_number(request);
-    uint64_t key = sw_take_number(request);
-    sw_export_t *export = find(engine, peer, key, false);
-    sw_ep_t *ep;
-    sw_status_t status = sw_ep_address(engine, peer, &ep);
-    if (status == SW_OK && !export) {
-        if (!sw_ep_contact(ep)->maps)
-            return sw_fail(SW_ERR_UNSUPPORTED, "%s is reached by a network", sw_ep_name(ep));
-        export = add(ep, key, false);
-        if (!export)
-            return sw_fail_memory();
-        tell(ep, SW_FRAME_IMPORT, (export_head_t){.key = key}, NULL, 0);
-    }
-    if (!export)
-        return status;
-    if (status == SW_OK && export->status == SW_PENDING)
-        return sw_fail(SW_ERR_AGAIN, "%s has not answered", sw_ep_name(ep));
-
-    if (status == SW_OK && export->status != SW_OK)
-        status = sw_fail(export->status, "%s did not lend the region: %s", sw_ep_name(ep),
-                         export->reason ? export->reason : "");
-    sw_add_bytes(reply, &export->terms, sizeof export->terms);
-    if (status == SW_OK && export->fd >= 0)
-        sw_add_fd(reply, export->fd);
-    sw_export_free(export);
-    return status;
+    sw_export_info_t terms;
+    head.status = grant(ep, head, &terms);
+    if (head.status == SW_OK)
+        sw_share_send(ep, SW_FRAME_EXPORT, head, &terms, sizeof terms);
+    else
+        sw_share_send(ep, SW_FRAME_EXPORT, head, sw_error(), strlen(sw_error()));
 }
 
-sw_status_t sw_export_unimport(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+static void take_back(sw_ep_t *ep, sw_share_head_t head)
 {
-    (void)reply;
-    sw_ep_t *ep;
-    sw_status_t status = sw_ep_address(engine, sw_take_number(request), &ep);
-    if (status == SW_OK)
-        tell(ep, SW_FRAME_UNIMPORT, (export_head_t){.key = sw_take_number(request)}, NULL, 0);
-    return status;
+    export_t *export = sw_map_get(&ep->share.exports, head.key);
+    if (!export || export->holds[head.importer] == 0)
+        return;
+    export->holds[head.importer]--;
+    if (export->holds[SW_BY_WORKER] + export->holds[SW_BY_PROGRAM] == 0)
+        free(sw_map_take(&ep->share.exports, head.key));
 }
 
-sw_status_t sw_export_frame(sw_ep_t *ep, const sw_frame_t *frame)
+sw_status_t sw_share_frame(sw_ep_t *ep, const sw_frame_t *frame)
 {
-    export_head_t head;
-    if (frame->head_length != sizeof head || frame->kind > SW_FRAME_UNIMPORT)
+    sw_share_head_t head = {.importer = SW_IMPORTERS};
+    if (frame->head_length == sizeof head)
+        memcpy(&head, frame->head, sizeof head);
+    if (head.importer >= SW_IMPORTERS || frame->kind < SW_FRAME_IMPORT ||
+        frame->kind > SW_FRAME_UNIMPORT)
         return sw_fail(SW_ERR_PROTOCOL, "it sent a malformed frame");
-    memcpy(&head, frame->head, sizeof head);
     ep->engine->work++;
     if (frame->kind == SW_FRAME_EXPORT)
-        return take_answer(ep, head, frame);
-
-    if (frame->kind == SW_FRAME_UNIMPORT) {
-        sw_export_t *export = find(ep->engine, ep->peer, head.key, true);
-        if (export)
-            sw_export_free(export);
-        return SW_OK;
-    }
-    sw_export_info_t terms;
-    head.status = grant(ep, head.key, &terms);
-    if (head.status == SW_OK)
-        tell(ep, SW_FRAME_EXPORT, head, &terms, sizeof terms);
+        return sw_import_answered(ep, head, frame);
+    if (frame->kind == SW_FRAME_IMPORT)
+        answer(ep, head);
+    else if (frame->kind == SW_FRAME_RECALL)
+        sw_import_recalled(ep, head.key);
     else
-        tell(ep, SW_FRAME_EXPORT, head, sw_error(), strlen(sw_error()));
+        take_back(ep, head);
     return SW_OK;
+}
+
+void sw_exports_recall(sw_engine_t *engine, uint64_t key)
+{
+    sw_list_each (ep, &engine->peers.linked, sw_ep_t, node) {
+        const export_t *export = sw_map_get(&ep->share.exports, key);
+        if (export && export->holds[SW_BY_WORKER] > 0)
+            sw_share_send(ep, SW_FRAME_RECALL, (sw_share_head_t){.key = key}, NULL, 0);
+    }
+}
+
+/* ---- Peers that are gone ------------------------------------------------------------------ */
+
+static bool has_ended(pid_t pid)
+{
+    if (pid == 0)
+        return false;
+    int fd = sw_pidfd(pid);
+    /* A descriptor also knows of a process that nobody has reaped yet. */
+    bool ended = fd >= 0 ? sw_fd_wait(fd, POLLIN, 0) : kill(pid, 0) != 0 && errno == ESRCH;
+    sw_close(&fd);
+    return ended;
+}
+
+static bool is_listed(const sw_space_region_t *region, const export_t *export, bool strike)
+{
+    return region->mapping && sw_shared_swap_writer(region->mapping->data, region->length,
+                                                    export->peer, strike ? 0 : export->peer);
+}
+
+/* Frees the export unless its peer may still write. */
+static bool lingers(sw_engine_t *engine, export_t *export, bool stopped_writing)
+{
+    const sw_space_region_t *region = sw_map_get(&engine->space.regions, export->key);
+    if (region && !stopped_writing && (region->access & SW_ACCESS_CHANGE)) {
+        /* Until its links are closed, it can still join the list and go on to write. */
+        const sw_ep_t *ep = sw_map_get(&engine->peers.eps, export->peer);
+        if (ep && ep->in && !region->revoked)
+            return true;
+        if ((export->holds[SW_BY_PROGRAM] > 0 || is_listed(region, export, false)) &&
+            !has_ended(export->pid))
+            return true;
+    }
+    if (region && (region->access & SW_ACCESS_CHANGE))
+        is_listed(region, export, true);
+    sw_list_remove(&export->node);
+    free(export);
+    return false;
+}
+
+void sw_exports_drop(sw_ep_t *ep)
+{
+    sw_engine_t *engine = ep->engine;
+    if (ep->share.exports.count > 0)
+        sw_list_each (orphan, &engine->shares.orphans, export_t, node)
+            lingers(engine, orphan, false);
+    export_t *export;
+    for (size_t cursor = 0; (export = sw_map_next(&ep->share.exports, &cursor));) {
+        sw_list_append(&engine->shares.orphans, &export->node);
+        /* A program keeps its kernels' windows past a close, and answers for that itself. */
+        if (ep->status == SW_ERR_CLOSED)
+            export->holds[SW_BY_PROGRAM] = 0;
+        lingers(engine, export, ep->share.hung_up || ep->said_bye);
+    }
+    sw_map_free(&ep->share.exports);
+}
+
+sw_status_t sw_exports_returned(sw_engine_t *engine, uint64_t key)
+{
+    sw_list_each (ep, &engine->peers.linked, sw_ep_t, node)
+        if (sw_map_get(&ep->share.exports, key))
+            return sw_fail(SW_ERR_AGAIN, "%s still has the region mapped", sw_ep_name(ep));
+    sw_list_each (orphan, &engine->shares.orphans, export_t, node)
+        if (orphan->key == key && lingers(engine, orphan, false))
+            return sw_fail(SW_ERR_AGAIN,
+                           "a former peer (its worker is pid %d) still has the region mapped, and "
+                           "may be stopped in the middle of a put: end it or let it run",
+                           orphan->pid);
+    return SW_OK;
+}
+
+void sw_exports_free(sw_engine_t *engine)
+{
+    sw_list_each (orphan, &engine->shares.orphans, export_t, node)
+        free(orphan);
 }

@@ -100,7 +100,8 @@ static sw_status_t introduce(shm_t *shm, shm_link_t *link)
     link->introduction = NULL;
     shm->exhausted = false;
     sw_shm_attach(link);
-    link->process.fd = sw_pidfd(sw_socket_pid(link->socket.fd));
+    link->base.pid = sw_socket_pid(link->socket.fd);
+    link->process.fd = sw_pidfd(link->base.pid);
     status = sw_poller_add(shm->poller, &link->process, EPOLLIN);
     return status == SW_OK ? sw_poller_add(shm->poller, &link->socket, EPOLLIN) : status;
 }

@@ -12,6 +12,10 @@ bool sw_host_is_about_to_sleep(const sw_host_t *host);
 /* For bytes that the plugin has moved by itself. The worker counts those of its own calls. */
 void sw_host_count(sw_host_t *host, sw_data_path_t path, uint64_t bytes);
 
+/* How much of a buffer is usable: all, unless it starts in a shared region and runs past its end.
+ */
+uint64_t sw_host_extent(sw_host_t *host, uint64_t address, uint64_t length);
+
 /* Says that the pass was not idle, although it may have sent and completed nothing. */
 void sw_host_worked(sw_host_t *host);
 

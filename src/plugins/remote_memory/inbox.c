@@ -81,6 +81,7 @@ sw_status_t sw_inbox_take(void *inbox, size_t inbox_length, void *buffer, size_t
     uint64_t bytes = load((const uint64_t *)(ring + head % size));
     if (bytes > SW_MAX_RECORD || room_for(bytes) > used)
         return damaged();
+    *length = bytes;
     if (bytes > capacity)
         return sw_fail(SW_ERR_TRUNCATED, "a record of %" PRIu64 " bytes does not fit in %zu", bytes,
                        capacity);
@@ -90,7 +91,6 @@ sw_status_t sw_inbox_take(void *inbox, size_t inbox_length, void *buffer, size_t
     if (first < bytes)
         memcpy((uint8_t *)buffer + first, ring, bytes - first);
     store(&header->head, head + room_for(bytes));
-    *length = bytes;
     return SW_OK;
 }
 

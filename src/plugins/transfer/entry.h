@@ -5,6 +5,7 @@
 
 #include "plugins/transfer/table.h"
 
+#include <sidewire/format.h>
 #include <sidewire/plugin.h>
 
 /* A receive that waits for its message. */
@@ -54,6 +55,9 @@ bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t
 
 /* A small send; false, with nothing changed, if it needs sw_transfer_command(). */
 bool sw_transfer_send(sw_contact_t *contact, uint64_t tag, const void *data, size_t length);
+
+/* An atomic on a mapped word, likewise. */
+bool sw_transfer_atomic(sw_contact_t *contact, const sw_atomic_args_t *args, uint64_t *old);
 
 /* A receive, likewise. The receive descriptor comes with all but `posted` set, and the plugin keeps
  * it until it makes one of the calls below. The second does only the commonest case, and calls

@@ -292,6 +292,9 @@ sw_status_t sw_get_start(sw_transfer_ep_t *ep, sw_command_t *command)
     sw_status_t status = sw_payload_parse(command, sizeof *source, &op->data);
     if (status != SW_OK || op->data.carried)
         return status != SW_OK ? status : sw_fail(SW_ERR_INVALID, "a get needs a buffer");
+    sw_payload_confine(ep->transfer->host, &op->data);
+    if (op->data.cut)
+        return sw_payload_fail_cut();
     if (must_wait(ep, false))
         return SW_ERR_AGAIN;
 
@@ -317,6 +320,20 @@ sw_status_t sw_get_start(sw_transfer_ep_t *ep, sw_command_t *command)
 static sw_result_t old_value(const sw_transfer_ep_t *ep, uint64_t value)
 {
     return (sw_result_t){.peer = ep->contact->peer, .length = sizeof value, .value = value};
+}
+
+SW_HOT bool sw_transfer_atomic(sw_contact_t *contact, const sw_atomic_args_t *args, uint64_t *old)
+{
+    const sw_transfer_ep_t *ep = contact->state;
+    void *word = NULL;
+    if (sw_unlikely(!ep || !sw_list_empty(&ep->unanswered) || must_wait(ep, true) ||
+                    args->op > SW_ATOMIC_CSWAP || args->target.offset % sizeof *old != 0 ||
+                    sw_host_map(contact, args->target, sizeof *old, SW_ACCESS_ATOMIC, &word) !=
+                        SW_OK))
+        return false;
+    *old = sw_word_apply(word, args->op, args->operand, args->compare);
+    sw_host_nudge(contact);
+    return true;
 }
 
 sw_status_t sw_atomic_start(sw_transfer_ep_t *ep, sw_command_t *command)
@@ -389,12 +406,15 @@ sw_status_t sw_answer_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame)
     uint64_t number;
     sw_refusal_head_t refusal;
     if (frame->kind == SW_FRAME_ACK && sw_head_read(frame, &number, sizeof number)) {
-        for (; number > 0 && op && op->stage == SW_STAGE_PUT; number--, op = oldest(ep)) {
-            sw_list_unlink(&op->node);
-            if (sw_likely(op->status == SW_OK))
+        for (; number > 0 && op; number--, op = oldest(ep)) {
+            if (sw_likely(op->stage == SW_STAGE_PUT && op->status == SW_OK)) {
+                sw_list_unlink(&op->node);
                 sw_host_complete(sw_op_command(op), SW_OK, NULL, NULL, 0);
-            else
-                sw_op_finish(op, SW_OK, NULL);
+            } else if (op->stage == SW_STAGE_PUT || op->stage == SW_STAGE_PART) {
+                finish(op, SW_OK, NULL);
+            } else {
+                break;
+            }
         }
         return number == 0 ? SW_OK : sw_malformed();
     }

@@ -29,7 +29,11 @@ void sw_op_finish(sw_op_t *op, sw_status_t status, const sw_result_t *result)
         status = sw_fail(op->status, "%s", op->reason ? op->reason : sw_status_name(op->status));
         free(op->reason);
     }
-    sw_host_complete(sw_op_command(op), status, result, NULL, 0);
+    sw_command_t *command = sw_op_command(op);
+    if (command->flags & SW_PART)
+        sw_part_finish(command, status);
+    else
+        sw_host_complete(command, status, result, NULL, 0);
 }
 
 sw_transfer_ep_t *sw_transfer_ep_create(sw_transfer_t *transfer, sw_contact_t *contact)

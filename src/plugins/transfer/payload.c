@@ -16,6 +16,24 @@ sw_status_t sw_payload_parse_list(sw_payload_t *payload)
     return SW_OK;
 }
 
+void sw_payload_confine(sw_host_t *host, sw_payload_t *payload)
+{
+    for (uint64_t done = 0; done < payload->length && !payload->carried;) {
+        sw_piece_t piece = sw_payload_piece(payload, done, UINT64_MAX, payload->length);
+        uint64_t usable = sw_host_extent(host, piece.address, piece.length);
+        done += usable;
+        if (usable < piece.length) {
+            payload->length = done;
+            payload->cut = true;
+        }
+    }
+}
+
+sw_status_t sw_payload_fail_cut(void)
+{
+    return sw_fail(SW_ERR_RANGE, "the buffer runs past the end of its region");
+}
+
 sw_status_t sw_payload_copy_bytes(sw_host_t *host, sw_payload_t *payload)
 {
     void *copy = sw_host_alloc(host, payload->size);

@@ -3,6 +3,7 @@
 #define SW_TRANSFER_PAYLOAD_H
 
 #include "base/copy.h"
+#include "plugins/common/host.h"
 
 #include <sidewire/format.h>
 #include <sidewire/plugin.h>
@@ -13,6 +14,7 @@ typedef struct {
     uint64_t length;
     uint32_t size; /* of `bytes` */
     bool carried, kept;
+    bool cut; /* by sw_payload_confine() */
 } sw_payload_t;
 
 sw_status_t sw_payload_parse_list(sw_payload_t *payload);
@@ -38,6 +40,11 @@ SW_ALWAYS_INLINE sw_status_t sw_payload_parse(const sw_command_t *command, size_
     *payload = (sw_payload_t){.address = span->address, .length = span->length};
     return SW_OK;
 }
+
+/* Ends a destination where one of its buffers runs past a shared region, behind which lie the
+ * region's own state and other memory. */
+void sw_payload_confine(sw_host_t *host, sw_payload_t *payload);
+sw_status_t sw_payload_fail_cut(void) __attribute__((cold));
 
 sw_status_t sw_payload_copy_bytes(sw_host_t *host, sw_payload_t *payload);
 

@@ -18,8 +18,11 @@ void sw_receive_finish(sw_transfer_t *transfer, sw_op_t *op, sw_status_t status,
 {
     if (sw_unlikely(status == SW_OK && result->length > op->data.length &&
                     !(result->flags & SW_GOT_PUT)))
-        status = sw_fail(SW_ERR_TRUNCATED, "a message of %llu bytes did not fit a buffer of %llu",
-                         (unsigned long long)result->length, (unsigned long long)op->data.length);
+        status =
+            op->data.cut
+                ? sw_payload_fail_cut()
+                : sw_fail(SW_ERR_TRUNCATED, "a message of %llu bytes did not fit a buffer of %llu",
+                          (unsigned long long)result->length, (unsigned long long)op->data.length);
     sw_payload_drop(transfer->host, &op->data);
     sw_op_finish(op, status, result);
 }
@@ -269,6 +272,7 @@ SW_ALWAYS_INLINE sw_status_t begin(sw_transfer_t *transfer, sw_command_t *comman
     sw_status_t status = sw_payload_parse(command, fixed, &op->data);
     if (sw_unlikely(status != SW_OK))
         return status;
+    sw_payload_confine(transfer->host, &op->data);
     return op->data.carried ? sw_fail(SW_ERR_INVALID, "a receive needs a buffer")
                             : sw_payload_keep(transfer->host, &op->data);
 }

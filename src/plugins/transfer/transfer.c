@@ -32,6 +32,9 @@ SW_HOT sw_status_t sw_transfer_command(void *state, sw_command_t *command)
         return sw_scatter_start(ep, command);
     case SW_OP_GET:
         return sw_get_start(ep, command);
+    case SW_OP_PUT_LIST:
+    case SW_OP_GET_LIST:
+        return sw_blocks_start(ep, command);
     case SW_OP_ATOMIC:
         return sw_atomic_start(ep, command);
     default:
@@ -128,6 +131,7 @@ static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t e
         sw_acks_send(ep);
         sw_fragments_fail(ep);
         sw_rendezvous_fail(ep);
+        sw_blocks_abandon(ep);
         sw_unanswered_fail(ep);
         sw_messages_drop(ep, false);
     } else if (event == SW_PEER_FORGOTTEN) {

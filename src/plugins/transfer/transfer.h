@@ -77,8 +77,9 @@ typedef struct sw_transfer_ep {
     sw_list_t cts_due; /* matched receives whose CTS waits for company */
     bool closing;
 
-    sw_list_t unanswered;      /* one-sided operations that went as frames, oldest first */
-    struct sw_op *unrequested; /* a get that is waiting for its window */
+    sw_list_t unanswered;       /* one-sided operations that went as frames, oldest first */
+    struct sw_op *unrequested;  /* a get that is waiting for its window */
+    struct sw_block_list *list; /* the one whose blocks are being started */
     uint64_t get_window, large_gets;
 
     uint64_t acks;
@@ -101,10 +102,14 @@ typedef enum {
     SW_STAGE_PUSHING,   /* a send that is streaming its data */
     SW_STAGE_SENT,      /* a send that waits for FIN */
     SW_STAGE_PUT,
+    SW_STAGE_PART, /* a put that is part of a list */
     SW_STAGE_GET,
     SW_STAGE_ATOMIC,
     SW_STAGE_WAIT
 } sw_stage_t;
+
+/* A flag that no program can set: the command is one block of a list, and unknown to the engine. */
+enum { SW_PART = 256 };
 
 /* A pending command's state, in its scratch space. */
 typedef struct sw_op {
@@ -218,7 +223,7 @@ void sw_turn_spend(sw_transfer_ep_t *ep, uint64_t bytes);
 /* Whether a command should return SW_ERR_AGAIN, so that the program's post does not wait for it. */
 static inline bool sw_left_to_pass(sw_command_t *command, uint64_t length)
 {
-    return length > SW_POST_BYTES && sw_command_in_post(command);
+    return length > SW_POST_BYTES && !(command->flags & SW_PART) && sw_command_in_post(command);
 }
 
 /* fragments.c */
@@ -295,6 +300,11 @@ sw_status_t sw_get_start(sw_transfer_ep_t *ep, sw_command_t *command);
 sw_status_t sw_atomic_start(sw_transfer_ep_t *ep, sw_command_t *command);
 sw_status_t sw_answer_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame);
 void sw_unanswered_fail(sw_transfer_ep_t *ep);
+
+/* blocks.c: lists of them. */
+sw_status_t sw_blocks_start(sw_transfer_ep_t *ep, sw_command_t *command);
+void sw_blocks_abandon(sw_transfer_ep_t *ep); /* whose command the engine is about to fail */
+void sw_part_finish(sw_command_t *command, sw_status_t status);
 
 /* target.c: our peers'. */
 sw_status_t sw_request_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame);

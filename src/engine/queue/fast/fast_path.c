@@ -35,13 +35,24 @@ SW_HOT bool sw_wq_send(sw_wq_t *wq, uint32_t id, sw_peer_t peer, uint64_t tag, c
     return true;
 }
 
+SW_HOT bool sw_wq_atomic(sw_wq_t *wq, uint32_t id, sw_peer_t peer, const sw_atomic_args_t *args,
+                         uint64_t *old)
+{
+    sw_ep_t *ep = sw_ep_ready(wq->engine, peer);
+    if (sw_unlikely(!ep || wq->fenced) ||
+        !sw_transfer_atomic(&ep->plugin_eps[SW_PLUGIN_TRANSFER].contact, args, old))
+        return false;
+    wq->engine->work++;
+    *sw_done_room(wq, 1) = id;
+    return true;
+}
+
 /* NULL if the receive cannot have it. */
 SW_ALWAYS_INLINE sw_recv_desc_t *take_desc(sw_wq_t *wq, uint32_t id_flags, uint64_t address,
                                            uint64_t length)
 {
     sw_recv_desc_t *desc = &wq->descs[id_flags & SW_ID_NONE];
-    /* Too long for a receive descriptor, or so high that the range might wrap. */
-    if (sw_unlikely(wq->fenced || desc->wq || (length | address >> 31) >> 32))
+    if (sw_unlikely(wq->fenced || desc->wq))
         return NULL;
     desc->address = address;
     desc->length = (uint32_t)length;
@@ -53,9 +64,14 @@ SW_ALWAYS_INLINE sw_recv_desc_t *take_desc(sw_wq_t *wq, uint32_t id_flags, uint6
 SW_RARE sw_status_t receive_slowly(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from, uint64_t tag,
                                    uint64_t address, uint64_t length)
 {
-    sw_recv_desc_t *desc = take_desc(wq, id_flags, address, length);
+    /* Not too long for a receive descriptor, nor so high that the range might wrap. */
+    bool plain = (length | address >> 31) >> 32 == 0 &&
+                 sw_space_extent(&wq->engine->space, address, length) == length;
+    sw_recv_desc_t *desc = plain ? take_desc(wq, id_flags, address, length) : NULL;
     if (desc) {
         desc->wq = wq;
+        if (sw_transfer_post_quickly(wq->engine->hosts[SW_PLUGIN_TRANSFER].state, desc, tag, from))
+            return SW_OK;
         if (sw_transfer_post(wq->engine->hosts[SW_PLUGIN_TRANSFER].state, desc, tag, from))
             return SW_OK;
         desc->wq = NULL;
@@ -70,7 +86,9 @@ SW_HOT sw_status_t sw_wq_receive(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from,
                                  uint64_t address, uint64_t length)
 {
     void *transfer = wq->engine->hosts[SW_PLUGIN_TRANSFER].state;
-    sw_recv_desc_t *desc = take_desc(wq, id_flags, address, length);
+    /* Within one page, a buffer cannot leave the memory that it starts in. */
+    sw_recv_desc_t *desc =
+        sw_likely(length <= (~address & 4095)) ? take_desc(wq, id_flags, address, length) : NULL;
     if (sw_unlikely(!desc || !sw_transfer_post_quickly(transfer, desc, tag, from)))
         return receive_slowly(wq, id_flags, from, tag, address, length);
     desc->wq = wq;

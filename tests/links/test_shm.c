@@ -1,0 +1,298 @@
+/* What shared-memory links and mappings take from a process, and what happens when it runs short.
+ * Both ends are inline workers of one thread, so that the test decides who runs when. */
+#include "client/client.h"
+#include "engine/peer/endpoint.h"
+#include "link/shm/shm.h"
+#include "support/pair.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { FILES = 200, PEERS = 40 };
+
+typedef struct {
+    sw_worker_t *worker;
+    sw_queue_t *queue;
+} side_t;
+
+/* What each side calls the other. */
+typedef struct {
+    sw_peer_t sender, receiver;
+} pair_t;
+
+static side_t sender, receiver;
+
+static void start(void)
+{
+    sw_worker_options_t options = {
+        .size = sizeof options, .placement = SW_WORKER_INLINE, .link = SW_LINK_SHM};
+    side_t *sides[] = {&sender, &receiver};
+    for (size_t i = 0; i < 2; i++) {
+        options.id = i + 1;
+        assert_ok(sw_worker_create(&options, &sides[i]->worker));
+        assert_ok(sw_queue_create(sides[i]->worker, NULL, &sides[i]->queue));
+    }
+}
+
+static void stop(void)
+{
+    sw_worker_destroy(sender.worker);
+    sw_worker_destroy(receiver.worker);
+}
+
+static pair_t make_pair(void)
+{
+    pair_t pair;
+    sw_peer_desc_t descs[2];
+    assert_ok(sw_peer_create(sender.worker, NULL, &pair.receiver, &descs[0]));
+    assert_ok(sw_peer_create(receiver.worker, NULL, &pair.sender, &descs[1]));
+    assert_ok(sw_peer_connect(sender.worker, pair.receiver, &descs[1]));
+    return pair;
+}
+
+/* Runs both sides until this one has a completion. The other must have none before. */
+static sw_completion_t await(const side_t *side)
+{
+    const side_t *other = side == &sender ? &receiver : &sender;
+    sw_completion_t done;
+    for (uint64_t end = now_ms() + PATIENCE_MS; sw_poll(side->queue, &done) != SW_OK;) {
+        sw_queue_arm(other->queue); /* which makes a pass, and takes no completion */
+        assert_true(now_ms() < end);
+    }
+    return done;
+}
+
+static void run_both(unsigned ms)
+{
+    for (uint64_t end = now_ms() + ms; now_ms() < end;) {
+        assert_fails(sw_poll(sender.queue, &(sw_completion_t){0}), SW_ERR_AGAIN, NULL);
+        assert_fails(sw_poll(receiver.queue, &(sw_completion_t){0}), SW_ERR_AGAIN, NULL);
+    }
+}
+
+static uint8_t outgoing[65536], incoming[65536];
+
+static void post_message(pair_t pair, size_t length)
+{
+    static uint64_t seed;
+    fill_pattern(outgoing, length, ++seed);
+    assert_ok(sw_recv(receiver.queue, pair.sender, 0, SW_TAG_EXACT, incoming, length, 0, 0));
+    assert_ok(sw_send(sender.queue, pair.receiver, 0, outgoing, length, SW_QUIET, 0));
+}
+
+static void await_message(size_t length)
+{
+    assert_ok(await(&receiver).status);
+    assert_memory_equal(incoming, outgoing, length);
+}
+
+static void move(pair_t pair, size_t length)
+{
+    post_message(pair, length);
+    await_message(length);
+}
+
+/* ---- Memory, and the cost of a poll --------------------------------------------------------- */
+
+static ring_size_t ring_of(pair_t pair)
+{
+    const sw_ep_t *ep = sw_map_get(&sender.worker->engine->peers.eps, pair.receiver);
+    return link_of(ep->out)->size;
+}
+
+ALONE_TEST(rings_grow_with_their_traffic_within_a_budget)
+{
+    start();
+    pair_t pairs[PEERS];
+    unsigned large = 0;
+    for (int i = 0; i < PEERS; i++) {
+        move(pairs[i] = make_pair(), 8);
+        assert_int_equal(ring_of(pairs[i]), RING_SMALL);
+    }
+    for (int i = 0; i < 200; i++)
+        move(pairs[0], 8);
+    assert_int_equal(ring_of(pairs[0]), RING_MEDIUM);
+    for (int i = 0; i < PEERS; i++) {
+        move(pairs[i], sizeof outgoing);
+        assert_int_not_equal(ring_of(pairs[i]), RING_SMALL);
+        large += ring_of(pairs[i]) == RING_LARGE;
+    }
+    assert_int_equal(large, 16);
+
+    assert_ok(sw_peer_close(sender.worker, pairs[0].receiver));
+    move(pairs[PEERS - 1], sizeof outgoing);
+    assert_int_equal(ring_of(pairs[PEERS - 1]), RING_LARGE);
+    stop();
+}
+
+static void await_parking(void)
+{
+    const shm_t *shm = shm_of(receiver.worker->engine->peers.transports[0].transport);
+    assert_soon((run_both(1), shm->polled_count == 16));
+}
+
+ALONE_TEST(idle_links_are_not_polled_and_still_heard)
+{
+    start();
+    pair_t pairs[PEERS];
+    for (int i = 0; i < PEERS; i++)
+        move(pairs[i] = make_pair(), 8);
+    await_parking();
+    for (int i = 0; i < PEERS; i++)
+        move(pairs[i], 8);
+
+    for (int i = 0; i < PEERS; i += 7) {
+        await_parking();
+        assert_soon(sw_queue_arm(receiver.queue) == SW_OK);
+        assert_ok(sw_send(sender.queue, pairs[i].receiver, 0, outgoing, 8, 0, 0));
+        finish(sender.queue);
+        struct pollfd asleep = {.fd = sw_queue_fd(receiver.queue), .events = POLLIN};
+        assert_int_equal(poll(&asleep, 1, 0), 1);
+        assert_ok(sw_recv(receiver.queue, pairs[i].sender, 0, SW_TAG_EXACT, incoming, 8, 0, 0));
+        finish(receiver.queue);
+    }
+
+    await_parking();
+    for (int i = 0; i < PEERS; i++)
+        post_message(pairs[i], 0);
+    sw_worker_destroy(sender.worker);
+    for (int i = 0; i < PEERS; i++)
+        finish(receiver.queue);
+    sw_worker_destroy(receiver.worker);
+}
+
+static uint64_t put_into(pair_t pair, const sw_region_t *region)
+{
+    uint64_t before = path_bytes(sender.worker, "mapped");
+    ++*outgoing;
+    assert_ok(sw_put(sender.queue, pair.receiver, region_start(region), outgoing, 1, 0, 0));
+    assert_ok(await(&sender).status);
+    assert_int_equal(*(uint8_t *)sw_region_address(region), *outgoing);
+    return path_bytes(sender.worker, "mapped") - before;
+}
+
+/* It sets the worker's count, instead of making that many regions. */
+ALONE_TEST(past_the_limit_of_mappings_puts_go_as_frames_until_one_is_stale)
+{
+    start();
+    pair_t pair = make_pair();
+    move(pair, 8);
+    sw_region_t *regions[3];
+    for (int i = 0; i < 3; i++)
+        assert_ok(sw_region_alloc(receiver.worker, 8, NULL, &regions[i]));
+    sw_shares_t *shares = &sender.worker->engine->shares;
+    shares->mapping_count = SW_MAX_IMPORTS - 2;
+    uint64_t began = now_ms();
+    assert_int_equal(put_into(pair, regions[0]) + put_into(pair, regions[1]), 2);
+    unsigned mappings = count_shared_mappings(getpid());
+    assert_true(put_into(pair, regions[2]) == 0 || now_ms() - began > 900);
+    assert_soon((run_both(20), put_into(pair, regions[2]) == 1));
+    assert_int_equal(shares->mapping_count, SW_MAX_IMPORTS);
+    assert_int_equal(count_shared_mappings(getpid()), mappings);
+    put_into(pair, regions[0]);
+    stop();
+}
+
+/* ---- Descriptors ---------------------------------------------------------------------------- */
+
+static void limit_files(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = FILES;
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
+}
+
+static int hoard[FILES];
+static int hoarded;
+
+static void leave_free(int count)
+{
+    while ((hoard[hoarded] = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0)
+        hoarded++;
+    while (count-- > 0 && hoarded > 0)
+        close(hoard[--hoarded]);
+}
+
+ALONE_TEST(a_short_lack_of_descriptors_loses_nothing)
+{
+    start();
+    limit_files();
+    for (int spare = 0; spare < 8; spare++) {
+        if (spare % 2)
+            leave_free(spare / 2);
+        pair_t pair = make_pair();
+        post_message(pair, 8);
+        leave_free(spare / 2);
+        for (uint64_t end = now_ms() + 20; now_ms() < end;) {
+            sw_queue_arm(sender.queue);
+            sw_queue_arm(receiver.queue);
+        }
+        leave_free(FILES);
+        await_message(8);
+        assert_ok(sw_send(receiver.queue, pair.sender, 0, NULL, 0, SW_QUIET, 0));
+        assert_ok(sw_recv(sender.queue, pair.receiver, 0, SW_TAG_EXACT, NULL, 0, 0, 0));
+        assert_ok(await(&sender).status);
+    }
+    stop();
+}
+
+ALONE_TEST(a_lasting_lack_is_named_and_harms_no_later_peer)
+{
+    start();
+    limit_files();
+    pair_t pair = make_pair();
+    assert_ok(sw_peer_watch(sender.queue, pair.receiver, 0, 0));
+    leave_free(1);
+    assert_fails(await(&sender).status, SW_ERR_LIMIT, "ulimit -n");
+    leave_free(FILES);
+    move(make_pair(), 8);
+    stop();
+}
+
+ALONE_TEST(a_link_waits_for_room_among_descriptors_in_flight)
+{
+    start();
+    limit_files();
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    assert_int_equal(syscall(SYS_capset, &header, none), 0);
+
+    int sockets[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, sockets), 0);
+    union {
+        struct cmsghdr head;
+        char bytes[CMSG_SPACE((FILES + 1) * sizeof(int))];
+    } rights = {.head = {CMSG_LEN((FILES + 1) * sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+    for (int i = 0; i <= FILES; i++)
+        memcpy(CMSG_DATA(&rights.head) + i * sizeof(int), &(int){STDERR_FILENO}, sizeof(int));
+    struct msghdr packet = {.msg_iov = &(struct iovec){"", 1},
+                            .msg_iovlen = 1,
+                            .msg_control = &rights,
+                            .msg_controllen = sizeof rights};
+    assert_soon(sendmsg(sockets[0], &packet, 0) == 1); /* other processes' count too */
+
+    post_message(make_pair(), 8);
+    run_both(20);
+    close(sockets[1]);
+    await_message(8);
+    stop();
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rings_grow_with_their_traffic_within_a_budget),
+        cmocka_unit_test(idle_links_are_not_polled_and_still_heard),
+        cmocka_unit_test(past_the_limit_of_mappings_puts_go_as_frames_until_one_is_stale),
+        cmocka_unit_test(a_short_lack_of_descriptors_loses_nothing),
+        cmocka_unit_test(a_lasting_lack_is_named_and_harms_no_later_peer),
+        cmocka_unit_test(a_link_waits_for_room_among_descriptors_in_flight),
+    };
+    return RUN_TESTS(tests);
+}
