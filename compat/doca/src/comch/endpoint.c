@@ -138,9 +138,11 @@ static doca_error_t create(struct doca_dev *dev, const char *name, bool serves, 
 
 static doca_error_t destroy(sd_endpoint_t *endpoint)
 {
-    if (endpoint && endpoint->users > 0)
+    if (!endpoint)
+        return DOCA_ERROR_INVALID_VALUE;
+    if (endpoint->users > 0)
         return sd_fail(DOCA_ERROR_IN_USE, "a producer or consumer still has a connection");
-    doca_error_t error = sd_ctx_finish((sd_ctx_t *)endpoint);
+    doca_error_t error = sd_ctx_finish(&endpoint->ctx);
     if (error)
         return error;
     for (sd_comch_t *connection = endpoint->newest, *older; connection; connection = older) {

@@ -224,9 +224,9 @@ doca_error_t doca_sync_event_wait_eq_yield(event_t *event, uint64_t value, uint6
 
 /* ---- Descriptors -------------------------------------------------------------------------- */
 
-static doca_error_t may_export(const event_t *event, bool valid)
+static doca_error_t may_export(const event_t *event)
 {
-    doca_error_t error = valid ? require(event, true) : DOCA_ERROR_INVALID_VALUE;
+    doca_error_t error = require(event, true);
     if (!error && !event->region)
         return sd_fail(DOCA_ERROR_NOT_PERMITTED,
                        "the event has no remote publisher or subscriber, or is imported");
@@ -249,7 +249,9 @@ SD_SUPPORTED(doca_sync_event_cap_is_create_from_export_supported)
 doca_error_t doca_sync_event_export_to_remote_pci(event_t *event, struct doca_dev *dev,
                                                   const uint8_t **desc, size_t *length)
 {
-    doca_error_t error = may_export(event, dev && desc && length);
+    if (!dev || !desc || !length)
+        return DOCA_ERROR_INVALID_VALUE;
+    doca_error_t error = may_export(event);
     if (!error)
         error = sd_pci_export(event->ctx.dev, &event->desc);
     if (error)
@@ -281,7 +283,9 @@ doca_error_t doca_sync_event_create_from_export(struct doca_dev *dev, const uint
 doca_error_t doca_sync_event_export_to_remote_net(event_t *event, const uint8_t **desc,
                                                   size_t *length)
 {
-    doca_error_t error = may_export(event, desc && length);
+    if (!desc || !length)
+        return DOCA_ERROR_INVALID_VALUE;
+    doca_error_t error = may_export(event);
     if (error)
         return error;
     *desc = event->desc.pci.bytes;
