@@ -12,16 +12,9 @@ void sw_stats_describe(sw_engine_t *engine)
             snprintf(stats->plugins[i], SW_NAME_MAX, "%s", engine->hosts[i].plugin.name);
 
     for (uint32_t i = 1; i <= stats->rows_used && i < SW_STATS_PEERS; i++) {
-        sw_peer_stats_t *counters = &stats->rows[i];
-        const sw_ep_t *ep = sw_map_get(&engine->peers.eps, counters->peer);
-        if (!ep || ep->state == counters->state)
-            continue;
-        sw_peer_info_t info;
-        sw_ep_query(ep, &info);
-        counters->state = ep->state;
-        counters->status = info.status;
-        memcpy(counters->transport, info.transport, sizeof counters->transport);
-        memcpy(counters->name, info.name, sizeof counters->name - 1);
+        const sw_ep_t *ep = sw_map_get(&engine->peers.eps, stats->rows[i].peer);
+        if (ep)
+            sw_ep_describe(ep);
     }
 }
 

@@ -32,6 +32,7 @@ typedef struct {
     _Atomic uint32_t helper_spin_ns; /* the same for an adaptive worker's helper */
     _Atomic uint32_t placements;     /* moves when sw_engine_helper_cpus() may have changed */
     alignas(SW_APART) _Atomic uint64_t heartbeat; /* moves at least once a beat */
+    _Atomic uint32_t program_beats; /* likewise, while a process worker's program is not stopped */
     sw_stats_t stats;
 } sw_page_t;
 

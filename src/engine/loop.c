@@ -9,6 +9,18 @@
 
 enum { SHORTEST_NAP_MS = 1, LONGEST_NAP_MS = 8, POOL_KEPT_IDLE = 1 << 20 };
 
+/* When a whole job is suspended, peers that have to stage their programs' memory, or that run
+ * inside them, fall silent. That is no death, and nobody is here to be told of one anyway. */
+static bool program_is_stopped(sw_engine_t *engine)
+{
+    /* Relaxed: only its movement matters. It stays zero unless a thread watches this process. */
+    uint32_t beats = atomic_load_explicit(&engine->page->program_beats, memory_order_relaxed);
+    engine->loop.program_missed =
+        beats != 0 && beats == engine->loop.program_beats ? engine->loop.program_missed + 1 : 0;
+    engine->loop.program_beats = beats;
+    return engine->loop.program_missed >= 2; /* the two clocks drift, so one miss means nothing */
+}
+
 /* Once per tick of the coarse clock, so that a busy worker still notices connections and deaths. */
 static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
 {
@@ -29,7 +41,9 @@ static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
     }
     if (now >= engine->loop.next_beat) {
         engine->loop.next_beat = now + sw_engine_timeout(engine) / SW_BEATS;
-        sw_eps_beat(engine);
+        if (!program_is_stopped(engine))
+            sw_eps_beat(engine);
+        engine->peers.changed |= engine->peers.changes > 0;
         sw_wqs_beat(engine);
         sw_plugins_beat(engine);
         /* What a burst left on the free lists goes back once the burst is long over. */

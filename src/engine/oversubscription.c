@@ -24,6 +24,7 @@ static void add_binding(cpu_set_t *cpus, sw_binding_t binding)
 void sw_oversubscription_update(sw_engine_t *engine)
 {
     engine->peers.changed = false;
+    engine->peers.changes = 0;
     sw_stats_describe(engine);
     cpu_set_t cpus = engine->cpus.all;
     CPU_ZERO(&engine->bound_cpus);

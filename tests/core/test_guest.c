@@ -99,6 +99,47 @@ ALONE_TEST(closed_standard_streams_stay_closed_and_may_be_reopened)
     pair_finish(&end, 0);
 }
 
+static void put_once_resumed(end_t *end)
+{
+    tell(end, 0);
+    hear(end);
+    put_and_get_back(end);
+    pair_meet(end);
+}
+
+/* Stops this program too, and then resumes both. */
+static void be_suspended(end_t *end, uint32_t timeout_ms)
+{
+    pid_t self = getpid();
+    pid_t shell = fork_child();
+    if (shell == 0) {
+        stop_process(self);
+        nap_ms(2 * timeout_ms);
+        kill(end->their_program, SIGCONT);
+        kill(self, SIGCONT);
+        _exit(0);
+    }
+    assert_int_equal(reap(shell), 0);
+}
+
+ALONE_TEST(a_job_on_the_staged_path_may_be_suspended_past_its_timeout)
+{
+    sw_worker_options_t impatient = *options;
+    impatient.timeout_ms = (uint32_t)allowing_for_load(400);
+    setenv("SIDEWIRE_MEMORY_PATH", "staged", 1);
+    end_t end = pair_start(&impatient, put_once_resumed);
+    hear(&end);
+    stop_process(end.their_program);
+    /* Their worker waits for its program to stage this, and so falls silent. */
+    assert_ok(sw_put(end.queue, end.peer, end.their_ordinary, end.allocated, PAIR_BYTES, 0, 0));
+    be_suspended(&end, impatient.timeout_ms);
+    finish(end.queue);
+    tell(&end, 0);
+    pair_meet(&end);
+    assert_true(path_bytes(end.worker, "program_staged") > 0);
+    pair_finish(&end, 0);
+}
+
 static void set_limit(int resource, rlim_t soft)
 {
     struct rlimit limit;
@@ -153,6 +194,8 @@ int main(int argc, char **argv)
         ON(a_schedulers_warning_to_every_process_leaves_the_job_running, PROCESS, SHM),
         ON(neither_wait_nor_sigchld_tells_of_the_service, PROCESS, SHM),
         ON(the_programs_preloads_and_descriptors_stay_out_of_its_helpers, PROCESS, SHM),
+        ON(a_job_on_the_staged_path_may_be_suspended_past_its_timeout, PROCESS, SHM),
+        ON(a_job_on_the_staged_path_may_be_suspended_past_its_timeout, PROCESS, TCP),
         EVERYWHERE(closed_standard_streams_stay_closed_and_may_be_reopened),
         EACH_PLACEMENT(a_region_past_the_file_size_limit_fails_alone, SHM),
         EACH_PLACEMENT(running_out_of_descriptors_names_the_limit_and_leaves_nothing, SHM),

@@ -58,6 +58,8 @@ static sw_status_t watch(sw_worker_t *worker)
     /* Beats are counted rather than time, so that a pause of our own is not blamed on the worker.
      */
     for (uint32_t silent_ms = 0;;) {
+        /* Relaxed: only its movement matters. */
+        atomic_fetch_add_explicit(&worker->page->program_beats, 1, memory_order_relaxed);
         int ready = poll(fds, sw_count(fds), beat_ms);
         if (ready > 0 && fds[0].revents)
             return read_lifeline(worker, 0);

@@ -59,7 +59,8 @@ typedef struct {
     unsigned open_others;
     bool expects_any;
     struct sw_ep *last_gone; /* set while no peer is left */
-    bool changed;            /* since the stats page and the spin limit were updated */
+    size_t changes;          /* since the stats page and the spin limit were updated */
+    bool changed;            /* enough for that to be due; see sw_ep_note_change() */
 
     const sw_ep_events_t *events;
     sw_link_events_t link_events;
@@ -99,7 +100,8 @@ typedef struct {
     sw_watch_t wake_event, timer, control;
     bool control_ready;
     uint64_t next_beat;
-    uint64_t work_time, work_seen; /* when upkeep last found that `work` had moved */
+    uint32_t program_beats, program_missed; /* the page's at the last beat; beats since it moved */
+    uint64_t work_time, work_seen;          /* when upkeep last found that `work` had moved */
 } sw_loop_t;
 
 struct sw_engine {

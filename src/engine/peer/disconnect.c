@@ -156,7 +156,7 @@ void sw_ep_sever(sw_ep_t *ep)
     }
     ep->state = SW_EP_GONE;
     ep->engine->peers.recent = NULL;
-    ep->engine->peers.changed = true;
+    sw_ep_note_change(ep);
     sw_list_remove(&ep->unsettled);
 }
 

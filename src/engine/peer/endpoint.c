@@ -84,7 +84,7 @@ sw_status_t sw_ep_meet(sw_ep_t *ep, const void *bytes, size_t length)
     sw_worker_addr_read(copy, length, &ep->addr);
     refresh_plugin_eps(ep);
     ep->state = SW_EP_KNOWN;
-    ep->engine->peers.changed = true;
+    sw_ep_note_change(ep);
     if (!sw_ep_is_self(ep))
         sw_list_append(&ep->engine->peers.unopened, &ep->node);
     return SW_OK;
@@ -173,6 +173,29 @@ sw_status_t sw_host_expect_any(sw_host_t *host)
     engine->peers.expects_any = true;
     sw_ep_keep_one_open(engine);
     return engine->peers.last_gone ? sw_ep_raise(engine->peers.last_gone) : SW_OK;
+}
+
+void sw_ep_describe(const sw_ep_t *ep)
+{
+    sw_peer_stats_t *counters = ep->counters;
+    if (counters->peer != ep->peer || counters->state == ep->state)
+        return;
+    sw_peer_info_t info;
+    sw_ep_query(ep, &info);
+    counters->state = ep->state;
+    counters->status = info.status;
+    memcpy(counters->transport, info.transport, sizeof counters->transport);
+    memcpy(counters->name, info.name, sizeof counters->name - 1);
+}
+
+/* What follows from all the peers together takes a look at each, so among many it waits until a
+ * fair share of them has changed, or for the next beat. */
+void sw_ep_note_change(const sw_ep_t *ep)
+{
+    enum { SHARE = 16 };
+    sw_peers_t *peers = &ep->engine->peers;
+    sw_ep_describe(ep);
+    peers->changed |= ++peers->changes * SHARE >= peers->eps.count;
 }
 
 void sw_ep_query(const sw_ep_t *ep, sw_peer_info_t *info)

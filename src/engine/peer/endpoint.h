@@ -164,6 +164,8 @@ const char *sw_ep_name(const sw_ep_t *ep);
 const char *sw_ep_reason(const sw_ep_t *ep);
 void sw_ep_abandon(sw_ep_t *ep, sw_status_t status); /* it never connected; see sw_error() */
 void sw_ep_query(const sw_ep_t *ep, sw_peer_info_t *info);
+void sw_ep_describe(const sw_ep_t *ep);    /* in its row of the stats page */
+void sw_ep_note_change(const sw_ep_t *ep); /* it has been met, or is gone */
 void sw_ep_keep_one_open(sw_engine_t *engine);
 
 /* transports.c. The second gives a group the networks of a device. */
