@@ -10,6 +10,7 @@ typedef enum {
     SW_BY_PROCESS_VM,
     SW_BY_PROGRAM_VM,
     SW_BY_PROGRAM_STAGED,
+    SW_BY_SLICES,
     SW_DATA_PATHS
 } sw_data_path_t;
 

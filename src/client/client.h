@@ -143,6 +143,9 @@ sw_status_t sw_thread_worker_start(sw_worker_t *worker, const sw_worker_options_
 sw_status_t sw_inline_start(sw_worker_t *worker, const sw_worker_options_t *options);
 sw_status_t sw_adaptive_worker_start(sw_worker_t *worker, const sw_worker_options_t *options);
 
+/* domain.c */
+sw_worker_t *sw_domain_worker(const sw_domain_t *domain);
+
 /* peer.c: a domain's peers, or with `ranks` of zero a connection's. The reply is left at the worker
  * address.
  */

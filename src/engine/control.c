@@ -6,6 +6,9 @@
 #include "engine/parts.h"
 #include "engine/queue/wq.h"
 #include "engine/share/share.h"
+#include "plugins/builtin.h"
+
+#include <sidewire/collective.h>
 
 typedef sw_status_t handler_fn(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
 
@@ -170,6 +173,17 @@ static sw_status_t query_peer(sw_engine_t *engine, sw_message_t *request, sw_mes
     return status;
 }
 
+static sw_status_t add_team_ranks(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    return sw_collective_add_ranks(engine->hosts[SW_PLUGIN_COLLECTIVE].state, request, reply);
+}
+
+static sw_status_t free_team(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
+{
+    (void)reply;
+    return sw_collective_free_team(engine->hosts[SW_PLUGIN_COLLECTIVE].state, request);
+}
+
 static sw_status_t stop(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
 {
     (void)request;
@@ -216,6 +230,8 @@ void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *
         [SW_CONTROL_IMPORT] = sw_import_for_program,
         [SW_CONTROL_UNIMPORT] = sw_unimport_for_program,
         [SW_CONTROL_STOP] = stop,
+        [SW_CONTROL_TEAM_RANKS] = add_team_ranks,
+        [SW_CONTROL_TEAM_FREE] = free_team,
     };
     uint64_t ask = sw_take_number(request);
     sw_status_t status = sw_message_check(request);

@@ -75,7 +75,10 @@ typedef enum {
     SW_CONTROL_PEER_QUERY,  /* peer -> sw_peer_info_t */
     SW_CONTROL_IMPORT,      /* peer, key -> sw_export_info_t, and host memory's memfd; repeat */
     SW_CONTROL_UNIMPORT,    /* peer, key */
-    SW_CONTROL_STOP         /* repeat */
+    SW_CONTROL_STOP,        /* repeat */
+    SW_CONTROL_TEAM_RANKS,  /* a domain's peer, ranks in all, handle or 0, the next ranks -> handle
+                             */
+    SW_CONTROL_TEAM_FREE    /* sw_team_t */
 } sw_control_op_t;
 
 /* Commands of the engine that kernels never post. They take a listener, and a peer. */

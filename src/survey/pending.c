@@ -1,5 +1,6 @@
 /* A queue's pending commands: those in the program's slots, less those whose completions wait. */
 #include "engine/engine.h"
+#include "ring/collective_commands.h"
 #include "ring/remote_memory_commands.h"
 #include "survey/survey.h"
 
@@ -38,6 +39,15 @@ static void name_operation(const sw_stats_t *stats, uint32_t label, char *name, 
                  {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLGATHER), "allgather"},
                  {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLTOALL), "alltoall"},
                  {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLTOALLV), "alltoallv"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_SCAN), "scan"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_EXSCAN), "exscan"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_GATHER), "team_gather"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_SCATTER), "team_scatter"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_GATHERV), "team_gatherv"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_SCATTERV), "team_scatterv"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_ALLGATHERV), "allgatherv"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_REDUCE_SCATTERV), "reduce_scatterv"},
+                 {SW_LABEL(SW_PLUGIN_COLLECTIVE, SW_COLLECTIVE_SHRINK), "team_shrink"},
                  {SW_LABEL(SW_PLUGIN_REMOTE_MEMORY, SW_REMOTE_APPEND), "append"},
                  {SW_LABEL(SW_PLUGIN_REMOTE_MEMORY, SW_REMOTE_SCATTER), "scatter"},
                  {SW_LABEL(SW_PLUGIN_REMOTE_MEMORY, SW_REMOTE_GATHER), "gather"}};

@@ -64,6 +64,7 @@ static void list_paths(view_t *view, sw_survey_worker_t *worker)
         [SW_BY_FRAMES] = "frames",         [SW_BY_ZERO_COPY] = "zero_copy",
         [SW_BY_MAPPED] = "mapped",         [SW_BY_PROCESS_VM] = "process_vm",
         [SW_BY_PROGRAM_VM] = "program_vm", [SW_BY_PROGRAM_STAGED] = "program_staged",
+        [SW_BY_SLICES] = "slices",
     };
     uint64_t *bytes = view->stats.paths;
     bytes[SW_BY_FRAMES] = worker->sent - sw_min(worker->sent, bytes[SW_BY_ZERO_COPY]);

@@ -1,4 +1,6 @@
-sidewire_tests_here()
+add_library(collective_forms STATIC forms.c)
+target_link_libraries(collective_forms PUBLIC test_support)
+sidewire_tests_here(collective_forms)
 
 if(MPI_C_FOUND)
   add_executable(beside_mpi beside_mpi.c)

@@ -7,7 +7,7 @@
 
 static inline size_t width_of(sw_type_t type)
 {
-    static const size_t widths[] = {1, 4, 4, 8, 8, 4, 8, 2, 2};
+    static const size_t widths[] = {1, 4, 4, 8, 8, 4, 8, 2, 2, 1, 1, 2, 2, 8, 16, 8, 16, 8, 16};
     return widths[type];
 }
 

@@ -2,6 +2,7 @@
  * all. */
 #include "numbers.h"
 #include "plugins/collective/reduce.c" // NOLINT(bugprone-suspicious-include): for its static functions
+#include "plugins/collective/types.c" // NOLINT(bugprone-suspicious-include): which it calls
 #include "support/harness.h"
 
 enum { SOURCES = 3, BYTES = 2 * 65536 + 24 };

@@ -391,6 +391,11 @@ sw_status_t sw_domain_share(sw_domain_t *domain, const sw_region_t *region, sw_r
     return exchange(domain, status, &info.start, starts, sizeof info.start);
 }
 
+sw_worker_t *sw_domain_worker(const sw_domain_t *domain)
+{
+    return domain->worker;
+}
+
 sw_team_t sw_team_all(const sw_domain_t *domain)
 {
     if (!domain)

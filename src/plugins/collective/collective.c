@@ -1,169 +1,163 @@
 /* The collective plugin's entry points. */
 #include "plugins/collective/collective.h"
 
+#include "base/system.h"
 #include "plugins/builtin.h"
+#include "ring/collective_commands.h"
 
 #include <stdlib.h>
 
-static sw_operation_t **op_of(sw_command_t *command)
-{
-    return (sw_operation_t **)command->scratch;
-}
-
-/* A team of one has no contact to say when its domain is left, and no order to remember. */
-static void release_if_alone(sw_team_state_t *team)
-{
-    if (team->spec.ranks == 1 && sw_list_empty(&team->ops))
-        sw_team_state_free(team);
-}
+/* How long a rank that leaves its domain lets a collective wait for the others. */
+#define LEAVING_PATIENCE (250 * SW_MS)
 
 static sw_status_t on_command(void *state, sw_command_t *command)
 {
+    sw_collectives_t *plugin = state;
     const sw_collective_args_t *args = command->args;
-    if (command->args_length != sizeof *args || command->contact)
+    if (sw_unlikely(command->args_length != sizeof *args || command->contact))
         return sw_fail(SW_ERR_INVALID, "a collective takes a sw_collective_args_t, and no peer");
-    sw_team_state_t *team;
-    sw_operation_t *op;
-    sw_status_t status = sw_team_state_get(state, args->team, &team);
-    if (status == SW_OK)
-        status = sw_operation_get(team, team->posted, &op);
-    if (status != SW_OK)
-        return status;
-    team->posted++;
-    op->command = command;
-    *op_of(command) = op;
-
-    sw_signature_t signature;
-    status = sw_signature_take(op, command->op, args, &signature);
-    if (status == SW_OK)
-        sw_announce(op, &signature);
-    else
-        sw_operation_fail_here(op, status);
-    sw_operation_settle(op);
-    release_if_alone(team);
+    sw_team_state_t *team = plugin->recent;
+    if (sw_unlikely(!team || memcmp(&plugin->recent_value, &args->team, sizeof args->team) != 0)) {
+        sw_status_t status = sw_team_find(plugin, args->team, &team);
+        if (status != SW_OK)
+            return status;
+    }
+    sw_list_enlist(&plugin->busy, &team->busy);
+    ((sw_operation_t *)command->scratch)->team = team;
+    if (sw_unlikely(command->op == SW_COLLECTIVE_SHRINK))
+        return sw_shrink_post(team, command);
+    sw_operation_post(team, command);
     return SW_PENDING;
 }
 
 static void on_cancel(void *state, sw_command_t *command)
 {
     (void)state;
-    sw_operation_t *op = *op_of(command);
-    if (!op->said_done) {
-        sw_operation_fail_here(op, sw_fail(SW_ERR_CANCELED, "it was canceled"));
-        sw_operation_settle(op);
-    }
-}
-
-static sw_status_t hear_part(sw_team_state_t *team, uint32_t rank, const sw_part_head_t *head,
-                             const sw_frame_t *frame)
-{
-    sw_operation_t *op;
-    sw_status_t status = sw_operation_get(team, head->label.sequence, &op);
-    if (!op)
-        return status;
-    if (frame->kind == SW_COLLECTIVE_DONE || frame->kind == SW_COLLECTIVE_DEADLOCK)
-        status = sw_operation_hear_done(op, rank, head->status, frame);
-    else if (frame->kind == SW_COLLECTIVE_READ)
-        status = sw_serve_read(op, rank, head);
-    else if (frame->kind == SW_COLLECTIVE_WRITE)
-        status = sw_serve_write(op, head, frame);
+    const sw_operation_t *op = (const sw_operation_t *)command->scratch;
+    sw_team_state_t *team = op->team;
+    sw_status_t status = sw_fail(SW_ERR_CANCELED, "it was canceled");
+    if (command->op == SW_COLLECTIVE_SHRINK)
+        sw_shrink_end(team, status);
     else
-        status = sw_bulk_data(op, rank, head, frame);
-    sw_operation_settle(op);
-    return status;
+        sw_team_fail(team, op->sequence, sw_team_blame(team, status), SW_ONLY_THIS);
 }
 
 static sw_status_t on_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame)
 {
-    sw_collectives_t *plugin = state;
-    union {
-        sw_label_t label;
-        sw_announce_head_t announce;
-        sw_part_head_t part;
-        sw_probe_head_t probe;
-    } head;
-    _Static_assert(sizeof head.announce == sizeof head.part &&
-                       sizeof head.probe == sizeof head.part,
-                   "all heads have one length");
-    sw_peer_t domain;
-    uint32_t rank;
-    uint32_t ranks;
-    if (frame->kind > SW_COLLECTIVE_DEADLOCK || frame->head_length != sizeof head ||
-        sw_host_domain(plugin->host, contact->peer, &domain, &rank, &ranks) != SW_OK)
+    sw_head_t head;
+    sw_team_state_t *team;
+    if (frame->kind >= SW_COLLECTIVE_FRAMES || frame->head_length != sizeof head)
         return sw_collective_malformed();
     memcpy(&head, frame->head, sizeof head);
-    sw_team_t spec = head.label.team;
-    if (spec.first >= ranks || spec.ranks < 2)
+    if (head.rank == SW_UNKNOWN_RANK && frame->kind != SW_COLLECTIVE_MAPPED)
         return sw_collective_malformed();
-
-    spec.first += domain;
-    sw_team_state_t *team;
-    sw_status_t status = sw_team_state_get(plugin, spec, &team);
+    sw_status_t status = sw_team_hear_of(state, contact->peer, &head, &team);
     if (status != SW_OK)
         return status;
-    if (!sw_team_state_rank(team, contact->peer, &rank))
-        return sw_collective_malformed();
-    if (frame->kind == SW_COLLECTIVE_PROBE) {
-        sw_deadlock_hear(team, rank, &head.probe);
+    if (frame->kind == SW_COLLECTIVE_SEGMENT)
+        return sw_segment_hear(team, contact, &head);
+    if (frame->kind == SW_COLLECTIVE_MAPPED)
+        return sw_segment_hear_answer(team, contact, &head);
+    if (!team)
         return SW_OK;
+
+    switch (frame->kind) {
+    case SW_COLLECTIVE_DATA:
+        return sw_stream_hear(team, contact, &head, frame);
+    case SW_COLLECTIVE_CREDIT:
+        return sw_stream_hear_credit(team, contact->peer, &head);
+    case SW_COLLECTIVE_CHECK:
+        sw_team_hear_check(team, &head);
+        return SW_OK;
+    case SW_COLLECTIVE_COUNTS:
+        return sw_runner_hear_counts(team, &head, frame);
+    case SW_COLLECTIVE_FAILED:
+        return sw_team_hear_failure(team, &head, frame);
+    case SW_COLLECTIVE_PROBE:
+        sw_deadlock_hear(team, contact->peer, &head);
+        return SW_OK;
+    default:
+        return sw_shrink_hear(team, &head, frame);
     }
-    return frame->kind == SW_COLLECTIVE_ANNOUNCE ? sw_announce_hear(team, &head.announce, frame)
-                                                 : hear_part(team, rank, &head.part, frame);
 }
 
-static __attribute__((noinline)) sw_activity_t work(sw_collectives_t *plugin)
+/* What a team may have to do beside its collectives. Whoever adds to that sets `chores`. */
+SW_RARE void do_chores(sw_team_state_t *team)
 {
-    bool moved = sw_serve_poll(plugin);
-    sw_list_each (team, &plugin->busy, sw_team_state_t, busy) {
-        if (!sw_list_empty(&team->ready))
-            moved |= sw_bulk_advance(sw_list_first(&team->ready, sw_operation_t, ready));
-        if (sw_list_empty(&team->ready)) {
-            sw_list_remove(&team->busy);
-            release_if_alone(team);
-        }
+    team->chores = false;
+    sw_team_offer_segment(team);
+    if (team->shrink && sw_shrink_advance(team))
+        team->chores = true;
+    /* A team of one has no contact to say when its domain is left, and no order to remember. */
+    if (team->freed || team->name.ranks == 1) {
+        team->chores = true;
+        if (sw_list_empty(&team->ops) && !sw_shrink_waits(team))
+            sw_team_destroy(team);
     }
-    return moved ? SW_BUSY : SW_IDLE;
+}
+
+SW_ALWAYS_INLINE bool serve(sw_collectives_t *plugin)
+{
+    bool moved = false;
+    sw_list_each (team, &plugin->busy, sw_team_state_t, busy) {
+        sw_team_advance(team);
+        moved |= team->moved;
+        if (sw_unlikely(team->leaving) && team->moved)
+            team->leaving = sw_now();
+        team->moved = false;
+        if (sw_unlikely(team->chores))
+            do_chores(team);
+        else if (sw_list_empty(&team->ops))
+            sw_list_remove(&team->busy);
+    }
+    return moved;
+}
+
+/* A rank that was asked to wake this one may have made its change just before: so look again. */
+SW_RARE bool serve_before_sleep(sw_collectives_t *plugin)
+{
+    bool moved;
+    plugin->arming = true;
+    do {
+        plugin->asked_to_wake = false;
+        moved = serve(plugin);
+    } while (plugin->asked_to_wake && !moved);
+    plugin->arming = false;
+    return moved;
+}
+
+SW_RARE sw_activity_t work(sw_collectives_t *plugin)
+{
+    if (sw_unlikely(sw_host_arming(plugin->host)) ? serve_before_sleep(plugin) : serve(plugin)) {
+        sw_host_worked(plugin->host);
+        return SW_BUSY;
+    }
+    return sw_list_empty(&plugin->busy) ? SW_IDLE : SW_WATCHING;
 }
 
 static sw_activity_t on_poll(void *state)
 {
     sw_collectives_t *plugin = state;
-    if (sw_likely(sw_list_empty(&plugin->busy) && sw_list_empty(&plugin->reads)))
-        return SW_IDLE;
-    return work(plugin);
+    return sw_likely(sw_list_empty(&plugin->busy)) ? SW_IDLE : work(plugin);
 }
 
-/* What every rank has posted is finished first; the rest might wait for ever. */
+static void give_up(sw_team_state_t *team)
+{
+    sw_status_t status = sw_fail(SW_ERR_CLOSED, "it left the domain");
+    sw_shrink_end(team, status);
+    if (!sw_list_empty(&team->ops))
+        sw_team_fail(team, team->finished, sw_team_blame(team, status), SW_ALL_LATER);
+}
+
+/* What moves, or what every rank has posted, is finished first; the rest might wait for ever. */
 static bool wind_down(sw_team_state_t *team)
 {
-    bool over = true;
-    sw_list_each (op, &team->ops, sw_operation_t, node) {
-        over &= !op->command;
-        if (op->command && op->announced < team->spec.ranks) {
-            sw_operation_fail_here(op, sw_fail(SW_ERR_CLOSED, "it left the domain"));
-            sw_operation_settle(op);
-        }
-    }
-    return over;
-}
-
-static void count_losses(sw_team_state_t *team)
-{
-    sw_list_each (op, &team->ops, sw_operation_t, node) {
-        if (op->command) {
-            sw_operation_count_losses(op);
-            sw_operation_settle(op);
-        }
-    }
-}
-
-static void disband(sw_team_state_t *team)
-{
-    sw_list_each (op, &team->ops, sw_operation_t, node) {
-        sw_operation_fail_here(op, sw_fail(SW_ERR_CLOSED, "it left the domain"));
-        sw_operation_end(op);
-    }
-    sw_team_state_free(team);
+    if (!team->leaving)
+        team->leaving = sw_now();
+    bool all_posted = team->started && team->compared == team->name.ranks;
+    if (!all_posted && sw_now() - team->leaving > LEAVING_PATIENCE)
+        give_up(team);
+    return sw_list_empty(&team->ops) && !sw_shrink_waits(team);
 }
 
 static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t event)
@@ -171,16 +165,19 @@ static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t e
     sw_collectives_t *plugin = state;
     sw_status_t status = SW_OK;
     sw_list_each (team, &plugin->teams, sw_team_state_t, node) {
-        uint32_t rank;
-        if (!sw_team_state_rank(team, contact->peer, &rank))
+        if (contact->peer - team->domain >= team->domain_ranks)
             continue;
-        if (event == SW_PEER_CLOSING && !wind_down(team))
+        if (event == SW_PEER_CLOSING && !wind_down(team)) {
             status = SW_ERR_AGAIN;
-        else if (event == SW_PEER_GONE)
-            count_losses(team);
-        else if (event == SW_PEER_FORGOTTEN)
-            disband(team);
+        } else if (event == SW_PEER_GONE && !sw_host_leaving(contact)) {
+            sw_team_count_losses(team);
+        } else if (event == SW_PEER_FORGOTTEN) {
+            give_up(team);
+            sw_team_destroy(team);
+        }
     }
+    if (event == SW_PEER_FORGOTTEN)
+        sw_rank_lists_free(plugin, contact->peer);
     return status;
 }
 
@@ -192,8 +189,7 @@ static sw_status_t on_open(sw_host_t *host, void **state)
     plugin->host = host;
     sw_list_init(&plugin->teams);
     sw_list_init(&plugin->busy);
-    sw_list_init(&plugin->reads);
-    sw_status_t status = sw_deadlock_init(plugin);
+    sw_status_t status = sw_random(&plugin->token, sizeof plugin->token);
     if (status == SW_OK)
         *state = plugin;
     else
@@ -204,8 +200,16 @@ static sw_status_t on_open(sw_host_t *host, void **state)
 static void on_close(void *state)
 {
     sw_collectives_t *plugin = state;
-    sw_list_each (team, &plugin->teams, sw_team_state_t, node)
-        disband(team);
+    sw_list_each (team, &plugin->teams, sw_team_state_t, node) {
+        give_up(team);
+        sw_team_destroy(team);
+    }
+    sw_rank_lists_free(plugin, SW_PEER_NONE);
+    sw_map_free(&plugin->lists);
+    sw_map_free(&plugin->by_name);
+    sw_map_free(&plugin->generations);
+    sw_host_waker_close(plugin->waker);
+    free(plugin->scratch);
     free(plugin);
 }
 

@@ -1,165 +1,158 @@
-/* A collective's beginning and its end, in success or failure.
- *
- * A rank that fails says so to every other, and each answers in kind even if its program has not
- * posted the collective yet. So a rank that has shared its buffers always hears that they are free.
- */
+/* A collective from its post to its completion. */
 #include "plugins/collective/collective.h"
 
 #include <stdlib.h>
 
-static size_t op_bytes(const sw_team_state_t *team)
+enum {
+    MOST_IN_A_POST = 8192, /* bytes that a post may copy */
+    OPS_PER_TURN = 16
+};
+
+_Static_assert(sizeof(sw_operation_t) <= SW_SCRATCH_BYTES, "an operation lives in its command");
+
+sw_status_t sw_team_blame(const sw_team_state_t *team, sw_status_t status)
 {
-    return sizeof(sw_operation_t) + team->spec.ranks * sizeof(sw_member_t);
+    return sw_fail(status, "rank %u of the team: %s", team->rank, sw_error());
 }
 
-static sw_operation_t *op_at(sw_list_t *node)
+uint8_t *sw_team_scratch(sw_team_state_t *team, size_t bytes)
 {
-    return sw_container(node, sw_operation_t, node);
-}
-
-/* The first operation from `sequence` on, or the list itself. Searches from the nearer end. */
-static sw_list_t *seek(sw_list_t *ops, uint64_t sequence)
-{
-    if (sw_list_empty(ops) || op_at(ops->prev)->sequence < sequence)
-        return ops;
-    sw_list_t *node = ops->next;
-    if (sequence > op_at(ops->next)->sequence / 2 + op_at(ops->prev)->sequence / 2) {
-        node = ops->prev;
-        while (node->prev != ops && op_at(node->prev)->sequence >= sequence)
-            node = node->prev;
+    sw_collectives_t *plugin = team->plugin;
+    if (bytes > plugin->scratch_bytes) {
+        free(plugin->scratch);
+        plugin->scratch = malloc(bytes);
+        plugin->scratch_bytes = plugin->scratch ? bytes : 0;
     }
-    while (op_at(node)->sequence < sequence)
-        node = node->next;
-    return node;
+    return plugin->scratch;
 }
 
-sw_status_t sw_operation_get(sw_team_state_t *team, uint64_t sequence, sw_operation_t **out)
+SW_ALWAYS_INLINE void move_on(sw_team_state_t *team)
 {
-    sw_list_t *next = seek(&team->ops, sequence);
-    *out = next != &team->ops && op_at(next)->sequence == sequence ? op_at(next) : NULL;
-    if (*out || sequence < team->posted)
-        return SW_OK;
+    uint64_t before = team->finished;
+    team->finished = sw_list_empty(&team->ops) ? team->posted : sw_team_first(team)->sequence;
+    team->started = false;
+    team->compared = 0;
+    team->moved = true;
+    if (sw_likely(team->slots)) {
+        /* Pairs with sw_slots_await_finished(). */
+        atomic_store_explicit(&sw_team_shared(team, team->local)->finished, team->finished,
+                              memory_order_release);
+        team->changed = true;
+    }
+    if (sw_unlikely(team->failures.count > 0))
+        sw_team_forget_failures(team, before, team->finished);
+}
 
-    sw_operation_t *op = sw_host_alloc(team->plugin->host, op_bytes(team));
-    if (!op)
-        return sw_fail_memory();
-    memset(op, 0, op_bytes(team));
-    op->team = team;
-    op->sequence = sequence;
-    sw_list_init(&op->ready);
-    sw_list_append(next, &op->node);
-    *out = op;
+SW_ALWAYS_INLINE void retire(sw_operation_t *op)
+{
+    sw_team_state_t *team = op->team;
+    sw_list_unlink(&op->node);
+    if (sw_unlikely(op->blocks))
+        sw_host_free(sw_team_host(team), op->blocks, team->name.ranks * sizeof *op->blocks);
+    if (sw_likely(op->sequence == team->finished)) {
+        if (team->started && !op->small)
+            sw_runner_stop(team);
+        move_on(team);
+    }
+}
+
+void sw_operation_fail(sw_operation_t *op, sw_status_t status, const char *reason)
+{
+    sw_team_state_t *team = op->team;
+    /* The reason first, which may be forgotten as the team moves on. */
+    sw_failure_t failure;
+    sw_failure_keep(&failure, sw_fail(status, "the collective failed: %s", reason));
+    retire(op);
+    sw_streams_purge(team);
+    if (team->changed)
+        sw_slots_wake(team);
+    sw_host_complete(sw_operation_command(op), sw_failure_raise(&failure), NULL, NULL, 0);
+}
+
+SW_ALWAYS_INLINE sw_status_t start(sw_team_state_t *team, sw_operation_t *op)
+{
+    sw_status_t status;
+    if (sw_unlikely(!team->slots) && (status = sw_team_open_segment(team)) != SW_OK)
+        return status;
+    if (sw_unlikely(op->sequence >= team->all_finished + SW_SLOTS) &&
+        (status = sw_slots_await_finished(team, op->sequence + 1 - SW_SLOTS)) != SW_OK)
+        return status;
+
+    sw_shared_slot_t *slot = sw_team_slot(team, team->local);
+    status = op->small ? sw_small_begin(op, slot) : sw_runner_begin(op, slot);
+    if (sw_unlikely(status != SW_OK))
+        return sw_team_blame(team, status);
+    slot->signature = op->signature;
+    /* Pairs with sw_slots_compare(). */
+    atomic_store_explicit(&slot->turn, op->sequence + 1, memory_order_release);
+    team->started = team->changed = team->moved = true;
     return SW_OK;
 }
 
-void sw_operation_fail(sw_operation_t *op, sw_status_t status)
+void sw_team_fail_first(sw_team_state_t *team, sw_status_t status)
 {
-    /* A rank that has left in good order may have done so because another died. */
-    if (op->status != SW_OK && !(op->status == SW_ERR_CLOSED && status == SW_ERR_PEER_LOST))
+    sw_reach_t reach = team->lost ? SW_ALL_LATER : SW_ONLY_THIS;
+    team->lost = false;
+    sw_team_fail(team, team->finished, status, reach);
+}
+
+/* True if the operation has failed before it began. */
+SW_RARE bool is_refused(sw_operation_t *op, sw_status_t status)
+{
+    sw_team_state_t *team = op->team;
+    const sw_cause_t *cause = sw_team_cause(team, op->sequence);
+    if (!cause && status == SW_OK && !team->counted)
+        status = sw_team_count(team);
+    if (cause)
+        sw_operation_fail(op, cause->status, cause->reason);
+    else if (status != SW_OK)
+        sw_team_fail(team, op->sequence, sw_team_blame(team, status), SW_ONLY_THIS);
+    return cause || status != SW_OK;
+}
+
+SW_HOT void sw_operation_post(sw_team_state_t *team, sw_command_t *command)
+{
+    sw_operation_t *op = (sw_operation_t *)command->scratch;
+    op->sequence = team->posted++;
+    op->blocks = NULL;
+    op->beats = 0;
+    sw_list_append(&team->ops, &op->node);
+    sw_status_t status = sw_signature_take(op, command->op, command->args);
+    if (sw_unlikely(status != SW_OK || !team->counted || team->failures.count > 0 ||
+                    op->sequence >= team->broken_from) &&
+        is_refused(op, status))
         return;
-    op->status = status;
-    free(op->reason);
-    op->reason = strdup(sw_error());
-    sw_list_remove(&op->ready);
+
+    op->small = sw_small_suits(op);
+    if (op->sequence != team->finished || (op->small && op->send.length > MOST_IN_A_POST))
+        return;
+    status = start(team, op);
+    if (sw_likely(status == SW_OK))
+        sw_slots_wake(team);
+    else if (status != SW_PENDING)
+        sw_team_fail_first(team, status);
 }
 
-void sw_operation_fail_here(sw_operation_t *op, sw_status_t status)
+SW_HOT void sw_team_advance(sw_team_state_t *team)
 {
-    sw_operation_fail(op, sw_fail(status, "rank %u of the team: %s", op->team->rank, sw_error()));
-}
-
-void sw_operation_fail_there(sw_operation_t *op, sw_status_t status, const sw_frame_t *frame)
-{
-    int length = (int)sw_min(frame->data_length, SW_ERROR_MAX);
-    sw_operation_fail(
-        op, sw_fail(sw_foreign_failure(status), "%.*s", length, (const char *)frame->data));
-}
-
-static const char *reason_of(const sw_operation_t *op)
-{
-    return op->status == SW_OK ? "" : op->reason ? op->reason : sw_status_name(op->status);
-}
-
-void sw_operation_say_done(sw_operation_t *op)
-{
-    const sw_team_state_t *team = op->team;
-    sw_part_head_t head = {sw_operation_label(op), .status = op->status};
-    const char *reason = reason_of(op);
-    uint32_t kind = op->deadlocked ? SW_COLLECTIVE_DEADLOCK : SW_COLLECTIVE_DONE;
-    for (uint32_t step = 1; step < team->spec.ranks; step++)
-        sw_team_state_send(team, (team->rank + step) % team->spec.ranks, kind, &head, sizeof head,
-                           reason, strlen(reason));
-    op->said_done = true;
-    sw_list_remove(&op->ready);
-    sw_bulk_free(op);
-}
-
-static void mark_done(sw_operation_t *op, uint32_t rank)
-{
-    op->done += !op->members[rank].done;
-    op->members[rank].done = true;
-    sw_serve_forget(op, rank);
-}
-
-sw_status_t sw_operation_hear_done(sw_operation_t *op, uint32_t rank, sw_status_t status,
-                                   const sw_frame_t *frame)
-{
-    if (op->members[rank].done || (status == SW_OK && !op->shared))
-        return sw_collective_malformed();
-    mark_done(op, rank);
-    if (status != SW_OK)
-        sw_operation_fail_there(op, status, frame);
-    /* The rest of the circle is no circle any more, but would go on waiting. */
-    if (status != SW_OK && frame->kind == SW_COLLECTIVE_DEADLOCK)
-        sw_deadlock_break(op->team->plugin);
-    return SW_OK;
-}
-
-/* A rank that has gone matters only if something was still to come from it: it may well have
- * finished this collective and left. */
-void sw_operation_count_losses(sw_operation_t *op)
-{
-    const sw_team_state_t *team = op->team;
-    for (uint32_t rank = 0; rank < team->spec.ranks; rank++) {
-        sw_member_t *member = &op->members[rank];
-        if (rank == team->rank || (!op->shared && (member->announced || op->status != SW_OK)))
-            continue;
-        sw_status_t status = sw_team_state_absence(team, sw_announce_bearer(op, rank));
-        if (status == SW_OK)
-            continue;
-        if (!member->done || !op->said_done)
-            sw_operation_fail(op, status);
-        op->awaited -= member->awaited;
-        member->awaited = 0;
-        mark_done(op, rank);
+    for (int left = OPS_PER_TURN; left > 0 && !sw_list_empty(&team->ops); left--) {
+        sw_operation_t *op = sw_team_first(team);
+        sw_status_t status = team->started ? SW_OK : start(team, op);
+        if (sw_likely(status == SW_OK))
+            status = op->small ? sw_small_advance(op) : sw_runner_advance(op);
+        if (status == SW_PENDING)
+            break;
+        left = op->small ? left : 0;
+        if (sw_likely(status == SW_OK)) {
+            /* Pairs with sw_team_count_losses(). */
+            atomic_store_explicit(&sw_team_shared(team, team->local)->served, op->sequence + 1,
+                                  memory_order_release);
+            retire(op);
+            sw_host_complete(sw_operation_command(op), SW_OK, NULL, NULL, 0);
+        } else {
+            sw_team_fail_first(team, status);
+        }
     }
-}
-
-void sw_operation_settle(sw_operation_t *op)
-{
-    /* Not while data is on its way here: the sender's link may be reading its buffer. */
-    if (op->status != SW_OK && !op->said_done && op->awaited == 0)
-        sw_operation_say_done(op);
-    if (op->command && op->said_done && (!op->shared || op->done == op->team->spec.ranks - 1))
-        sw_operation_end(op);
-}
-
-void sw_operation_end(sw_operation_t *op)
-{
-    sw_host_t *host = sw_operation_host(op);
-    uint32_t ranks = op->team->spec.ranks;
-    if (op->status != SW_OK)
-        sw_fail(op->status, "the collective failed: %s", reason_of(op));
-    if (op->command)
-        sw_host_complete(op->command, op->status, NULL, NULL, 0);
-
-    for (uint32_t rank = 0; op->shared && rank < ranks; rank++)
-        sw_serve_forget(op, rank);
-    sw_bulk_free(op);
-    sw_list_remove(&op->node);
-    sw_list_remove(&op->ready);
-    sw_host_free(host, op->contributions, ranks * op->contribution_bytes);
-    sw_host_free(host, op->blocks, ranks * sizeof *op->blocks);
-    free(op->reason);
-    sw_host_free(host, op, op_bytes(op->team));
+    if (team->changed)
+        sw_slots_wake(team);
 }

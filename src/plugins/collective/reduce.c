@@ -1,11 +1,11 @@
 /* The arithmetic. A block of each source is folded into an accumulator that stays in registers, in
  * rank order. The loops have fixed lengths and no branches, so that the compiler vectorizes them,
  * once for each instruction set. */
-#include "plugins/collective/collective.h"
+#include "plugins/collective/reduce.h"
 
 #include <math.h>
 
-enum { BLOCK_BYTES = 256 }; /* of accumulator */
+enum { BLOCK_BYTES = 256, SHORT_BLOCK_BYTES = 64 }; /* of accumulator */
 
 /* A copy for every case is what makes it fast, but would take a sanitizer a minute to compile. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -14,14 +14,15 @@ enum { BLOCK_BYTES = 256 }; /* of accumulator */
 #define SPECIALIZED SW_ALWAYS_INLINE
 #endif
 
+enum { AHEAD = 1024 };
+
 #define SAME(value) (value)
 
 /* With two streams for each rank, most in other cores' caches, the CPU's own prefetcher lags. */
 SW_ALWAYS_INLINE void prefetch(const void *block, size_t bytes, bool to_write)
 {
-    enum { AHEAD = 1024, LINE = 64 };
 #pragma GCC unroll 4
-    for (size_t at = AHEAD; at < AHEAD + bytes; at += LINE) {
+    for (size_t at = AHEAD; at < AHEAD + bytes; at += SW_LINE) {
         if (to_write)
             __builtin_prefetch((const void *)((uintptr_t)block + at), 1);
         else
@@ -93,17 +94,19 @@ SW_ALWAYS_INLINE uint16_t narrow_half(float value)
     typedef stored __attribute__((may_alias, aligned(1))) name##_loose_t;                          \
                                                                                                    \
     SPECIALIZED void block_##name(const sw_operands_t *operands, sw_reduction_t reduction,         \
-                                  size_t at, size_t count)                                         \
+                                  size_t at, size_t count, bool far)                               \
     {                                                                                              \
         wide total[BLOCK_BYTES / sizeof(wide)];                                                    \
         stored result[BLOCK_BYTES / sizeof(wide)];                                                 \
         const name##_loose_t *source = (const name##_loose_t *)operands->sources[0] + at;          \
-        prefetch(source, sizeof result, false);                                                    \
+        if (far)                                                                                   \
+            prefetch(source, sizeof result, false);                                                \
         for (size_t i = 0; i < count; i++)                                                         \
             total[i] = widen(source[i]);                                                           \
         for (uint32_t next = 1; next < operands->source_count; next++) {                           \
             source = (const name##_loose_t *)operands->sources[next] + at;                         \
-            prefetch(source, sizeof result, false);                                                \
+            if (far)                                                                               \
+                prefetch(source, sizeof result, false);                                            \
             for (size_t i = 0; i < count; i++) {                                                   \
                 wide a = total[i];                                                                 \
                 wide b = widen(source[i]);                                                         \
@@ -118,7 +121,8 @@ SW_ALWAYS_INLINE uint16_t narrow_half(float value)
             result[i] = narrow(total[i]);                                                          \
         for (uint32_t next = 0; next < operands->target_count; next++) {                           \
             name##_loose_t *target = (name##_loose_t *)operands->targets[next] + at;               \
-            prefetch(target, sizeof result, true);                                                 \
+            if (far)                                                                               \
+                prefetch(target, sizeof result, true);                                             \
             for (size_t i = 0; i < count; i++)                                                     \
                 target[i] = result[i];                                                             \
         }                                                                                          \
@@ -130,9 +134,12 @@ SW_ALWAYS_INLINE uint16_t narrow_half(float value)
         size_t count = operands->length / sizeof(stored);                                          \
         size_t at = 0;                                                                             \
         for (; count - at >= block; at += block)                                                   \
-            block_##name(operands, reduction, at, block);                                          \
-        if (at < count)                                                                            \
-            block_##name(operands, reduction, at, count - at);                                     \
+            block_##name(operands, reduction, at, block, (count - at) * sizeof(stored) > AHEAD);   \
+        for (; count - at >= SHORT_BLOCK_BYTES / sizeof(wide);                                     \
+             at += SHORT_BLOCK_BYTES / sizeof(wide))                                               \
+            block_##name(operands, reduction, at, SHORT_BLOCK_BYTES / sizeof(wide), false);        \
+        for (; at < count; at++)                                                                   \
+            block_##name(operands, reduction, at, 1, false);                                       \
     }
 
 DEFINE_FOLD(int32, int32_t, int32_t, SAME, SAME)
@@ -200,12 +207,48 @@ static __attribute__((target("avx2"))) void fold_avx2(sw_type_t type, sw_reducti
 }
 #endif
 
+/* In blocks of a fixed length, for the compiler's sake. */
+#define CONVERT(from_t, to_t, convert)                                                             \
+    for (size_t at = 0; at < count; at += BLOCK_BYTES) {                                           \
+        size_t some = sw_min(BLOCK_BYTES, count - at);                                             \
+        from_t before[BLOCK_BYTES] = {0};                                                          \
+        to_t after[BLOCK_BYTES];                                                                   \
+        memcpy(before, from + at * sizeof *before, some * sizeof *before);                         \
+        for (size_t i = 0; i < BLOCK_BYTES; i++)                                                   \
+            after[i] = convert(before[i]);                                                         \
+        memcpy(to + at * sizeof *after, after, some * sizeof *after);                              \
+    }
+
+void sw_widen(sw_type_t type, const uint8_t *from, uint8_t *to, size_t count)
+{
+    if (type == SW_HALF) {
+        CONVERT(uint16_t, float, widen_half)
+    } else {
+        CONVERT(uint16_t, float, widen_bfloat16)
+    }
+}
+
+void sw_narrow(sw_type_t type, const uint8_t *from, uint8_t *to, size_t count)
+{
+    if (type == SW_HALF) {
+        CONVERT(float, uint16_t, narrow_half)
+    } else {
+        CONVERT(float, uint16_t, narrow_bfloat16)
+    }
+}
+
 void sw_reduce_operands(sw_type_t type, sw_reduction_t reduction, const sw_operands_t *operands)
 {
     if (operands->source_count == 1) {
         for (uint32_t i = 0; i < operands->target_count; i++)
             if (operands->targets[i] != operands->sources[0])
                 memcpy(operands->targets[i], operands->sources[0], operands->length);
+        return;
+    }
+    if (type == SW_COMPLEX_FLOAT || type == SW_COMPLEX_DOUBLE)
+        type = type == SW_COMPLEX_FLOAT ? SW_FLOAT : SW_DOUBLE;
+    if (type > SW_BFLOAT16 || reduction > SW_MAX) {
+        sw_reduce_plainly(type, reduction, operands);
         return;
     }
 #ifdef __x86_64__

@@ -1,239 +1,178 @@
 /* What a program asked for: checking it, and putting it into words. */
 #include "plugins/collective/collective.h"
 
+#include "plugins/collective/reduce.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-#define MAX_BUFFER (1ull << 48)
+enum { NONE, ONE, EACH };
 
-/* A contribution rides in the announcement if it is tiny, or all its copies together are small. */
-enum { TINY = 256, SMALL_IN_ALL = SW_MIN_FRAME_DATA };
+const sw_kind_t sw_kinds[] = {
+    [SW_BARRIER] = {"barrier", SW_BARRIER, NONE, .recv = NONE},
+    [SW_BROADCAST] = {"broadcast", SW_BROADCAST, NONE, ONE, .rooted = true},
+    [SW_REDUCE] = {"reduce", SW_REDUCE, ONE, ONE, .reduces = true, .rooted = true},
+    [SW_ALLREDUCE] = {"allreduce", SW_ALLREDUCE, ONE, ONE, .reduces = true},
+    [SW_REDUCE_SCATTER] = {"reduce-scatter", SW_REDUCE_SCATTER, EACH, ONE, .reduces = true},
+    [SW_ALLGATHER] = {"allgather", SW_ALLGATHER, ONE, .recv = EACH},
+    [SW_ALLTOALL] = {"alltoall", SW_ALLTOALL, EACH, .recv = EACH},
+    [SW_ALLTOALLV] = {"alltoallv", SW_ALLTOALL, .uneven = true, .paired = true},
+    [SW_SCAN] = {"scan", SW_SCAN, ONE, ONE, .reduces = true},
+    [SW_EXSCAN] = {"exclusive scan", SW_EXSCAN, ONE, ONE, .reduces = true},
+    [SW_GATHER] = {"gather", SW_GATHER, ONE, EACH, .rooted = true},
+    [SW_SCATTER] = {"scatter", SW_SCATTER, EACH, ONE, .rooted = true},
+    [SW_GATHERV] = {"gatherv", SW_GATHER, .rooted = true, .uneven = true, .paired = true},
+    [SW_SCATTERV] = {"scatterv", SW_SCATTER, .rooted = true, .uneven = true, .paired = true},
+    [SW_ALLGATHERV] = {"allgatherv", SW_ALLGATHER, .uneven = true},
+    [SW_REDUCE_SCATTERV] = {"uneven reduce-scatter", SW_REDUCE_SCATTER, .reduces = true,
+                            .uneven = true}};
 
-static const struct {
-    const char *name;
-    unsigned bytes;
-} types[] = {{"byte", 1},  {"int32", 4},  {"uint32", 4}, {"int64", 8},   {"uint64", 8},
-             {"float", 4}, {"double", 8}, {"half", 2},   {"bfloat16", 2}};
+static const char *const reductions[] = {"sum",         "product",     "min",         "max",
+                                         "logical and", "logical or",  "logical xor", "bitwise and",
+                                         "bitwise or",  "bitwise xor", "average",     "minloc",
+                                         "maxloc"};
 
-static const char *const reductions[] = {"sum", "product", "min", "max"};
-
-enum { NONE, ONE, EACH }; /* blocks in a buffer */
-
-static const struct {
-    const char *name;
-    uint8_t send, recv;
-    bool reduces, rooted;
-} kinds[] = {[SW_BARRIER] = {"barrier", NONE, NONE, false, false},
-             [SW_BROADCAST] = {"broadcast", NONE, ONE, false, true},
-             [SW_REDUCE] = {"reduce", ONE, ONE, true, true},
-             [SW_ALLREDUCE] = {"allreduce", ONE, ONE, true, false},
-             [SW_REDUCE_SCATTER] = {"reduce-scatter", EACH, ONE, true, false},
-             [SW_ALLGATHER] = {"allgather", ONE, EACH, false, false},
-             [SW_ALLTOALL] = {"alltoall", EACH, EACH, false, false},
-             [SW_ALLTOALLV] = {"alltoallv", NONE, NONE, false, false}};
-
-static sw_status_t check(uint32_t kind, uint32_t type, uint32_t reduction, uint32_t root,
-                         uint64_t count, uint32_t ranks)
+bool sw_signature_valid(const sw_signature_t *signature)
 {
-    if (kind >= sw_count(kinds))
-        return sw_fail(SW_ERR_INVALID, "there is no collective number %u", kind);
-    if (type >= sw_count(types))
-        return sw_fail(SW_ERR_INVALID, "there is no type number %u", type);
-    if (reduction >= sw_count(reductions))
-        return sw_fail(SW_ERR_INVALID, "there is no reduction number %u", reduction);
-    if (kinds[kind].reduces && type == SW_BYTE)
-        return sw_fail(SW_ERR_INVALID, "bytes cannot be reduced");
-    if (root >= ranks)
-        return sw_fail(SW_ERR_INVALID, "root %u is not among the team's %u ranks", root, ranks);
-    uint64_t bytes;
-    if (__builtin_mul_overflow(count, (uint64_t)types[type].bytes * ranks, &bytes) ||
-        bytes > MAX_BUFFER)
-        return sw_fail(SW_ERR_LIMIT, "a count of %" PRIu64 " on %u ranks exceeds 2^48 bytes", count,
-                       ranks);
-    return SW_OK;
-}
-
-bool sw_signature_valid(const sw_signature_t *signature, uint32_t ranks)
-{
-    return !check(signature->kind, signature->type, signature->reduction, signature->root,
-                  signature->count, ranks);
-}
-
-uint64_t sw_signature_bytes(const sw_signature_t *signature)
-{
-    return signature->count * types[signature->type].bytes;
-}
-
-bool sw_signature_small(const sw_signature_t *signature, uint32_t ranks)
-{
-    uint64_t bytes = sw_signature_bytes(signature);
-    return signature->kind != SW_ALLTOALLV &&
-           (bytes <= TINY || bytes * sw_max(ranks - 1, 1) <= SMALL_IN_ALL);
-}
-
-bool sw_signature_reduce(const sw_signature_t *signature)
-{
-    return kinds[signature->kind].reduces;
+    return signature->kind < sw_count(sw_kinds) && signature->type < SW_TALLY &&
+           signature->reduction < sw_count(reductions);
 }
 
 typedef struct {
-    char text[128];
+    char text[192];
 } words_t;
 
 static words_t describe(const sw_signature_t *signature)
 {
-    words_t words;
-    char *end = stpcpy(words.text, kinds[signature->kind].name);
-    if (signature->kind == SW_ALLTOALLV)
-        end += sprintf(end, " of %s", types[signature->type].name);
+    words_t words = {"something unknown"};
+    if (!sw_signature_valid(signature))
+        return words;
+    const sw_kind_t *kind = &sw_kinds[signature->kind];
+    const char *type = sw_types[signature->type].name;
+    char *end = stpcpy(words.text, kind->name);
+    if (kind->paired)
+        end += sprintf(end, " of %s", type);
+    else if (kind->uneven)
+        end +=
+            sprintf(end, " of %s with counts that hash to %08x", type, (unsigned)signature->count);
     else if (signature->kind != SW_BARRIER)
-        end += sprintf(end, " of %" PRIu64 " %s", signature->count, types[signature->type].name);
-    if (kinds[signature->kind].reduces)
+        end += sprintf(end, " of %" PRIu64 " %s", signature->count, type);
+    if (kind->reduces)
         end += sprintf(end, " by %s", reductions[signature->reduction]);
-    if (kinds[signature->kind].rooted)
-        sprintf(end, " with root %u", signature->root);
+    if (kind->rooted)
+        end += sprintf(end, " with root %u", signature->root);
+    if (signature->flags)
+        sprintf(end, " with flags 0x%x00", signature->flags);
     return words;
 }
 
 sw_status_t sw_signature_conflict(const sw_signature_t *a, uint32_t rank_a, const sw_signature_t *b,
                                   uint32_t rank_b)
 {
+    bool ascending = rank_a < rank_b;
     return sw_fail(SW_ERR_INVALID, "the ranks disagree: rank %u posted %s, and rank %u posted %s",
-                   rank_a, describe(a).text, rank_b, describe(b).text);
+                   ascending ? rank_a : rank_b, describe(ascending ? a : b).text,
+                   ascending ? rank_b : rank_a, describe(ascending ? b : a).text);
 }
 
-/* Turns a block from elements into bytes, and stretches the buffer over it. */
-static bool take_block(uint64_t *offset, uint64_t *count, unsigned width, sw_buffer_t *buffer)
+SW_ALWAYS_INLINE sw_status_t check_reduction(uint32_t kind, uint32_t type, uint32_t reduction)
 {
-    if (*count == 0)
-        *offset = 0;
-    if (!sw_within(*offset, *count, MAX_BUFFER / width))
-        return false;
-    *offset *= width;
-    *count *= width;
-    buffer->length = sw_max(buffer->length, *offset + *count);
-    return true;
-}
-
-static bool overlap(sw_buffer_t a, sw_buffer_t b)
-{
-    return a.length > 0 && b.length > 0 && a.address < b.address + b.length &&
-           b.address < a.address + a.length;
-}
-
-static sw_buffer_t sent_to(const sw_operation_t *op, uint32_t rank)
-{
-    const sw_blocks_t *blocks = &op->blocks[rank];
-    return (sw_buffer_t){op->send.address + blocks->send_offset, blocks->send_count};
-}
-
-static sw_buffer_t received_from(const sw_operation_t *op, uint32_t rank)
-{
-    const sw_blocks_t *blocks = &op->blocks[rank];
-    return (sw_buffer_t){op->recv.address + blocks->recv_offset, blocks->recv_count};
-}
-
-/* Blocks move in no fixed order, so one that is written may share no byte with another rank's. */
-static sw_status_t check_apart(const sw_operation_t *op)
-{
-    uint32_t ranks = op->team->spec.ranks;
-    bool sends_apart = true;
-    bool ascending = true;
-    uint64_t end = 0;
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        sw_buffer_t in = received_from(op, rank);
-        sends_apart &= sw_operation_in_place(op, rank) || !overlap(sent_to(op, rank), op->recv);
-        ascending &= in.length == 0 || in.address >= end;
-        end = in.length > 0 ? in.address + in.length : end;
+    if (sw_unlikely(!(sw_types[type].reductions >> reduction & 1))) {
+        if (type == SW_BYTE)
+            return sw_fail(SW_ERR_INVALID, "bytes cannot be reduced by %s", reductions[reduction]);
+        return sw_fail(SW_ERR_INVALID, "%s cannot be reduced by %s", sw_types[type].name,
+                       reductions[reduction]);
     }
-    if (sends_apart && ascending)
-        return SW_OK; /* the usual layouts need no look at each pair */
-
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        sw_buffer_t in = received_from(op, rank);
-        for (uint32_t other = 0; other < ranks && in.length > 0; other++) {
-            bool sent = overlap(in, sent_to(op, other));
-            if (other != rank && (sent || overlap(in, received_from(op, other))))
-                return sw_fail(SW_ERR_INVALID, "the block from rank %u overlaps the one %s rank %u",
-                               rank, sent ? "for" : "from", other);
-        }
-    }
+    if (sw_unlikely(reduction == SW_AVERAGE && sw_kind_scans(kind)))
+        return sw_fail(SW_ERR_INVALID, "a scan takes no average");
     return SW_OK;
 }
 
-static sw_status_t take_blocks(sw_operation_t *op, const sw_collective_args_t *args, uint32_t kind)
+SW_ALWAYS_INLINE sw_status_t check(uint32_t number, const sw_collective_args_t *args,
+                                   uint32_t ranks)
 {
-    uint32_t ranks = op->team->spec.ranks;
-    sw_piece_t table = {(uintptr_t)args->blocks, ranks * sizeof *op->blocks, 0};
-    op->blocks = sw_host_alloc(sw_operation_host(op), table.length);
-    if (!op->blocks)
-        return sw_fail_memory();
-    if (kind == SW_ALLTOALLV) {
-        sw_status_t status = args->blocks ? sw_host_read(sw_operation_host(op), &table, op->blocks)
-                                          : sw_fail(SW_ERR_INVALID, "`blocks` is null");
-        if (status != SW_OK)
-            return status;
-    }
+    uint32_t type = args->type;
+    uint32_t reduction = args->reduction;
+    if (sw_unlikely(number >= sw_count(sw_kinds)))
+        return sw_fail(SW_ERR_INVALID, "there is no collective number %u", number);
+    if (sw_unlikely(type >= SW_TALLY))
+        return sw_fail(SW_ERR_INVALID, "there is no type number %u", type);
+    if (sw_unlikely(reduction >= sw_count(reductions)))
+        return sw_fail(SW_ERR_INVALID, "there is no reduction number %u", reduction);
+    if (sw_unlikely(args->reserved & ~(uint32_t)(SW_FIXED_ORDER | SW_NO_AGREEMENT)))
+        return sw_fail(SW_ERR_INVALID, "0x%x is not a set of flags for a collective",
+                       args->reserved);
+    if (sw_unlikely(args->root >= ranks))
+        return sw_fail(SW_ERR_INVALID, "root %u is not among the team's %u ranks", args->root,
+                       ranks);
+    uint64_t bytes;
+    if (sw_unlikely(
+            __builtin_mul_overflow(args->count, (uint64_t)sw_type_bytes(type) * ranks, &bytes) ||
+            bytes > SW_MAX_BUFFER))
+        return sw_fail(SW_ERR_LIMIT, "a count of %" PRIu64 " on %u ranks exceeds 2^48 bytes",
+                       args->count, ranks);
 
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        sw_blocks_t *blocks = &op->blocks[rank];
-        if (kind == SW_ALLTOALL)
-            *blocks =
-                (sw_blocks_t){rank * args->count, args->count, rank * args->count, args->count};
-        unsigned width = types[args->type].bytes;
-        if (!take_block(&blocks->send_offset, &blocks->send_count, width, &op->send) ||
-            !take_block(&blocks->recv_offset, &blocks->recv_count, width, &op->recv))
-            return sw_fail(SW_ERR_LIMIT, "a block for rank %u ends past 2^48 bytes", rank);
-        if (overlap(sent_to(op, rank), received_from(op, rank)) && !sw_operation_in_place(op, rank))
-            return sw_fail(SW_ERR_INVALID, "the two blocks for rank %u overlap in part", rank);
-    }
-    return SW_OK;
+    const sw_kind_t *kind = &sw_kinds[number];
+    bool counted = number != SW_BARRIER && (!kind->uneven || kind->rooted);
+    if (sw_unlikely((args->count && !counted) || (type && number == SW_BARRIER) ||
+                    (reduction && !kind->reduces) || (args->root && !kind->rooted)))
+        return sw_fail(SW_ERR_INVALID, "an argument that %s lacks is not zero", kind->name);
+    return kind->reduces ? check_reduction(number, type, reduction) : SW_OK;
 }
 
-static sw_status_t take_buffers(sw_operation_t *op, const sw_collective_args_t *args,
-                                const sw_signature_t *signature)
+SW_ALWAYS_INLINE sw_status_t take_buffers(sw_operation_t *op)
 {
+    uint32_t number = op->signature.kind;
+    const sw_kind_t *kind = &sw_kinds[number];
     uint32_t own = op->team->rank;
-    uint64_t bytes = sw_signature_bytes(signature);
-    const uint64_t lengths[] = {[NONE] = 0, [ONE] = bytes, [EACH] = bytes * op->team->spec.ranks};
-    op->send = (sw_buffer_t){(uintptr_t)args->send, lengths[kinds[signature->kind].send]};
-    op->recv = (sw_buffer_t){(uintptr_t)args->recv, lengths[kinds[signature->kind].recv]};
-    if (signature->kind == SW_BROADCAST && own == signature->root)
-        op->send = op->recv;
-    if (signature->kind == (own == signature->root ? SW_BROADCAST : SW_REDUCE))
+    const uint64_t lengths[] = {
+        [NONE] = 0, [ONE] = op->bytes, [EACH] = op->bytes * op->team->name.ranks};
+    op->send.length = lengths[kind->send];
+    op->recv.length = lengths[kind->recv];
+    if (kind->rooted) {
+        bool root = own == op->signature.root;
+        if (number == SW_BROADCAST && root)
+            op->send = op->recv;
+        if (number == SW_SCATTER)
+            op->send.length = root ? op->send.length : 0;
+        else if (root == (number == SW_BROADCAST))
+            op->recv.length = 0;
+    } else if (number == SW_EXSCAN && own == 0) {
         op->recv.length = 0;
-    if (signature->kind >= SW_ALLTOALL) {
-        sw_status_t status = take_blocks(op, args, signature->kind);
-        if (status != SW_OK)
-            return status;
     }
 
-    if (op->send.length > 0 && op->send.address == 0)
-        return sw_fail(SW_ERR_INVALID, "the buffer to send from is null");
-    if (op->recv.length > 0 && op->recv.address == 0)
-        return sw_fail(SW_ERR_INVALID, "the buffer to receive into is null");
-    bool in_place = op->send.address + (signature->kind == SW_REDUCE_SCATTER ? own * bytes : 0) ==
-                    op->recv.address + (signature->kind == SW_ALLGATHER ? own * bytes : 0);
-    if (signature->kind == SW_ALLTOALLV)
-        return check_apart(op);
-    if (!in_place && overlap(op->send, op->recv))
+    if (sw_likely(!sw_buffers_overlap(op->send, op->recv)))
+        return SW_OK;
+    uint64_t block = kind->send == kind->recv ? 0 : own * op->bytes;
+    if (op->send.address + (kind->send == EACH ? block : 0) !=
+        op->recv.address + (kind->recv == EACH ? block : 0))
         return sw_fail(SW_ERR_INVALID, "the buffers overlap, but not as an in-place %s has them",
-                       kinds[signature->kind].name);
+                       kind->name);
     return SW_OK;
 }
 
-sw_status_t sw_signature_take(sw_operation_t *op, uint32_t kind, const sw_collective_args_t *args,
-                              sw_signature_t *signature)
+SW_HOT sw_status_t sw_signature_take(sw_operation_t *op, uint32_t kind,
+                                     const sw_collective_args_t *args)
 {
-    sw_status_t status =
-        check(kind, args->type, args->reduction, args->root, args->count, op->team->spec.ranks);
-    if (status != SW_OK)
+    sw_status_t status = check(kind, args, op->team->name.ranks);
+    if (sw_unlikely(status != SW_OK))
         return status;
-    bool counted = kind != SW_BARRIER && kind != SW_ALLTOALLV;
-    if (args->reserved || (args->count && !counted) || (args->type && kind == SW_BARRIER) ||
-        (args->reduction && !kinds[kind].reduces) || (args->root && !kinds[kind].rooted))
-        return sw_fail(SW_ERR_INVALID, "an argument that %s lacks is not zero", kinds[kind].name);
-    *signature = (sw_signature_t){
-        args->count, args->root, (uint8_t)kind, (uint8_t)args->type, (uint8_t)args->reduction, 0};
-    return take_buffers(op, args, signature);
+    /* As one word, since it is soon read as one. */
+    sw_signature_t signature = {args->count,
+                                args->root,
+                                (uint8_t)kind,
+                                (uint8_t)args->type,
+                                (uint8_t)args->reduction,
+                                (uint8_t)(args->reserved >> 8)};
+    memcpy(&op->signature, &signature, sizeof signature);
+    op->bytes = args->count * sw_type_bytes(args->type);
+    op->send = (sw_buffer_t){(uintptr_t)args->send, 0};
+    op->recv = (sw_buffer_t){(uintptr_t)args->recv, 0};
+    op->tally = (sw_tally_t){0};
+    status = sw_unlikely(sw_kinds[kind].uneven) ? sw_blocks_take(op, args) : take_buffers(op);
+    if (sw_unlikely(op->send.length > 0 && op->send.address == 0))
+        return sw_fail(SW_ERR_INVALID, "the buffer to send from is null");
+    if (sw_unlikely(op->recv.length > 0 && op->recv.address == 0))
+        return sw_fail(SW_ERR_INVALID, "the buffer to receive into is null");
+    return status;
 }

@@ -1,0 +1,177 @@
+/* Schedules: what each rank does in a collective, as arithmetic alone.
+ *
+ * A collective is cut into rounds, each of which takes one piece of every block through the same
+ * stages. The ranks of a host share an arena, in which a round has a window of its own until all of
+ * them have finished it; `depth` rounds are under way at once. A rank takes each stage's rounds in
+ * order, and each round's stages.
+ *
+ * A stage is a function that names its actions by the sw_step_ calls below. run.c carries those
+ * out, and so does the tests' simulator. */
+#ifndef SW_PLUGINS_COLLECTIVE_SCHEDULE_H
+#define SW_PLUGINS_COLLECTIVE_SCHEDULE_H
+
+#include "base/util.h"
+#include "plugins/collective/topology.h"
+
+#include <sidewire/collective.h>
+
+enum {
+    SW_MAX_STAGES = 36, /* two steps for each doubling of the hosts, and a few within one */
+    SW_LINE = 64
+};
+
+#define SW_ALL_LOCALS UINT32_MAX
+#define SW_ALL_HOSTS UINT32_MAX
+
+typedef enum {
+    SW_IN_NOTHING,
+    SW_IN_SEND,
+    SW_IN_RECV,
+    SW_IN_ARENA,
+    SW_IN_PEER_SEND, /* these two are only read */
+    SW_IN_PEER_RECV
+} sw_place_kind_t;
+
+typedef struct {
+    uint32_t in; /* a sw_place_kind_t */
+    uint32_t rank;
+    uint64_t offset;
+} sw_place_t;
+
+typedef struct sw_step sw_step_t;
+
+/* How relay.c takes a round from the ranks, between the hosts, and back. */
+typedef struct {
+    enum { SW_ROOT_WRITES, SW_ALL_WRITE, SW_HOST_CHAIN, SW_TEAM_CHAIN } input;
+    enum { SW_BY_RANK, SW_BY_HOST, SW_BY_SHARE } parts; /* what a window is made of */
+    uint32_t halvings, doublings;                       /* steps between hosts, in that order */
+    bool tree, pipeline; /* instead of those: from `source` to the other hosts */
+    uint32_t source;     /* a rank */
+    uint32_t sink;       /* the only host that needs the result, or SW_ALL_HOSTS */
+} sw_relay_t;
+
+typedef struct {
+    /* The same on every rank. */
+    const sw_topology_t *topology;
+    sw_collective_t kind; /* an even form */
+    uint32_t root;
+    uint32_t unit;  /* bytes of an element */
+    uint64_t bytes; /* of the largest block */
+    bool ordered;   /* the ranks must be combined in their order */
+    bool one_fold;  /* and all at once, if they are on one host */
+    bool skewed;    /* most blocks may be far smaller than the largest */
+    bool mapped;    /* all ranks can read each other's buffers */
+    bool coarse;    /* some rank pays a system call for each piece */
+
+    uint32_t rank;
+    const sw_blocks_t *blocks; /* of an uneven form: one for each rank, in bytes */
+    sw_place_t *sources;       /* room for one for each rank */
+
+    /* From sw_plan_choose(). */
+    bool (*stage)(sw_step_t *step); /* false as soon as an action is */
+    uint32_t host, local, locals;
+    uint32_t stages, depth;
+    uint64_t rounds, piece;
+    uint64_t pitch, window; /* bytes of arena for a piece, and for a round */
+    sw_relay_t relay;
+} sw_plan_t;
+
+/* One stage of one round. */
+struct sw_step {
+    const sw_plan_t *plan;
+    uint32_t stage;
+    uint64_t round;
+    uint64_t at, length; /* the round's piece of the largest block */
+    uint64_t window;
+};
+
+/* schedule.c */
+uint64_t sw_arena_bytes(const sw_topology_t *topology);
+void sw_plan_choose(sw_plan_t *plan);
+bool sw_plan_step(const sw_plan_t *plan, uint32_t stage, uint64_t round, sw_step_t *step);
+/* The round's piece of the block that goes to a rank, and of the one that comes from it. */
+sw_extent_t sw_piece_to(const sw_step_t *step, uint32_t rank);
+sw_extent_t sw_piece_from(const sw_step_t *step, uint32_t rank);
+
+/* The stage functions, in within_host.c, exchange.c and relay.c. */
+bool sw_stage_shares(sw_step_t *step);
+bool sw_stage_mapped(sw_step_t *step);
+bool sw_stage_exchange(sw_step_t *step);
+bool sw_stage_host_exchange(sw_step_t *step);
+bool sw_stage_relay(sw_step_t *step);
+
+/* ---- Actions. False means "not yet": the stage is then called again, and what it did before is
+ * passed over. One of no bytes does nothing. -------------------------------------------------- */
+
+/* Whether a rank of this host, or all of them, have finished a stage of `rounds` rounds. */
+bool sw_step_reached(sw_step_t *step, uint32_t local, uint32_t stage, uint64_t rounds);
+
+/* Combines the sources in their order, or copies a lone one. `also` may be SW_IN_NOTHING. */
+bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw_place_t to,
+                  sw_place_t also, uint64_t length);
+
+/* Between hosts. What one stage sends to a rank is a stream, which that rank takes by the stage's
+ * number. With `fold`, it is combined with what is in its place. */
+bool sw_step_send(sw_step_t *step, uint32_t rank, sw_place_t from, uint64_t length);
+bool sw_step_receive(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t to, uint64_t length,
+                     bool fold);
+
+/* ---- Shorthand ------------------------------------------------------------------------------ */
+
+#define SW_NOWHERE ((sw_place_t){SW_IN_NOTHING, 0, 0})
+
+static inline sw_place_t sw_in_send(uint64_t offset)
+{
+    return (sw_place_t){SW_IN_SEND, 0, offset};
+}
+
+static inline sw_place_t sw_in_recv(uint64_t offset)
+{
+    return (sw_place_t){SW_IN_RECV, 0, offset};
+}
+
+static inline sw_place_t sw_in_window(const sw_step_t *step, uint64_t offset)
+{
+    return (sw_place_t){SW_IN_ARENA, 0, step->window + offset};
+}
+
+static inline bool sw_step_await(sw_step_t *step, uint32_t local, uint32_t stage)
+{
+    return sw_step_reached(step, local, stage, step->round + 1);
+}
+
+static inline bool sw_step_copy(sw_step_t *step, sw_place_t from, sw_place_t to, uint64_t length)
+{
+    return length == 0 || sw_step_fold(step, &from, 1, to, SW_NOWHERE, length);
+}
+
+/* For a sum that is less than twice the limit. */
+static inline uint32_t sw_wrap(uint32_t sum, uint32_t limit)
+{
+    return sum >= limit ? sum - limit : sum;
+}
+
+static inline bool sw_kind_scans(uint32_t kind)
+{
+    return kind == SW_SCAN || kind == SW_EXSCAN;
+}
+
+/* Whether a kind's result is one vector, made of all the ranks' vectors. */
+static inline bool sw_kind_combines(uint32_t kind)
+{
+    return kind == SW_REDUCE || kind == SW_ALLREDUCE || sw_kind_scans(kind);
+}
+
+/* Whether its `send` has a block for each rank. */
+static inline bool sw_kind_deals(uint32_t kind)
+{
+    return kind == SW_ALLTOALL || kind == SW_REDUCE_SCATTER || kind == SW_SCATTER;
+}
+
+/* Whether its `recv` has. */
+static inline bool sw_kind_collects(uint32_t kind)
+{
+    return kind == SW_ALLTOALL || kind == SW_ALLGATHER || kind == SW_GATHER;
+}
+
+#endif

@@ -1,0 +1,232 @@
+/* Data between hosts. Each stage has a stream of its own to each rank, so that one which is ahead
+ * never holds up another. What comes before its turn waits here, as far as credit lets it. */
+#include "plugins/collective/collective.h"
+
+#include <stdlib.h>
+
+enum {
+    CREDIT = 2 << 20, /* for each stream */
+    CREDIT_STEP = CREDIT / 4,
+    FRAME_COST = 256,
+    LONGEST_FRAME = 256 << 10
+};
+
+typedef struct {
+    sw_list_t node;
+    uint64_t sequence;
+    sw_signature_t signature;
+    uint32_t stage;
+    uint32_t length, taken;
+    bool borrowed; /* it is still the frame itself */
+    const uint8_t *data;
+} arrival_t;
+
+/* All the streams to and from one rank. */
+typedef struct {
+    sw_list_t unsent;
+    sw_list_t arrivals;
+    sw_contact_t *contact;
+    uint32_t owed[SW_STREAMS];  /* by that rank */
+    uint32_t taken[SW_STREAMS]; /* since it was last given credit */
+} streams_t;
+
+static streams_t *streams_of(sw_team_state_t *team, sw_contact_t *contact)
+{
+    streams_t *streams = sw_map_get(&team->streams, contact->peer);
+    if (streams)
+        return streams;
+    streams = calloc(1, sizeof *streams);
+    if (!streams || sw_map_put(&team->streams, contact->peer, streams) != SW_OK) {
+        free(streams);
+        return NULL;
+    }
+    streams->contact = contact;
+    sw_list_init(&streams->unsent);
+    sw_list_init(&streams->arrivals);
+    return streams;
+}
+
+static sw_status_t find(sw_team_state_t *team, uint32_t rank, streams_t **streams)
+{
+    *streams = sw_map_get(&team->streams, team->peers[rank]);
+    sw_contact_t *contact;
+    if (!*streams && sw_host_contact(sw_team_host(team), team->peers[rank], &contact) == SW_OK)
+        *streams = streams_of(team, contact);
+    return *streams ? SW_OK : sw_team_blame(team, sw_fail_memory());
+}
+
+static sw_status_t wait_for(sw_team_state_t *team, uint32_t rank, const streams_t *streams)
+{
+    sw_contact_t *contact = streams->contact;
+    team->blocker = rank;
+    if (contact->status == SW_OK)
+        return SW_PENDING;
+    team->lost = true;
+    if (sw_host_leaving(contact))
+        return sw_team_blame(team, sw_fail(SW_ERR_CLOSED, "it left the domain"));
+    return sw_fail(contact->status, "%s", contact->reason);
+}
+
+/* ---- Sending -------------------------------------------------------------------------------- */
+
+sw_status_t sw_stream_reserve(sw_operation_t *op, uint32_t rank, uint32_t stage, uint64_t *length,
+                              uint8_t **room)
+{
+    sw_team_state_t *team = op->team;
+    streams_t *streams;
+    sw_status_t status = find(team, rank, &streams);
+    if (status != SW_OK)
+        return status;
+    sw_contact_t *contact = streams->contact;
+    sw_head_t head = sw_team_head(team, op->sequence);
+    head.signature = op->signature;
+    head.stage = stage;
+    *length = sw_min(*length, sw_min(contact->max_data, LONGEST_FRAME) & -(uint64_t)SW_LINE);
+    *room = streams->owed[stage] < CREDIT && contact->status == SW_OK
+                ? sw_host_reserve(contact, SW_COLLECTIVE_DATA, sizeof head, *length, false)
+                : NULL;
+    if (!*room)
+        return wait_for(team, rank, streams);
+    memcpy(*room, &head, sizeof head);
+    *room += sizeof head;
+    return SW_OK;
+}
+
+void sw_stream_commit(sw_team_state_t *team, uint32_t rank, uint32_t stage, uint64_t length)
+{
+    streams_t *streams = sw_map_get(&team->streams, team->peers[rank]);
+    sw_host_commit(streams->contact);
+    streams->owed[stage] += (uint32_t)length + FRAME_COST;
+    sw_list_enlist(&team->unsent, &streams->unsent);
+}
+
+bool sw_streams_have_left(sw_team_state_t *team)
+{
+    sw_list_each (streams, &team->unsent, streams_t, unsent)
+        if (sw_host_drained(streams->contact))
+            sw_list_remove(&streams->unsent);
+    return sw_list_empty(&team->unsent);
+}
+
+sw_status_t sw_stream_hear_credit(sw_team_state_t *team, sw_peer_t peer, const sw_head_t *head)
+{
+    streams_t *streams = sw_map_get(&team->streams, peer);
+    if (!streams || head->stage >= SW_STREAMS || head->value > streams->owed[head->stage])
+        return sw_collective_malformed();
+    streams->owed[head->stage] -= (uint32_t)head->value;
+    return SW_OK;
+}
+
+/* ---- Receiving ------------------------------------------------------------------------------ */
+
+static void release(sw_team_state_t *team, arrival_t *arrival)
+{
+    sw_list_remove(&arrival->node);
+    if (!arrival->borrowed)
+        sw_host_free(sw_team_host(team), arrival, sizeof *arrival + arrival->length);
+}
+
+static void drop(sw_team_state_t *team, streams_t *streams, arrival_t *arrival)
+{
+    uint32_t stage = arrival->stage;
+    streams->taken[stage] += arrival->length + FRAME_COST;
+    release(team, arrival);
+    if (streams->taken[stage] < CREDIT_STEP)
+        return;
+    sw_head_t head = sw_team_head(team, 0);
+    head.stage = stage;
+    head.value = streams->taken[stage];
+    streams->taken[stage] = 0;
+    sw_host_send(streams->contact, SW_COLLECTIVE_CREDIT, &head, sizeof head, NULL, 0);
+}
+
+/* A rank sends its collectives' frames in their order, so those of finished ones are in front. */
+static arrival_t *next_arrival(sw_team_state_t *team, streams_t *streams, uint32_t stage)
+{
+    sw_list_each (arrival, &streams->arrivals, arrival_t, node) {
+        if (arrival->sequence < team->finished)
+            drop(team, streams, arrival);
+        else if (arrival->sequence > team->finished)
+            break;
+        else if (arrival->stage == stage)
+            return arrival;
+    }
+    return NULL;
+}
+
+sw_status_t sw_stream_peek(sw_operation_t *op, uint32_t rank, uint32_t stage, sw_arrival_t *out)
+{
+    sw_team_state_t *team = op->team;
+    streams_t *streams;
+    sw_status_t status = find(team, rank, &streams);
+    if (status != SW_OK)
+        return status;
+    const arrival_t *arrival = next_arrival(team, streams, stage);
+    if (!arrival)
+        return wait_for(team, rank, streams);
+    if (!sw_signature_equal(&arrival->signature, &op->signature))
+        return sw_signature_conflict(&op->signature, team->rank, &arrival->signature, rank);
+    *out = (sw_arrival_t){arrival->data + arrival->taken, arrival->length - arrival->taken};
+    return SW_OK;
+}
+
+void sw_stream_consume(sw_team_state_t *team, uint32_t rank, uint32_t stage, uint64_t length)
+{
+    streams_t *streams = sw_map_get(&team->streams, team->peers[rank]);
+    arrival_t *arrival = next_arrival(team, streams, stage);
+    arrival->taken += (uint32_t)length;
+    if (arrival->taken == arrival->length)
+        drop(team, streams, arrival);
+}
+
+/* A frame that the collective is waiting for goes to its place without a copy in between. */
+sw_status_t sw_stream_hear(sw_team_state_t *team, sw_contact_t *contact, const sw_head_t *head,
+                           const sw_frame_t *frame)
+{
+    if (head->stage >= SW_STREAMS || frame->data_length == 0 || frame->data_length > LONGEST_FRAME)
+        return sw_collective_malformed();
+    streams_t *streams = streams_of(team, contact);
+    if (!streams)
+        return sw_fail_memory();
+    arrival_t arrival = {.sequence = head->sequence,
+                         .signature = head->signature,
+                         .stage = head->stage,
+                         .length = (uint32_t)frame->data_length,
+                         .borrowed = true,
+                         .data = frame->data};
+    sw_list_append(&streams->arrivals, &arrival.node);
+    if (team->started && head->sequence == team->finished)
+        sw_runner_take(sw_team_first(team), head->stage);
+    else if (head->sequence < team->finished)
+        drop(team, streams, &arrival);
+    if (sw_list_empty(&arrival.node))
+        return SW_OK;
+
+    sw_list_remove(&arrival.node);
+    arrival_t *kept = sw_host_alloc(sw_team_host(team), sizeof *kept + arrival.length);
+    if (!kept)
+        return sw_fail_memory();
+    *kept = arrival;
+    kept->borrowed = false;
+    kept->data = memcpy(kept + 1, arrival.data, arrival.length);
+    sw_list_append(&streams->arrivals, &kept->node);
+    return SW_OK;
+}
+
+void sw_streams_purge(sw_team_state_t *team)
+{
+    streams_t *streams;
+    for (size_t cursor = 0; (streams = sw_map_next(&team->streams, &cursor));)
+        next_arrival(team, streams, SW_STREAMS);
+}
+
+void sw_streams_free(sw_team_state_t *team)
+{
+    streams_t *streams;
+    for (size_t cursor = 0; (streams = sw_map_next(&team->streams, &cursor));) {
+        sw_list_each (arrival, &streams->arrivals, arrival_t, node)
+            release(team, arrival);
+        free(streams);
+    }
+    sw_map_free(&team->streams);
+}

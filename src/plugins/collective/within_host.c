@@ -1,0 +1,117 @@
+/* The schedules that only a team on one host takes, where a rank's local index is its rank. */
+#include "plugins/collective/schedule.h"
+
+/* A rank's share of the round's piece. No two ranks write to one cache line. */
+static sw_extent_t share_of(const sw_step_t *step, uint32_t rank)
+{
+    uint32_t ranks = step->plan->locals;
+    uint64_t share = sw_round_up(((uint32_t)step->length + ranks - 1) / ranks, SW_LINE);
+    uint64_t offset = sw_min(rank * share, step->length);
+    return (sw_extent_t){offset, sw_min(share, step->length - offset)};
+}
+
+/* Copies the whole piece but this rank's share. */
+static bool copy_around(sw_step_t *step, sw_extent_t own, sw_place_t from, sw_place_t to)
+{
+    uint64_t end = own.offset + own.count;
+    return sw_step_copy(step, (sw_place_t){from.in, 0, from.offset + end},
+                        (sw_place_t){to.in, 0, to.offset + end}, step->length - end) &&
+           sw_step_copy(step, from, to, own.offset);
+}
+
+static bool wants_result(const sw_plan_t *plan)
+{
+    return plan->kind == SW_ALLREDUCE || plan->rank == plan->root;
+}
+
+/* Reduce and allreduce in two hops: each rank combines one share of all the vectors. */
+bool sw_stage_shares(sw_step_t *step)
+{
+    const sw_plan_t *plan = step->plan;
+    sw_extent_t own = share_of(step, plan->rank);
+    uint64_t result = plan->locals * plan->pitch;
+    if (step->stage == 0)
+        return copy_around(step, own, sw_in_send(step->at),
+                           sw_in_window(step, plan->rank * plan->pitch));
+    if (step->stage == 2)
+        return !wants_result(plan) ||
+               (sw_step_await(step, SW_ALL_LOCALS, 1) &&
+                copy_around(step, own, sw_in_window(step, result), sw_in_recv(step->at)));
+
+    if (!sw_step_await(step, SW_ALL_LOCALS, 0))
+        return false;
+    for (uint32_t rank = 0; rank < plan->locals; rank++)
+        plan->sources[rank] = sw_in_window(step, rank * plan->pitch + own.offset);
+    plan->sources[plan->rank] = sw_in_send(step->at + own.offset);
+    return sw_step_fold(step, plan->sources, plan->locals, sw_in_window(step, result + own.offset),
+                        wants_result(plan) ? sw_in_recv(step->at + own.offset) : SW_NOWHERE,
+                        own.count);
+}
+
+/* ---- Buffers in shared regions, which each rank reads where they lie ------------------------ */
+
+static sw_place_t send_of(const sw_plan_t *plan, uint32_t rank, uint64_t offset)
+{
+    return (sw_place_t){rank == plan->rank ? SW_IN_SEND : SW_IN_PEER_SEND, rank, offset};
+}
+
+static bool fold_sends(sw_step_t *step, uint64_t offset, sw_place_t to, uint64_t length)
+{
+    const sw_plan_t *plan = step->plan;
+    for (uint32_t rank = 0; rank < plan->locals; rank++)
+        plan->sources[rank] = send_of(plan, rank, offset);
+    return sw_step_fold(step, plan->sources, plan->locals, to, SW_NOWHERE, length);
+}
+
+static bool read_sends(sw_step_t *step)
+{
+    const sw_plan_t *plan = step->plan;
+    uint64_t offset = (sw_kind_deals(plan->kind) ? plan->rank * plan->bytes : 0) + step->at;
+    if (plan->kind == SW_REDUCE_SCATTER)
+        return fold_sends(step, offset, sw_in_recv(step->at), step->length);
+    if (sw_kind_combines(plan->kind)) {
+        sw_extent_t own = share_of(step, plan->rank);
+        offset += own.offset;
+        return fold_sends(step, offset,
+                          wants_result(plan) ? sw_in_recv(offset) : sw_in_window(step, own.offset),
+                          own.count);
+    }
+    /* In rotation, so that no rank is read by all at once. */
+    for (uint32_t turn = 1; turn <= plan->locals; turn++) {
+        uint32_t rank = sw_wrap(plan->rank + turn, plan->locals);
+        sw_extent_t in = sw_piece_from(step, rank);
+        if (!sw_step_copy(step, send_of(plan, rank, offset), sw_in_recv(in.offset), in.count))
+            return false;
+    }
+    return true;
+}
+
+static bool read_shares(sw_step_t *step)
+{
+    const sw_plan_t *plan = step->plan;
+    if (!sw_step_await(step, SW_ALL_LOCALS, 0))
+        return false;
+    for (uint32_t turn = 1; turn < plan->locals; turn++) {
+        uint32_t rank = sw_wrap(plan->rank + turn, plan->locals);
+        sw_extent_t share = share_of(step, rank);
+        uint64_t offset = step->at + share.offset;
+        sw_place_t from = plan->kind == SW_REDUCE ? sw_in_window(step, share.offset)
+                                                  : (sw_place_t){SW_IN_PEER_RECV, rank, offset};
+        if (!sw_step_copy(step, from, sw_in_recv(offset), share.count))
+            return false;
+    }
+    return true;
+}
+
+/* No rank writes to another's buffers, since one that was stopped could not know that they had been
+ * handed back meanwhile. Nor could it know that of a read, so the last two stages validate those:
+ * a rank that gets past the first still held its buffers when everybody had finished reading. */
+bool sw_stage_mapped(sw_step_t *step)
+{
+    const sw_plan_t *plan = step->plan;
+    if (step->stage == 0)
+        return read_sends(step);
+    if (step->stage == 1)
+        return !sw_kind_combines(plan->kind) || !wants_result(plan) || read_shares(step);
+    return step->round + 1 < plan->rounds || sw_step_await(step, SW_ALL_LOCALS, step->stage - 1);
+}
