@@ -70,7 +70,7 @@ typedef struct sw_link_ops {
     sw_status_t (*give_fd)(sw_link_t *link, int fd);
     int (*take_fd)(sw_link_t *link);
 
-    /* Optional: corrects `link` and `transport`, where a transport has more than one way. */
+    /* Optional: corrects `transport`, where a transport has more than one way. */
     void (*describe)(const sw_link_t *link, sw_peer_info_t *info);
 
     /* Never from within an event. `dead` says that the peer no longer answers. */

@@ -39,6 +39,7 @@ sw_status_t sw_rdma_open(const sw_route_t *route, bool own_process, const sw_lin
         /* UCX reads these as it loads. A program's own process is not ours to configure. */
         setenv("UCX_HANDLE_ERRORS", "none", 0);
         setenv("UCX_DEBUG_SIGNO", "0", 0);
+        setenv("UCX_MEM_EVENTS", "no", 0); /* patching munmap would serve no cache */
     }
     void *entry;
     if (load(&entry) != SW_OK)

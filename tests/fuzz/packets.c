@@ -43,17 +43,12 @@ static void on_lost(void *whose, sw_status_t status)
 }
 
 MOCK(void, sw_backlog_add, sw_incoming_t *link, const sw_ucx_packet_front_t *front,
-     const void *data, size_t length, bool remote_read)
+     const void *data, size_t length)
 {
     (void)link;
-    require(remote_read && front && length > sizeof(uint64_t));
+    require(front && length > sizeof(uint64_t));
     require(front->frame.data_length <= SW_UCX_MAX_DATA);
     read_all(data, length);
-}
-
-MOCK(sw_ucx_ep_t *, sw_ucx_ep_of, void)
-{
-    return NULL;
 }
 
 MOCK(void, sw_backlog_drop, void)
@@ -70,8 +65,8 @@ void fuzz(void)
         bool remote_read = how & 2;
         sw_ucx_packet_front_t front = {.label = {1 + how % LINKS, sequences[how % LINKS]++},
                                        .frame = {0, 0, HEAD_BYTES, DATA_BYTES}};
-        size_t lengths[] = {how & 6 ? offsetof(sw_ucx_packet_front_t, head) + HEAD_BYTES
-                                    : sizeof front.label,
+        size_t lengths[] = {remote_read ? offsetof(sw_ucx_packet_front_t, head) + HEAD_BYTES
+                                        : sizeof front.label,
                             DATA_BYTES};
         uint8_t *header = tamper(&front, &lengths[0]);
         uint8_t *data = tamper((uint8_t[DATA_BYTES]){0}, &lengths[1]);

@@ -2,13 +2,17 @@
  * RDMA_ADDRESS that one's address; scripts/test-rdma sets them in a guest with Soft-RoCE. */
 #include "support/pair.h"
 
+#include <linux/capability.h>
 #include <sidewire/connect.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { LARGE = 2 << 20, SEND_BYTES = 8192 /* the most that UCX puts in one RDMA send */ };
 
@@ -103,6 +107,7 @@ RANKS_TEST(bulk_data_goes_by_rdma_reads, 2)
         assert_in_range(sends_so_far() - before, 1, LARGE / SEND_BYTES / 2);
 }
 
+/* By system calls that no hook sees, as when another library in the process owns the hooks. */
 RANKS_TEST(read_only_and_remapped_buffers_are_sent_right, 2)
 {
     enum { LENGTH = 300000 };
@@ -110,13 +115,14 @@ RANKS_TEST(read_only_and_remapped_buffers_are_sent_right, 2)
     sw_remote_t there = share(self, region.region);
     void *source = NULL;
     for (uint64_t turn = 0; turn < 3; turn++) {
-        source = mmap(source, LENGTH, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        source = (void *)syscall(SYS_mmap, source, (size_t)LENGTH, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
         fill_pattern(source, LENGTH, turn);
         if (turn == 2)
             assert_int_equal(mprotect(source, LENGTH, PROT_READ), 0);
         assert_ok(sw_put(self->queue, self->other, there, source, LENGTH, 0, 0));
         finish(self->queue);
-        munmap(source, LENGTH);
+        syscall(SYS_munmap, source, (size_t)LENGTH);
         barrier(self);
         assert_true(has_pattern(region.bytes, LENGTH, turn));
         barrier(self);
@@ -195,6 +201,119 @@ static void a_card_falls_back_to_tcp_for_a_peer_without_one(void **state)
     close_sides(&a, &b);
 }
 
+/* After `change`, a worker that may choose offers only TCP. */
+static void assert_avoids_rdma(void (*change)(void))
+{
+    sw_peer_desc_t desc;
+    side_t strict = open_side(SW_LINK_RDMA, device);
+    assert_ok(sw_peer_create(strict.worker, NULL, &strict.peer, &desc));
+    change();
+    side_t a = open_side(SW_LINK_AUTO, device);
+    side_t b = open_side(SW_LINK_TCP, device);
+    assert_ok(sw_peer_create(a.worker, NULL, &a.peer, &(sw_peer_desc_t){0}));
+    assert_fails(sw_peer_connect(a.worker, a.peer, &desc), SW_ERR_UNSUPPORTED, "this end only TCP");
+    join(&a, &b);
+    assert_talks_over(&a, &b, SW_LINK_TCP);
+    close_sides(&a, &b);
+    sw_worker_destroy(strict.worker);
+}
+
+static void insist_on_encryption(void)
+{
+    setenv("SIDEWIRE_ENCRYPT", "1", 1);
+}
+
+ALONE_TEST(insisting_on_encryption_takes_tcp)
+{
+    assert_avoids_rdma(insist_on_encryption);
+}
+
+static void limit_locked_memory(rlim_t mebibytes)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){mebibytes << 20, mebibytes << 20}) != 0)
+        skip_alone("it may not raise `ulimit -l`");
+    assert_int_equal(syscall(SYS_capset, &header, none), 0);
+}
+
+static void limit_as_systemd_does(void)
+{
+    limit_locked_memory(8);
+}
+
+ALONE_TEST(too_little_locked_memory_takes_tcp_or_is_named)
+{
+    assert_avoids_rdma(limit_as_systemd_does);
+    side_t side = open_side(SW_LINK_RDMA, device);
+    assert_fails(sw_peer_create(side.worker, NULL, &side.peer, &(sw_peer_desc_t){0}), SW_ERR_LIMIT,
+                 "ulimit -l");
+    sw_worker_destroy(side.worker);
+}
+
+static void put_and_get_back(end_t *end)
+{
+    fill_pattern(end->allocated, PAIR_BYTES, 1);
+    assert_ok(
+        sw_put(end->queue, end->peer, end->their_allocated, end->allocated, PAIR_BYTES, 0, 0));
+    assert_ok(sw_get(end->queue, end->peer, end->their_allocated, end->ordinary, PAIR_BYTES, 0, 0));
+    finish(end->queue);
+    finish(end->queue);
+    assert_true(has_pattern(end->ordinary, PAIR_BYTES, 1));
+}
+
+/* On one end only. */
+ALONE_TEST(a_users_settings_cannot_break_the_link_or_make_it_print)
+{
+    static const char *const settings[][2] = {
+        {"UCX_RCACHE_ENABLE", "y"},       {"UCX_TLS", "self"},
+        {"UCX_NET_DEVICES", "none0"},     {"UCX_RNDV_THRESH", "1"},
+        {"UCX_UNIFIED_MODE", "y"},        {"UCX_MAX_EAGER_RAILS", "4"},
+        {"UCX_ADDRESS_VERSION", "v2"},    {"UCX_NO_SUCH_SETTING", "1"},
+        {"UCX_WARN_UNUSED_ENV_VARS", "y"}};
+    end_t end = pair_fork(options, 0, serve_until_closed);
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+        setenv(settings[i][0], settings[i][1], 1);
+    unsetenv("UCX_LOG_LEVEL");
+    int output = memfd_create("output", 0);
+    fflush(stdout);
+    assert_int_equal(dup2(output, STDOUT_FILENO), STDOUT_FILENO);
+
+    pair_connect(&end, options);
+    put_and_get_back(&end);
+    pair_finish(&end, 0);
+    fflush(stdout);
+    assert_int_equal(lseek(output, 0, SEEK_END), 0);
+}
+
+ALONE_TEST(the_program_keeps_its_signals)
+{
+    static const int signals[] = {SIGHUP, SIGILL, SIGSEGV, SIGBUS, SIGFPE};
+    enum { COUNT = sizeof signals / sizeof *signals };
+    struct sigaction before[COUNT];
+    end_t end = pair_fork(options, 0, serve_until_closed);
+    unsetenv("UCX_HANDLE_ERRORS");
+    for (int i = 0; i < COUNT; i++)
+        sigaction(signals[i], NULL, &before[i]);
+    pair_connect(&end, options);
+    for (int i = 0; i < COUNT; i++) {
+        struct sigaction after;
+        sigaction(signals[i], NULL, &after);
+        assert_true(after.sa_handler == before[i].sa_handler);
+    }
+    pair_finish(&end, 0);
+}
+
+ALONE_TEST(what_cannot_be_locked_is_copied)
+{
+    limit_locked_memory(96);
+    end_t end = pair_start(options, serve_until_closed);
+    put_and_get_back(&end);
+    assert_int_equal(path_bytes(end.worker, "zero_copy"), 0);
+    assert_in_range(process_status(getpid(), "VmPin"), 1, 96 << 10);
+    pair_finish(&end, 0);
+}
+
 static void connections_go_through_rdma_cm(void **state)
 {
     (void)state;
@@ -260,6 +379,11 @@ int main(int argc, char **argv)
         ON(read_only_and_remapped_buffers_are_sent_right, THREAD, RDMA),
         ON(nothing_lands_after_revocation, THREAD, RDMA),
         ON(a_peer_dies_in_mid_transfer, THREAD, RDMA),
+        ON(a_users_settings_cannot_break_the_link_or_make_it_print, THREAD, RDMA),
+        ON(the_program_keeps_its_signals, THREAD, RDMA),
+        ON(what_cannot_be_locked_is_copied, THREAD, RDMA),
+        cmocka_unit_test(too_little_locked_memory_takes_tcp_or_is_named),
+        cmocka_unit_test(insisting_on_encryption_takes_tcp),
         cmocka_unit_test(a_device_is_chosen_by_any_name),
         cmocka_unit_test(a_card_falls_back_to_tcp_for_a_peer_without_one),
         cmocka_unit_test(connections_go_through_rdma_cm),

@@ -1,6 +1,8 @@
 /* A TCP connection's beginning and end. */
 #include "support/pair.h"
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sidewire/connect.h>
@@ -9,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -150,6 +153,119 @@ ALONE_TEST(a_dead_peers_port_may_be_used_again)
     kill_at_each_step(options);
 }
 
+/* ---- Exiting -------------------------------------------------------------------------------- */
+
+static uint8_t message[64 * 1024];
+
+/* Sends until a message stays incomplete, and exits with the others' completions barely seen. */
+static void send_and_exit(end_t *end, size_t length)
+{
+    uint64_t count = 0;
+    for (sw_completion_t done;; count++) {
+        fill_pattern(message, length, count);
+        assert_ok(sw_send(end->queue, end->peer, count, message, length, 0, 0));
+        if (sw_wait(end->queue, count ? 20 : PATIENCE_MS, &done) != SW_OK)
+            break;
+        assert_ok(done.status);
+    }
+    tell(end, count);
+    _exit(0);
+}
+
+static void receive_from_the_dead(end_t *end, size_t length)
+{
+    uint64_t count = hear(end);
+    assert_int_equal(reap(end->their_program), 0);
+    for (uint64_t i = 0; i < count; i++) {
+        assert_ok(sw_recv(end->queue, end->peer, i, SW_TAG_EXACT, message, length, 0, 0));
+        finish(end->queue);
+        assert_true(has_pattern(message, length, i));
+    }
+    sw_worker_destroy(end->worker);
+}
+
+static void fill_the_socket(end_t *end)
+{
+    send_and_exit(end, hear(end));
+}
+
+/* The receiver stands still meanwhile, so most of it is in the sender's socket when that closes. */
+ALONE_TEST(what_has_completed_outlives_its_sender)
+{
+    static const size_t lengths[] = {1000, 30000, sizeof message};
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        end_t end = pair_start(options, fill_the_socket);
+        tell(&end, lengths[i]);
+        receive_from_the_dead(&end, lengths[i]);
+    }
+}
+
+ALONE_TEST(a_first_message_needs_no_answer)
+{
+    int sockets[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets), 0);
+    end_t end = {.their_program = fork_child()};
+    end.socket = sockets[end.their_program == 0];
+    sw_peer_desc_t theirs;
+    assert_ok(sw_worker_create(options, &end.worker));
+    assert_ok(sw_queue_create(end.worker, NULL, &end.queue));
+    trade_descriptors(&end, &theirs);
+    if (end.their_program != 0) {
+        receive_from_the_dead(&end, 8000);
+        return;
+    }
+    assert_ok(sw_peer_connect(end.worker, end.peer, &theirs));
+    fill_pattern(message, 8000, 0);
+    assert_ok(sw_send(end.queue, end.peer, 0, message, 8000, 0, 0));
+    finish(end.queue);
+    tell(&end, 1);
+    _exit(0);
+}
+
+/* ---- Running out of descriptors ------------------------------------------------------------- */
+
+enum { FILE_LIMIT = 128 };
+
+static void call_again(end_t *end)
+{
+    for (sw_status_t expected; (expected = (sw_status_t)hear(end)) != SW_ERR_CLOSED;) {
+        sw_peer_desc_t theirs;
+        trade_descriptors(end, &theirs);
+        hear(end);
+        assert_ok(sw_peer_connect(end->worker, end->peer, &theirs));
+        assert_ok(sw_put(end->queue, end->peer, end->their_ordinary, "put", 4, 0, 0));
+        finish_as(end->queue, expected, expected ? "ulimit -n" : NULL);
+    }
+}
+
+ALONE_TEST(without_descriptors_a_link_waits_and_then_names_the_limit)
+{
+    end_t end = pair_start(options, call_again);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){FILE_LIMIT, FILE_LIMIT}), 0);
+    for (int lasting = 1; lasting >= 0; lasting--) {
+        sw_peer_desc_t theirs;
+        sw_completion_t done;
+        int files[FILE_LIMIT];
+        int count = 0;
+        tell(&end, (uint64_t)(lasting ? SW_ERR_PEER_LOST : SW_OK));
+        trade_descriptors(&end, &theirs);
+        while ((files[count] = open("/dev/null", O_RDONLY)) >= 0)
+            count++;
+        tell(&end, 0);
+        assert_ok(sw_peer_watch(end.queue, end.peer, 0, 0));
+        if (lasting)
+            finish_as(end.queue, SW_ERR_LIMIT, "ulimit -n");
+        else
+            assert_int_equal(sw_wait(end.queue, 100, &done), SW_ERR_TIMEOUT);
+        while (count > 0)
+            close(files[--count]);
+    }
+    tell(&end, (uint64_t)SW_ERR_CLOSED);
+    finish_as(end.queue, SW_ERR_CLOSED, NULL);
+    assert_string_equal(end.ordinary, "put");
+    pair_finish(&end, 0);
+}
+
 /* ---- Silence -------------------------------------------------------------------------------- */
 
 static void connect_again(end_t *end)
@@ -240,13 +356,72 @@ ALONE_TEST(only_the_workers_timeout_watches_a_socket)
         sw_worker_destroy(workers[i]);
 }
 
+/* ---- Neighbours ----------------------------------------------------------------------------- */
+
+RANKS_TEST(closing_a_busy_connection_spares_its_neighbour, 2)
+{
+    enum { LENGTH = 16 << 20 };
+    buffer_t memory = make_buffer(self, LENGTH, true, 0);
+    sw_remote_t there = share(self, memory.region);
+    for (int turn = 0; turn < 8; turn++) {
+        sw_peer_t peer;
+        sw_peer_desc_t descs[2];
+        assert_ok(sw_peer_create(self->worker, NULL, &peer, &descs[self->rank]));
+        assert_ok(sw_domain_exchange(self->domain, &(sw_peer_desc_t[]){descs[self->rank]}, descs,
+                                     sizeof *descs));
+        if (self->rank == 0) {
+            assert_ok(sw_peer_connect(self->worker, peer, &descs[1]));
+            memory.bytes[0] = 1;
+            sw_completion_t done = {0};
+            while (done.status == SW_OK) {
+                assert_ok(sw_put(self->queue, peer, there, memory.bytes, LENGTH, 0, 0));
+                assert_ok(sw_wait(self->queue, PATIENCE_MS, &done));
+            }
+            assert_int_equal(done.status, SW_ERR_CLOSED);
+        } else {
+            assert_ok(sw_signal_wait(self->queue, SW_PEER_NONE, (uint64_t *)memory.bytes, SW_CMP_NE,
+                                     0, 0, 0));
+            finish(self->queue);
+        }
+        assert_ok(sw_peer_close(self->worker, peer));
+        memory.bytes[0] = 0;
+        assert_ok(sw_get(self->queue, self->other, there, NULL, 0, 0, 0));
+        finish(self->queue);
+    }
+}
+
+ALONE_TEST(a_device_without_a_nic_is_refused_by_name)
+{
+    sw_worker_t *worker;
+    sw_peer_t peer;
+    sw_peer_desc_t desc;
+    if (access("/dev/infiniband", F_OK) == 0)
+        skip_alone("this machine has an RDMA NIC");
+    assert_ok(sw_worker_create(options, &worker));
+    assert_fails(sw_peer_create(worker, NULL, &peer, &desc), SW_ERR_NOT_FOUND, "lo has no RDMA");
+    sw_worker_destroy(worker);
+}
+
+ALONE_TEST(tcp_loads_no_ucx)
+{
+    end_t end = pair_start(options, serve_until_closed);
+    assert_null(dlopen("libucp.so.0", RTLD_NOW | RTLD_NOLOAD));
+    pair_finish(&end, 0);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         ON(a_peer_may_die_at_any_step_of_connecting, INLINE, TCP),
         ON(a_dead_peers_port_may_be_used_again, INLINE, TCP),
+        ON(what_has_completed_outlives_its_sender, INLINE, TCP),
+        ON(a_first_message_needs_no_answer, INLINE, TCP),
+        ON(without_descriptors_a_link_waits_and_then_names_the_limit, THREAD, TCP),
         ON(a_peer_that_was_dropped_finds_out_and_may_come_back, THREAD, TCP),
         ON(only_the_workers_timeout_watches_a_socket, THREAD, TCP),
+        ON(closing_a_busy_connection_spares_its_neighbour, THREAD, TCP),
+        ON(a_device_without_a_nic_is_refused_by_name, PROCESS, RDMA),
+        ON(tcp_loads_no_ucx, THREAD, TCP),
     };
     return RUN_TESTS(tests);
 }

@@ -7,7 +7,7 @@ typedef struct {
     sw_list_t node;
     sw_incoming_t *link; /* NULL if that gave up waiting for the read */
     enum { UNREAD, READING, READY } state;
-    bool remote_read, has_front;
+    bool remote_read;
     bool passable;          /* the remote read behind it may be read at the same time */
     uint8_t *place, *spare; /* where a remote read's data goes: its destination, or else `spare` */
     sw_registration_t *registration;
@@ -31,18 +31,15 @@ static sw_ucx_ep_t *way_back(sw_incoming_t *link)
 }
 
 void sw_backlog_add(sw_incoming_t *link, const sw_ucx_packet_front_t *front, const void *data,
-                    size_t length, bool remote_read)
+                    size_t length)
 {
     held_t *held = malloc(sizeof *held + length);
     if (!held) {
         sw_incoming_break(link, sw_fail_memory());
         return;
     }
-    *held = (held_t){.link = link,
-                     .state = remote_read ? UNREAD : READY,
-                     .remote_read = remote_read,
-                     .has_front = front,
-                     .length = length};
+    *held = (held_t){
+        .link = link, .state = front ? UNREAD : READY, .remote_read = front, .length = length};
     if (front)
         held->front = *front;
     sw_copy(held->bytes, data, length);
@@ -138,7 +135,7 @@ static void finish(sw_incoming_t *link, held_t *held)
     if (ep)
         sw_ucx_packet_send_label(ep, SW_UCX_READ_DONE, held->front.label);
     if (!link->broken)
-        sw_incoming_deliver(link, held->has_front ? &held->front : NULL,
+        sw_incoming_deliver(link, held->remote_read ? &held->front : NULL,
                             held->remote_read ? held->place : held->bytes, held->length);
     free(held->spare);
     free(held);

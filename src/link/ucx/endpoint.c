@@ -24,11 +24,8 @@ static sw_status_t explain(const sw_ucx_ep_t *ep)
 {
     if (ep->reason)
         return sw_fail(SW_ERR_PEER_LOST, "it cannot be reached over %s: %s", ep->name, ep->reason);
-    /* UCX calls many a socket's end a timeout, though it keeps no timer for one. */
-    bool ended = ep->kind == SW_LINK_TCP && ep->failure == UCS_ERR_ENDPOINT_TIMEOUT;
     return sw_fail(SW_ERR_PEER_LOST, "the link over %s failed: %s", ep->name,
-                   ended ? "the connection was closed, refused or broken"
-                         : ucs_status_string(ep->failure));
+                   ucs_status_string(ep->failure));
 }
 
 static void close_ep(sw_ucx_ep_t *ep)
@@ -75,20 +72,11 @@ void sw_ucx_eps_close_all(sw_ucx_t *ucx)
 
 bool sw_ucx_progress(sw_ucx_t *ucx)
 {
-    ucx->inside = true;
-    bool busy = ucp_worker_progress(ucx->worker) != 0;
-    ucx->inside = false;
-    bool any = busy;
+    bool any = ucp_worker_progress(ucx->worker) != 0 || !sw_list_empty(&ucx->waiting);
     sw_list_each (ep, &ucx->waiting, sw_ucx_ep_t, turn) {
-        /* A new endpoint takes over the socket that the other side has opened, if there is one. So
-         * UCX first gets the chance to find that the other side has closed it again. */
-        enum { MAX_POLLS = 16 };
-        any |= !ep->endpoint;
-        if (!ep->endpoint && ((busy && ++ep->polls < MAX_POLLS) || !sw_ucx_ep_open(ep)))
-            continue;
-        any |= sw_ucx_packets_advance(ep);
-        if (sw_list_empty(&ep->queue))
-            sw_list_remove(&ep->turn);
+        if (sw_ucx_ep_open(ep))
+            sw_ucx_packets_advance(ep);
+        sw_list_remove(&ep->turn);
     }
     return any;
 }
@@ -138,7 +126,6 @@ static void learn_transport(sw_ucx_ep_t *ep)
         const char *path = am ? memrchr(name, '.', strcspn(name, " ")) : NULL;
         if (path) {
             snprintf(ep->name, sizeof ep->name, "%.*s", (int)(path - name - 1), name + 1);
-            ep->kind = strncmp(ep->name, "tcp/", 4) == 0 ? SW_LINK_TCP : SW_LINK_RDMA;
             break;
         }
     }
@@ -165,9 +152,8 @@ bool sw_ucx_ep_open(sw_ucx_ep_t *ep)
         return false;
     }
     ep->endpoint = endpoint;
-    if (ep->kind == SW_LINK_RDMA && ep->failure == UCS_OK)
+    if (ep->failure == UCS_OK)
         learn_transport(ep);
-    ep->by_request = ep->kind != SW_LINK_TCP;
     return ep->failure == UCS_OK;
 }
 
@@ -183,7 +169,7 @@ sw_status_t sw_ucx_ep_find(sw_ucx_t *ucx, const void *address, size_t length, sw
         free(ep);
         return sw_fail_memory();
     }
-    *ep = (sw_ucx_ep_t){.ucx = ucx, .key = key, .kind = ucx->base.kind};
+    *ep = (sw_ucx_ep_t){.ucx = ucx, .key = key};
     memcpy(ep->name, ucx->base.name, sizeof ep->name);
     memcpy(ep->address, address, length);
     sw_list_init(&ep->links);

@@ -57,48 +57,31 @@ static ucs_status_t configure(ucp_config_t *config, const sw_route_t *route)
     ucp_get_version(&major, &minor, &release);
     /* A transport's settings are named without its prefix before 1.17, and with it since. */
     bool prefixed = major > 1 || minor >= 17;
-    bool tcp = *route->interface;
-    bool nic = *route->rdma;
-    char devices[2 * SW_DEVICE_MAX];
     char gid[16];
-    snprintf(devices, sizeof devices, "%s%s%s", route->rdma, nic && tcp ? "," : "",
-             route->interface);
+    char pkey[16];
     snprintf(gid, sizeof gid, "%d", route->gid);
+    snprintf(pkey, sizeof pkey, "0x%x", (unsigned)route->pkey);
 
     const struct {
         bool applies;
         const char *name, *value;
     } settings[] = {
-        {true, "TLS",
-         !nic  ? "tcp"
-         : tcp ? "rc,tcp"
-               : "rc"},
-        {true, "NET_DEVICES", devices},
+        {true, "TLS", "rc"},
+        {true, "NET_DEVICES", route->rdma},
         {true, "MAX_EAGER_RAILS", "1"}, /* a second lane could reorder packets */
         {true, "UNIFIED_MODE", "n"},    /* its addresses make sense only to an identical machine */
         {true, "ADDRESS_VERSION", "v1"},
         {true, "ADDRESS_DEBUG_INFO", "n"},
-        {tcp, prefixed ? "TCP_TX_SEG_SIZE" : "TX_SEG_SIZE", SW_UCX_SEGMENT},
-        {tcp, prefixed ? "TCP_RX_SEG_SIZE" : "RX_SEG_SIZE", SW_UCX_SEGMENT},
-        /* These four keep TCP off UCX's wireup and its blocking connect: see ucx.h. */
-        {tcp, "ZCOPY_THRESH", "auto"},
-        {tcp, "RNDV_THRESH", "auto"},
-        {tcp, "RESOLVE_REMOTE_EP_ID", "n"},
-        {tcp, prefixed ? "TCP_CONN_NB" : "CONN_NB", "y"},
-        /* The kernel's probes would give up after 28 s, whatever the worker's timeout. */
-        {tcp, prefixed ? "TCP_KEEPIDLE" : "KEEPIDLE", "inf"},
-        /* Bound first, a socket may get the port that a dead peer had, and connect to itself. */
-        {strcmp(route->interface, "lo") == 0 && (major > 1 || minor >= 18), "TCP_EP_BIND_SRC_ADDR",
-         "n"},
-        {tcp && route->ipv6, prefixed ? "TCP_AF_PRIO" : "AF_PRIO", "inet6,inet"},
-        {nic && route->gid >= 0, prefixed ? "IB_GID_INDEX" : "GID_INDEX", gid},
+        /* UCX keeps no registrations: see registration.c. Without them, it would register each
+         * packet that it did not copy. */
+        {true, "RCACHE_ENABLE", "n"},
+        {major == 1 && minor < 16, "REG_METHODS", "direct"},
+        {true, "ZCOPY_THRESH", "inf"},
+        {route->gid >= 0, prefixed ? "IB_GID_INDEX" : "GID_INDEX", gid},
+        {route->pkey >= 0, prefixed ? "IB_PKEY" : "PKEY", pkey},
         /* On Soft-RoCE the check drops the datagrams with which UCX 1.13 connects. */
         {strncmp(route->rdma, "rxe", 3) == 0, "UD_ETH_DGID_CHECK", "n"},
     };
-    /* Only the older protocols send a whole packet at once. In 1.22 they cannot read from a NIC,
-     * and a UCX that has dropped them will refuse the setting. */
-    if (!nic)
-        ucp_config_modify(config, "PROTO_ENABLE", "n");
     ucs_status_t status = UCS_OK;
     for (size_t i = 0; i < sw_count(settings) && status == UCS_OK; i++)
         if (settings[i].applies)
@@ -113,20 +96,16 @@ static sw_status_t start_context(sw_ucx_t *ucx, const sw_route_t *route)
     if (status != UCS_OK)
         return sw_ucx_fail(SW_ERR_INVALID, "read its settings", status);
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
-                           .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP |
-                                       (*route->rdma ? UCP_FEATURE_RMA : 0)};
+                           .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | UCP_FEATURE_RMA};
     status = configure(config, route);
     if (status == UCS_OK)
         status = ucp_init(&params, config, &ucx->context);
     ucp_config_release(config);
-    if (status == UCS_ERR_NO_DEVICE && *route->rdma)
+    if (status == UCS_ERR_NO_DEVICE)
         return sw_fail(SW_ERR_NOT_FOUND,
-                       "UCX cannot use %s: is it built with verbs, and the card's provider "
+                       "UCX cannot use %s: is it built with verbs, and the NIC's provider "
                        "installed (Debian: ibverbs-providers)?",
                        route->rdma);
-    if (status == UCS_ERR_NO_DEVICE)
-        return sw_fail(SW_ERR_NOT_FOUND, "UCX cannot use %s: is it up, with an address?",
-                       route->interface);
     return status == UCS_OK ? SW_OK : sw_ucx_fail(SW_ERR_SYSTEM, "start", status);
 }
 
@@ -135,7 +114,7 @@ static sw_status_t start_worker(sw_ucx_t *ucx)
     static const ucp_am_recv_callback_t handlers[] = {[SW_UCX_PACKET] = sw_ucx_on_packet,
                                                       [SW_UCX_READ] = sw_ucx_on_read,
                                                       [SW_UCX_READ_DONE] = sw_ucx_on_read_done};
-    /* Serialized, because an inline worker follows its program from thread to thread. */
+    /* Serialized, because different threads may drive a worker in turn. */
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     ucs_status_t status = ucp_worker_create(ucx->context, &params, &ucx->worker);
@@ -171,22 +150,22 @@ sw_status_t sw_ucx_open(const sw_route_t *route, bool own_process, const sw_link
     sw_ucx_t *ucx = malloc(sizeof *ucx);
     if (!ucx)
         return sw_fail_memory();
-    bool nic = *route->rdma;
     *ucx = (sw_ucx_t){.base = {.ops = &ops,
-                               .kind = nic ? SW_LINK_RDMA : SW_LINK_TCP,
+                               .kind = SW_LINK_RDMA,
                                .max_data = SW_UCX_MAX_DATA,
                                .zero_copy_from = 64 * 1024,
                                .fd = -1},
                       .events = *events};
-    snprintf(ucx->base.name, sizeof ucx->base.name, "%s/%.58s", nic ? "rdma" : "tcp",
-             nic ? route->rdma : route->interface);
+    snprintf(ucx->base.name, sizeof ucx->base.name, "rdma/%.58s", route->rdma);
     sw_list_t *lists[] = {&ucx->failed, &ucx->waiting,       &ucx->flying,
                           &ucx->spare,  &ucx->registrations, &ucx->delayed};
     for (size_t i = 0; i < sw_count(lists); i++)
         sw_list_init(lists[i]);
 
     sw_ucx_hush(own_process);
-    sw_status_t status = SW_HUSHED(start_context(ucx, route));
+    sw_status_t status = sw_registration_budget(&ucx->may_pin);
+    if (status == SW_OK)
+        status = SW_HUSHED(start_context(ucx, route));
     if (status == SW_OK)
         status = SW_HUSHED(start_worker(ucx));
     if (status != SW_OK) {

@@ -23,7 +23,6 @@ sw_ucx_packet_t *sw_ucx_packet_new(sw_ucx_ep_t *ep)
     packet->ucx = ucx;
     packet->link = NULL;
     packet->remote_read = NULL;
-    packet->data = packet->frames;
     sw_list_init(&packet->turn);
     return packet;
 }
@@ -62,12 +61,6 @@ void sw_ucx_packet_end_read(sw_ucx_packet_t *packet)
     retire_if_done(packet);
 }
 
-void sw_ucx_packet_own_data(sw_ucx_packet_t *packet)
-{
-    if (packet->data != packet->frames)
-        packet->data = memcpy(packet->frames, packet->data, packet->length);
-}
-
 void sw_ucx_packet_drop(sw_ucx_packet_t *packet)
 {
     if (packet->link)
@@ -87,48 +80,28 @@ static void on_sent(void *request, ucs_status_t status, void *context)
         ucp_request_free(request);
 }
 
-static ucs_status_ptr_t offer(const sw_ucx_ep_t *ep, sw_ucx_packet_t *packet, size_t front_length,
-                              size_t length)
+static void hand_over(const sw_ucx_ep_t *ep, sw_ucx_packet_t *packet)
 {
     /* Eager, because a small message would overtake one that went by rendezvous. */
     ucp_request_param_t param = {.op_attr_mask =
                                      UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
-                                     UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE |
-                                     (ep->by_request ? 0 : UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL),
+                                     UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE,
                                  .flags = UCP_AM_SEND_FLAG_EAGER,
                                  .cb.send = on_sent,
                                  .user_data = packet,
                                  .memory_type = UCS_MEMORY_TYPE_HOST};
-    return SW_HUSHED(ucp_am_send_nbx(ep->endpoint, packet->id, &packet->front, front_length,
-                                     packet->data, length, &param));
-}
-
-/* False if the socket has no room, in which case UCX wakes the worker when it has. What does not
- * fit of a packet that it takes, it copies. */
-static bool hand_over(sw_ucx_ep_t *ep, sw_ucx_packet_t *packet)
-{
-    if (ep->by_request)
-        sw_ucx_packet_own_data(packet);
-    ucs_status_ptr_t request = offer(ep, packet, packet->front_length, packet->length);
-    if (UCS_PTR_STATUS(request) == UCS_ERR_NO_RESOURCE && !ep->by_request) {
-        /* If an empty message goes, this UCX never sends so much at once, and waiting is futile. */
-        ep->by_request = offer(ep, packet, 0, 0) == NULL;
-        return ep->by_request && hand_over(ep, packet);
-    }
-    ep->connected = true;
     sw_list_remove(&packet->turn);
+    ucs_status_ptr_t request =
+        SW_HUSHED(ucp_am_send_nbx(ep->endpoint, packet->id, &packet->front, packet->front_length,
+                                  packet->frames, packet->length, &param));
     if (!UCS_PTR_IS_PTR(request))
         on_sent(NULL, UCS_PTR_STATUS(request), packet);
-    return true;
 }
 
-bool sw_ucx_packets_advance(sw_ucx_ep_t *ep)
+void sw_ucx_packets_advance(sw_ucx_ep_t *ep)
 {
-    bool any = false;
-    while (!sw_list_empty(&ep->queue) && ep->failure == UCS_OK &&
-           hand_over(ep, sw_list_first(&ep->queue, sw_ucx_packet_t, turn)))
-        any = true;
-    return any;
+    while (!sw_list_empty(&ep->queue) && ep->failure == UCS_OK)
+        hand_over(ep, sw_list_first(&ep->queue, sw_ucx_packet_t, turn));
 }
 
 void sw_ucx_packet_send(sw_ucx_ep_t *ep, sw_ucx_packet_t *packet, unsigned id, size_t front_length,
@@ -140,13 +113,12 @@ void sw_ucx_packet_send(sw_ucx_ep_t *ep, sw_ucx_packet_t *packet, unsigned id, s
     packet->length = length;
     packet->sending = true;
     sw_list_append(&ucx->flying, &packet->node);
-    if (!ep) {
+    if (!ep)
         sw_ucx_packet_drop(packet);
-    } else if (ucx->inside || !sw_list_empty(&ep->turn) || ep->failure != UCS_OK ||
-               !hand_over(ep, packet)) {
+    else if (!sw_list_empty(&ep->turn) || ep->failure != UCS_OK)
         sw_list_append(&ep->queue, &packet->turn);
-        sw_list_enlist(&ucx->waiting, &ep->turn);
-    }
+    else
+        hand_over(ep, packet);
 }
 
 void sw_ucx_packet_send_label(sw_ucx_ep_t *ep, unsigned id, sw_ucx_packet_label_t label)

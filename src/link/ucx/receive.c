@@ -77,22 +77,18 @@ void sw_incoming_deliver(sw_incoming_t *link, const sw_ucx_packet_front_t *front
 }
 
 static bool read_front(sw_ucx_packet_front_t *front, const void *header, size_t header_length,
-                       size_t length, bool remote_read)
+                       size_t length)
 {
     if (header_length < offsetof(sw_ucx_packet_front_t, head) || header_length > sizeof *front)
         return false;
     memcpy(front, header, header_length);
     return header_length == offsetof(sw_ucx_packet_front_t, head) + front->frame.head_length &&
-           (remote_read ? length > sizeof(uint64_t) && front->frame.data_length <= SW_UCX_MAX_DATA
-                        : length == front->frame.data_length);
+           length > sizeof(uint64_t) && front->frame.data_length <= SW_UCX_MAX_DATA;
 }
 
 /* Usually a goodbye has said why, and this adds nothing. */
 static void hear_end(sw_ucx_t *ucx, const sw_incoming_t *link)
 {
-    sw_ucx_ep_t *ep = sw_ucx_ep_of(ucx, link->base.owner);
-    if (ep)
-        ep->connected = true;
     ucx->events.lost(link->base.owner, sw_fail(SW_ERR_PEER_LOST, "it has dropped this end"));
 }
 
@@ -111,15 +107,15 @@ static void arrive(sw_ucx_t *ucx, const void *header, size_t header_length, cons
     }
 
     sw_ucx_packet_front_t copy;
-    const sw_ucx_packet_front_t *front = remote_read || header_length > sizeof label ? &copy : NULL;
+    const sw_ucx_packet_front_t *front = remote_read ? &copy : NULL;
     if (sw_unlikely(label.sequence == SW_LAST_PACKET))
         hear_end(ucx, link);
     else if (sw_unlikely(label.sequence != link->expected.sequence++))
         sw_incoming_break(link, sw_fail(SW_ERR_PROTOCOL, "its messages arrived out of order"));
-    else if (front && !read_front(&copy, header, header_length, length, remote_read))
+    else if (front && !read_front(&copy, header, header_length, length))
         malformed(link);
     else if (remote_read || ucx->holding || !sw_list_empty(&link->backlog))
-        sw_backlog_add(link, front, data, length, remote_read);
+        sw_backlog_add(link, front, data, length);
     else
         sw_incoming_deliver(link, front, data, length);
 }

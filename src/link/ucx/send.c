@@ -6,10 +6,9 @@
 #include <sys/random.h>
 
 enum {
-    /* Enough to hide the system call, and few enough for both ends to overlap. */
+    /* Enough to hide the cost of a send, and few enough for both ends to overlap. */
     FRAMES_PER_PACKET = 512,
-    MAX_FLYING = 4,   /* packets of one link that have not been sent yet */
-    MAX_ANSWERS = 32, /* likewise while UCX delivers, when none can leave */
+    MAX_FLYING = 4, /* packets of one link that have not been sent yet */
     MAX_REMOTE_READS = 16
 };
 
@@ -31,9 +30,7 @@ static outgoing_t *outgoing_of(const sw_link_t *base)
 static sw_ucx_packet_t *take_packet(outgoing_t *link)
 {
     sw_ucx_ep_t *ep = link->ucx_link.ep;
-    return ep && link->ucx_link.flying < (ep->ucx->inside ? MAX_ANSWERS : MAX_FLYING)
-               ? sw_ucx_packet_new(ep)
-               : NULL;
+    return ep && link->ucx_link.flying < MAX_FLYING ? sw_ucx_packet_new(ep) : NULL;
 }
 
 static void dispatch(outgoing_t *link, sw_ucx_packet_t *packet, size_t front_length, size_t length)
@@ -99,28 +96,20 @@ static void ucx_commit(sw_link_t *base, size_t bytes)
     base->limit = link->open->frames + link->budget;
 }
 
-/* ---- Lending ------------------------------------------------------------------------------ */
+/* ---- Offering ----------------------------------------------------------------------------- */
 
 static sw_status_t ucx_send_zero_copy(sw_link_t *base, sw_frame_header_t header, const void *head,
                                       const void *data, uint64_t ahead)
 {
     outgoing_t *link = outgoing_of(base);
     ucx_flush(base, true);
-    /* Without an endpoint, it is not known yet whether a NIC will carry it. */
-    bool ready =
-        link->ucx_link.ep && link->ucx_link.ep->endpoint && link->remote_reads < MAX_REMOTE_READS;
-    sw_ucx_packet_t *packet = ready ? take_packet(link) : NULL;
+    sw_ucx_packet_t *packet = link->remote_reads < MAX_REMOTE_READS ? take_packet(link) : NULL;
     if (!packet)
         return SW_ERR_AGAIN;
     packet->front.frame = header;
     sw_copy(packet->front.head, head, header.head_length);
     size_t front_length = offsetof(sw_ucx_packet_front_t, head) + header.head_length;
 
-    if (link->ucx_link.ep->kind == SW_LINK_TCP) {
-        packet->data = data;
-        dispatch(link, packet, front_length, header.data_length);
-        return SW_OK;
-    }
     const sw_registration_t *registration = packet->remote_read =
         sw_registration_get(packet->ucx, data, header.data_length + ahead, true);
     if (!registration) {
@@ -154,12 +143,6 @@ ucs_status_t sw_ucx_on_read_done(void *context, const void *header, size_t heade
 
 bool sw_ucx_uses(const sw_transport_t *base, const void *data, size_t length)
 {
-    uintptr_t start = (uintptr_t)data;
-    sw_list_each (packet, &sw_ucx_of(base)->flying, sw_ucx_packet_t, node) {
-        uintptr_t sent = (uintptr_t)packet->data;
-        if (sent < start + length && start < sent + packet->length)
-            return true;
-    }
     return sw_registrations_overlap(sw_ucx_of(base), data, length);
 }
 
@@ -173,10 +156,8 @@ static bool ucx_idle(const sw_link_t *base)
 static void ucx_describe(const sw_link_t *base, sw_peer_info_t *info)
 {
     const sw_ucx_ep_t *ep = outgoing_of(base)->ucx_link.ep;
-    if (ep) {
-        info->link = ep->kind;
+    if (ep)
         snprintf(info->transport, sizeof info->transport, "%s", ep->name);
-    }
 }
 
 /* Takes back what a dead peer's link has queued. False if that includes its hello. */
@@ -194,9 +175,9 @@ static bool recall(outgoing_t *link, sw_ucx_ep_t *ep)
 
 static void leave_ep(outgoing_t *link, sw_ucx_ep_t *ep, bool dead)
 {
-    /* Only closing the endpoint stops a NIC reading what was exposed, or UCX spinning on a socket
-     * that waits for its first answer. Otherwise it stays, in case the other worker lives. */
-    if (dead && (link->remote_reads > 0 || (!ep->connected && sw_list_empty(&ep->links)))) {
+    /* Only closing the endpoint stops a NIC reading what was exposed. Otherwise it stays, in case
+     * the other worker lives. */
+    if (dead && link->remote_reads > 0) {
         sw_ucx_ep_fail(ep, UCS_ERR_ENDPOINT_TIMEOUT);
         sw_ucx_eps_close_failed(ep->ucx);
     } else if (!dead || recall(link, ep)) {
@@ -216,7 +197,6 @@ static void ucx_close(sw_link_t *base, bool dead)
     sw_list_each (packet, &sw_ucx_of(base->transport)->flying, sw_ucx_packet_t, node) {
         if (packet->link == &link->ucx_link) {
             packet->link = NULL;
-            sw_ucx_packet_own_data(packet);
             sw_ucx_packet_end_read(packet);
         }
     }

@@ -1,22 +1,10 @@
-/* Links between hosts: eager active messages on one UCX lane. What a pass of the engine commits to
+/* Links over RDMA: eager active messages on one UCX lane. What a pass of the engine commits to
  * a link travels as one message, a "packet".
  *
- * On an RDMA NIC a large frame travels as a "remote read" instead: its head, and where its data
+ * A large frame travels as a "remote read" instead: its head, and where its data
  * lies. The receiver checks the head, reads the data straight into place, and only then delivers
  * that frame and the ones behind it. So no peer ever writes to a region by itself, and keys,
- * permissions, revocation and order hold just as they do for packets.
- *
- * UCX aborts, or uses freed memory, if a TCP peer dies at the wrong moment of several of its paths.
- * These rules keep us off them:
- *
- * - A TCP endpoint gets only sends that complete at once. Any other makes UCX exchange "wireup"
- *   messages, and it cannot fail an endpoint that has one of those waiting.
- * - Nothing is sent or connected from UCX's callbacks. It reads a batch of sockets, and does not
- *   expect one of them to fail or change hands meanwhile.
- * - Sockets connect without blocking, so that a refusal reaches the error handler. Inside
- *   ucp_ep_create() it leaks the socket, or frees the endpoint that is returned.
- * - A socket that has connected is closed only when a worker ends. UCX shares it with the other
- *   side's endpoint, and reconnects that one in a state in which it cannot be closed. */
+ * permissions, revocation and order hold just as they do for packets. */
 #ifndef SW_LINK_UCX_UCX_H
 #define SW_LINK_UCX_UCX_H
 
@@ -31,14 +19,10 @@
 #define SW_UCX_MAX_DATA (256 * 1024)
 #define SW_PACKET_BYTES (SW_UCX_MAX_DATA + 256)
 
-/* A packet must fit one TCP segment, and UCX 1.13 aborts on a segment larger than its own. So this
- * is part of the protocol, whose version is checked before anything connects. */
-#define SW_UCX_SEGMENT "272K"
-
 /* The active messages. */
 enum {
-    SW_UCX_PACKET,   /* frames; or with a frame's header and head after the label, its data */
-    SW_UCX_READ,     /* likewise, with the data's address and a packed key in place of the data */
+    SW_UCX_PACKET,   /* frames */
+    SW_UCX_READ,     /* a frame's header and head after the label, and its data's address and key */
     SW_UCX_READ_DONE /* the label of a remote read that has been read */
 };
 
@@ -67,14 +51,14 @@ typedef struct {
     sw_map_t incoming; /* by sw_ucx_packet_label_t.link */
     sw_map_t eps;      /* by the hash of the other worker's address */
     sw_list_t failed;  /* endpoints to close once UCX's callback is over */
-    sw_list_t waiting; /* endpoints that have packets queued, or no endpoint yet */
+    sw_list_t waiting; /* endpoints that UCX has yet to create */
     sw_list_t flying, spare;
     unsigned spare_count;
     sw_list_t registrations;
-    sw_link_t stillborn; /* stands for every incoming link that there was no memory for */
-    sw_list_t delayed;   /* incoming links with a backlog */
-    bool inside;         /* one of UCX's callbacks */
-    bool holding;        /* the engine is in the middle of something, and must get no frames */
+    sw_link_t stillborn;    /* stands for every incoming link that there was no memory for */
+    sw_list_t delayed;      /* incoming links with a backlog */
+    size_t pinned, may_pin; /* bytes of those registrations, and what `ulimit -l` leaves for them */
+    bool holding;           /* the engine is in the middle of something, and must get no frames */
 } sw_ucx_t;
 
 static inline sw_ucx_t *sw_ucx_of(const sw_transport_t *base)
@@ -97,25 +81,20 @@ void sw_ucx_hush(bool own_process);
 void sw_ucx_forgive(void); /* forgets what it said about a failure that has been worked around */
 sw_status_t sw_ucx_fail(sw_status_t status, const char *what, ucs_status_t cause);
 
-/* ---- endpoint.c -------------------------------------------------------------------------------
- */
+/* ---- endpoint.c -------------------------------------------------------------------------- */
 
 /* All links to one worker share an endpoint, which stays open until it fails. UCX pairs the two
- * sides' endpoints in order of creation and shares a socket between a pair, so closing one that a
- * link had to itself could cut off another link's traffic from the other side. */
+ * sides' endpoints in order of creation and shares a connection between a pair, so closing one that
+ * a link had to itself could cut off another link's traffic from the other side. */
 typedef struct {
     sw_ucx_t *ucx;
     uint64_t key;
-    ucp_ep_h endpoint;   /* NULL until sw_ucx_ep_open() */
-    sw_link_kind_t kind; /* these two as UCX chose */
-    char name[SW_DEVICE_MAX];
-    bool connected;  /* the other worker has answered */
-    bool by_request; /* UCX queues its packets for it */
-    unsigned polls;  /* for which it has had no endpoint */
-    sw_list_t links; /* of sw_ucx_link_t */
-    sw_list_t queue; /* of packets that UCX has not taken yet */
-    sw_list_t turn;  /* in the transport's `waiting` */
-    sw_list_t node;  /* in the transport's `failed` */
+    ucp_ep_h endpoint;        /* NULL until sw_ucx_ep_open() */
+    char name[SW_DEVICE_MAX]; /* of the transport that UCX chose */
+    sw_list_t links;          /* of sw_ucx_link_t */
+    sw_list_t queue;          /* of packets that wait for the endpoint */
+    sw_list_t turn;           /* in the transport's `waiting` */
+    sw_list_t node;           /* in the transport's `failed` */
     ucs_status_t failure;
     char *reason; /* if there is more to say than that */
     uint8_t address[];
@@ -143,8 +122,7 @@ bool sw_ucx_progress(sw_ucx_t *ucx);
  */
 bool sw_ucx_drain(sw_ucx_t *ucx, const unsigned *count);
 
-/* ---- registration.c
- * -------------------------------------------------------------------------------- */
+/* ---- registration.c ---------------------------------------------------------------------- */
 
 /* Memory that the NIC may reach. */
 typedef struct {
@@ -155,6 +133,10 @@ typedef struct {
     void *key; /* packed, once a peer is to read it */
     size_t key_length;
 } sw_registration_t;
+
+/* How many bytes transfers may pin without starving UCX's own buffers. Fails if even those would
+ * not fit under `ulimit -l`, which UCX does not survive. */
+sw_status_t sw_registration_budget(size_t *bytes);
 
 /* NULL if the NIC cannot have it: it is read-only, say, or past the limit on locked memory. */
 sw_registration_t *sw_registration_get(sw_ucx_t *ucx, const void *data, size_t length,
@@ -171,7 +153,6 @@ typedef struct {
     sw_ucx_link_t *link; /* NULL once that is closed */
     bool sending;
     sw_registration_t *remote_read; /* until it is returned */
-    const uint8_t *data;            /* `frames`, or the program's memory */
     size_t length, front_length;
     unsigned id;
     sw_ucx_packet_front_t front;
@@ -184,10 +165,8 @@ void sw_ucx_packet_send(sw_ucx_ep_t *ep, sw_ucx_packet_t *packet, unsigned id, s
                         size_t length);
 void sw_ucx_packet_send_label(sw_ucx_ep_t *ep, unsigned id, sw_ucx_packet_label_t label);
 void sw_ucx_packet_end_read(sw_ucx_packet_t *packet);
-void sw_ucx_packet_own_data(
-    sw_ucx_packet_t *packet);                     /* so that the program's is no longer needed */
 void sw_ucx_packet_drop(sw_ucx_packet_t *packet); /* from its endpoint's queue */
-bool sw_ucx_packets_advance(sw_ucx_ep_t *ep);     /* true if any left the queue */
+void sw_ucx_packets_advance(sw_ucx_ep_t *ep);     /* hands the whole queue to UCX */
 void sw_ucx_packets_free(sw_ucx_t *ucx);
 
 /* ---- send.c ------------------------------------------------------------------------------- */
@@ -221,7 +200,7 @@ void sw_incoming_deliver(sw_incoming_t *link, const sw_ucx_packet_front_t *front
 void sw_incoming_break(sw_incoming_t *link, sw_status_t status);
 
 void sw_backlog_add(sw_incoming_t *link, const sw_ucx_packet_front_t *front, const void *data,
-                    size_t length, bool remote_read);
+                    size_t length);
 bool sw_backlogs_advance(sw_ucx_t *ucx); /* true if any moved */
 void sw_backlog_drop(sw_incoming_t *link);
 
