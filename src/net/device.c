@@ -38,6 +38,13 @@ static const char *read_line(const char *directory, const char *name, char line[
     return line;
 }
 
+static const char *read_attribute(const char *interface, const char *name, char line[LINE])
+{
+    char directory[2 * LINE];
+    snprintf(directory, sizeof directory, "/sys/class/net/%s", interface);
+    return read_line(directory, name, line);
+}
+
 static bool is_pci(const char *text)
 {
     int length = 0;
@@ -141,6 +148,17 @@ static glob_t match(const char *directory, const char *pattern)
     return found;
 }
 
+/* An interface for another partition, such as ib0.8001, names its parent. */
+static void attach_children(devices_t *devices, const char *parent, const char *port)
+{
+    char line[LINE];
+    for (size_t i = 0; i < devices->count; i++) {
+        const char *interface = devices->each[i].interface;
+        if (*interface && strcmp(read_attribute(interface, "parent", line), parent) == 0)
+            attach(devices, interface, port);
+    }
+}
+
 /* RoCE names its interfaces beside its GIDs; IP over InfiniBand shares the NIC's directory. */
 static void add_port(devices_t *devices, const char *port)
 {
@@ -153,10 +171,15 @@ static void add_port(devices_t *devices, const char *port)
         attached |= attach(devices, read_line("", found.gl_pathv[i], line), port);
     globfree(&found);
     found = match(port, "../../device/net/*");
-    for (size_t i = 0; i < found.gl_pathc && !attached; i++)
+    bool roce = attached;
+    for (size_t i = 0; i < found.gl_pathc && !roce; i++) {
+        const char *interface = strrchr(found.gl_pathv[i], '/') + 1;
         if (strtoul(read_line(found.gl_pathv[i], "dev_port", line), NULL, 10) + 1 ==
-            alone.rdma_port)
-            attached = attach(devices, strrchr(found.gl_pathv[i], '/') + 1, port);
+            alone.rdma_port) {
+            attached |= attach(devices, interface, port);
+            attach_children(devices, interface, port);
+        }
+    }
     globfree(&found);
 
     snprintf(alone.name, sizeof alone.name, "%.56s:%u", alone.rdma, alone.rdma_port);
@@ -235,6 +258,53 @@ static sw_status_t check_gid(const sw_device_info_t *device, const char *text, i
     return SW_OK;
 }
 
+static bool is_gid_of(const char *text, const sw_address_t *address)
+{
+    struct sockaddr_in6 gid = {.sin6_family = AF_INET6};
+    if (inet_pton(AF_INET6, text, &gid.sin6_addr) != 1)
+        return false;
+    sw_address_t its = sw_address_of((const struct sockaddr *)&gid);
+    return sw_address_same_host(&its, address);
+}
+
+/* A RoCE port has GIDs for each address of each of its interfaces, VLANs included, and the one in
+ * use decides which of them carries the traffic. Version 2 is the one that routers forward. */
+static int find_gid(const sw_device_info_t *device, const sw_address_t *address)
+{
+    char port[3 * LINE];
+    snprintf(port, sizeof port, "/sys/class/infiniband/%s/ports/%u", device->rdma,
+             device->rdma_port);
+    int best = -1;
+    int best_merit = -1;
+    glob_t found = match(port, "gid_attrs/ndevs/*");
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char name[LINE];
+        char line[LINE];
+        if (strcmp(read_line("", found.gl_pathv[i], line), device->interface) != 0)
+            continue;
+        int index = (int)strtol(strrchr(found.gl_pathv[i], '/') + 1, NULL, 10);
+        snprintf(name, sizeof name, "gids/%d", index);
+        int merit = 2 * is_gid_of(read_line(port, name, line), address);
+        snprintf(name, sizeof name, "gid_attrs/types/%d", index);
+        merit += strstr(read_line(port, name, line), "v2") != NULL;
+        if (merit > best_merit) {
+            best = index;
+            best_merit = merit;
+        }
+    }
+    globfree(&found);
+    return best;
+}
+
+/* Without the bit for full membership, which the port's table has. -1 unless it is a child. */
+static int find_pkey(const char *interface)
+{
+    char line[LINE];
+    if (!*read_attribute(interface, "parent", line) || !*read_attribute(interface, "pkey", line))
+        return -1;
+    return (int)(strtoul(line, NULL, 16) & 0x7fff);
+}
+
 static bool parse_address(const char *text, sw_address_t *address)
 {
     memset(address, 0, sizeof *address);
@@ -293,6 +363,11 @@ static sw_status_t find(const char *text, sw_device_info_t *device, sw_route_t *
         return sw_fail(SW_ERR_NOT_FOUND, "%s has no IPv6 address", device->name);
     if (!route->pinned)
         parse_address(route->ipv6 || !*device->ipv4 ? device->ipv6 : device->ipv4, &route->address);
+    if (*device->rdma && strcmp(name, device->interface) == 0) {
+        /* Whoever sets UCX's own variables has chosen already. */
+        route->gid = sw_env("UCX_IB_GID_INDEX") ? -1 : find_gid(device, &route->address);
+        route->pkey = sw_env("UCX_IB_PKEY") ? -1 : find_pkey(device->interface);
+    }
     return at ? check_gid(device, gid, &route->gid) : SW_OK;
 }
 
