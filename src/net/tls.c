@@ -149,6 +149,9 @@ void sw_tls_allow_early(sw_tls_t *tls)
     SSL_set_max_early_data(tls->ssl, MAX_EARLY_BYTES);
     SSL_set_recv_max_early_data(tls->ssl, MAX_EARLY_BYTES);
     SSL_set_options(tls->ssl, SSL_OP_NO_ANTI_REPLAY);
+    /* Such a session is busy, so it keeps its one buffer rather than allocate it for each record.
+     */
+    SSL_clear_mode(tls->ssl, SSL_MODE_RELEASE_BUFFERS);
 }
 
 void sw_tls_stop(sw_tls_t *tls)

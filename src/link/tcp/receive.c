@@ -54,15 +54,24 @@ static size_t account(sw_tcp_in_t *in, ssize_t length)
     return in->last_read = (size_t)length;
 }
 
+static bool discard_peeked(sw_tcp_in_t *in)
+{
+    sw_tcp_t *tcp = sw_tcp_of(&in->base);
+    uint8_t *unused =
+        sw_tcp_buffer_get(tcp); /* TCP copies nothing, but a sanitizer expects it to */
+    in->peeked -= account(in, recv(in->socket.fd, unused, in->peeked, MSG_TRUNC));
+    sw_tcp_buffer_put(tcp, &unused);
+    return in->peeked == 0;
+}
+
 /* A socket that carries nothing back sends a packet to acknowledge each short read, which takes as
  * long as the message did. So the kernel is asked to acknowledge only every other one; and such a
  * read only peeks, which puts that off until the program has had its turn. */
 static size_t read_socket(sw_tcp_in_t *in, void *bytes, size_t capacity)
 {
     int fd = in->socket.fd;
-    if (in->peeked > 0 && !account(in, recv(fd, bytes, in->peeked, MSG_TRUNC)))
+    if (in->peeked > 0 && !discard_peeked(in))
         return 0;
-    in->peeked = 0;
     bool peek = in->last_read < SHORT_READ;
     size_t length = account(in, recv(fd, bytes, capacity, peek ? MSG_PEEK : 0));
     if (length == 0 || !peek)

@@ -1,6 +1,6 @@
-/* Stands in for TCP, TLS and UCX, and lets tamper() at what they and local links carry. */
+/* Stands in for TCP and TLS, and lets tamper() at what they and local links carry. */
 #include "base/socket.h"
-#include "engine/core/core.h"
+#include "engine/peer/endpoint.h"
 #include "input.h"
 #include "net/conn.h"
 #include "net/tls.h"
@@ -86,21 +86,31 @@ const sw_pipe_ops_t __wrap_sw_tcp = {.listen = pipe_listen,
 
 /* ---- TLS: the other end holds the key, and may say anything --------------------------------- */
 
+/* A link's session is over memory, and tcp_links.c fuzzes the real one. */
+static bool is_real(const sw_pipe_t *pipe)
+{
+    return pipe->ops != &__wrap_sw_tcp;
+}
+
 MOCK(sw_status_t, sw_tls_start, sw_tls_t *tls, sw_pipe_t *pipe, const sw_key_t *key, bool server)
 {
-    (void)key, (void)server;
+    if (is_real(pipe))
+        return __real_sw_tls_start(tls, pipe, key, server);
     *tls = (sw_tls_t){.pipe = pipe, .secured = true};
     return SW_OK;
 }
 
 MOCK(void, sw_tls_stop, sw_tls_t *tls)
 {
-    pipe_close(tls->pipe);
+    if (is_real(tls->pipe))
+        __real_sw_tls_stop(tls);
+    else
+        pipe_close(tls->pipe);
 }
 
-MOCK(sw_status_t, sw_tls_secure, void)
+MOCK(sw_status_t, sw_tls_secure, sw_tls_t *tls)
 {
-    return SW_OK;
+    return is_real(tls->pipe) ? __real_sw_tls_secure(tls) : SW_OK;
 }
 
 static sw_status_t account(sw_tls_t *tls, ssize_t moved, short wants, size_t *done)
@@ -115,6 +125,8 @@ static sw_status_t account(sw_tls_t *tls, ssize_t moved, short wants, size_t *do
 /* In two parts, so that every length and message arrives short at first. */
 MOCK(sw_status_t, sw_tls_read, sw_tls_t *tls, void *bytes, size_t capacity, size_t *done)
 {
+    if (is_real(tls->pipe))
+        return __real_sw_tls_read(tls, bytes, capacity, done);
     size_t part = *done == 0 ? (capacity + 1) / 2 : capacity;
     return account(tls, recv(tls->pipe->fd, bytes, part, 0), POLLIN, done);
 }
@@ -122,6 +134,8 @@ MOCK(sw_status_t, sw_tls_read, sw_tls_t *tls, void *bytes, size_t capacity, size
 /* The odd edit of its own reaches the length in front of a message. */
 MOCK(sw_status_t, sw_tls_write, sw_tls_t *tls, const void *bytes, size_t length, size_t *done)
 {
+    if (is_real(tls->pipe))
+        return __real_sw_tls_write(tls, bytes, length, done);
     if ((tampering & AT_STREAMS) && length >= 4 && tampered && tamper_byte() == UINT8_MAX) {
         size_t at = tamper_byte() % 4;
         ((uint8_t *)bytes)[at] = tamper_byte();
@@ -164,6 +178,11 @@ static void on_hello(void *engine, sw_link_t *incoming, const void *bytes, size_
 {
     sw_message_t original = sw_message_view(bytes, length);
     sw_message_t hello = in_flight(&original, AT_HELLOS);
+    /* Over TCP, the caller has proved the secret that the hello held before it was edited. */
+    uint8_t secret[SW_SECRET_BYTES];
+    sw_take_bytes(&original, &(size_t){0});
+    sw_take_exact(&original, secret, sizeof secret);
+    incoming->proved = sw_secret_name(secret);
     engines_events.hello(engine, incoming, hello.data, hello.length);
     sw_message_free(&hello);
 }
@@ -247,6 +266,14 @@ MOCK(sw_status_t, sw_shm_open, sw_poller_t *poller, const sw_link_events_t *even
     ours.hello = on_hello;
     ours.frames = on_frames;
     return __real_sw_shm_open(poller, &ours, transport);
+}
+
+/* The world has no interfaces to list. */
+MOCK(sw_status_t, sw_route_device, const char *device, sw_route_t *route)
+{
+    (void)device;
+    *route = (sw_route_t){.interface = "lo", .address.v4.sin_family = AF_INET};
+    return SW_OK;
 }
 
 /* To the engine it is a network, over which nothing can be mapped. */
