@@ -167,7 +167,9 @@ static int measure_turns(turn_fn *turn, int parts, const cell_t *cell, int runs,
 
 void measure_step(const cell_t *cell, int runs, double run_us)
 {
+    int first = serial;
     int turns = measure_turns(take_step, 1, cell, runs, run_us);
+    print_runs("all_steps", &(double){serial - first}, 1); /* the untimed ones too */
     double floor_us = time_turns(take_step_without_communication, cell, turns);
     print_runs("floor", &floor_us, 1);
 }
