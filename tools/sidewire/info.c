@@ -80,7 +80,7 @@ static bool link_is(const char *name)
     return setting && strcasecmp(setting, name) == 0;
 }
 
-/* UCX's port takes anyone's writes, so none is opened on an interface that nobody asked about. */
+/* No port is opened on an interface that nobody asked about. */
 static sw_status_t try_tcp_on_loopback(report_t *report, const char *interface,
                                        sw_peer_info_t *info)
 {
