@@ -202,6 +202,17 @@ ALONE(a_fork_survives_the_closing_of_all_descriptors)
     fork_and_diverge(bytes, 2);
 }
 
+ALONE(a_fork_copies_pages_that_the_program_has_protected)
+{
+    uint8_t *bytes = allocate(MIB);
+    fill_pattern(bytes, MIB, 1);
+    assert_int_equal(mprotect(bytes + MIB / 4, MIB / 4, PROT_NONE), 0);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(mprotect(bytes, MIB, PROT_READ) != 0 || !has_pattern(bytes, MIB, 1));
+    await_success(child);
+}
+
 static void exchange(sw_queue_t *queue, sw_peer_t other, uint32_t rank, uint8_t *out, uint8_t *in)
 {
     memset(in, 0, MIB);
@@ -340,6 +351,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(freed_memory_goes_back_to_the_system),
         cmocka_unit_test(a_forked_child_has_its_own_copy),
         cmocka_unit_test(a_fork_survives_the_closing_of_all_descriptors),
+        cmocka_unit_test(a_fork_copies_pages_that_the_program_has_protected),
         EACH_PLACEMENT(a_worker_maps_a_later_heap, SHM),
         cmocka_unit_test(a_worker_maps_an_inherited_heap),
         cmocka_unit_test(a_killed_workers_hold_is_revoked_for_good),

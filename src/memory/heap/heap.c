@@ -24,6 +24,7 @@ enum { SLOTS = 4096, MOST_MIB = 8 << 20 };
 
 typedef struct {
     int fd;
+    dev_t device;
     ino_t inode;
 } file_t;
 
@@ -42,7 +43,9 @@ static bool slot_taken[SLOTS];
 static int own_fd(void)
 {
     struct stat status;
-    return fstat(file.fd, &status) == 0 && status.st_ino == file.inode ? file.fd : -1;
+    bool same =
+        fstat(file.fd, &status) == 0 && status.st_dev == file.device && status.st_ino == file.inode;
+    return same ? file.fd : -1;
 }
 
 /* Not a segment's mapping, since a fork moves it. */
@@ -55,6 +58,7 @@ static sw_status_t create_file(file_t *made, uint8_t **data)
         return result;
     sw_segment_unmap(&segment);
     fstat(made->fd, &status);
+    made->device = status.st_dev;
     made->inode = status.st_ino;
     *data = mmap(NULL, file_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, made->fd, 0);
     if (*data != MAP_FAILED)
@@ -77,25 +81,40 @@ static void advise(uint8_t *base)
 static file_t child_file;
 static uint8_t *child_copy;
 
+/* System calls fail where memcpy() would kill the parent: at a page that the program has protected,
+ * or for which there is no memory. Writing the file takes no page faults, so it is the fastest. */
+static ssize_t copy_some(int fd, off_t from, size_t length)
+{
+    if (fd < 0 && child_file.fd < 0) {
+        memcpy(child_copy + from, extents.base + from, length);
+        return (ssize_t)length;
+    }
+    ssize_t copied = pwrite(child_file.fd, extents.base + from, length, from);
+    return copied > 0 ? copied : pread(fd, child_copy + from, length, from);
+}
+
 /* Skips holes, which reading would fill. */
-static void copy_range(int fd, off_t from, off_t end)
+static bool copy_range(int fd, off_t from, off_t end)
 {
     while (from < end) {
         off_t data = fd < 0 ? from : lseek(fd, from, SEEK_DATA);
         if (data < 0 && errno == ENXIO)
-            return;
+            break;
         from = data > from ? data : from;
         off_t hole = fd < 0 ? -1 : lseek(fd, from, SEEK_HOLE);
         off_t stop = hole > from && hole < end ? hole : end;
-        /* Writing the file takes no page faults, so it is the faster way where there is one. */
-        while (from < stop) {
-            size_t length = (size_t)(stop - from);
-            ssize_t written = pwrite(child_file.fd, extents.base + from, length, from);
-            if (written <= 0)
-                memcpy(child_copy + from, extents.base + from, length);
-            from += written > 0 ? written : (off_t)length;
-        }
+        for (ssize_t copied; from < stop; from += copied)
+            if ((copied = copy_some(fd, from, (size_t)(stop - from))) <= 0)
+                return false;
     }
+    return true;
+}
+
+static void drop_copy(void)
+{
+    munmap(child_copy, file_bytes);
+    child_copy = MAP_FAILED;
+    sw_close(&child_file.fd);
 }
 
 static void before_fork(void)
@@ -114,8 +133,9 @@ static void before_fork(void)
         bool used = extents.at[first].state == SW_EXTENT_USED;
         for (end = first; end < extents.pages && (extents.at[end].state == SW_EXTENT_USED) == used;)
             end += extents.at[end].pages;
-        if (used)
-            copy_range(fd, (off_t)(first * extents.page_size), (off_t)(end * extents.page_size));
+        if (used &&
+            !copy_range(fd, (off_t)(first * extents.page_size), (off_t)(end * extents.page_size)))
+            drop_copy();
     }
     errno = earlier;
 }
@@ -123,10 +143,8 @@ static void before_fork(void)
 static void in_parent(void)
 {
     int earlier = errno;
-    if (extents.base && child_copy != MAP_FAILED) {
-        munmap(child_copy, file_bytes);
-        sw_close(&child_file.fd);
-    }
+    if (extents.base && child_copy != MAP_FAILED)
+        drop_copy();
     errno = earlier;
     pthread_mutex_unlock(&lock);
 }
@@ -137,8 +155,9 @@ static void in_child(void)
         /* Not mremap(): UCX replaces that with one that drops the last argument. */
         if (child_copy == MAP_FAILED || syscall(SYS_mremap, child_copy, file_bytes, file_bytes,
                                                 MREMAP_MAYMOVE | MREMAP_FIXED, extents.base) < 0) {
-            static const char text[] = "sidewire: a forked child has no room for its copy of the "
-                                       "shared heap (see `ulimit -v` and SIDEWIRE_HEAP_MIB)\n";
+            static const char text[] =
+                "sidewire: a forked child could not get its copy of the "
+                "shared heap (see `free`, `ulimit -v` and SIDEWIRE_HEAP_MIB)\n";
             (void)!write(STDERR_FILENO, text, sizeof text - 1);
             abort();
         }
