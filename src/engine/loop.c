@@ -34,7 +34,8 @@ static void upkeep(sw_engine_t *engine, uint64_t now, bool polled)
                          &engine->peers.transports[engine->loop.unwatched++].watch);
     engine->loop.slept = false;
     /* Relaxed: it orders nothing, and only has to move. */
-    atomic_store_explicit(&engine->page->heartbeat, now, memory_order_relaxed);
+    if (!engine->finished)
+        atomic_store_explicit(&engine->page->heartbeat, now, memory_order_relaxed);
     if (engine->work != engine->loop.work_seen) {
         engine->loop.work_seen = engine->work;
         engine->loop.work_time = now;

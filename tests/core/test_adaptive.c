@@ -3,18 +3,27 @@
 #include "client/queue/queue.h"
 #include "support/pair.h"
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-/* Round trips until the lock is biased toward this end's queue, where the kernel allows that. */
+/* Where the kernel allows a bias. A wait would not do, since sleeping ends the bias. */
+static void poll_until_biased(end_t *end)
+{
+    sw_completion_t done;
+    while (!end->queue->driver.biased && end->worker->adaptive->may_bias)
+        assert_int_equal(sw_poll(end->queue, &done), SW_ERR_AGAIN);
+}
+
 static void earn_bias(end_t *end)
 {
-    for (bool mine = false, theirs = false; !mine || !theirs;) {
-        mine = end->queue->driver.biased || !end->worker->adaptive->may_bias;
-        assert_ok(sw_recv(end->queue, end->peer, 9, SW_TAG_EXACT, &theirs, 1, 0, 0));
-        assert_ok(sw_send(end->queue, end->peer, 9, &mine, 1, 0, 0));
-        finish(end->queue);
-        finish(end->queue);
-    }
+    pair_meet(end);
+    poll_until_biased(end);
 }
 
 /* It makes no Sidewire call from its posts until the other end has everything. */
@@ -58,6 +67,115 @@ ALONE_TEST(the_helper_takes_over_from_a_program_that_leaves)
     tell(&end, 0);
     pair_meet(&end);
     pair_finish(&end, 0);
+}
+
+static void put_when_told(end_t *end)
+{
+    earn_bias(end);
+    hear(end);
+    fill_pattern(end->ordinary, PAIR_BYTES, 3);
+    assert_ok(sw_put(end->queue, end->peer, end->their_ordinary, end->ordinary, PAIR_BYTES, 0, 0));
+    finish(end->queue);
+    tell(end, 0);
+    pair_meet(end);
+}
+
+static void expect_put(end_t *end)
+{
+    hear(end);
+    pair_meet(end);
+    assert_true(has_pattern(end->ordinary, PAIR_BYTES, 3));
+    pair_finish(end, 0);
+}
+
+/* A cancel is the one post that a queue's depth does not bound. */
+ALONE_TEST(the_helper_takes_over_from_a_program_that_only_posts)
+{
+    end_t end = pair_start(options, put_when_told);
+    earn_bias(&end);
+    assert_ok(sw_recv(end.queue, end.peer, 1, SW_TAG_EXACT, NULL, 0, 0, 7));
+    tell(&end, 0);
+    do
+        assert_int_not_equal(sw_cancel(end.queue, 7), SW_ERR_NOT_FOUND);
+    while (poll(&(struct pollfd){end.socket, POLLIN, 0}, 1, 0) == 0);
+    finish_as(end.queue, SW_ERR_CANCELED, NULL);
+    expect_put(&end);
+}
+
+static void deny_membarrier(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
+    struct sock_fprog filter = {sw_count(steps), steps};
+    assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    assert_int_equal(
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter), 0);
+}
+
+ALONE_TEST(biasing_ends_when_the_kernel_starts_to_refuse_the_fence)
+{
+    if (prctl(PR_GET_SECCOMP) < 0)
+        skip_alone("this kernel has no seccomp filters");
+    end_t end = pair_start(options, put_when_told);
+    deny_membarrier();
+    while (end.worker->adaptive->may_bias) {
+        poll_until_biased(&end);
+        while (end.queue->driver.biased)
+            sw_nap(SW_MS);
+    }
+    earn_bias(&end);
+    tell(&end, 0);
+    expect_put(&end);
+}
+
+/* An engine ends at a damaged command, as it does when it has no memory for a completion. */
+ALONE_TEST(a_program_that_never_sleeps_learns_that_its_engine_has_ended)
+{
+    end_t end;
+    assert_ok(sw_worker_create(options, &end.worker));
+    assert_ok(sw_queue_create(end.worker, NULL, &end.queue));
+    assert_ok(sw_recv(end.queue, SW_PEER_ANY, 1, SW_TAG_EXACT, NULL, 0, 0, 7));
+    while (!sw_helper_parked(end.worker->adaptive))
+        sw_nap(SW_MS);
+    poll_until_biased(&end);
+    sw_ring_publish(&end.queue->shared.commands, 0, 0);
+    sw_worker_plugin(end.worker, "transfer", &(uint32_t){0}); /* whose pass reads the ring */
+    sw_completion_t done;
+    while (sw_poll(end.queue, &done) == SW_ERR_AGAIN) {
+    }
+    assert_int_equal(done.cookie, 7);
+    assert_int_equal(done.status, SW_ERR_WORKER_LOST);
+    sw_worker_destroy(end.worker);
+}
+
+static _Thread_local bool out_of_memory;
+
+#if !SANITIZED
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+void *__libc_realloc(void *ptr, size_t size);
+
+SW_API void *realloc(void *ptr, size_t size)
+{
+    return out_of_memory ? NULL : __libc_realloc(ptr, size);
+}
+#endif
+
+ALONE_TEST(a_queue_destroyed_without_memory_gives_up_its_bias)
+{
+    if (SANITIZED)
+        skip_alone("the sanitizers replace realloc");
+    end_t end;
+    assert_ok(sw_worker_create(options, &end.worker));
+    assert_ok(sw_queue_create(end.worker, NULL, &end.queue));
+    poll_until_biased(&end);
+    out_of_memory = true;
+    sw_queue_destroy(end.queue);
+    out_of_memory = false;
+    assert_null(end.worker->adaptive->owner);
+    sw_worker_destroy(end.worker);
 }
 
 enum { THREADS = 3, MESSAGES = 1500, WINDOW = 8, LONGEST = 40000 };
@@ -146,6 +264,10 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         ON(the_helper_takes_over_from_a_program_that_leaves, ADAPTIVE, SHM),
         ON(the_helper_takes_over_from_a_program_that_leaves, ADAPTIVE, TCP),
+        ON(the_helper_takes_over_from_a_program_that_only_posts, ADAPTIVE, TCP),
+        ON(biasing_ends_when_the_kernel_starts_to_refuse_the_fence, ADAPTIVE, SHM),
+        ON(a_program_that_never_sleeps_learns_that_its_engine_has_ended, ADAPTIVE, SHM),
+        ON(a_queue_destroyed_without_memory_gives_up_its_bias, ADAPTIVE, SHM),
         ON(order_holds_while_the_engine_changes_hands, ADAPTIVE, SHM),
         ON(order_holds_while_the_engine_changes_hands, ADAPTIVE, TCP),
     };

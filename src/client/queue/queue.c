@@ -126,7 +126,7 @@ void sw_queue_destroy(sw_queue_t *queue)
     if (queue->poll_fd >= 0)
         sw_queue_fd_forget(queue);
     if (queue->adaptive)
-        sw_driver_wake(queue->adaptive, &queue->driver);
+        sw_driver_forget(queue->adaptive, &queue->driver);
     sw_message_t request = sw_control_request(SW_CONTROL_QUEUE_REMOVE);
     sw_add_number(&request, queue->handle);
     sw_worker_control(queue->worker, &request, NULL);

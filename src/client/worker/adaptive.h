@@ -57,7 +57,8 @@ typedef struct sw_adaptive {
     alignas(SW_APART) sw_worker_t *worker;
     sw_engine_t *engine;
     int timer; /* ends the helper's sleep */
-    bool may_bias, finds_cpus;
+    _Atomic bool may_bias;
+    bool finds_cpus;
     pthread_mutex_t bias_lock;
     sw_driver_t *owner; /* of the bias */
 } sw_adaptive_t;
@@ -95,6 +96,9 @@ void sw_driver_ask(sw_adaptive_t *adaptive, sw_driver_t *driver);
 /* Around a queue's sleep, which begins without the engine. Entering ends it too. */
 void sw_driver_sleep(sw_adaptive_t *adaptive, sw_driver_t *driver);
 void sw_driver_wake(sw_adaptive_t *adaptive, sw_driver_t *driver);
+
+/* Before a queue's memory goes, since other threads read the driver that has the bias. */
+void sw_driver_forget(sw_adaptive_t *adaptive, sw_driver_t *driver);
 
 /* True if the queue has the engine until sw_driver_leave(). */
 SW_ALWAYS_INLINE bool sw_driver_enter(sw_adaptive_t *adaptive, sw_driver_t *driver)

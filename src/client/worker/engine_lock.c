@@ -57,6 +57,17 @@ void sw_lock_release(sw_adaptive_t *adaptive, uint32_t flags)
                           memory_order_release);
 }
 
+/* A program may enter a sandbox that refuses membarrier() after its worker has started. Then the
+ * last bias ends by waiting far longer than any CPU keeps a store to itself. */
+static void fence_all_threads(sw_adaptive_t *adaptive)
+{
+    if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+        return;
+    adaptive->may_bias = false;
+    for (uint64_t end = sw_now() + SW_MS; sw_now() < end;)
+        sched_yield();
+}
+
 /* Releases the lock for its biased owner, unless that is in a call. It stays out of later ones. */
 static void unbias(sw_adaptive_t *adaptive)
 {
@@ -64,7 +75,7 @@ static void unbias(sw_adaptive_t *adaptive)
     sw_driver_t *owner = adaptive->owner;
     if (owner && owner->biased) {
         owner->biased = false;
-        membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+        fence_all_threads(adaptive);
     }
     uint32_t presence = owner ? owner->presence : SW_PRESENCE_IN_CALL;
     if (presence != SW_PRESENCE_IN_CALL) {
@@ -184,6 +195,12 @@ void sw_driver_wake(sw_adaptive_t *adaptive, sw_driver_t *driver)
     if (driver->asleep)
         adaptive->sleepers--;
     driver->asleep = false;
+}
+
+void sw_driver_forget(sw_adaptive_t *adaptive, sw_driver_t *driver)
+{
+    sw_driver_wake(adaptive, driver);
+    unbias(adaptive);
 }
 
 /* ---- Control requests ----------------------------------------------------------------------- */

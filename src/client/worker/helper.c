@@ -1,7 +1,8 @@
 /* An adaptive worker's helper thread, which drives the engine while the program does not.
  *
  * At every moment it holds the engine, or sleeps on the armed engine, or looks at the program at
- * least once a tick. That alone guarantees progress; the rest only makes it prompt. */
+ * least once a tick, and takes over from one that is away or makes no passes. That alone guarantees
+ * progress; the rest only makes it prompt. */
 #include "base/spin.h"
 #include "base/system.h"
 #include "client/worker/adaptive.h"
@@ -16,6 +17,9 @@
 
 /* Between looks at a program that has just taken the engine back. Each costs it a cache miss. */
 #define LOOK_NS (10 * SW_US)
+
+/* Longer than any tick of the coarse clock, by which the heartbeat moves. */
+#define NEGLECTED_NS (11 * SW_MS)
 
 typedef struct {
     sw_adaptive_t *adaptive;
@@ -81,6 +85,16 @@ static bool has_left_work(helper_t *helper)
            ((presence & SW_PRESENCE_AWAY) && adaptive->sleepers);
 }
 
+/* A program that only posts is never away, and yet sends no packed frame and answers no peer. The
+ * heartbeat also stops when the engine ends, which only the helper reports. */
+static bool is_neglected(const sw_adaptive_t *adaptive)
+{
+    /* Relaxed: it is a hint. */
+    return atomic_load_explicit(&adaptive->worker->page->heartbeat, memory_order_relaxed) +
+               NEGLECTED_NS <
+           sw_now_coarse();
+}
+
 /* Returns with the lock, or false when the worker stops. */
 static bool watch(helper_t *helper)
 {
@@ -97,7 +111,8 @@ static bool watch(helper_t *helper)
             continue;
         }
         sleep_until(adaptive, -1, sw_helper_next_tick(adaptive));
-        if (sw_lock_observe(adaptive, &helper->seen) != SW_PRESENCE_IN_CALL && take(adaptive))
+        bool away = sw_lock_observe(adaptive, &helper->seen) != SW_PRESENCE_IN_CALL;
+        if ((away || is_neglected(adaptive)) && take(adaptive))
             return true;
     }
     return false;
