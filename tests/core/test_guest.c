@@ -140,6 +140,32 @@ ALONE_TEST(a_job_on_the_staged_path_may_be_suspended_past_its_timeout)
     pair_finish(&end, 0);
 }
 
+static void outlive_the_service(end_t *end)
+{
+    assert_ok(sw_recv(end->queue, end->peer, 0, SW_TAG_EXACT, NULL, 0, 0, 0));
+    tell(end, 0);
+    finish_as(end->queue, SW_ERR_SERVICE_LOST, NULL);
+    tell(end, 0);
+    hear(end);
+}
+
+/* This end is inline, so it sees the region revoked before it sees the link end. */
+ALONE_TEST(a_put_to_a_peer_whose_service_died_blames_the_peer_and_not_the_key)
+{
+    end_t end = pair_fork(options, 0, outlive_the_service);
+    pair_connect(&end,
+                 &(sw_worker_options_t){.size = sizeof *options, .placement = SW_WORKER_INLINE});
+    assert_ok(sw_put(end.queue, end.peer, end.their_allocated, "mapped", 6, 0, 0));
+    finish(end.queue);
+    hear(&end);
+    kill((pid_t)process_status(end.their_worker, "PPid"), SIGKILL);
+    hear(&end);
+    assert_ok(sw_put(end.queue, end.peer, end.their_allocated, "late", 4, 0, 0));
+    finish_as(end.queue, SW_ERR_PEER_LOST, NULL);
+    tell(&end, 0);
+    pair_finish(&end, 0);
+}
+
 static void set_limit(int resource, rlim_t soft)
 {
     struct rlimit limit;
@@ -196,6 +222,7 @@ int main(int argc, char **argv)
         ON(the_programs_preloads_and_descriptors_stay_out_of_its_helpers, PROCESS, SHM),
         ON(a_job_on_the_staged_path_may_be_suspended_past_its_timeout, PROCESS, SHM),
         ON(a_job_on_the_staged_path_may_be_suspended_past_its_timeout, PROCESS, TCP),
+        ON(a_put_to_a_peer_whose_service_died_blames_the_peer_and_not_the_key, PROCESS, SHM),
         EVERYWHERE(closed_standard_streams_stay_closed_and_may_be_reopened),
         EACH_PLACEMENT(a_region_past_the_file_size_limit_fails_alone, SHM),
         EACH_PLACEMENT(running_out_of_descriptors_names_the_limit_and_leaves_nothing, SHM),

@@ -1,6 +1,7 @@
 /* Requests to a worker: over its socket, or straight to the engine if the program drives it. */
 #include "base/system.h"
 #include "client/client.h"
+#include "memory/shared.h"
 
 #include <sys/socket.h>
 
@@ -93,7 +94,7 @@ void sw_worker_lose(sw_worker_t *worker, sw_status_t status)
     pthread_mutex_lock(&worker->owned_lock);
     sw_list_each (owned, &worker->owned, sw_owned_t, node)
         if (owned->revoked)
-            atomic_store(owned->revoked, 1);
+            atomic_store(owned->revoked, SW_REVOKED_BY_LOSS);
     pthread_mutex_unlock(&worker->owned_lock);
 
     sw_failure_keep(&worker->failure, status);
