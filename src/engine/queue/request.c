@@ -359,6 +359,19 @@ static void cancel_all(sw_list_t *list)
     }
 }
 
+static sw_request_t *find(const sw_wq_t *wq, uint32_t id)
+{
+    if (!wq->gpu)
+        return id < wq->depth ? wq->by_id[id] : NULL;
+    /* The ids of kernels and streams are no indexes. */
+    const sw_list_t *lists[] = {&wq->local, &wq->addressed, &wq->behind};
+    for (size_t i = 0; i < sw_count(lists); i++)
+        sw_list_each (request, lists[i], sw_request_t, open)
+            if (request->id == id)
+                return request;
+    return NULL;
+}
+
 void sw_requests_cancel(sw_wq_t *wq, uint32_t id)
 {
     if (sw_recv_descs_cancel(wq, id) && id != SW_ID_NONE)
@@ -367,9 +380,11 @@ void sw_requests_cancel(sw_wq_t *wq, uint32_t id)
         cancel_all(&wq->local);
         cancel_all(&wq->addressed);
         cancel_all(&wq->behind);
-    } else if (id < wq->depth && wq->by_id[id] && !is_waiting_flush(wq->by_id[id])) {
-        cancel(wq->by_id[id]);
+        return;
     }
+    sw_request_t *request = find(wq, id);
+    if (request && !is_waiting_flush(request))
+        cancel(request);
 }
 
 static void fail_requests(sw_ep_t *ep, sw_list_t *list)
