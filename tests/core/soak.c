@@ -1,6 +1,6 @@
 /* soak SECONDS SEED LINKS: eight members exchange verified traffic, while their programs, workers
  * and services are killed, stopped and replaced. On a slow machine it goes on until enough have
- * been.
+ * been. Memory that a member has got back must stay unchanged when a stopped process resumes.
  *
  * A domain cannot replace a rank, so each pair has a connection, made through a board in shared
  * memory. The seed fixes the faults and their moments, though not what each one interrupts. */
@@ -59,7 +59,7 @@ static void strike(chaos_t *chaos)
         chaos->board->kills++;
         start_member(chaos, index);
     } else if (kind == 3) {
-        bool past_timeout = (choice >> 16) % 8 == 0;
+        bool past_timeout = (choice >> 16) % 2 == 0;
         kill(chaos->pids[index], SIGSTOP);
         chaos->resume_at[index] =
             now_ms() + (past_timeout ? 2 * TIMEOUT_MS : (choice >> 24) % SHORT_STOP_MS);
@@ -133,8 +133,10 @@ int main(int argc, char **argv)
         assert_int_equal(reap(chaos.pids[index]), 0);
     assert_no_child_is_left();
     printf("seed %s: %" PRIu64 " kills, %u programs stopped, %" PRIu64 " connections, %" PRIu64
-           " commands of which %" PRIu64 " failed, %" PRIu64 " MiB verified\n",
+           " commands of which %" PRIu64 " failed, %" PRIu64 " MiB verified, %" PRIu64
+           " MiB unchanged once handed back\n",
            argv[2], (uint64_t)board->kills, chaos.stops, board->connections / 2,
-           (uint64_t)board->commands, (uint64_t)board->failures, board->bytes >> 20);
+           (uint64_t)board->commands, (uint64_t)board->failures, board->bytes >> 20,
+           board->sealed >> 20);
     return 0;
 }

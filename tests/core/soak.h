@@ -31,7 +31,7 @@ typedef struct {
         letter_t letter;
     } mail[MEMBERS][MEMBERS];
     _Atomic uint64_t received[MEMBERS][MEMBERS];
-    _Atomic uint64_t kills, connections, commands, failures, bytes;
+    _Atomic uint64_t kills, connections, commands, failures, bytes, sealed;
 } board_t;
 
 /* Returns when the phase is ENDING. */

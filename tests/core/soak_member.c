@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { SEND, RECEIVE, PUT_THEN_GET, ADD, LANES };
+enum { SEAL = 0x5a };
 
 /* A region holds a buffer for each lane, and what the other end puts after its two words. */
 enum { LARGEST = 300000, INBOX = LANES * LARGEST, REGION = INBOX + 16 + LARGEST };
@@ -20,6 +21,13 @@ typedef struct {
     uint64_t turn;
     uint64_t posted_at; /* zero when nothing is in flight */
 } lane_t;
+
+/* The memory of a connection that is over, which nobody may write again. */
+typedef struct {
+    sw_region_t *shared;
+    size_t shared_bytes; /* without what peers put, unless revoking succeeded */
+    uint8_t *ordinary;
+} retired_t;
 
 typedef struct {
     sw_peer_t peer; /* SW_PEER_NONE between connections */
@@ -39,6 +47,7 @@ typedef struct {
     bool lost;
     uint64_t resume_at;
     partner_t partners[MEMBERS];
+    retired_t retired[MEMBERS];
 } member_t;
 
 static _Atomic uint64_t *epoch_with(const member_t *self, unsigned other)
@@ -140,15 +149,46 @@ static void take_completions(member_t *self, int timeout_ms)
 
 /* ---- Connections -------------------------------------------------------------------------- */
 
+static void check_seal(member_t *self, const uint8_t *bytes, size_t length)
+{
+    assert_true(bytes[0] == SEAL && memcmp(bytes, bytes + 1, length - 1) == 0);
+    self->board->sealed += length;
+}
+
+static void check_retired(member_t *self, retired_t *retired)
+{
+    check_seal(self, retired->ordinary, REGION);
+    if (retired->shared)
+        check_seal(self, sw_region_address(retired->shared), retired->shared_bytes);
+    sw_region_destroy(retired->shared);
+    retired->shared = NULL;
+}
+
+/* It is looked at again when the next connection ends, by when a stopped peer has resumed. */
+static void retire(member_t *self, partner_t *partner)
+{
+    retired_t *retired = &self->retired[partner - self->partners];
+    check_retired(self, retired);
+    uint8_t *spare = retired->ordinary;
+    sw_region_destroy(partner->regions[1 - partner->epoch % 2]);
+    *retired = (retired_t){partner->regions[partner->epoch % 2], INBOX, partner->ordinary};
+    memset(retired->ordinary, SEAL, REGION);
+    if (retired->shared) {
+        sw_status_t status = sw_region_revoke(retired->shared);
+        if (status != SW_ERR_TIMEOUT && went_well(self, status))
+            retired->shared_bytes = REGION;
+        memset(sw_region_address(retired->shared), SEAL, retired->shared_bytes);
+    }
+    *partner = (partner_t){.ordinary = spare};
+}
+
 static void hang_up(member_t *self, partner_t *partner)
 {
     if (partner->peer != SW_PEER_NONE)
         went_well(self, sw_peer_close(self->worker, partner->peer));
     for (unsigned lane = 0; lane < LANES; lane++)
         assert_soon((take_completions(self, 0), partner->lanes[lane].posted_at == 0));
-    sw_region_destroy(partner->regions[0]);
-    sw_region_destroy(partner->regions[1]);
-    *partner = (partner_t){.ordinary = partner->ordinary};
+    retire(self, partner);
 }
 
 static void call(member_t *self, unsigned other, uint64_t epoch)
@@ -211,7 +251,7 @@ static void obey(member_t *self, pid_t service)
         service ? atomic_exchange(&self->board->orders[self->index], NO_ORDER) : NO_ORDER;
     if (order == STOP_WORKER) {
         kill(worker, SIGSTOP);
-        self->resume_at = now_ms() + 30;
+        self->resume_at = now_ms() + (self->board->commands % 4 == 0 ? 2 * TIMEOUT_MS : 30);
     } else if (order != NO_ORDER) {
         kill(order == KILL_WORKER ? worker : service, SIGKILL);
         self->board->kills++;
@@ -261,8 +301,10 @@ static void live(member_t *self, sw_placement_t placement)
             halfway_kib = process_status(worker, "RssAnon");
     }
     uint64_t slack_kib = (now_ms() - start) / 2 < WARM_UP_MS ? COLD_SLACK_KIB : WARM_SLACK_KIB;
-    for (unsigned other = 0; other < MEMBERS; other++)
+    for (unsigned other = 0; other < MEMBERS; other++) {
         hang_up(self, &self->partners[other]);
+        check_retired(self, &self->retired[other]);
+    }
     if (self->lost || halfway_kib == 0)
         return;
 
@@ -283,12 +325,16 @@ void run_member(board_t *board, unsigned index, uint64_t seed)
     static const sw_placement_t placements[] = {SW_WORKER_PROCESS, SW_WORKER_THREAD,
                                                 SW_WORKER_INLINE, SW_WORKER_ADAPTIVE};
     member_t self = {.board = board, .index = index};
-    for (unsigned other = 0; other < MEMBERS; other++)
+    for (unsigned other = 0; other < MEMBERS; other++) {
         self.partners[other].ordinary = calloc(1, REGION);
+        self.retired[other].ordinary = memset(malloc(REGION), SEAL, REGION);
+    }
     while (board->phase != ENDING) {
         live(&self, placements[index < SURVIVORS ? index : next_random(&seed) % 4]);
         sw_worker_destroy(self.worker);
     }
-    for (unsigned other = 0; other < MEMBERS; other++)
+    for (unsigned other = 0; other < MEMBERS; other++) {
         free(self.partners[other].ordinary);
+        free(self.retired[other].ordinary);
+    }
 }
