@@ -188,7 +188,8 @@ void sw_wq_expect(const sw_wq_t *wq, uint32_t id);
 bool sw_wq_send(sw_wq_t *wq, uint32_t id, sw_peer_t peer, uint64_t tag, const void *data,
                 size_t length);
 
-/* The same for an atomic on a mapped word, whose old value the caller must give its completion. */
+/* The same for an atomic on a mapped word, whose old value the caller must give its completion.
+ * With SW_ID_NONE, all of the completion is left to the caller. */
 bool sw_wq_atomic(sw_wq_t *wq, uint32_t id, sw_peer_t peer, const sw_atomic_args_t *args,
                   uint64_t *old);
 

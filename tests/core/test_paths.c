@@ -128,6 +128,30 @@ RANKS_TEST(small_messages_skip_the_general_path, 2)
     assert_int_equal(self->queue->wq->sequence, requests);
 }
 
+RANKS_TEST(atomics_on_a_shared_region_skip_the_general_path_and_starve_nothing, 2)
+{
+    buffer_t word = make_buffer(self, 8, true, 0);
+    buffer_t other = make_buffer(self, 8, false, 0);
+    sw_remote_t theirs = share(self, word.region);
+    sw_remote_t unmapped = share(self, other.region);
+    uint64_t requests = 0;
+    if (self->rank == 1) {
+        assert_ok(
+            sw_signal_wait(self->queue, self->other, (uint64_t *)word.bytes, SW_CMP_GE, 100, 0, 0));
+        finish(self->queue);
+        assert_ok(sw_put(self->queue, self->other, unmapped, &(uint8_t){1}, 1, 0, 0));
+        finish(self->queue);
+        return;
+    }
+    for (uint64_t i = 0; !other.bytes[0]; i++) { /* the first maps the region */
+        assert_ok(sw_atomic(self->queue, self->other, theirs, SW_ATOMIC_ADD, 1, 0, 0, i));
+        sw_completion_t done = finish(self->queue);
+        assert_true(done.value == i && done.cookie == i && done.length == 8);
+        requests = i == 0 ? self->queue->wq->sequence : requests;
+    }
+    assert_int_equal(self->queue->wq->sequence, requests);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +162,7 @@ int main(int argc, char **argv)
         EACH_PLACEMENT(a_collective_on_shared_regions_needs_no_frames, SHM),
         EACH_PLACEMENT(a_large_message_leaves_by_tcp_from_where_it_lies, TCP),
         ON(a_worker_process_reaches_malloc_memory_as_it_reports, PROCESS, TCP),
+        ON(atomics_on_a_shared_region_skip_the_general_path_and_starve_nothing, INLINE, SHM),
         ON(small_messages_skip_the_general_path, INLINE, SHM),
     };
     return RUN_TESTS(tests);

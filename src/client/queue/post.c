@@ -70,20 +70,30 @@ sw_status_t sw_get(sw_queue_t *queue, sw_peer_t peer, sw_remote_t source, void *
                     cookie);
 }
 
-/* The old value waits in the command's slot, so the completion needs no record of its own. */
+/* The old value waits in the command's slot, so the completion needs no record of its own. A lone
+ * atomic even skips the pass that would hand it over, though not so often that the worker's other
+ * duties starve. */
 SW_ALWAYS_INLINE bool apply_directly(sw_queue_t *queue, sw_peer_t peer,
                                      const sw_atomic_args_t *args, unsigned flags, uint64_t cookie)
 {
+    enum { PASS_EVERY = 16 };
     bool entered = !queue->wq && queue->adaptive && sw_queue_enter(queue);
+    bool lone =
+        queue->free_count == queue->depth && queue->packed == 0 && queue->posted % PASS_EVERY != 0;
+    uint32_t id = queue->free_ids[queue->free_count - 1];
     uint64_t old;
-    bool applied = queue->wq && sw_wq_atomic(queue->wq, queue->free_ids[queue->free_count - 1],
-                                             peer, args, &old);
+    bool applied = queue->wq && sw_wq_atomic(queue->wq, lone ? SW_ID_NONE : id, peer, args, &old);
     if (applied)
         header_of(queue,
                   &(parts_t){.label = SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_ATOMIC), .flags = flags},
                   &(sw_slot_t){.cookie = cookie, .length = sizeof old, .tag = old, .peer = peer});
+    if (applied && lone) {
+        queue->batch[0] = id;
+        queue->batch_next = 0;
+        queue->batch_count = 1;
+    }
     if (entered)
-        sw_queue_leave(queue, true);
+        sw_queue_leave(queue, !lone);
     return applied;
 }
 

@@ -43,7 +43,10 @@ SW_HOT bool sw_wq_atomic(sw_wq_t *wq, uint32_t id, sw_peer_t peer, const sw_atom
         !sw_transfer_atomic(&ep->plugin_eps[SW_PLUGIN_TRANSFER].contact, args, old))
         return false;
     wq->engine->work++;
-    *sw_done_room(wq, 1) = id;
+    if (id == SW_ID_NONE)
+        sw_frames_flush(ep); /* no pass may follow to wake the peer */
+    else
+        *sw_done_room(wq, 1) = id;
     return true;
 }
 
