@@ -2,6 +2,8 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
 add_executable(bench-floors floors.c)
+add_executable(bench-blocks blocks.c)
+target_link_libraries(bench-blocks PRIVATE sidewire)
 add_executable(bench-idle idle.c)
 target_link_libraries(bench-idle PRIVATE sidewire)
 add_executable(bench-idle-costs idle_costs.c)

@@ -6,6 +6,7 @@
 
 enum {
     LINE = 64,
+    PAGE = 4096,
     CLAIM_FROM = 512,
     CLAIM_UP_TO = 32 * 1024,
     CLAIM_AHEAD = 1024,
@@ -37,11 +38,15 @@ void sw_copy_piece(void *to, const void *from, size_t length, uint64_t total)
     const uint8_t *source = from;
     size_t at = 0;
 #ifdef __x86_64__
-    if (total >= BYPASS_FROM && length >= CLAIM_UP_TO) {
+    if (total >= BYPASS_FROM && length >= PAGE) {
         at = -(uintptr_t)to % LINE;
         memcpy(target, source, at);
+        /* The CPU's own prefetcher stops at each page. */
+        for (size_t first = 0; first < PAGE; first += LINE)
+            __builtin_prefetch(source + first, 0, 2);
         for (; at + LINE <= length; at += LINE) {
-            __builtin_prefetch(source + at + 4096, 0, 2); /* the CPU's own stops at each page */
+            if (at + PAGE < length)
+                __builtin_prefetch(source + at + PAGE, 0, 2);
 #pragma GCC unroll 4
             for (size_t part = at; part < at + LINE; part += sizeof(__m128i))
                 _mm_stream_si128((void *)(target + part),

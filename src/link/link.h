@@ -58,6 +58,10 @@ typedef struct sw_link_ops {
     sw_status_t (*send_zero_copy)(sw_link_t *link, sw_frame_header_t header, const void *head,
                                   const void *data, uint64_t ahead);
 
+    /* Optional: instead of the caller filling `room`, in a frame that it is about to commit, the
+     * link reads `data` from where it lies by the next flush. False if it will not. */
+    bool (*gather)(sw_link_t *link, void *room, const void *data, size_t length);
+
     /* Ends a pass: what was committed gets on its way, and a sleeping peer is woken. With no frames
      * it is woken only if it is watching memory. */
     void (*flush)(sw_link_t *link, bool frames);

@@ -1,6 +1,5 @@
 #include "memory/space.h"
 
-#include "base/copy.h"
 #include "base/error.h"
 #include "base/system.h"
 #include "memory/protection.h"
@@ -261,7 +260,7 @@ sw_status_t sw_space_read(sw_space_t *space, const sw_piece_t *from, void *to)
     const void *source = sw_space_pointer(space, from->address, from->length);
     if (sw_unlikely(!source))
         return copy_indirectly(space, from, to, false);
-    sw_copy_to_shared(to, source, from->length);
+    sw_copy(to, source, from->length);
     return SW_OK;
 }
 

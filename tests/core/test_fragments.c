@@ -36,7 +36,7 @@ RANKS_TEST(they_complete_unmatched_and_arrive_in_order, 2)
 RANKS_TEST(exchanges_go_as_frames_up_to_a_length_and_are_pulled_beyond, 2)
 {
     for (int shared = 0; shared < 2; shared++) {
-        size_t limit = shared ? 65536 : LONGEST;
+        size_t limit = shared ? SW_FRAGMENT_BYTES : LONGEST;
         uint8_t *out = make_buffer(self, limit + 1, shared, 0).bytes;
         uint8_t *in = make_buffer(self, limit + 1, shared, 0).bytes;
         uint64_t rounds = SW_CREDIT / limit + 8;

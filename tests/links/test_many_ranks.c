@@ -43,6 +43,7 @@ RANKS_TEST(sixty_four_ranks_all_exchange, RANKS)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {ON(sixty_four_ranks_all_exchange, PROCESS, SHM),
+                                       ON(sixty_four_ranks_all_exchange, INLINE, SHM),
                                        ON(sixty_four_ranks_all_exchange, INLINE, TCP)};
     return RUN_TESTS(tests);
 }

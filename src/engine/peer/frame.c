@@ -1,4 +1,5 @@
 /* Sending frames to peers. */
+#include "base/copy.h"
 #include "engine/peer/endpoint.h"
 
 /* A frame that had to be sent while its link was full. */
@@ -155,6 +156,22 @@ void sw_host_send(sw_contact_t *contact, uint32_t kind, const void *head, size_t
     }
 }
 
+static sw_status_t fill(const sw_plugin_ep_t *plugin_ep, void *room, const sw_piece_t *data)
+{
+    enum { GATHERED_FROM = 8192 };
+    sw_ep_t *ep = plugin_ep->ep;
+    const void *source = sw_space_pointer(&ep->engine->space, data->address, data->length);
+    if (!source)
+        return sw_space_read(&ep->engine->space, data, room);
+    if (plugin_ep->contact.maps)
+        sw_copy_to_shared(room, source, data->length);
+    /* The blocks of a list, each too short for a system call of its own. */
+    else if (plugin_ep->plugin != SW_PLUGIN_TRANSFER || data->length < GATHERED_FROM || ep->draft ||
+             !ep->out->ops->gather || !ep->out->ops->gather(ep->out, room, source, data->length))
+        sw_copy(room, source, data->length);
+    return SW_OK;
+}
+
 sw_status_t sw_host_stream(sw_contact_t *contact, uint32_t kind, const void *head,
                            size_t head_length, const sw_piece_t *data, bool always)
 {
@@ -192,7 +209,7 @@ sw_status_t sw_host_stream(sw_contact_t *contact, uint32_t kind, const void *hea
     if (!room)
         return SW_ERR_AGAIN;
     sw_copy(room, head, head_length);
-    sw_status_t status = sw_space_read(space, data, room + head_length);
+    sw_status_t status = fill(plugin_ep, room + head_length, data);
     if (status == SW_OK)
         sw_host_commit(contact);
     return status;

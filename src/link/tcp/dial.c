@@ -282,6 +282,7 @@ sw_status_t sw_tcp_connect(sw_transport_t *base, const void *address, size_t add
     static const sw_link_ops_t ops = {.reserve = sw_tcp_reserve,
                                       .commit = sw_tcp_commit,
                                       .send_zero_copy = sw_tcp_send_zero_copy,
+                                      .gather = sw_tcp_gather,
                                       .flush = sw_tcp_flush,
                                       .idle = tcp_idle,
                                       .close = tcp_close};

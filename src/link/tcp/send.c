@@ -170,6 +170,31 @@ static size_t used(const sw_tcp_out_t *out)
     return out->base.cursor ? (size_t)(out->base.cursor - first_frame(out)) : 0;
 }
 
+bool sw_tcp_gather(sw_link_t *base, void *room, const void *data, size_t length)
+{
+    sw_tcp_out_t *out = out_of(base);
+    if (out->session || out->gap_count == SW_TCP_MAX_GAPS)
+        return false;
+    out->gaps[out->gap_count].room = room;
+    out->gaps[out->gap_count++].data = (struct iovec){(void *)data, length};
+    return true;
+}
+
+SW_RARE void send_gathered(sw_tcp_out_t *out, uint8_t *packet, size_t length)
+{
+    struct iovec parts[2 * SW_TCP_MAX_GAPS + 1];
+    size_t count = 0;
+    uint8_t *at = packet;
+    for (unsigned i = 0; i < out->gap_count; i++) {
+        parts[count++] = (struct iovec){at, (size_t)(out->gaps[i].room - at)};
+        parts[count++] = out->gaps[i].data;
+        at = out->gaps[i].room + out->gaps[i].data.iov_len;
+    }
+    parts[count++] = (struct iovec){at, (size_t)(packet + length - at)};
+    out->gap_count = 0;
+    send_packet(out, parts, count, length);
+}
+
 void sw_tcp_flush(sw_link_t *base, bool frames)
 {
     (void)frames;
@@ -182,7 +207,9 @@ void sw_tcp_flush(sw_link_t *base, bool frames)
     out->budget = 0;
     memcpy(packet, &header, sizeof header);
     size_t length = sizeof header + header.length;
-    if (header.length > 0)
+    if (sw_unlikely(out->gap_count > 0))
+        send_gathered(out, packet, length);
+    else if (header.length > 0)
         send_packet(out, &(struct iovec){packet, length}, 1, length);
     sw_tcp_buffer_put(sw_tcp_of(base), &packet);
 }

@@ -15,10 +15,13 @@
 #include "link/link.h"
 #include "net/tls.h"
 
+#include <sys/uio.h>
+
 enum {
     SW_TCP_MAX_DATA = 256 * 1024,
     SW_TCP_MAX_PACKET = SW_TCP_MAX_DATA + 256, /* after its header */
     SW_TCP_BUFFER = SW_TCP_MAX_PACKET + 16384, /* leaves room for what TLS adds */
+    SW_TCP_MAX_GAPS = 32,
     SW_TCP_TAG = 16,
     SW_TCP_TICK_MS = 50
 };
@@ -106,6 +109,13 @@ typedef struct sw_tcp_out {
     uint8_t *unsent; /* a buffer with what the kernel has not taken yet */
     size_t unsent_start, unsent_end;
 
+    /* Parts of `packet` whose bytes are still in the program's memory. */
+    struct {
+        uint8_t *room;
+        struct iovec data;
+    } gaps[SW_TCP_MAX_GAPS];
+    unsigned gap_count;
+
     sw_list_t node; /* in the transport's `waiting` */
     unsigned ticks;
     sw_status_t status;
@@ -156,6 +166,7 @@ void sw_tcp_out_tick(sw_tcp_out_t *out);
 /* send.c */
 void *sw_tcp_reserve(sw_link_t *base, size_t bytes);
 void sw_tcp_commit(sw_link_t *base, size_t bytes);
+bool sw_tcp_gather(sw_link_t *base, void *room, const void *data, size_t length);
 void sw_tcp_flush(sw_link_t *base, bool frames);
 sw_status_t sw_tcp_send_zero_copy(sw_link_t *base, sw_frame_header_t header, const void *head,
                                   const void *data, uint64_t ahead);

@@ -207,6 +207,11 @@ sw_status_t sw_blocks_start(sw_transfer_ep_t *ep, sw_command_t *command)
     return SW_PENDING;
 }
 
+uint64_t sw_blocks_count(const sw_transfer_ep_t *ep)
+{
+    return ep->list->args.count;
+}
+
 void sw_blocks_abandon(sw_transfer_ep_t *ep)
 {
     list_t *list = ep->list;

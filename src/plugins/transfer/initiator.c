@@ -55,13 +55,14 @@ static sw_status_t copy_mapped(sw_transfer_ep_t *ep, sw_command_t *command,
         sw_host_count(host, SW_BY_MAPPED, data->length);
         return sw_payload_read(host, data, 0, data->length, data->length, theirs);
     }
+    uint64_t total = data->length * (command->flags & SW_PART ? sw_blocks_count(ep) : 1);
     sw_status_t status = SW_OK;
     while (status == SW_OK && command->progress < data->length) {
         uint64_t left = data->length <= SMALL ? SMALL : sw_turn_left(ep);
         if (left == 0)
             return SW_ERR_AGAIN;
         sw_piece_t piece = sw_payload_piece(data, command->progress, left, data->length);
-        status = sw_mover_copy(host, &piece, theirs + command->progress, data->length, to_peer);
+        status = sw_mover_copy(host, &piece, theirs + command->progress, total, to_peer);
         command->progress += piece.length;
         if (data->length > SMALL)
             sw_turn_spend(ep, piece.length);

@@ -3,7 +3,7 @@
 #define SW_TRANSFER_PAYLOAD_H
 
 #include "base/copy.h"
-#include "plugins/common/host.h"
+#include "plugins/common/mover.h"
 
 #include <sidewire/format.h>
 #include <sidewire/plugin.h>
@@ -102,7 +102,14 @@ SW_ALWAYS_INLINE sw_status_t sw_payload_send(sw_host_t *host, sw_contact_t *cont
     if (sw_unlikely(!room))
         return SW_ERR_AGAIN;
     sw_copy(room, head, head_length);
-    sw_status_t status = sw_payload_read(host, payload, offset, length, end, room + head_length);
+    const void *source = contact->maps && !payload->bytes
+                             ? sw_host_pointer(host, payload->address + offset, length)
+                             : NULL;
+    sw_status_t status = SW_OK;
+    if (source)
+        sw_copy_to_shared(room + head_length, source, length);
+    else
+        status = sw_payload_read(host, payload, offset, length, end, room + head_length);
     if (sw_likely(status == SW_OK))
         sw_host_commit(contact);
     return status;
@@ -115,7 +122,7 @@ SW_ALWAYS_INLINE sw_status_t sw_payload_stream(sw_host_t *host, sw_contact_t *co
                                                const sw_payload_t *payload, uint64_t offset,
                                                uint64_t length, uint64_t end)
 {
-    if (length > SW_MIN_FRAME_DATA && !payload->carried) {
+    if (length > SW_POST_BYTES && !payload->carried) {
         sw_piece_t piece = sw_payload_piece(payload, offset, length, end);
         if (piece.length == length)
             return sw_host_stream(contact, kind, head, head_length, &piece, false);

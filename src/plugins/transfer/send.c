@@ -8,7 +8,7 @@ enum {
     EAGER_LOCAL = 8192,        /* from other memory */
     EAGER_NETWORK = 64 * 1024, /* past this, the round trip is small beside the data */
     /* Between workers that run on their programs' cores, both copies stay in cache. */
-    FRAGMENTED_MAPPED = 64 * 1024,
+    FRAGMENTED_MAPPED = SW_FRAGMENT_BYTES,
     FRAGMENTED_LOCAL = SW_MAX_EAGER
 };
 

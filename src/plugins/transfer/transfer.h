@@ -304,6 +304,7 @@ void sw_unanswered_fail(sw_transfer_ep_t *ep);
 /* blocks.c: lists of them. */
 sw_status_t sw_blocks_start(sw_transfer_ep_t *ep, sw_command_t *command);
 void sw_blocks_abandon(sw_transfer_ep_t *ep); /* whose command the engine is about to fail */
+uint64_t sw_blocks_count(const sw_transfer_ep_t *ep); /* of the list that is being started */
 void sw_part_finish(sw_command_t *command, sw_status_t status);
 
 /* target.c: our peers'. */
