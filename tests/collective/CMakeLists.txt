@@ -10,3 +10,11 @@ set_property(TEST test_collectives_beside_mpi APPEND PROPERTY ENVIRONMENT "MPIEX
 
 # As in ../gpu: once for a GPU, and once with CPU threads for kernels.
 sidewire_kernel_test(collectives kernel test_support)
+
+add_executable(two_levels two_levels.c)
+target_link_libraries(two_levels PRIVATE collective_forms)
+
+# The simulator carries out the library's own schedules.
+set(schedules topology.c schedule.c within_host.c exchange.c relay.c ../../base/map.c)
+list(TRANSFORM schedules PREPEND ${PROJECT_SOURCE_DIR}/src/plugins/collective/)
+target_sources(test_schedules PRIVATE simulator.c ${schedules})

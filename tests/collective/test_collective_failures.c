@@ -2,6 +2,7 @@
 #include "support/processes.h"
 
 #include <sidewire/collective.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -154,6 +155,49 @@ RANKS_TEST(bad_teams_fail_only_here, 2)
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
         expect_failure(self, sw_barrier(self->queue, cases[i].team, 0, 0), SW_ERR_INVALID,
                        cases[i].text);
+}
+
+RANKS_TEST(a_call_that_is_refused_on_one_rank_fails_on_all, 3)
+{
+    float value = 100;
+    sw_status_t status = sw_allreduce(self->queue, sw_team_all(self->domain), &value, &value, 1,
+                                      SW_FLOAT, SW_SUM, self->rank == 1 ? SW_QUIET : 0, 0);
+    if (self->rank != 1) {
+        expect_failure(self, status, SW_ERR_INVALID,
+                       "rank 1 of the team: 0x1 is not a set of flags");
+        return;
+    }
+    assert_fails(status, SW_ERR_INVALID, "no flags");
+    value = 1;
+    assert_ok(add_up(self, &value, &value, 1));
+    finish(self->queue);
+    assert_int_equal(value, self->size);
+}
+
+RANKS_TEST(uneven_forms_whose_counts_differ, 3)
+{
+    sw_queue_t *queue = self->queue;
+    sw_team_t all = sw_team_all(self->domain);
+    float *data = make_floats(self, false);
+    bool odd = self->rank == 1;
+    sw_extent_t extents[] = {{0, 4}, {10, 4}, {20, 4}};
+    expect_failure(
+        self, sw_team_gatherv(queue, all, data, data + 100, 4 + odd, extents, SW_FLOAT, 2, 0, 0),
+        SW_ERR_INVALID, "rank 1 sends 20 bytes to rank 2, which expects 16");
+    expect_failure(
+        self,
+        sw_team_scatterv(queue, all, data, data + 100, odd ? 0 : 4, extents, SW_FLOAT, 0, 0, 0),
+        SW_ERR_INVALID, "rank 0 sends 16 bytes to rank 1, which expects 0");
+    extents[2].count += odd;
+    expect_failure(self, sw_allgatherv(queue, all, data, data + 100, extents, SW_FLOAT, 0, 0),
+                   SW_ERR_INVALID, "rank 1 posted allgatherv of float with counts");
+    extents[2] = (sw_extent_t){odd ? 12 : 20, 4};
+    expect_failure(self, sw_allgatherv(queue, all, data, data + 100, extents, SW_FLOAT, 0, 0),
+                   SW_ERR_INVALID, "the block from rank 1 overlaps the one from rank 2");
+    expect_failure(self, sw_barrier(queue, all, odd ? SW_NO_AGREEMENT : 0, 0), SW_ERR_INVALID,
+                   "rank 1 posted barrier with flags 0x200");
+    expect_failure(self, sw_allreduce(queue, all, data, data, 1, SW_FLOAT, SW_BITWISE_OR, 0, 0),
+                   SW_ERR_INVALID, "float cannot be reduced by bitwise or");
 }
 
 enum { SHORT_TIMEOUT_MS = 500 };
@@ -356,6 +400,42 @@ RANKS_TEST(nothing_is_written_after_a_canceled_collective, 3)
     }
 }
 
+/* Rank 1's worker is stopped at some point of a collective, which rank 0 then cancels. When it
+ * resumes, it must neither change rank 0's buffer nor succeed with what that holds by then. */
+RANKS_TEST(a_stopped_rank_neither_writes_nor_trusts_a_buffer_that_was_handed_back, 2)
+{
+    enum { COUNT = 1 << 20 };
+    uint32_t *buffers[] = {(uint32_t *)make_buffer(self, 4 * COUNT, true, 0).bytes,
+                           (uint32_t *)make_buffer(self, 4 * COUNT, false, 0).bytes};
+    pid_t own = worker_pid(self->worker);
+    pid_t workers[2];
+    assert_ok(sw_domain_exchange(self->domain, &own, workers, sizeof own));
+    for (uint32_t round = 0; round < 12; round++) {
+        uint32_t *data = buffers[round % 3 == 0];
+        for (size_t i = 0; i < COUNT; i++)
+            data[i] = 1;
+        barrier(self);
+        assert_ok(sw_allreduce(self->queue, sw_team_all(self->domain), data, data, COUNT, SW_UINT32,
+                               SW_SUM, 0, 0));
+        if (self->rank == 0) {
+            usleep(round * 60);
+            stop_process(workers[1]);
+            assert_ok(sw_cancel(self->queue, 0));
+        }
+        sw_completion_t done;
+        assert_ok(sw_wait(self->queue, PATIENCE_MS, &done));
+        assert_true(done.status == SW_OK || done.status == SW_ERR_CANCELED);
+        for (size_t i = 0; done.status == SW_OK && i < COUNT; i++)
+            if (data[i] != 2)
+                fail_msg("it succeeded with a wrong sum");
+        fill_pattern(data, 4 * COUNT, round);
+        if (self->rank == 0)
+            kill(workers[1], SIGCONT);
+        barrier(self);
+        assert_true(has_pattern(data, 4 * COUNT, round));
+    }
+}
+
 /* The last rank's program ends without a word, with collectives in flight. */
 static void lose_last_rank(rank_t *self, size_t count, bool allocated)
 {
@@ -450,6 +530,11 @@ int main(int argc, char **argv)
         ON(one_rank_with_a_bad_argument, PROCESS, SHM),
         ON(one_rank_with_a_bad_argument, PROCESS, TCP),
         ON(alltoallv_blocks_that_overlap, PROCESS, SHM),
+        ON(a_call_that_is_refused_on_one_rank_fails_on_all, PROCESS, SHM),
+        ON(a_call_that_is_refused_on_one_rank_fails_on_all, ADAPTIVE, TCP),
+        ON(uneven_forms_whose_counts_differ, ADAPTIVE, SHM),
+        ON(uneven_forms_whose_counts_differ, THREAD, TCP),
+        ON(a_stopped_rank_neither_writes_nor_trusts_a_buffer_that_was_handed_back, PROCESS, SHM),
         ON(bad_teams_fail_only_here, PROCESS, SHM),
         ON(ranks_that_name_different_teams, PROCESS, SHM),
         ON(ranks_that_name_different_teams, INLINE, TCP),

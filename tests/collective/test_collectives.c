@@ -5,6 +5,7 @@
 #include <sidewire/collective.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Of very different magnitudes, so that any other order of addition would round differently. */
 static float awkward(uint32_t rank, size_t index)
@@ -32,7 +33,7 @@ static void expect_rank_order(rank_t *self, size_t count, bool allocated)
 
 RANKS_TEST(sums_have_the_bits_of_rank_order, 5)
 {
-    /* Either side of the largest that rides in an announcement, and more than the slots hold. */
+    /* One that lies in a slot, two that take shares, and more than the arena holds. */
     const size_t counts[] = {1, 1024, 1025, 400003};
     for (size_t i = 0; i < 4; i++) {
         expect_rank_order(self, counts[i], true);
@@ -165,6 +166,90 @@ RANKS_TEST(a_rank_may_leave_as_soon_as_it_has_finished, 4)
     self->domain = NULL;
 }
 
+/* Rank 1 is late and posts more than a link holds, and then never calls again. */
+RANKS_TEST(a_rank_that_has_completed_owes_the_others_nothing, 2)
+{
+    enum { CALLS = 200, COUNT = 4096 };
+    int32_t(*values)[COUNT] = (void *)make_buffer(self, CALLS * sizeof *values, false, 0).bytes;
+    sw_team_t all = sw_team_all(self->domain);
+    assert_ok(sw_barrier(self->queue, all, 0, 0));
+    finish(self->queue);
+    if (self->rank == 0)
+        nap_ms(50);
+    for (int32_t i = 0; i < CALLS; i++) {
+        values[i][COUNT - 1] = self->rank ? i : -1;
+        assert_ok(
+            sw_broadcast(self->queue, all, values[i], COUNT, SW_INT32, 1, SW_NO_AGREEMENT, 0));
+    }
+    for (int i = 0; i < CALLS; i++)
+        finish(self->queue);
+    if (self->rank == 1)
+        _exit(0);
+    for (int32_t i = 0; i < CALLS; i++)
+        assert_int_equal(values[i][COUNT - 1], i);
+    self->domain = NULL;
+}
+
+RANKS_TEST(a_root_that_waives_agreement_does_not_wait, 3)
+{
+    sw_team_t all = sw_team_all(self->domain);
+    uint32_t word = self->rank;
+    assert_ok(sw_barrier(self->queue, all, 0, 0));
+    finish(self->queue);
+    if (self->rank != 1)
+        barrier(self);
+    assert_ok(sw_broadcast(self->queue, all, &word, 1, SW_UINT32, 1, SW_NO_AGREEMENT, 0));
+    finish(self->queue);
+    if (self->rank == 1)
+        barrier(self);
+    assert_int_equal(word, 1);
+}
+
+RANKS_TEST(each_kind_of_memory_takes_its_path, 3)
+{
+    enum { LONG = 1 << 20, HEADERS = 4096 };
+    const struct {
+        size_t bytes;
+        bool shared;
+    } cases[] = {{64, false}, {64, true}, {LONG, false}, {LONG, true}};
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        size_t bytes = cases[i].bytes;
+        uint8_t *data = make_buffer(self, bytes, cases[i].shared, 0).bytes;
+        uint64_t slices = path_bytes(self->worker, "slices");
+        uint64_t mapped = path_bytes(self->worker, "mapped");
+        assert_ok(sw_allreduce(self->queue, sw_team_all(self->domain), data, data, bytes / 4,
+                               SW_FLOAT, SW_SUM, 0, 0));
+        finish(self->queue);
+        bool reads_in_place = cases[i].shared && bytes == LONG;
+        assert_int_equal(path_bytes(self->worker, "slices") - slices, reads_in_place ? 0 : bytes);
+        assert_int_equal(path_bytes(self->worker, "mapped") - mapped >= bytes, reads_in_place);
+    }
+    assert_in_range(path_bytes(self->worker, "frames"), 0, HEADERS);
+    assert_int_equal(path_bytes(self->worker, "process_vm"), 0);
+}
+
+RANKS_TEST(locations_and_complex_sums, 3)
+{
+    sw_team_t all = sw_team_all(self->domain);
+    int32_t own = (int32_t)self->rank;
+    struct {
+        double value;
+        int32_t index;
+    } lows[] = {{own, own}, {own > 0 ? -1 : 5, 9 - own}, {own == 1 ? NAN : 0, own}};
+    int32_t highs[][2] = {{own % 2, own}, {7, 9 - own}};
+    double sums[] = {own, 0.5};
+    assert_ok(sw_allreduce(self->queue, all, lows, lows, 3, SW_DOUBLE_INDEX, SW_MINLOC, 0, 0));
+    assert_ok(sw_allreduce(self->queue, all, highs, highs, 2, SW_INT32_INDEX, SW_MAXLOC, 0, 0));
+    assert_ok(sw_allreduce(self->queue, all, sums, sums, 1, SW_COMPLEX_DOUBLE, SW_SUM, 0, 0));
+    for (int i = 0; i < 3; i++)
+        finish(self->queue);
+    assert_true(lows[0].value == 0 && lows[0].index == 0 && lows[1].value == -1 &&
+                lows[1].index == 7);
+    assert_true(isnan(lows[2].value) && lows[2].index == 1);
+    assert_memory_equal(highs, ((int32_t[]){1, 1, 7, 7}), sizeof highs);
+    assert_true(sums[0] == 3 && sums[1] == 1.5);
+}
+
 RANKS_TEST(nothing_needs_no_buffers, 2)
 {
     sw_team_t all = sw_team_all(self->domain);
@@ -195,6 +280,13 @@ int main(int argc, char **argv)
         ON(blocks_may_lie_beyond_four_gibibytes, PROCESS, TCP),
         ON(a_rank_may_leave_as_soon_as_it_has_finished, PROCESS, SHM),
         ON(a_rank_may_leave_as_soon_as_it_has_finished, INLINE, TCP),
+        ON(a_rank_that_has_completed_owes_the_others_nothing, INLINE, SHM),
+        ON(a_rank_that_has_completed_owes_the_others_nothing, INLINE, TCP),
+        ON(a_root_that_waives_agreement_does_not_wait, ADAPTIVE, SHM),
+        ON(a_root_that_waives_agreement_does_not_wait, THREAD, TCP),
+        EACH_PLACEMENT(each_kind_of_memory_takes_its_path, SHM),
+        ON(locations_and_complex_sums, ADAPTIVE, SHM),
+        ON(locations_and_complex_sums, PROCESS, TCP),
         ON(nothing_needs_no_buffers, PROCESS, SHM),
     };
     return RUN_TESTS(tests);

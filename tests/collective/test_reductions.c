@@ -5,13 +5,21 @@
 #include "plugins/collective/types.c" // NOLINT(bugprone-suspicious-include): which it calls
 #include "support/harness.h"
 
-enum { SOURCES = 3, BYTES = 2 * 65536 + 24 };
+enum { SOURCES = 3, BYTES = 2 * 65536 + 88 };
 
 typedef void fold_fn(sw_type_t type, sw_reduction_t reduction, const sw_operands_t *operands);
 
 static uint64_t apply_to_integers(sw_type_t type, sw_reduction_t reduction, uint64_t a, uint64_t b)
 {
-    uint64_t sign = type == SW_INT32 ? 1ull << 31 : type == SW_INT64 ? 1ull << 63 : 0;
+    bool has_sign = type == SW_INT8 || type == SW_INT16 || type == SW_INT32 || type == SW_INT64;
+    uint64_t sign = (uint64_t)has_sign << (8 * width_of(type) - 1);
+    if (reduction >= SW_LOGICAL_AND) {
+        bool logical = reduction <= SW_LOGICAL_XOR;
+        a = logical ? a != 0 : a;
+        b = logical ? b != 0 : b;
+        const uint64_t results[] = {a & b, a | b, a ^ b};
+        return results[(reduction - SW_LOGICAL_AND) % 3];
+    }
     if (reduction <= SW_PRODUCT)
         return reduction == SW_SUM ? a + b : a * b;
     return ((a ^ sign) < (b ^ sign)) == (reduction == SW_MIN) ? a : b;
@@ -45,7 +53,7 @@ static uint64_t expected_of(sw_type_t type, sw_reduction_t reduction, const uint
         /* A double has bits enough that rounding twice changes nothing. */
         real = type == SW_DOUBLE ? real : (float)real;
     }
-    if (type < SW_FLOAT)
+    if (type < SW_FLOAT || type > SW_BFLOAT16)
         return bits;
     real = isnan(real) ? NAN : real;
     memcpy(&bits, &real, sizeof bits);
@@ -54,7 +62,7 @@ static uint64_t expected_of(sw_type_t type, sw_reduction_t reduction, const uint
                               : narrow(type, (float)real);
 }
 
-static void check(fold_fn *function)
+static void check(fold_fn *function, sw_type_t last_type, sw_reduction_t last_for_integers)
 {
     /* Misaligned by a byte. The first source holds every 16-bit pattern. */
     static uint8_t memory[SOURCES + 1][BYTES + 2];
@@ -67,8 +75,9 @@ static void check(fold_fn *function)
         memcpy(memory[0] + 1 + 2 * i, &i, 2);
     uint8_t *target = memory[SOURCES] + 1;
 
-    for (sw_type_t type = SW_INT32; type <= SW_BFLOAT16; type++) {
-        for (sw_reduction_t reduction = SW_SUM; reduction <= SW_MAX; reduction++) {
+    for (sw_type_t type = SW_INT32; type <= last_type; type++) {
+        sw_reduction_t last = type >= SW_FLOAT && type <= SW_BFLOAT16 ? SW_MAX : last_for_integers;
+        for (sw_reduction_t reduction = SW_SUM; reduction <= last; reduction++) {
             function(type, reduction, &(sw_operands_t){sources, &target, SOURCES, 1, BYTES});
             size_t width = width_of(type);
             for (size_t at = 0; at < BYTES; at += width) {
@@ -87,7 +96,7 @@ static void check(fold_fn *function)
 static void the_baseline(void **state)
 {
     (void)state;
-    check(fold_baseline);
+    check(fold_baseline, SW_BFLOAT16, SW_MAX);
 }
 
 static void avx2(void **state)
@@ -95,7 +104,7 @@ static void avx2(void **state)
     (void)state;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2")) {
-        check(fold_avx2);
+        check(fold_avx2, SW_BFLOAT16, SW_MAX);
         return;
     }
 #endif
@@ -106,7 +115,7 @@ static void avx2(void **state)
 static void the_one_chosen_for_this_cpu(void **state)
 {
     (void)state;
-    check(sw_reduce_operands);
+    check(sw_reduce_operands, SW_UINT16, SW_BITWISE_XOR);
 }
 
 int main(int argc, char **argv)

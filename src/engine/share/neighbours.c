@@ -44,11 +44,6 @@ bool sw_host_leaving(sw_contact_t *contact)
     return ep->group->closing || ep->engine->stopping;
 }
 
-SW_HOT bool sw_host_arming(const sw_host_t *host)
-{
-    return host->engine->loop.armed;
-}
-
 /* A datagram socket, since one descriptor then reaches any number of workers. */
 struct sw_waker {
     sw_watch_t watch;

@@ -128,7 +128,8 @@ SW_RARE bool serve_before_sleep(sw_collectives_t *plugin)
 
 SW_RARE sw_activity_t work(sw_collectives_t *plugin)
 {
-    if (sw_unlikely(sw_host_arming(plugin->host)) ? serve_before_sleep(plugin) : serve(plugin)) {
+    if (sw_unlikely(sw_host_is_about_to_sleep(plugin->host)) ? serve_before_sleep(plugin)
+                                                             : serve(plugin)) {
         sw_host_worked(plugin->host);
         return SW_BUSY;
     }

@@ -20,9 +20,6 @@ bool sw_host_drained(sw_contact_t *contact);
 /* Whether this worker is itself leaving the peer's domain. */
 bool sw_host_leaving(sw_contact_t *contact);
 
-/* Whether the worker will sleep if this poll finds nothing to do. */
-bool sw_host_arming(const sw_host_t *host);
-
 /* Lets any worker of this host that knows its address end this one's sleep. */
 typedef struct sw_waker sw_waker_t;
 

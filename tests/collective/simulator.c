@@ -1,0 +1,299 @@
+#include "simulator.h"
+
+#include "base/map.h"
+#include "support/harness.h"
+
+#include <stdlib.h>
+
+typedef struct message {
+    struct message *next;
+    uint32_t from, stage, steps;
+    uint64_t length;
+    uint32_t words[];
+} message_t;
+
+typedef struct {
+    sw_step_t step;
+    sw_plan_t plan;
+    uint64_t action;
+    uint32_t rounds[SW_MAX_STAGES], actions[SW_MAX_STAGES];
+    message_t *inbox, **inbox_end;
+    sw_map_t links;
+    uint64_t sent, written;
+    uint32_t constant, factor; /* of the reduction up to this rank: see word_of() */
+} member_t;
+
+static struct {
+    const sw_topology_t *topology;
+    scenario_t scenario;
+    member_t *members;
+    uint32_t **arenas;
+    uint64_t arena_bytes;
+    uint32_t *steps; /* by host and round */
+    bool moved;
+} world;
+
+/* In rank order only if the order is asked for, so that any other would show. */
+static uint32_t combine(uint32_t total, uint32_t more)
+{
+    return total * (world.scenario.ordered ? 31 : 1) + more;
+}
+
+/* A sum of a part for the rank and one for the index, so that every reduction has a formula too. */
+static uint32_t word_of(uint32_t rank, uint64_t index)
+{
+    return (rank * 2654435761u ^ rank >> 3) + (uint32_t)index * 40503u;
+}
+
+static uint32_t expected_of(uint32_t rank, uint64_t index)
+{
+    sw_collective_t kind = world.scenario.kind;
+    uint64_t block = world.scenario.bytes / sizeof(uint32_t);
+    uint32_t from = sw_kind_collects(kind) ? (uint32_t)(index / block) : world.scenario.root;
+    index = (sw_kind_collects(kind) ? index - from * block : index) +
+            (sw_kind_deals(kind) ? rank * block : 0);
+    if (!sw_kind_combines(kind) && kind != SW_REDUCE_SCATTER)
+        return word_of(from, index);
+    const member_t *last =
+        &world
+             .members[sw_kind_scans(kind) ? rank - (kind == SW_EXSCAN) : world.topology->ranks - 1];
+    return last->constant + last->factor * word_of(0, index);
+}
+
+static uint64_t result_bytes(uint32_t rank)
+{
+    sw_collective_t kind = world.scenario.kind;
+    bool root = rank == world.scenario.root;
+    if (((kind == SW_REDUCE || kind == SW_GATHER) && !root) || (kind == SW_BROADCAST && root) ||
+        (kind == SW_EXSCAN && rank == 0))
+        return 0;
+    return world.scenario.bytes * (sw_kind_collects(kind) ? world.topology->ranks : 1);
+}
+
+static member_t *member_of(sw_step_t *step)
+{
+    return sw_container(step, member_t, step);
+}
+
+static uint32_t *in_arena(const member_t *member, sw_place_t place, uint64_t length)
+{
+    if (place.in != SW_IN_ARENA)
+        return NULL;
+    if (!sw_within(place.offset, length, world.arena_bytes))
+        fail_msg("rank %u reaches past its windows", member->plan.rank);
+    return world.arenas[member->plan.host] + place.offset / sizeof(uint32_t);
+}
+
+/* Reads a place into `total`, or combines it with that. */
+static void load(const member_t *member, sw_place_t from, uint32_t *total, uint64_t length,
+                 bool fold)
+{
+    const uint32_t *words = in_arena(member, from, length);
+    for (uint64_t i = 0; i < length / sizeof *total; i++) {
+        uint32_t word =
+            words ? words[i] : word_of(member->plan.rank, from.offset / sizeof word + i);
+        total[i] = fold ? combine(total[i], word) : word;
+    }
+}
+
+static void store(member_t *member, sw_place_t to, const uint32_t *words, uint64_t length)
+{
+    uint32_t rank = member->plan.rank;
+    if (to.in == SW_IN_ARENA)
+        memcpy(in_arena(member, to, length), words, length);
+    if (to.in != SW_IN_RECV)
+        return;
+    for (uint64_t i = 0; i < length / sizeof *words; i++)
+        if (words[i] != expected_of(rank, to.offset / sizeof *words + i))
+            fail_msg("rank %u has a wrong result of kind %d", rank, world.scenario.kind);
+    assert_true(sw_within(to.offset, length, result_bytes(rank)));
+    member->written += length;
+}
+
+static bool is_done(member_t *member, uint64_t length)
+{
+    return length == 0 || member->action++ < member->actions[member->step.stage];
+}
+
+static bool done(member_t *member)
+{
+    member->actions[member->step.stage]++;
+    return world.moved = true;
+}
+
+static uint32_t *steps_of(const member_t *member)
+{
+    return &world.steps[member->plan.host * member->plan.rounds + member->step.round];
+}
+
+static void link_to(member_t *member, uint32_t rank)
+{
+    assert_int_not_equal(world.topology->host_of[rank], member->plan.host);
+    if (!sw_map_get(&member->links, rank + 1))
+        assert_ok(sw_map_put(&member->links, rank + 1, member));
+}
+
+bool sw_step_reached(sw_step_t *step, uint32_t local, uint32_t stage, uint64_t rounds)
+{
+    const sw_plan_t *plan = step->plan;
+    bool all = local == SW_ALL_LOCALS;
+    for (uint32_t other = all ? 0 : local; other < (all ? plan->locals : local + 1); other++)
+        if (world.members[sw_topology_rank(world.topology, plan->host, other)].rounds[stage] <
+            rounds)
+            return false;
+    return true;
+}
+
+bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw_place_t to,
+                  sw_place_t also, uint64_t length)
+{
+    enum { PART = 4096 };
+    member_t *member = member_of(step);
+    if (is_done(member, length))
+        return true;
+    uint32_t total[PART / sizeof(uint32_t)];
+    for (uint64_t at = 0; at < length; at += PART) {
+        uint64_t part = sw_min(PART, length - at);
+        for (uint32_t i = 0; i < count; i++)
+            load(member, (sw_place_t){sources[i].in, 0, sources[i].offset + at}, total, part,
+                 i > 0);
+        store(member, (sw_place_t){to.in, 0, to.offset + at}, total, part);
+        store(member, (sw_place_t){also.in, 0, also.offset + at}, total, part);
+    }
+    return done(member);
+}
+
+bool sw_step_send(sw_step_t *step, uint32_t rank, sw_place_t from, uint64_t length)
+{
+    member_t *member = member_of(step);
+    if (is_done(member, length))
+        return true;
+    message_t *message = malloc(sizeof *message + length);
+    if (!message)
+        abort();
+    *message = (message_t){NULL, member->plan.rank, step->stage, *steps_of(member) + 1, length};
+    load(member, from, message->words, length, false);
+    *world.members[rank].inbox_end = message;
+    world.members[rank].inbox_end = &message->next;
+    link_to(member, rank);
+    member->sent += length;
+    return done(member);
+}
+
+bool sw_step_receive(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t to, uint64_t length,
+                     bool fold)
+{
+    member_t *member = member_of(step);
+    if (is_done(member, length))
+        return true;
+    message_t **place = &member->inbox;
+    while (*place && ((*place)->from != rank || (*place)->stage != stage))
+        place = &(*place)->next;
+    message_t *message = *place;
+    if (!message)
+        return false;
+    if (!(*place = message->next))
+        member->inbox_end = place;
+    assert_int_equal(message->length, length);
+    if (fold)
+        load(member, to, message->words, length, true);
+    store(member, to, message->words, length);
+    *steps_of(member) = (uint32_t)sw_max(*steps_of(member), message->steps);
+    link_to(member, rank);
+    free(message);
+    return done(member);
+}
+
+/* False once it has finished. */
+static bool take_turn(member_t *member)
+{
+    const sw_plan_t *plan = &member->plan;
+    for (uint32_t stage = 0; stage < plan->stages; stage++) {
+        member->action = 0;
+        if (member->rounds[stage] < (stage == 0 ? plan->rounds : member->rounds[stage - 1]) &&
+            sw_plan_step(plan, stage, member->rounds[stage], &member->step)) {
+            member->rounds[stage]++;
+            member->actions[stage] = 0;
+            world.moved = true;
+        }
+    }
+    return member->rounds[plan->stages - 1] < plan->rounds;
+}
+
+static void run(uint64_t seed)
+{
+    uint32_t ranks = world.topology->ranks;
+    for (bool busy = true; busy;) {
+        busy = world.moved = false;
+        /* One rank gets as far ahead as it can. */
+        for (uint64_t turns = seed ? next_random(&seed) % 64 : 0; turns > 0; turns--)
+            take_turn(&world.members[seed / 64 % ranks]);
+        for (uint32_t rank = 0; rank < ranks; rank++)
+            busy |= take_turn(&world.members[(rank + seed % ranks) % ranks]);
+        if (busy && !world.moved)
+            fail_msg("the ranks wait for each other in kind %d", world.scenario.kind);
+    }
+}
+
+static void begin(sw_place_t *sources)
+{
+    const scenario_t *scenario = &world.scenario;
+    for (uint32_t rank = 0; rank < world.topology->ranks; rank++) {
+        member_t *member = &world.members[rank];
+        member->plan =
+            (sw_plan_t){world.topology,  scenario->kind,    scenario->root, sizeof(uint32_t),
+                        scenario->bytes, scenario->ordered, .rank = rank,   .sources = sources};
+        sw_plan_choose(&member->plan);
+        member->inbox_end = &member->inbox;
+        member->constant = combine(rank ? member[-1].constant : 0, word_of(rank, 0));
+        member->factor = combine(rank ? member[-1].factor : 0, 1);
+    }
+    const sw_plan_t *plan = &world.members[0].plan;
+    world.arena_bytes = plan->window * sw_min(plan->depth, plan->rounds);
+    assert_in_range(world.arena_bytes, 1, sw_arena_bytes(world.topology));
+    assert_in_range(plan->stages, 1, SW_MAX_STAGES);
+    world.steps = calloc(world.topology->hosts * plan->rounds, sizeof *world.steps);
+    for (uint32_t host = 0; host < world.topology->hosts; host++)
+        if (!(world.arenas[host] = calloc(1, world.arena_bytes)) || !world.steps)
+            abort();
+}
+
+static void add_host(cost_t *cost, uint32_t host)
+{
+    uint64_t sent = 0;
+    for (uint32_t local = 0; local < sw_topology_locals(world.topology, host); local++) {
+        member_t *member = &world.members[sw_topology_rank(world.topology, host, local)];
+        assert_int_equal(member->written, result_bytes(member->plan.rank));
+        assert_null(member->inbox);
+        cost->links = sw_max(cost->links, member->links.count);
+        cost->rank_bytes = sw_max(cost->rank_bytes, member->sent);
+        sent += member->sent;
+        sw_map_free(&member->links);
+    }
+    cost->host_bytes = sw_max(cost->host_bytes, sent);
+    uint64_t rounds = world.members[0].plan.rounds;
+    for (uint64_t round = 0; round < rounds; round++)
+        cost->steps = sw_max(cost->steps, world.steps[host * rounds + round]);
+    free(world.arenas[host]);
+}
+
+cost_t simulate(const sw_topology_t *topology, scenario_t scenario)
+{
+    world.topology = topology;
+    world.scenario = scenario;
+    world.members = calloc(topology->ranks, sizeof *world.members);
+    world.arenas = calloc(topology->hosts, sizeof *world.arenas);
+    sw_place_t *sources = calloc(topology->ranks, sizeof *sources);
+    if (!world.members || !world.arenas || !sources)
+        abort();
+    begin(sources);
+    run(scenario.seed);
+    cost_t cost = {0};
+    for (uint32_t host = 0; host < topology->hosts; host++)
+        add_host(&cost, host);
+    free(sources);
+    free(world.steps);
+    free(world.arenas);
+    free(world.members);
+    return cost;
+}

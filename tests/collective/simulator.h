@@ -1,0 +1,25 @@
+/* Runs the library's own schedules for any number of ranks and hosts in one thread. Only the arenas
+ * and the messages exist: a rank's `send` is a formula, and so is what its `recv` must be given. */
+#ifndef TESTS_COLLECTIVE_SIMULATOR_H
+#define TESTS_COLLECTIVE_SIMULATOR_H
+
+#include "plugins/collective/schedule.h"
+
+typedef struct {
+    sw_collective_t kind; /* an even form, of uint32_t */
+    uint32_t root;
+    uint64_t bytes;
+    bool ordered;
+    uint64_t seed; /* if not zero, the ranks take their turns by chance */
+} scenario_t;
+
+/* The most of any rank, or of any host. */
+typedef struct {
+    uint64_t links, steps; /* steps: messages between hosts that follow one another */
+    uint64_t rank_bytes, host_bytes;
+} cost_t;
+
+/* Fails the test unless every rank gets its whole result, and no more. */
+cost_t simulate(const sw_topology_t *topology, scenario_t scenario);
+
+#endif

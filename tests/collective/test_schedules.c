@@ -1,0 +1,131 @@
+/* The schedules for more hosts than any test could start, and for any placing of the ranks. With
+ * WHOLE=1, it also takes the collectives whose work grows with the square of the ranks. */
+#include "simulator.h"
+#include "support/harness.h"
+
+#include <stdlib.h>
+
+enum { KIB = 1024, MIB = 1024 * KIB };
+
+static sw_topology_t place(uint32_t hosts, uint32_t each, uint64_t shuffle)
+{
+    uint32_t ranks = hosts * each;
+    uint64_t *places = calloc(ranks, sizeof *places);
+    assert_non_null(places);
+    for (uint32_t rank = 0; places && rank < ranks; rank++)
+        places[rank] = 2 * (shuffle ? next_random(&shuffle) % hosts : rank / each);
+    sw_topology_t topology;
+    assert_ok(sw_topology_init(&topology, places, ranks));
+    free(places);
+    return topology;
+}
+
+static void any_ranks_on_any_hosts(void **state)
+{
+    (void)state;
+    static const sw_collective_t kinds[] = {
+        SW_BROADCAST, SW_REDUCE, SW_ALLREDUCE, SW_REDUCE_SCATTER, SW_ALLGATHER,
+        SW_ALLTOALL,  SW_SCAN,   SW_EXSCAN,    SW_GATHER,         SW_SCATTER};
+    uint64_t seed = env_number("SEED", 1);
+    for (uint64_t i = 0; i < env_number("CASES", SANITIZED ? 100 : 400); i++) {
+        uint32_t hosts = (uint32_t)(1 + next_random(&seed) % (i % 3 ? 5 : 19));
+        uint32_t each = (uint32_t)(1 + next_random(&seed) % 6);
+        sw_topology_t topology = place(hosts, each, next_random(&seed) % 2 * seed);
+        scenario_t scenario = {kinds[i % sw_count(kinds)], .ordered = next_random(&seed) % 2,
+                               .seed = seed};
+        if (scenario.kind <= SW_REDUCE || scenario.kind >= SW_GATHER)
+            scenario.root = (uint32_t)(next_random(&seed) % topology.ranks);
+        uint64_t words = 4 * MIB / topology.ranks >> next_random(&seed) % 16;
+        if (sw_kind_deals(scenario.kind) || sw_kind_collects(scenario.kind))
+            words /= topology.ranks;
+        scenario.bytes = 4 * (1 + next_random(&seed) % (words + 1));
+        simulate(&topology, scenario);
+        sw_topology_free(&topology);
+    }
+}
+
+static cost_t report(const sw_topology_t *topology, const char *name, scenario_t scenario)
+{
+    cost_t cost = simulate(topology, scenario);
+    print_message("| %s | %u x %u | %llu | %llu | %llu | %llu | %llu |\n", name, topology->hosts,
+                  topology->most, (unsigned long long)scenario.bytes,
+                  (unsigned long long)cost.links, (unsigned long long)cost.steps,
+                  (unsigned long long)cost.rank_bytes, (unsigned long long)cost.host_bytes);
+    return cost;
+}
+
+static void long_vectors_cross_as_seldom_as_they_can(void **state)
+{
+    (void)state;
+    const uint64_t bytes = 2 * MIB;
+    for (uint32_t hosts = 4; hosts <= 7; hosts += 3) {
+        sw_topology_t topology = place(hosts, 2, 0);
+        uint64_t others = bytes * (hosts - 1) / hosts + 64;
+        uint64_t block = bytes / topology.ranks & -4;
+        assert_in_range(simulate(&topology, (scenario_t){SW_ALLREDUCE, .bytes = bytes}).host_bytes,
+                        1, 2 * others);
+        assert_in_range(
+            simulate(&topology, (scenario_t){SW_ALLREDUCE, 0, bytes, .ordered = true}).host_bytes,
+            1, 2 * bytes);
+        assert_in_range(
+            simulate(&topology, (scenario_t){SW_BROADCAST, 3, .bytes = bytes}).host_bytes, 1,
+            bytes);
+        assert_in_range(simulate(&topology, (scenario_t){SW_ALLGATHER, .bytes = block}).host_bytes,
+                        1, others);
+        assert_in_range(
+            simulate(&topology, (scenario_t){SW_REDUCE_SCATTER, .bytes = block}).host_bytes, 1,
+            others);
+        sw_topology_free(&topology);
+    }
+}
+
+static void a_thousand_hosts_of_sixty_four_ranks(void **state)
+{
+    (void)state;
+    enum { DOUBLINGS = 10, LINKS = 2 * DOUBLINGS, ROOT = 4321, LONG = 4 * KIB };
+    static const struct {
+        const char *name;
+        scenario_t scenario;
+        uint64_t steps;
+        bool slow;
+    } rows[] = {{"allreduce, any order", {SW_ALLREDUCE, .bytes = 8}, .steps = DOUBLINGS},
+                {"allreduce, any order", {SW_ALLREDUCE, .bytes = LONG}, .steps = 2 * DOUBLINGS},
+                {"allreduce, any order", {SW_ALLREDUCE, .bytes = 256 * KIB}, 2 * DOUBLINGS, true},
+                {"allreduce, rank order", {SW_ALLREDUCE, 0, 8, .ordered = true}, DOUBLINGS, true},
+                {"allreduce, rank order",
+                 {SW_ALLREDUCE, 0, LONG, .ordered = true},
+                 .steps = 1023 + DOUBLINGS},
+                {"reduce, any order", {SW_REDUCE, ROOT, .bytes = LONG}, 2 * DOUBLINGS, true},
+                {"broadcast", {SW_BROADCAST, ROOT, .bytes = 8}, .steps = DOUBLINGS},
+                {"broadcast", {SW_BROADCAST, ROOT, .bytes = 256 * KIB}, DOUBLINGS, true},
+                {"gather", {SW_GATHER, ROOT, .bytes = 8}, .steps = DOUBLINGS},
+                {"scatter", {SW_SCATTER, ROOT, .bytes = 8}, .steps = DOUBLINGS},
+                {"scan", {SW_SCAN, 0, 8, .ordered = true}, .steps = 1023},
+                {"allgather", {SW_ALLGATHER, .bytes = 4}, DOUBLINGS, true},
+                {"reduce-scatter, any order", {SW_REDUCE_SCATTER, .bytes = 4}, DOUBLINGS, true}};
+    bool whole = env_number("WHOLE", 0);
+    sw_topology_t topology = place(1024, SANITIZED ? 5 : 64, 0);
+    print_message("| Collective | Hosts x ranks | Block, B | Links of a rank | Steps | B from a "
+                  "rank | B from a host |\n");
+    for (size_t i = 0; i < sw_count(rows); i++) {
+        if (rows[i].slow && !whole)
+            continue;
+        cost_t cost = report(&topology, rows[i].name, rows[i].scenario);
+        assert_in_range(cost.links, 1, LINKS);
+        assert_in_range(cost.steps, 1, rows[i].steps);
+    }
+    sw_topology_free(&topology);
+    /* On all those ranks, its shortest blocks would make 16 GiB of messages. */
+    topology = place(whole ? 30 : 8, 64, 0);
+    assert_in_range(report(&topology, "alltoall", (scenario_t){SW_ALLTOALL, .bytes = 4}).links, 1,
+                    2);
+    sw_topology_free(&topology);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(any_ranks_on_any_hosts),
+                                       cmocka_unit_test(long_vectors_cross_as_seldom_as_they_can),
+                                       cmocka_unit_test(a_thousand_hosts_of_sixty_four_ranks)};
+    return RUN_TESTS(tests);
+}
