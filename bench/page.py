@@ -188,9 +188,7 @@ def index(folder: Path) -> str:
         f"- [{page.read_text().splitlines()[0].lstrip('# ')}](results/{page.name})\n"
         for page in folder.glob("*.md")
     ]
-    return "## Every figure\n\n" + "".join(
-        [*sorted(links), "- [Kernels](gpu.md#speed)\n"]
-    )
+    return "## Every figure\n\n" + "".join(sorted(links))
 
 
 def write(files: list[Json], out: Path) -> None:
