@@ -25,11 +25,17 @@ sw_status_t sw_encryption_choose(const sw_key_t *key, sw_encryption_t *encryptio
     return status;
 }
 
+void sw_openssl_start(void)
+{
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+}
+
 sw_status_t sw_key_derive(const sw_key_t *key, const char *purpose, const void *bytes,
                           size_t length, sw_key_t *derived)
 {
     enum { PURPOSE = 32, MOST = 96 };
     uint8_t input[PURPOSE + MOST] = {0};
+    sw_openssl_start();
     memcpy(input, purpose, strnlen(purpose, PURPOSE));
     bool done = length <= MOST && memcpy(input + PURPOSE, bytes, length) &&
                 HMAC(EVP_sha256(), key->bytes, sizeof key->bytes, input, PURPOSE + length,

@@ -13,6 +13,9 @@ typedef struct {
 /* By SIDEWIRE_ENCRYPT, and the key with which the two ends met. NULL means SIDEWIRE_KEY_FILE's. */
 sw_status_t sw_encryption_choose(const sw_key_t *key, sw_encryption_t *encryption);
 
+/* Keeps OpenSSL from freeing its tables in exit(), when a worker's thread may be using them. */
+void sw_openssl_start(void);
+
 /* HMAC-SHA-256 of a purpose and up to 96 bytes. */
 sw_status_t sw_key_derive(const sw_key_t *key, const char *purpose, const void *bytes,
                           size_t length, sw_key_t *derived);

@@ -1,6 +1,7 @@
 #include "net/tls.h"
 
 #include "base/error.h"
+#include "net/encryption.h"
 
 #include <errno.h>
 #include <openssl/err.h>
@@ -91,6 +92,7 @@ static int find_key(SSL *ssl, const unsigned char *name, size_t length, SSL_SESS
 
 static void make_context(void)
 {
+    sw_openssl_start();
     SSL_CTX *made = SSL_CTX_new(TLS_method());
     pipe_method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "sidewire pipe");
     if (!made || !pipe_method || !SSL_CTX_set_min_proto_version(made, TLS1_3_VERSION) ||

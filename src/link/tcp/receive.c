@@ -49,8 +49,8 @@ static size_t account(sw_tcp_in_t *in, ssize_t length)
         return 0;
     }
     sw_tcp_of(&in->base)->stirred = true;
-    if (in->out)
-        in->out->ticks *= in->out->state != SW_TCP_FAILED;
+    if (in->out && in->out->state == SW_TCP_FAILED)
+        in->out->ticks = 0; /* its report waits for as long as frames keep coming */
     return in->last_read = (size_t)length;
 }
 
