@@ -52,6 +52,7 @@ typedef struct sw_survey_peer {
     const char *name;
     const char *transport;
     uint64_t sent, received; /* bytes over its link, so without copies in mapped regions */
+    uint64_t encrypted;      /* 1 if its link is TCP within TLS */
 } sw_survey_peer_t;
 
 /** The bytes that a worker has moved in one way. Later releases may add ways.

@@ -51,7 +51,8 @@ static void list_peers(view_t *view, sw_survey_worker_t *worker)
                                                 .name = row->name,
                                                 .transport = row->transport,
                                                 .sent = row->sent,
-                                                .received = row->received};
+                                                .received = row->received,
+                                                .encrypted = row->encrypted != 0};
         view->peer_list[count] = &view->peers[count];
         count++;
     }

@@ -146,6 +146,27 @@ ALONE_TEST(a_listeners_own_key_file_counts)
     sides_close(&server, &client);
 }
 
+static bool ps_says(const char *flags, const char *pattern)
+{
+    char command[256];
+    snprintf(command, sizeof command, BUILD_DIR "/bin/sidewire ps %s --pid %d | grep -q '%s'",
+             flags, getpid(), pattern);
+    return shell(command);
+}
+
+ALONE_TEST(sidewire_ps_shows_it)
+{
+    for (int on = 0; on < 2; on++) {
+        apply((setting_t){on ? "1" : "0", 0});
+        side_t a = side_open(options);
+        side_t b = side_open(options);
+        sides_connect(&a, &b);
+        assert_soon(ps_says("", on ? "by tcp/lo, encrypted:" : "by tcp/lo:"));
+        assert_true(ps_says("--json", on ? "encrypted.: *true" : "encrypted.: *false"));
+        sides_close(&a, &b);
+    }
+}
+
 /* The test takes a record out of the receiver's socket, and sends it again with a bit changed. */
 ALONE_TEST(an_altered_record_ends_the_link)
 {
@@ -180,6 +201,7 @@ int main(int argc, char **argv)
         ON(ends_that_disagree_fail_by_name, INLINE, TCP),
         ON(a_setting_that_cannot_be_kept_is_refused, INLINE, TCP),
         ON(a_listeners_own_key_file_counts, THREAD, TCP),
+        ON(sidewire_ps_shows_it, THREAD, TCP),
         ON(an_altered_record_ends_the_link, INLINE, TCP),
     };
     return RUN_TESTS(tests);

@@ -109,8 +109,9 @@ static void print_peers(const listing_t *listing, const sw_survey_peer_t *const 
         print_text("  ", peer->name);
         if (*peer->transport)
             print_text(" by ", peer->transport);
-        printf(": %s sent, %s received%s%s\n", as_bytes(peer->sent).text,
-               as_bytes(peer->received).text, peer->status == SW_OK ? "" : ", ",
+        printf("%s: %s sent, %s received%s%s\n", peer->encrypted ? ", encrypted" : "",
+               as_bytes(peer->sent).text, as_bytes(peer->received).text,
+               peer->status == SW_OK ? "" : ", ",
                peer->status == SW_OK ? "" : sw_status_name(peer->status));
     }
     if (hidden > 0)
@@ -211,10 +212,10 @@ static json_t *queue_json(const sw_survey_queue_t *queue)
 
 static json_t *peer_json(const sw_survey_peer_t *peer)
 {
-    return json_pack("{so so so ss so so}", "peer", number_of(peer->peer), "name",
-                     text_of(peer->name), "link", text_of(peer->transport), "status",
-                     sw_status_name(peer->status), "sent", number_of(peer->sent), "received",
-                     number_of(peer->received));
+    return json_pack("{so so so sb ss so so}", "peer", number_of(peer->peer), "name",
+                     text_of(peer->name), "link", text_of(peer->transport), "encrypted",
+                     peer->encrypted != 0, "status", sw_status_name(peer->status), "sent",
+                     number_of(peer->sent), "received", number_of(peer->received));
 }
 
 static json_t *worker_json(const sw_survey_worker_t *worker)

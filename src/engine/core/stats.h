@@ -24,7 +24,8 @@ typedef struct {
     sw_status_t status;
     uint32_t state; /* of the endpoint when it was last described */
     char transport[64];
-    char name[96];
+    char name[95];
+    uint8_t encrypted;
 } sw_peer_stats_t;
 
 /* A GPU queue, whose program keeps no record of its commands. */

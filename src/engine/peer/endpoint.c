@@ -184,6 +184,7 @@ void sw_ep_describe(const sw_ep_t *ep)
     sw_ep_query(ep, &info);
     counters->state = ep->state;
     counters->status = info.status;
+    counters->encrypted = (uint8_t)info.encrypted;
     memcpy(counters->transport, info.transport, sizeof counters->transport);
     memcpy(counters->name, info.name, sizeof counters->name - 1);
 }
