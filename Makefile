@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test test-sanitize test-threads test-gpu test-rdma test-arm64 test-packaging \
-	package bench soak fuzz lint format install clean
+	test-mpi package bench soak fuzz lint format install clean
 
 all:
 	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS) --log-level=WARNING >/dev/null
@@ -36,6 +36,9 @@ test-gpu: all
 
 test-rdma: all
 	@scripts/test-rdma $(BUILD)
+
+test-mpi: all
+	@scripts/test-mpi $(BUILD)
 
 test-arm64:
 	@scripts/test-arm64 $(BUILD)-arm64
