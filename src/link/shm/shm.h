@@ -89,7 +89,7 @@ static inline shm_t *shm_of(sw_transport_t *base)
 /* idle.c: which incoming links a poll looks at. */
 void sw_shm_watch(shm_t *shm, shm_link_t *link);
 void sw_shm_unwatch(shm_t *shm, shm_link_t *link);
-void sw_shm_tend_idle(shm_t *shm);
+void sw_shm_tend_idle(shm_t *shm) __attribute__((noinline)); /* keeps a plain poll lean */
 
 /* link.c */
 shm_link_t *sw_shm_link_create(shm_t *shm);
