@@ -17,7 +17,7 @@ NAME = "sidewire"
 
 
 class Backend(Collectives, torch._C._distributed_c10d.Backend):
-    """PyTorch calls a Backend written in Python since 2.14."""
+    """For PyTorch 2.16 and later."""
 
     def __init__(self, group: Group) -> None:
         torch._C._distributed_c10d.Backend.__init__(self, group.rank, group.size)
@@ -64,11 +64,10 @@ def create(options: Any, given: object) -> object:
             options.store, options.group_rank, options.group_size, timeout
         )
 
-    # Earlier releases pass on only wait() and get_future() of a Backend's work.
+    # 2.14 takes a Backend too, but passes on too little of its works for dist.recv() from any rank.
     if torch.__version__ >= (2, 16):
         return Backend(group)
     from ._process_group import ProcessGroup
 
-    backend = Backend(group) if torch.__version__ >= (2, 14) else None
-    # They stop at a ProcessGroup, and only their own frame says which back ends remain to be made.
-    return ProcessGroup(NAME, group, backend, options, sys._getframe(1).f_locals)
+    # PyTorch stops at a ProcessGroup, and only its frame says which back ends remain to be made.
+    return ProcessGroup(NAME, group, options, sys._getframe(1).f_locals)

@@ -16,7 +16,6 @@ from ._collectives import Collectives
 from ._group import Group
 
 _CPU = torch.device("cpu")
-_TYPES = dist.ProcessGroup.BackendType
 
 _OPTIONS = {
     c10d.AllreduceOptions: ["allreduce"],
@@ -62,7 +61,6 @@ class ProcessGroup(Collectives, dist.ProcessGroup):
         self,
         name: str,
         group: Group,
-        backend: object,
         options: Any,
         caller: Mapping[str, Any],
     ) -> None:
@@ -71,11 +69,7 @@ class ProcessGroup(Collectives, dist.ProcessGroup):
         self._group_name = self._group_desc = ""
         self._group = group
         self._store = options.store
-        self._backend = backend
         self._others: dist.ProcessGroup | None = None
-        if backend:
-            self._register_backend(_CPU, _TYPES.CUSTOM, backend)
-            self._set_default_backend(_TYPES.CUSTOM)
         config = caller.get("backend_config")
         for device, other in config.get_device_backend_map().items() if config else ():
             if other != name:
@@ -132,7 +126,7 @@ class ProcessGroup(Collectives, dist.ProcessGroup):
     def _get_backend(self, device: torch.device) -> Any:
         if torch.device(device).type != "cpu":
             return dist.ProcessGroup._get_backend(self, device)
-        return self._backend or self
+        return self
 
     def _start_coalescing(self, device: torch.device) -> None:
         if self._others and device.type != "cpu":
