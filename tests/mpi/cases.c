@@ -239,6 +239,21 @@ static void a_receive_can_be_canceled(void)
     CHECK(canceled);
 }
 
+static void canceling_a_send_to_oneself_is_decided_at_once(void)
+{
+    MPI_Status status;
+    int done;
+    int canceled = false;
+    MPI_Issend(&me, 1, MPI_INT, me, 1, WORLD, requests);
+    MPI_Cancel(requests);
+    MPI_Request_get_status(requests[0], &done, &status);
+    if (done)
+        MPI_Test_cancelled(&status, &canceled);
+    if (!canceled)
+        MPI_Recv(numbers, 1, MPI_INT, me, 1, WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+}
+
 static int handled;
 
 static void count_error(MPI_Comm *comm, int *error, ...)
@@ -374,6 +389,7 @@ int main(int argc, char **argv)
                                           received_blocks_may_overlap,
                                           persistent_collectives_start_in_any_order,
                                           a_receive_can_be_canceled,
+                                          canceling_a_send_to_oneself_is_decided_at_once,
                                           errors_reach_the_programs_handler,
                                           windows_and_files_still_work,
                                           threads_call_at_once,

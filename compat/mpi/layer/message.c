@@ -69,6 +69,7 @@ SW_ALWAYS_INLINE int describe_send(request_t *request, const void *buffer, MPI_C
     if (sw_unlikely(!can_send(request->comm, rank, tag) || count < 0))
         return FOR_ARGUMENT;
     request->start = mode == BUFFERED ? start_buffered : start_send;
+    request->state |= SENDING;
     request->message.destination = rank;
     request->message.send_tag = tag;
     request->message.flags = mode == SYNCHRONOUS ? SW_SYNC : 0;

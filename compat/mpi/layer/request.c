@@ -1,5 +1,6 @@
 /* Requests that the program holds, and their statuses. */
 #include "request.h"
+#include "base/clock.h"
 
 static request_t *spare;
 
@@ -183,6 +184,13 @@ WRAPPER(Cancel, MPI_Request *handle)
     while (request->open > 0 && sw_cancel(request->queue, cookie) == SW_ERR_AGAIN)
         make_room();
     unlock();
+    /* An MPI knows at once whether it has canceled a send to oneself, and programs ask at once. */
+    bool to_self =
+        (request->state & SENDING) && request->message.destination == request->comm->rank;
+    /* The deadline is for one that a matched probe holds, which cannot end before its receive. */
+    for (sw_deadline_t end = sw_deadline_ms(1000); to_self && request->open > 0 && sw_now() < end;)
+        if (!progress())
+            idle(IDLE_WAITING);
     return MPI_SUCCESS;
 }
 
