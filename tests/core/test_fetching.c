@@ -110,29 +110,19 @@ ALONE_TEST(a_buffer_taken_back_from_a_silent_peer_is_not_delivered)
     receive_too_late((uint32_t)allowing_for_load(500), give_up_on_the_receiver);
 }
 
-static void lose_own_worker_after_mapping(end_t *end)
+static void lose_own_worker_with_a_region(end_t *end)
 {
     end->ordinary = end->allocated;
     lose_own_worker(end);
 }
 
-static void give_up_after_mapping(end_t *end)
+static void give_up_with_a_region(end_t *end)
 {
     end->ordinary = end->allocated;
     give_up_on_the_receiver(end);
 }
 
-static const end_t *interrupted;
-
 /* The receiver stands in the middle of its copy until the sender has used its buffer again. */
-static void on_fault(int signal)
-{
-    (void)signal;
-    tell(interrupted, 0);
-    hear(interrupted);
-    mprotect(interrupted->allocated, PAIR_BYTES, PROT_READ | PROT_WRITE);
-}
-
 static void receive_slowly(uint32_t timeout_ms, void (*sender)(end_t *))
 {
     sw_worker_options_t theirs = {
@@ -140,11 +130,9 @@ static void receive_slowly(uint32_t timeout_ms, void (*sender)(end_t *))
     end_t end = pair_fork(&theirs, 0, sender);
     pair_connect(&end, &inline_worker);
     await_offer(&end);
-    interrupted = &end;
-    signal(SIGSEGV, on_fault);
     /* In the last turn of the copy, so that no later one finds the offer gone before it starts. */
     size_t tail = PAIR_BYTES / 16;
-    assert_int_equal(mprotect(end.allocated + PAIR_BYTES - tail, tail, PROT_NONE), 0);
+    stall_at(&end, end.allocated + PAIR_BYTES - tail, tail);
     assert_ok(sw_recv(end.queue, end.peer, 1, SW_TAG_EXACT, end.allocated, PAIR_BYTES, 0, 0));
     finish_as(end.queue, SW_ERR_PEER_LOST, NULL);
     assert_int_equal(path_bytes(end.worker, "mapped"), PAIR_BYTES);
@@ -154,12 +142,12 @@ static void receive_slowly(uint32_t timeout_ms, void (*sender)(end_t *))
 
 ALONE_TEST(a_region_taken_back_from_a_lost_worker_during_the_copy_is_not_delivered)
 {
-    receive_slowly(0, lose_own_worker_after_mapping);
+    receive_slowly(0, lose_own_worker_with_a_region);
 }
 
 ALONE_TEST(a_region_taken_back_from_a_silent_peer_during_the_copy_is_not_delivered)
 {
-    receive_slowly((uint32_t)allowing_for_load(500), give_up_after_mapping);
+    receive_slowly((uint32_t)allowing_for_load(500), give_up_with_a_region);
 }
 
 static void offer_a_hole(end_t *end)

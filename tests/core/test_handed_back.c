@@ -27,22 +27,10 @@ static sw_worker_options_t impatient(const sw_worker_options_t *options)
 
 /* ---- A peer that stands still in the middle of a put --------------------------------------- */
 
-static const end_t *interrupted;
-
-static void on_fault(int signal)
-{
-    (void)signal;
-    tell(interrupted, 0);
-    hear(interrupted);
-    mprotect(interrupted->ordinary, PAIR_BYTES, PROT_READ | PROT_WRITE);
-}
-
 static void stall_in_a_put(end_t *end)
 {
     memset(end->ordinary, PUT, PAIR_BYTES);
-    interrupted = end;
-    signal(SIGSEGV, on_fault);
-    assert_int_equal(mprotect(end->ordinary + PAIR_BYTES / 8, PAIR_BYTES / 8, PROT_NONE), 0);
+    stall_at(end, end->ordinary + PAIR_BYTES / 8, PAIR_BYTES / 8);
     assert_ok(sw_put(end->queue, end->peer, end->their_allocated, end->ordinary, PAIR_BYTES, 0, 0));
     sw_completion_t done;
     assert_ok(sw_wait(end->queue, PATIENCE_MS, &done));

@@ -1,5 +1,6 @@
 #include "pair.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -31,6 +32,30 @@ uint64_t hear(const end_t *end)
     uint64_t value = 0;
     swap(end->socket, NULL, &value, sizeof value);
     return value;
+}
+
+static struct {
+    const end_t *end;
+    void *pages;
+    size_t length;
+} stall;
+
+static void on_fault(int signal)
+{
+    (void)signal;
+    tell(stall.end, 0);
+    hear(stall.end);
+    mprotect(stall.pages, stall.length, PROT_READ | PROT_WRITE);
+}
+
+void stall_at(const end_t *end, void *pages, size_t length)
+{
+    stall.end = end;
+    stall.pages = pages;
+    stall.length = length;
+    struct sigaction action = {.sa_handler = on_fault, .sa_flags = SA_RESETHAND};
+    assert_int_equal(sigaction(SIGSEGV, &action, NULL), 0);
+    assert_int_equal(mprotect(pages, length, PROT_NONE), 0);
 }
 
 void pair_meet(end_t *end)

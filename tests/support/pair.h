@@ -42,6 +42,10 @@ void pair_release(end_t *end);
 void tell(const end_t *end, uint64_t value);
 uint64_t hear(const end_t *end);
 
+/* Makes the first touch of these pages tell the other end, and stand still until it answers. That
+ * holds an inline worker in the middle of a copy. */
+void stall_at(const end_t *end, void *pages, size_t length);
+
 /* Both ends call it: a message each way. */
 void pair_meet(end_t *end);
 
