@@ -16,12 +16,12 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from model import markdown_table, size_name
+from model import Json, markdown_table, size_name
 from probes import TUNED, cores_then_siblings, describe_host
 
 from steps.contenders import Contender, launch_of
 from steps.driver import OPERATIONS, package_versions, size_of
-from steps.results import Cell, Json, Suite, tables
+from steps.results import Cell, Suite, tables
 
 ENTER = str(Path(__file__).with_name("enter-host"))
 NETWORK = "10.7.0"

@@ -70,7 +70,9 @@ static bool discard_peeked(sw_tcp_in_t *in)
 static size_t read_socket(sw_tcp_in_t *in, void *bytes, size_t capacity)
 {
     int fd = in->socket.fd;
-    if (in->peeked > 0 && !discard_peeked(in))
+    /* If more has come, the next poll finds it. */
+    if (in->peeked > 0 &&
+        (!discard_peeked(in) || sw_tcp_of(&in->base)->incoming_count > SW_TCP_MAX_TRIED))
         return 0;
     bool peek = in->last_read < SHORT_READ;
     size_t length = account(in, recv(fd, bytes, capacity, peek ? MSG_PEEK : 0));
@@ -175,6 +177,19 @@ static bool land(sw_tcp_in_t *in, sw_tcp_packet_t packet, size_t rest)
     return true;
 }
 
+/* Little of a large frame is read before it is known where that belongs, and one may follow a large
+ * frame or a short request. */
+static size_t next_read(const sw_tcp_in_t *in, sw_tcp_packet_t packet, size_t rest)
+{
+    if (packet.bulk)
+        return in->length >= FRONT ? rest + FRONT : FRONT;
+    if (rest > 0)
+        return rest + SW_TCP_MAX_PACKET;
+    if (in->after_bulk)
+        return FRONT;
+    return in->last_read < SHORT_READ ? LANDED_FROM / 2 : SW_TCP_MAX_PACKET;
+}
+
 /* These two return whether more is likely to be waiting. */
 static bool read_plain(sw_tcp_in_t *in)
 {
@@ -185,12 +200,7 @@ static bool read_plain(sw_tcp_in_t *in)
         deliver(in);
         return in->length > 0;
     }
-    /* Little of a large frame is read before it is known where that belongs. */
-    size_t capacity = packet.bulk && in->length >= FRONT ? rest + FRONT
-                      : packet.bulk || (in->after_bulk && !rest)
-                          ? FRONT
-                          : sw_max(rest + FRONT, rest ? SW_TCP_MAX_PACKET : LANDED_FROM / 2);
-    capacity = sw_min(capacity, SW_TCP_BUFFER - in->length);
+    size_t capacity = sw_min(next_read(in, packet, rest), SW_TCP_BUFFER - in->length);
     size_t length = read_socket(in, in->buffer + in->length, capacity);
     in->length += length;
     if (length > 0)

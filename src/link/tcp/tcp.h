@@ -23,6 +23,7 @@ enum {
     SW_TCP_BUFFER = SW_TCP_MAX_PACKET + 16384, /* leaves room for what TLS adds */
     SW_TCP_MAX_GAPS = 32,
     SW_TCP_TAG = 16,
+    SW_TCP_MAX_TRIED = 2, /* incoming links that a poll reads without asking epoll */
     SW_TCP_TICK_MS = 50
 };
 

@@ -11,8 +11,8 @@ enum {
     MAX_SPARE_BUFFERS = 32,
     /* Asking epoll costs an arrival about a microsecond more than trying its socket does. So a few
      * sockets are tried in turn, and epoll is asked only now and then. */
-    MAX_TRIED = 2,
     POLLS_PER_EPOLL = 16,
+    LONG_READ = 8192, /* trying a socket takes its lock, which would slow a stream's delivery */
     SILENT_CALLER_S = 30
 };
 
@@ -68,12 +68,16 @@ static bool tcp_poll(sw_transport_t *base)
 {
     sw_tcp_t *tcp = tcp_of(base);
     uint64_t now = sw_now_coarse();
-    bool ask = tcp->incoming_count > MAX_TRIED || tcp->polls == 0 || now != tcp->now;
+    bool ask = tcp->incoming_count > SW_TCP_MAX_TRIED || tcp->polls == 0 || now != tcp->now;
     tcp->now = now;
     tcp->stirred = false;
-    if (tcp->incoming_count <= MAX_TRIED) {
-        sw_list_each (in, &tcp->incoming, sw_tcp_in_t, node)
-            sw_tcp_receive(&in->socket);
+    if (tcp->incoming_count <= SW_TCP_MAX_TRIED) {
+        sw_list_each (in, &tcp->incoming, sw_tcp_in_t, node) {
+            if (in->last_read < LONG_READ)
+                sw_tcp_receive(&in->socket);
+            else
+                ask = true;
+        }
     }
     if (ask) {
         tcp->stirred |= sw_poller_run(&tcp->poller, 0) > 0;
