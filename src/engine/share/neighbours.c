@@ -32,6 +32,33 @@ int sw_host_take_fd(sw_contact_t *contact)
     return in && in->ops->take_fd ? in->ops->take_fd(in) : -1;
 }
 
+bool sw_host_try_send(sw_contact_t *contact, uint32_t kind, const void *head, size_t head_length,
+                      const void *data, size_t length)
+{
+    enum { WORTH_A_CALL = 16384 };
+    const sw_plugin_ep_t *plugin_ep = sw_plugin_ep_of(contact);
+    sw_ep_t *ep = plugin_ep->ep;
+    sw_link_t *out = ep->out;
+    /* An RDMA link would go on reading the data. */
+    if (out && out->transport->kind == SW_LINK_TCP && length >= WORTH_A_CALL &&
+        sw_list_empty(&ep->backlog)) {
+        sw_frame_header_t header = {plugin_ep->plugin, (uint8_t)kind, (uint16_t)head_length,
+                                    (uint32_t)length};
+        if (out->ops->send_zero_copy(out, header, head, data, 0) != SW_OK)
+            return false;
+        ep->counters->sent += sw_frame_bytes(header);
+        ep->engine->page->stats.paths[SW_BY_ZERO_COPY] += length;
+        return true;
+    }
+    uint8_t *room = sw_host_reserve(contact, kind, head_length, length, false);
+    if (!room)
+        return false;
+    sw_copy(room, head, head_length);
+    sw_copy(room + head_length, data, length);
+    sw_host_commit(contact);
+    return true;
+}
+
 bool sw_host_drained(sw_contact_t *contact)
 {
     const sw_ep_t *ep = sw_plugin_ep_of(contact)->ep;

@@ -242,16 +242,18 @@ bool sw_step_send(sw_step_t *step, uint32_t rank, sw_place_t from, uint64_t leng
     const uint8_t *source = own_memory(run, from);
     for (uint64_t *sent = &run->cursor->bytes; *sent < length;) {
         uint64_t part = length - *sent;
-        uint8_t *room;
+        uint8_t *room = NULL;
         scratch_t scratch = {0};
-        if (!may_act(run) || !succeeds(run, sw_stream_reserve(run->op, rank, stream, &part, &room)))
+        if (!may_act(run) ||
+            !succeeds(run, sw_stream_send(run->op, rank, stream, source ? source + *sent : NULL,
+                                          &part, &room)))
             return false;
-        if (source)
-            sw_copy(room, source + *sent, part);
-        else if (!get_scratch(run, part, &scratch) ||
-                 !load(run, &scratch, from.offset + *sent, part, room))
-            return false;
-        sw_stream_commit(run->op->team, rank, stream, part);
+        if (room) {
+            if (!get_scratch(run, part, &scratch) ||
+                !load(run, &scratch, from.offset + *sent, part, room))
+                return false;
+            sw_stream_commit(run->op->team, rank, stream, part);
+        }
         *sent += part;
         spend(run, part);
     }

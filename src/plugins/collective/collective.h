@@ -219,6 +219,7 @@ struct sw_team_state {
     uint64_t leaving; /* when it last moved, once this rank has begun to leave the domain */
 
     sw_segment_t segment;
+    uint8_t *private; /* in its place */
     int segment_fd;
     uint32_t owed, unanswered; /* the segment, a bit for each doubling of the distance */
     uint64_t owed_from;        /* the sequence number from which it is worth offering again */
@@ -388,9 +389,10 @@ typedef struct {
     uint64_t length;
 } sw_arrival_t;
 
-/* SW_PENDING if there is no room, or nothing has come. */
-sw_status_t sw_stream_reserve(sw_operation_t *op, uint32_t rank, uint32_t stage, uint64_t *length,
-                              uint8_t **room);
+/* SW_PENDING if there is no room, or nothing has come. Sending shortens `*length` to one frame's.
+ * If `data` is NULL, the caller fills `*room` and commits that. */
+sw_status_t sw_stream_send(sw_operation_t *op, uint32_t rank, uint32_t stage, const uint8_t *data,
+                           uint64_t *length, uint8_t **room);
 void sw_stream_commit(sw_team_state_t *team, uint32_t rank, uint32_t stage, uint64_t length);
 sw_status_t sw_stream_peek(sw_operation_t *op, uint32_t rank, uint32_t stage,
                            sw_arrival_t *arrival);

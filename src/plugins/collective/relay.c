@@ -36,6 +36,22 @@ static uint64_t span(const sw_step_t *step)
     return step->length * (plan->kind == SW_REDUCE_SCATTER ? plan->topology->ranks : 1);
 }
 
+/* How many whole vectors the window ends up with, if they are still to be combined. */
+static uint32_t vectors(const sw_plan_t *plan)
+{
+    if (!sw_kind_combines(plan->kind))
+        return 0;
+    if (plan->relay.input == SW_ALL_WRITE)
+        return plan->topology->ranks;
+    return plan->relay.parts == SW_BY_HOST ? plan->topology->hosts : 0;
+}
+
+/* Which piece of the window is the one that all ranks get. */
+static uint32_t result_index(const sw_plan_t *plan)
+{
+    return plan->proves ? plan->topology->host_of[plan->root] : vectors(plan);
+}
+
 /* ---- Into the window ------------------------------------------------------------------------ */
 
 static bool add_own(sw_step_t *step, bool first, sw_extent_t own, sw_place_t total, sw_place_t also)
@@ -84,7 +100,8 @@ static bool root_writes(sw_step_t *step)
 {
     const sw_plan_t *plan = step->plan;
     if (plan->kind == SW_BROADCAST)
-        return sw_step_copy(step, sw_in_send(step->at), piece_at(step, 0), step->length);
+        return sw_step_copy(step, sw_in_send(step->at), piece_at(step, result_index(plan)),
+                            step->length);
     for (uint32_t rank = 0; rank < plan->topology->ranks; rank++) {
         sw_extent_t out = sw_piece_to(step, rank);
         sw_place_t to = rank == plan->rank ? sw_in_recv(step->at) : piece_of_rank(step, rank);
@@ -126,7 +143,7 @@ static bool put_in(sw_step_t *step)
 static bool await_input(sw_step_t *step)
 {
     const sw_plan_t *plan = step->plan;
-    if (plan->relay.input == SW_ALL_WRITE)
+    if (plan->relay.input == SW_ALL_WRITE || plan->proves)
         return sw_step_await(step, SW_ALL_LOCALS, 0);
     if (plan->relay.input == SW_HOST_CHAIN)
         return sw_step_await(step, plan->locals - 1, 0);
@@ -233,14 +250,6 @@ static bool tree(sw_step_t *step)
     return true;
 }
 
-/* How many whole vectors the window ends up with, if they are still to be combined. */
-static uint32_t vectors(const sw_plan_t *plan)
-{
-    if (plan->relay.input == SW_ALL_WRITE && sw_kind_combines(plan->kind))
-        return plan->topology->ranks;
-    return plan->relay.parts == SW_BY_HOST ? plan->topology->hosts : 0;
-}
-
 static bool fold_vectors(sw_step_t *step, uint32_t count, sw_place_t to)
 {
     const sw_plan_t *plan = step->plan;
@@ -277,7 +286,7 @@ static bool has_output(const sw_plan_t *plan)
         return plan->rank == plan->root;
     if (sw_kind_scans(plan->kind))
         return plan->relay.input == SW_ALL_WRITE;
-    return plan->relay.input != SW_ROOT_WRITES || plan->rank != plan->root;
+    return plan->relay.input != SW_ROOT_WRITES || plan->proves || plan->rank != plan->root;
 }
 
 static bool collect(sw_step_t *step)
@@ -315,8 +324,8 @@ static bool take_out(sw_step_t *step)
         return collect(step);
     if (sw_kind_scans(plan->kind))
         return fold_vectors(step, plan->rank + (plan->kind == SW_SCAN), sw_in_recv(step->at));
-    sw_place_t from =
-        sw_kind_deals(plan->kind) ? piece_of_rank(step, plan->rank) : piece_at(step, vectors(plan));
+    sw_place_t from = sw_kind_deals(plan->kind) ? piece_of_rank(step, plan->rank)
+                                                : piece_at(step, result_index(plan));
     return sw_step_copy(step, from, sw_in_recv(step->at), sw_piece_from(step, plan->root).count);
 }
 

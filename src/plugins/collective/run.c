@@ -141,12 +141,18 @@ static void begin_tally(sw_runner_t *run, const sw_operation_t *op)
     run->arena += sw_arena_bytes(&op->team->topology);
 }
 
+static bool is_proving_broadcast(const sw_operation_t *op)
+{
+    return op->signature.kind == SW_BROADCAST && !on_one_host(op->team) && !waives(op) &&
+           sw_broadcast_proves(&op->team->topology, op->bytes);
+}
+
 /* A rank whose result has a part of every other's needs no more proof of their agreement. */
 static bool needs_tally(const sw_operation_t *op)
 {
     uint32_t kind = op->signature.kind;
     bool proves = kind == SW_ALLREDUCE || kind == SW_REDUCE_SCATTER || kind == SW_ALLGATHER ||
-                  kind == SW_ALLTOALL;
+                  kind == SW_ALLTOALL || is_proving_broadcast(op);
     return !waives(op) && !(proves && op->bytes > 0);
 }
 
@@ -198,6 +204,7 @@ static sw_status_t begin_moving(sw_runner_t *run, sw_operation_t *op, bool mappe
                             .ordered = !fixed && sw_types[signature->type].rounds,
                             .one_fold = narrow,
                             .skewed = is_skewed(op),
+                            .proves = is_proving_broadcast(op),
                             .mapped = mapped,
                             .coarse = coarse,
                             .blocks = op->blocks};

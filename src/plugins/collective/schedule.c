@@ -111,8 +111,11 @@ static void choose_tree(sw_plan_t *plan, uint32_t source, uint64_t pieces)
     plan->relay.pipeline = pipeline;
     plan->relay.source = source;
     plan->stages = 3;
-    uint64_t piece = clamp(plan->bytes / (4 * (uint64_t)topology->hosts),
-                           LATENCY_BYTES / pieces + 1, NETWORK_SLICE / 2 / pieces + 1);
+    bool chained = plan->relay.input == SW_TEAM_CHAIN;
+    uint64_t shortest =
+        chained ? clamp(plan->bytes * pieces / 4, SLICE, LATENCY_BYTES) : LATENCY_BYTES;
+    uint64_t piece = clamp(plan->bytes / (4 * (uint64_t)topology->hosts), shortest / pieces,
+                           NETWORK_SLICE / 2 / pieces + 1);
     cut(plan, plan->kind == SW_EXSCAN ? 2 : pieces, piece, 16 + 2 * (uint64_t)topology->most);
 }
 
@@ -148,6 +151,11 @@ static void choose_reduction(sw_plan_t *plan, uint32_t steps)
     }
 }
 
+bool sw_broadcast_proves(const sw_topology_t *topology, uint64_t bytes)
+{
+    return bytes * topology->hosts <= LATENCY_BYTES;
+}
+
 static void choose_between_hosts(sw_plan_t *plan)
 {
     const sw_topology_t *topology = plan->topology;
@@ -169,6 +177,10 @@ static void choose_between_hosts(sw_plan_t *plan)
     } else if (plan->kind == SW_ALLTOALL || direct) {
         take(plan, sw_stage_exchange, 2);
         cut(plan, most * most, NETWORK_SLICE / 2, 3);
+    } else if (plan->kind == SW_BROADCAST && plan->proves) {
+        relay->parts = SW_BY_HOST;
+        relay->doublings = steps;
+        cut(plan, topology->hosts, plan->bytes, 2);
     } else if (plan->kind == SW_BROADCAST) {
         choose_tree(plan, plan->root, 1);
     } else if (rooted || plan->kind == SW_ALLGATHER) {

@@ -60,6 +60,7 @@ typedef struct {
     bool ordered;   /* the ranks must be combined in their order */
     bool one_fold;  /* and all at once, if they are on one host */
     bool skewed;    /* most blocks may be far smaller than the largest */
+    bool proves;    /* see sw_broadcast_proves() */
     bool mapped;    /* all ranks can read each other's buffers */
     bool coarse;    /* some rank pays a system call for each piece */
 
@@ -87,6 +88,9 @@ struct sw_step {
 
 /* schedule.c */
 uint64_t sw_arena_bytes(const sw_topology_t *topology);
+/* Whether a broadcast is so short that it can go as one host's part of an allgather, and so prove
+ * that all have posted. */
+bool sw_broadcast_proves(const sw_topology_t *topology, uint64_t bytes);
 void sw_plan_choose(sw_plan_t *plan);
 bool sw_plan_step(const sw_plan_t *plan, uint32_t stage, uint64_t round, sw_step_t *step);
 /* The round's piece of the block that goes to a rank, and of the one that comes from it. */

@@ -34,14 +34,20 @@ static void lay_out(sw_team_state_t *team, uint8_t *memory)
     team->arena = memory + front_bytes(team);
 }
 
-/* A rank that is alone on its host has the same, as private memory. */
+/* A rank that is alone on its host has the same, as private memory. Zeroed, since the padding of a
+ * window goes to other hosts; a team of one, which is made anew for each collective, is spared
+ * that. */
 static sw_status_t make_private(sw_team_state_t *team)
 {
-    uint8_t *memory = aligned_alloc(SW_APART, segment_bytes(team));
-    if (!memory)
+    size_t bytes = segment_bytes(team) + SW_APART;
+    team->private = team->name.ranks == 1 ? malloc(bytes) : calloc(1, bytes);
+    if (!team->private)
         return sw_fail_memory();
+    uint8_t *memory = team->private + -(uintptr_t)team->private % SW_APART;
     memset(memory, 0, shared_rank_bytes(team));
     lay_out(team, memory);
+    for (uint32_t i = 0; i < SW_SLOTS; i++)
+        atomic_init(&team->slots[i].turn, 0);
     return SW_OK;
 }
 
@@ -175,8 +181,8 @@ sw_status_t sw_segment_hear_answer(sw_team_state_t *team, sw_contact_t *contact,
 
 void sw_team_close_segment(sw_team_state_t *team)
 {
-    if (!team->segment.data)
-        free(team->shared_ranks);
+    free(team->private);
+    team->private = NULL;
     sw_segment_unmap(&team->segment);
     sw_close(&team->segment_fd);
 }

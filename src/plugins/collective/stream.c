@@ -69,8 +69,14 @@ static sw_status_t wait_for(sw_team_state_t *team, uint32_t rank, const streams_
 
 /* ---- Sending -------------------------------------------------------------------------------- */
 
-sw_status_t sw_stream_reserve(sw_operation_t *op, uint32_t rank, uint32_t stage, uint64_t *length,
-                              uint8_t **room)
+static void count_sent(sw_team_state_t *team, streams_t *streams, uint32_t stage, uint64_t length)
+{
+    streams->owed[stage] += (uint32_t)length + FRAME_COST;
+    sw_list_enlist(&team->unsent, &streams->unsent);
+}
+
+sw_status_t sw_stream_send(sw_operation_t *op, uint32_t rank, uint32_t stage, const uint8_t *data,
+                           uint64_t *length, uint8_t **room)
 {
     sw_team_state_t *team = op->team;
     streams_t *streams;
@@ -78,13 +84,17 @@ sw_status_t sw_stream_reserve(sw_operation_t *op, uint32_t rank, uint32_t stage,
     if (status != SW_OK)
         return status;
     sw_contact_t *contact = streams->contact;
+    if (streams->owed[stage] >= CREDIT || contact->status != SW_OK)
+        return wait_for(team, rank, streams);
     sw_head_t head = sw_team_head(team, op->sequence);
     head.signature = op->signature;
     head.stage = stage;
     *length = sw_min(*length, sw_min(contact->max_data, LONGEST_FRAME) & -(uint64_t)SW_LINE);
-    *room = streams->owed[stage] < CREDIT && contact->status == SW_OK
-                ? sw_host_reserve(contact, SW_COLLECTIVE_DATA, sizeof head, *length, false)
-                : NULL;
+    if (data && sw_host_try_send(contact, SW_COLLECTIVE_DATA, &head, sizeof head, data, *length)) {
+        count_sent(team, streams, stage, *length);
+        return SW_OK;
+    }
+    *room = data ? NULL : sw_host_reserve(contact, SW_COLLECTIVE_DATA, sizeof head, *length, false);
     if (!*room)
         return wait_for(team, rank, streams);
     memcpy(*room, &head, sizeof head);
@@ -96,8 +106,7 @@ void sw_stream_commit(sw_team_state_t *team, uint32_t rank, uint32_t stage, uint
 {
     streams_t *streams = sw_map_get(&team->streams, team->peers[rank]);
     sw_host_commit(streams->contact);
-    streams->owed[stage] += (uint32_t)length + FRAME_COST;
-    sw_list_enlist(&team->unsent, &streams->unsent);
+    count_sent(team, streams, stage, length);
 }
 
 bool sw_streams_have_left(sw_team_state_t *team)

@@ -1,5 +1,5 @@
-/* What a built-in plugin needs in order to share memory with all the workers of its host, without a
- * link to each. */
+/* What the collective plugin needs of its worker, above all to share memory with all the workers of
+ * its host without a link to each. */
 #ifndef SW_PLUGINS_COMMON_NEIGHBOURS_H
 #define SW_PLUGINS_COMMON_NEIGHBOURS_H
 
@@ -13,6 +13,11 @@ sw_status_t sw_host_place(sw_host_t *host, sw_peer_t peer, uint64_t *place);
  * lost. Giving may fail for a while. */
 bool sw_host_give_fd(sw_contact_t *contact, int fd);
 int sw_host_take_fd(sw_contact_t *contact);
+
+/* Sends a frame from the worker's own memory, which is free again afterwards: without a copy where
+ * the kernel takes it at once. False if the link is full. */
+bool sw_host_try_send(sw_contact_t *contact, uint32_t kind, const void *head, size_t head_length,
+                      const void *data, size_t length);
 
 /* Whether all the frames for this peer would still reach it if this worker stood still. */
 bool sw_host_drained(sw_contact_t *contact);
