@@ -279,16 +279,16 @@ def test_timeouts(gloo):
     hasty = dist.new_group(timeout=timedelta(milliseconds=50))
     late = torch.ones(1)
     if RANK == 0:
-        with pytest.raises(dist.DistBackendError, match="timed out"):
+        with pytest.raises(dist.DistBackendError, match="timeout of"):
             dist.all_reduce(torch.ones(1), group=hasty)
-        with pytest.raises(RuntimeError, match="timed out"):
+        with pytest.raises(RuntimeError, match="timeout of"):
             dist.all_reduce(
                 torch.ones(1), group=hasty, async_op=True
             ).get_future().wait()
         with pytest.raises(RuntimeError, match=r"ranks \[1, 2\] did not reach"):
             hasty.monitored_barrier(timedelta(milliseconds=20), wait_all_ranks=True)
         work = dist.all_reduce(late, async_op=True)
-        with pytest.raises(RuntimeError, match="timed out"):
+        with pytest.raises(RuntimeError, match="timeout of"):
             work.wait(timedelta(milliseconds=10))
         assert not work.is_completed()
     dist.barrier(gloo)

@@ -32,7 +32,7 @@ def complete(commands: Sequence[Command], timeout: float) -> None:
 
 
 def _timed_out(timeout: float) -> dist.DistBackendError:
-    return dist.DistBackendError(f"sidewire: timed out after {timeout:g} s")
+    return dist.DistBackendError(f"sidewire: the timeout of {timeout:g} s has passed")
 
 
 class Work(dist.Work):
