@@ -28,4 +28,5 @@ install(TARGETS sidewire LIBRARY DESTINATION sidewire/lib COMPONENT python NAMEL
 install(TARGETS sidewire-tool DESTINATION sidewire/bin COMPONENT python)
 get_property(helpers DIRECTORY ${PROJECT_SOURCE_DIR}/src PROPERTY BUILDSYSTEM_TARGETS)
 list(REMOVE_ITEM helpers sidewire)
+add_dependencies(python-core sidewire-tool ${helpers})
 install(TARGETS ${helpers} DESTINATION sidewire/lib/sidewire COMPONENT python)
