@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test test-sanitize test-threads test-gpu test-rdma test-arm64 test-packaging \
-	test-mpi package bench soak fuzz lint format install clean
+	test-mpi test-python package bench soak fuzz lint format install clean
 
 all:
 	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS) --log-level=WARNING >/dev/null
@@ -36,6 +36,10 @@ test-gpu: all
 
 test-rdma: all
 	@scripts/test-rdma $(BUILD)
+
+test-python:
+	@scripts/packages build python
+	@scripts/test-python
 
 test-mpi: all
 	@scripts/test-mpi $(BUILD)
