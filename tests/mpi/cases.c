@@ -206,6 +206,19 @@ static void received_blocks_may_overlap(void)
     CHECK(got == 7);
 }
 
+/* And this one, which mpi4py relies on. */
+static void a_barrier_may_pass_a_nonblocking_collective(void)
+{
+    int sum = 1;
+    if (me == 1)
+        MPI_Barrier(WORLD);
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, WORLD, requests);
+    if (me == 0)
+        MPI_Barrier(WORLD);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+    CHECK(sum == 2);
+}
+
 static void persistent_collectives_start_in_any_order(void)
 {
 #if MPI_VERSION >= 4
@@ -387,6 +400,7 @@ int main(int argc, char **argv)
                                           a_short_message_fills_part_of_an_element,
                                           absolute_addresses_work,
                                           received_blocks_may_overlap,
+                                          a_barrier_may_pass_a_nonblocking_collective,
                                           persistent_collectives_start_in_any_order,
                                           a_receive_can_be_canceled,
                                           canceling_a_send_to_oneself_is_decided_at_once,

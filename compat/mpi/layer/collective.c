@@ -65,15 +65,19 @@ SW_RARE int make_team(const comm_t *comm, uint32_t channel, sw_team_t *team)
     return status == SW_OK ? MPI_SUCCESS : explain_failure(sw_error());
 }
 
-/* In the communicator's team, unless `args` name another. */
+/* In a team of the communicator's, unless `args` name another. A team runs its collectives in turn,
+ * so nonblocking ones have their own: a barrier must not wait for an allreduce in the background.
+ */
 static int start(request_t *request, sw_collective_t kind, sw_collective_args_t *args)
 {
     comm_t *comm = request->comm;
     if (sw_likely(args->team.ranks == 0)) {
-        int error = comm->team.ranks ? MPI_SUCCESS : make_team(comm, comm->context, &comm->team);
+        bool second = request->state & NONBLOCKING;
+        sw_team_t *team = &comm->teams[second];
+        int error = team->ranks ? MPI_SUCCESS : make_team(comm, 2 * comm->context + second, team);
         if (sw_unlikely(error != MPI_SUCCESS))
             return error;
-        args->team = comm->team;
+        args->team = *team;
     }
     return POST(request, post(kind, args, (uintptr_t)request));
 }
@@ -105,6 +109,7 @@ __attribute__((noinline)) request_t *collective_begin(MPI_Comm comm, request_t *
 
 __attribute__((noinline)) int collective_finish(request_t *request, int result, MPI_Request *handle)
 {
+    request->state |= handle ? NONBLOCKING : 0;
     return call_finish(handle ? IMMEDIATE : BLOCKING, request, result, MPI_STATUS_IGNORE, handle);
 }
 
@@ -133,7 +138,7 @@ int persistent_finish(request_t *request, int result)
     request_wait(request);
     error = error == MPI_SUCCESS ? request->error : error;
     if (error == MPI_SUCCESS && !vote.refusal)
-        error = make_team(comm, (uint32_t)vote.context, &request->collective.args.team);
+        error = make_team(comm, 2 * (uint32_t)vote.context, &request->collective.args.team);
     if (error == MPI_SUCCESS && !vote.refusal) {
         request->state |= REUSABLE | OWNS_TEAM;
         count_offloaded();

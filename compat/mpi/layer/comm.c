@@ -1,8 +1,8 @@
 /* Adopting communicators: all the ranks of one agree on its context, or all leave it to the MPI. */
 #include "request.h"
 
-/* Each may come to need a team, of which a worker has 4,096. */
-enum { MOST_CONTEXTS = 4000 };
+/* Each may come to need two teams, of which a worker has 4,096. */
+enum { MOST_CONTEXTS = 2000 };
 
 static MPI_Group scope_group = MPI_GROUP_NULL;
 static int keyval = MPI_KEYVAL_INVALID;
@@ -17,7 +17,7 @@ vote_t vote_cast(int rank, bool willing)
         rank != 0 ? 0
                   : contexts_made++ * sw_domain_size(layer.domain) + sw_domain_rank(layer.domain);
     bool full = willing && contexts_used++ >= MOST_CONTEXTS;
-    return (vote_t){(int64_t)context, !willing || full || context > UINT32_MAX};
+    return (vote_t){(int64_t)context, !willing || full || context > UINT32_MAX / 2};
 }
 
 void vote_release(void)
@@ -85,8 +85,9 @@ static void find_members(comm_t *comm, MPI_Group group)
 
 void comm_destroy(comm_t *comm)
 {
-    if (comm->team.ranks > 0 && layer.queue)
-        sw_team_free(layer.domain, comm->team);
+    for (size_t i = 0; i < sw_count(comm->teams); i++)
+        if (comm->teams[i].ranks > 0 && layer.queue)
+            sw_team_free(layer.domain, comm->teams[i]);
     vote_release();
     free(comm);
 }
@@ -231,6 +232,7 @@ static int start_duplicate(request_t *request)
                (size_t)old->size * (sizeof(uint64_t) + sizeof(uint32_t)));
     request->duplicate.vote = vote_cast(old->rank, comm);
     request->advance = advance_duplicate;
+    request->state |= NONBLOCKING;
     return vote_start(request, &request->duplicate.vote);
 }
 

@@ -45,9 +45,9 @@ typedef struct {
     MPI_Comm handle;
     int rank, size;
     unsigned users;
-    uint32_t context;     /* the upper half of its messages' tags, and its team's channel */
-    sw_team_t team;       /* with no ranks until its first collective */
-    uint32_t *members;    /* each rank's in the domain */
+    uint32_t context;   /* the upper half of its messages' tags, and half of its teams' channels */
+    sw_team_t teams[2]; /* for blocking collectives and for others; with no ranks until used */
+    uint32_t *members;  /* each rank's in the domain */
     uint64_t by_member[]; /* a member above its rank, ascending */
 } comm_t;
 

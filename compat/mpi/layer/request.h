@@ -15,8 +15,9 @@ enum {
     OWNS_HANDLE = 32, /* which the MPI made for this operation, so it cannot serve another */
     OWNS_TEAM = 64,
     UNPACKED = 128,
-    IN_PLACE = 256, /* `in` holds input too */
-    SENDING = 512   /* a message */
+    IN_PLACE = 256,    /* `in` holds input too */
+    SENDING = 512,     /* a message */
+    NONBLOCKING = 1024 /* collective */
 };
 
 /* In place of an error code: a cancellation took effect. */
