@@ -93,6 +93,40 @@ static void deny_process_vm(void)
         skip_alone("this kernel has no seccomp filters");
 }
 
+enum { SHARE = 300000, TEAM = 3 };
+
+/* Returns how much of it this rank's worker moved by `path`. */
+static uint64_t checked_alltoall(rank_t *self, uint64_t seed, const char *path)
+{
+    static uint8_t out[TEAM][SHARE], in[TEAM][SHARE];
+    uint64_t before = path_bytes(self->worker, path);
+    for (uint64_t rank = 0; rank < TEAM; rank++)
+        fill_pattern(out[rank], SHARE, seed * 100 + self->rank * 10ull + rank);
+    assert_ok(sw_alltoall(self->queue, sw_team_all(self->domain), out, in, SHARE, SW_BYTE, 0, 0));
+    finish(self->queue);
+    for (uint64_t rank = 0; rank < TEAM; rank++)
+        assert_true(has_pattern(in[rank], SHARE, seed * 100 + rank * 10 + self->rank));
+    return path_bytes(self->worker, path) - before;
+}
+
+RANKS_TEST(a_long_alltoall_is_copied_once_until_one_rank_is_refused, TEAM)
+{
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* for Yama, where there is one */
+    for (uint32_t rank = 0; rank < TEAM; rank++) {
+        sw_peer_t peer = sw_domain_peer(self->domain, rank);
+        assert_ok(sw_send(self->queue, peer, 0, NULL, 0, SW_QUIET, 0));
+        assert_ok(sw_recv(self->queue, peer, 0, SW_TAG_EXACT, NULL, 0, 0, 0));
+        finish(self->queue);
+    }
+    assert_int_equal(checked_alltoall(self, 0, "process_vm"), (TEAM - 1) * SHARE);
+    assert_int_equal(checked_alltoall(self, 1, "slices"), 0);
+    if (self->rank == 1)
+        deny_process_vm();
+    for (uint64_t round = 2; round < 8; round++)
+        assert_true(checked_alltoall(self, round, "slices") >= (TEAM - 1) * SHARE);
+    assert_int_equal(checked_alltoall(self, 8, "process_vm"), 0); /* the others no longer try */
+}
+
 /* Rank 1 is refused after it has read its peers' memory once. */
 static void exchange_before_and_after(rank_t *self)
 {
@@ -239,6 +273,7 @@ int main(int argc, char **argv)
         ON(a_bad_buffer_fails_only_its_command, PROCESS, TCP),
         ON(data_is_staged_where_process_vm_readv_is_denied, PROCESS, SHM),
         ON(data_is_staged_where_process_vm_readv_is_denied, PROCESS, TCP),
+        ON(a_long_alltoall_is_copied_once_until_one_rank_is_refused, INLINE, SHM),
         ON(frames_take_over_when_the_kernel_starts_to_refuse, INLINE, SHM),
         ON(a_peer_that_called_while_descriptors_had_run_out_is_heard_later, INLINE, SHM),
         ON(no_locked_memory_is_needed, PROCESS, SHM),

@@ -3,6 +3,7 @@
 #include "plugins/collective/run.h"
 
 #include "plugins/collective/reduce.h"
+#include "plugins/common/mover.h"
 
 static sw_runner_t *run_of(sw_step_t *step)
 {
@@ -60,21 +61,28 @@ SW_ALWAYS_INLINE uint8_t *own_memory(const sw_runner_t *run, sw_place_t place)
     return buffer && !run->widens ? buffer + place.offset : NULL;
 }
 
+static bool find_offer(sw_runner_t *run, sw_place_t place, sw_contact_t **contact,
+                       sw_remote_t *remote)
+{
+    sw_team_state_t *team = run->op->team;
+    const sw_offer_t *offer = &sw_team_slot(team, place.rank)->offer;
+    *remote = sw_remote_at(place.in == SW_IN_PEER_SEND ? offer->send : offer->recv, place.offset);
+    sw_status_t status = sw_team_reach(team, place.rank, contact);
+    team->lost = status != SW_OK;
+    team->blocker = place.rank;
+    return succeeds(run, status);
+}
+
 /* NULL if the action must wait, or has failed. */
 static const uint8_t *peer_memory(sw_runner_t *run, sw_place_t place, uint64_t length)
 {
     sw_team_state_t *team = run->op->team;
-    const sw_offer_t *offer = &sw_team_slot(team, place.rank)->offer;
-    sw_remote_t remote =
-        sw_remote_at(place.in == SW_IN_PEER_SEND ? offer->send : offer->recv, place.offset);
     sw_contact_t *contact;
+    sw_remote_t remote;
     void *memory = NULL;
-    sw_status_t status = sw_team_reach(team, place.rank, &contact);
-    team->lost = status != SW_OK;
-    team->blocker = place.rank;
-    if (!succeeds(run, status))
+    if (!find_offer(run, place, &contact, &remote))
         return NULL;
-    status = sw_host_map(contact, remote, length, 0, &memory);
+    sw_status_t status = sw_host_map(contact, remote, length, 0, &memory);
     if (status == SW_OK)
         return memory;
     /* A rank that has handed its buffers back has said why, or will be reported gone. */
@@ -194,6 +202,28 @@ SW_RARE bool fold_slowly(sw_runner_t *run, sw_operands_t operands, const sw_plac
                             operands.target_count > 0 ? operands.targets[0] : pointers[0]);
 }
 
+/* After a refusal the plan runs on to its end with no more copies, and run.c starts again. */
+static bool pull(sw_runner_t *run, sw_place_t from, sw_place_t to, uint64_t length)
+{
+    sw_team_state_t *team = run->op->team;
+    sw_offer_t *own = &sw_team_slot(team, team->local)->offer;
+    sw_contact_t *contact;
+    sw_remote_t remote;
+    if (!own->refused) {
+        if (!find_offer(run, from, &contact, &remote))
+            return false;
+        sw_piece_t piece = {run->op->recv.address + to.offset, length, 0};
+        sw_status_t status = sw_mover_pull(sw_team_host(team), contact, remote, &piece);
+        if (status == SW_ERR_AGAIN)
+            return false;
+        if (status != SW_OK)
+            own->refused = true;
+        spend(run, length);
+    }
+    run->cursor->actions++;
+    return true;
+}
+
 bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw_place_t to,
                   sw_place_t also, uint64_t length)
 {
@@ -202,6 +232,8 @@ bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw
         return true;
     if (!may_act(run))
         return false;
+    if (run->pulls && sources[0].in == SW_IN_PEER_SEND)
+        return pull(run, sources[0], to, length);
     const uint8_t **pointers = run->op->team->pointers;
     uint32_t missing = count;
     for (uint32_t i = 0; i < count; i++) {

@@ -91,7 +91,8 @@ enum {
 /* What a slot holds for a collective that follows a schedule. */
 typedef struct {
     sw_tally_t tally;
-    uint32_t mappable, coarse;
+    uint8_t mappable, pullable, coarse;
+    uint8_t refused; /* set later, by a rank whose pull did not work */
     sw_remote_t send, recv;
 } sw_offer_t;
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "plugins/collective/reduce.h"
+#include "plugins/common/mover.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,11 @@ enum {
     COPIED_WHOLE = 128 << 10, /* the longest buffers that are read and written in one call */
     COARSE_FROM = 128 << 10,  /* beyond which it pays to ask how the other ranks are placed */
     MAPPED_FROM = 32 << 10,
-    MAPPED_RANKS = 32 /* each needs a link to all the others */
+    MAPPED_RANKS = 32, /* each needs a link to all the others */
+    PULLED_FROM =
+        64 << 10,      /* a block that one copy by the kernel moves faster than two of slices */
+    MOST_REFUSALS = 4, /* the first may only mean that a link had yet to open */
+    LOCAL_STAGES = 4   /* the most that a plan within a host has */
 };
 
 #define CHECK_AFTER (20 * SW_MS)
@@ -58,6 +63,17 @@ static bool is_mappable(const sw_runner_t *run, const sw_operation_t *op, sw_off
            (kind != SW_ALLREDUCE || locate(host, op->recv, &offer->recv));
 }
 
+static bool is_pullable(const sw_runner_t *run, const sw_operation_t *op, sw_offer_t *offer)
+{
+    const sw_team_state_t *team = op->team;
+    if (op->signature.kind != SW_ALLTOALL || op->bytes < PULLED_FROM || !on_one_host(team) ||
+        team->locals == 1 || team->locals > MAPPED_RANKS || offer->coarse ||
+        op->send.address == op->recv.address || run->refusals >= MOST_REFUSALS)
+        return false;
+    offer->send = sw_mover_offer(sw_team_host(team), op->send.address, op->send.length);
+    return offer->send.key != 0;
+}
+
 static void find_buffers(sw_runner_t *run, const sw_operation_t *op)
 {
     sw_host_t *host = sw_team_host(op->team);
@@ -88,16 +104,18 @@ sw_status_t sw_runner_begin(sw_operation_t *op, sw_shared_slot_t *slot)
         return sw_fail_memory();
     run->op = op;
     run->phase = SW_CHOOSING;
-    run->checked = false;
+    run->checked = run->pulls = false;
     run->waiting_since = 0;
     run->finishes = sw_reduction_finishes(signature, team->name.ranks);
     find_buffers(run, op);
 
     sw_offer_t offer = {op->tally, .coarse = is_indirect(run, op)};
     offer.mappable = is_mappable(run, op, &offer);
+    offer.pullable = is_pullable(run, op, &offer);
     slot->offer = offer;
+    uint32_t stages = on_one_host(team) ? LOCAL_STAGES << offer.pullable : SW_STREAMS;
     /* Relaxed: the slot's turn publishes them. */
-    for (uint32_t stage = 0; stage < (on_one_host(team) ? 4 : SW_STREAMS); stage++)
+    for (uint32_t stage = 0; stage < stages; stage++)
         atomic_store_explicit(&slot->rounds[stage], 0, memory_order_relaxed);
     if (!on_one_host(team))
         team->begun[op->sequence % sw_count(team->begun)] =
@@ -258,16 +276,35 @@ static sw_status_t choose_within_host(sw_runner_t *run, sw_operation_t *op)
         return SW_PENDING;
 
     bool coarse = false;
+    bool pullable = true;
     op->tally = (sw_tally_t){0};
     for (uint32_t local = 0; local < team->locals; local++) {
         const sw_offer_t *offer = &sw_team_slot(team, local)->offer;
         mapped &= offer->mappable != 0;
+        pullable &= offer->pullable != 0;
         coarse |= offer->coarse && (paired || volume(op) >= COARSE_FROM);
         op->tally.largest = sw_max(op->tally.largest, offer->tally.largest);
         op->tally.balance += offer->tally.balance;
     }
     sw_status_t status = take_tally(run, op);
-    return status == SW_OK ? begin_moving(run, op, mapped, coarse) : status;
+    if (status == SW_OK)
+        status = begin_moving(run, op, mapped || pullable, coarse);
+    /* With counters of its own, since slices may have to follow. */
+    run->pulls = pullable && !mapped;
+    if (run->pulls)
+        run->first_stage = LOCAL_STAGES;
+    return status;
+}
+
+/* Once every rank has finished pulling: whether all must start again, with slices. */
+static bool end_pulls(sw_runner_t *run, const sw_team_state_t *team)
+{
+    bool refused = false;
+    for (uint32_t local = 0; local < team->locals; local++)
+        refused |= sw_team_slot(team, local)->offer.refused != 0;
+    run->refusals = sw_team_slot(team, team->local)->offer.refused ? run->refusals + 1 : 0;
+    run->pulls = false;
+    return refused;
 }
 
 static sw_status_t choose(sw_runner_t *run, sw_operation_t *op)
@@ -376,6 +413,9 @@ static sw_status_t advance(sw_runner_t *run, sw_operation_t *op)
          (status = begin_moving(run, op, false, false)) != SW_OK))
         return status;
     status = run->phase == SW_MOVING ? take_turn(run) : SW_PENDING;
+    if (status == SW_OK && run->pulls && end_pulls(run, team) &&
+        (status = begin_moving(run, op, false, false)) == SW_OK)
+        status = take_turn(run);
     return status == SW_OK ? finish(run, op) : status;
 }
 

@@ -32,6 +32,8 @@ typedef struct sw_runner {
     uint8_t *send, *recv; /* NULL if the worker cannot touch them */
     uint8_t *copy;        /* of both, in place of many small system calls */
     bool cannot_map;      /* a peer's region once could not be, so the team keeps to slices */
+    bool pulls;           /* the plan reads peers' buffers with sw_mover_pull() */
+    uint32_t refusals;    /* of this rank's pulls, in a row */
     bool checked;
     uint64_t waiting_since;
     sw_cursor_t cursors[SW_MAX_STAGES];
