@@ -137,7 +137,7 @@ def with_mooncake(end: End, variant: str) -> Transfer:
     other, theirs = end.swap((f"127.0.0.1:{engine.get_rpc_port()}", address))
     sources = (address + end.sources * end.size).tolist()
     targets = (theirs + end.targets * end.size).tolist()
-    step = 1024  # it fails a batch that overflows its queue for a peer
+    step = 1024  # since it bounds its queue of transfers for each peer
     batches = [
         (sources[i : i + step], targets[i : i + step])
         for i in range(0, end.count, step)
