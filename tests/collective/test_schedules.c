@@ -1,5 +1,5 @@
 /* The schedules for more hosts than any test could start, and for any placing of the ranks. With
- * WHOLE=1, it also takes the collectives whose work grows with the square of the ranks. */
+ * WHOLE=1, it also takes the cases that need minutes. */
 #include "simulator.h"
 #include "support/harness.h"
 

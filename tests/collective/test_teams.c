@@ -114,7 +114,7 @@ static void leave_without_a_word(rank_t *self)
 static void lose_leaders(rank_t *self, uint64_t seed)
 {
     sw_team_t team = sw_team_all(self->domain);
-    uint32_t ranks[8];
+    uint32_t ranks[8] = {0};
     uint32_t survivors = (1u << (self->size - 1)) - 4;
     assert_int_equal(members(self, team), (1u << self->size) - 1);
     if (self->rank == self->size - 1)

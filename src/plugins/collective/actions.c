@@ -5,6 +5,8 @@
 #include "plugins/collective/reduce.h"
 #include "plugins/common/mover.h"
 
+enum { LONG_COPY = 8192 };
+
 static sw_runner_t *run_of(sw_step_t *step)
 {
     return sw_container(step, sw_runner_t, step);
@@ -178,6 +180,18 @@ static void count_path(const sw_runner_t *run, const sw_place_t *sources, uint32
         sw_host_count(sw_team_host(team), SW_BY_SLICES, length);
 }
 
+/* The arena's lines lie in the caches of those who last read them. Stores that miss wait for one
+ * another, and prefetches do not. */
+static void copy_to_arena(uint8_t *to, const uint8_t *from, uint64_t length)
+{
+    enum { AHEAD = 1024, PART = 512 };
+    for (uint64_t at = 0, claimed = 0; at < length; at += PART) {
+        for (; claimed < sw_min(length, at + PART + AHEAD); claimed += SW_LINE)
+            sw_claim_line(to + claimed);
+        memcpy(to + at, from + at, sw_min(PART, length - at));
+    }
+}
+
 /* At most one source is in `send`, and `missing` is its index. */
 SW_RARE bool fold_slowly(sw_runner_t *run, sw_operands_t operands, const sw_place_t *sources,
                          uint32_t missing, const sw_place_t *result)
@@ -248,7 +262,11 @@ bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw
     sw_operands_t operands = {pointers, targets, count, (targets[0] != NULL) + (targets[1] != NULL),
                               length};
     const sw_place_t *unreachable = !targets[0] ? &to : also.in && !targets[1] ? &also : NULL;
-    if (sw_likely(missing == count && !unreachable))
+    bool direct = missing == count && !unreachable;
+    if (direct && count == 1 && to.in == SW_IN_ARENA && !also.in && length >= LONG_COPY &&
+        step->plan->locals > 1)
+        copy_to_arena(targets[0], pointers[0], length);
+    else if (sw_likely(direct))
         sw_reduce_operands(run->type, run->reduction, &operands);
     else if (!fold_slowly(run, operands, sources, missing, unreachable))
         return false;
