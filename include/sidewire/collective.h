@@ -7,7 +7,8 @@
  * - If the ranks disagree, or one has a bad argument, cancels or is lost, the collective fails on
  *   all that still wait for it, and names the cause. The team's next one is unaffected.
  * - Ranks that sw_wait() only for each other, in different teams, fail after the worker's timeout.
- * - None succeeds before every rank has posted it. Flushes and fences do not wait for them.
+ * - Without SW_NO_AGREEMENT, none succeeds before every rank has posted it.
+ * - Flushes and fences do not wait for them.
  * - Counts are in elements. Ranks are the team's. Buffers in shared regions are the fastest.
  * - `send` and `recv` must not overlap, except for the in-place form that each call states.
  */

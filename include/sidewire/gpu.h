@@ -41,7 +41,8 @@ typedef struct sw_gpu_queue_options {
     uint32_t timeout_ms;  /* of waits that name none; default: twice the worker's */
 } sw_gpu_queue_options_t;
 
-/** Needs a process or thread worker. Any number of kernels on that GPU may post at once. */
+/** Needs a process, thread or adaptive worker on this host. Any number of kernels on that GPU may
+ * post at once. */
 SW_API sw_status_t sw_gpu_queue_create(sw_worker_t *worker, const sw_gpu_queue_options_t *options,
                                        sw_gpu_queue_t **queue);
 
@@ -69,8 +70,8 @@ typedef enum sw_path {
 } sw_path_t;
 
 /** Gives the queue's kernels and streams the direct path to the peer's region at `place`, if that
- * is GPU memory or allocated host memory on this host that the GPU can reach. Otherwise it still
- * succeeds, and sw_error() says why the worker path stays. `path` may be NULL.
+ * is GPU memory, pinned memory or a shared region on this host that the GPU can reach. Otherwise it
+ * still succeeds, and sw_error() says why the worker path stays. `path` may be NULL.
  *
  * Call it before kernels use the region. The peer's sw_region_revoke() waits until it is unmapped,
  * and the peer must not destroy the region while kernels here still name it. */

@@ -1,7 +1,10 @@
 /* The plugin interface. A plugin is a named set of commands that runs inside a worker.
  *
- * Every callback runs on the worker's one thread and must not block; the sw_host_ calls may be made
- * only from callbacks. A plugin file is NAME.so, defines `sw_plugin`, and links with the library.
+ * A worker runs one callback at a time, and none may block. They all run on one thread only in a
+ * process or thread worker: an inline worker runs them on whichever thread calls Sidewire, and an
+ * adaptive one on its helper too. The sw_host_ calls may be made only from callbacks.
+ *
+ * A plugin file is NAME.so, defines `sw_plugin`, and links with the library.
  * Later releases may lengthen the structs that the worker owns: contacts, commands and frames.
  */
 #ifndef SIDEWIRE_PLUGIN_H
@@ -106,7 +109,7 @@ typedef struct sw_plugin {
     sw_status_t (*publish)(void *state, void *blob, size_t *length);
 
     /** Says where a streamed frame's data belongs before it has come (`data` is NULL), so that an
-     * RDMA card can put it there; or returns false. `frame` follows either way, and writing data
+     * RDMA NIC can put it there; or returns false. `frame` follows either way, and writing data
      * that is already in place costs nothing. If the piece has bytes ahead, the next frame may be
      * asked about before this one is delivered. */
     bool (*land)(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece);
@@ -204,10 +207,11 @@ SW_API sw_status_t sw_host_write(sw_host_t *host, const sw_piece_t *to, const vo
 SW_API sw_status_t sw_host_check(sw_host_t *host, sw_remote_t place, uint64_t length,
                                  uint32_t access, uint64_t *address);
 
-/** Names the range for sw_host_map() on a peer. False unless it is in an allocated region. */
+/** Names the range for sw_host_map() on a peer. False unless it is in a shared region or the
+ * shared heap. */
 SW_API bool sw_host_locate(sw_host_t *host, uint64_t address, uint64_t length, sw_remote_t *place);
 
-/** Maps a peer's allocated region, checking bounds and `access` (zero for a place that the peer's
+/** Maps a peer's shared region, checking bounds and `access` (zero for a place that the peer's
  * plugin handed out). The pointer is valid until the callback returns. SW_ERR_AGAIN: the peer has
  * been asked, and its answer wakes the worker. SW_ERR_UNSUPPORTED: use frames instead. */
 SW_API sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t length,

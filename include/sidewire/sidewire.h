@@ -145,7 +145,7 @@ typedef struct sw_worker_options {
     sw_service_t *service;      /* process workers; default: one shared by this program */
     uint64_t id;                /* unique in the service; default: the service chooses */
     uint64_t group;             /* any number; see sw_service_group() */
-    const char *cpus;           /* such as "2,3", "near" or "near:eth0"; default: the service's */
+    const char *cpus;           /* such as "2,3", "near" or "near:eth0"; default: all allowed */
     const char *const *env;     /* process workers: "NAME=value" strings, ended by NULL */
     const char *const *plugins; /* names to load beside the built-in ones, ended by NULL */
     const char *device;         /* for network links; default: $SIDEWIRE_DEVICE, or by route */
@@ -162,7 +162,7 @@ typedef struct sw_worker_info {
     sw_placement_t placement;
     uint32_t max_inflight;
     const char *cpus;
-    const char *memory_path; /* to ordinary memory: "direct", "process_vm", "staged" or "network" */
+    const char *memory_path;   /* to malloc memory: "direct", "process_vm", "staged" or "network" */
     const char *memory_reason; /* why that path was chosen */
 } sw_worker_info_t;
 
@@ -222,8 +222,8 @@ typedef struct sw_region_info {
     sw_memory_t memory;
 } sw_region_info_t;
 
-/** Allocates zeroed, page-aligned memory. The worker and peers on this host map it, so a transfer
- * to or from it takes one copy: the fastest kind of buffer, for messages too. */
+/** Allocates zeroed, page-aligned memory. In host memory that is a shared region: the worker and
+ * peers on this host map it, so a put, a get or a long message from it takes one copy. */
 SW_API sw_status_t sw_region_alloc(sw_worker_t *worker, size_t length,
                                    const sw_region_options_t *options, sw_region_t **region);
 
@@ -238,7 +238,8 @@ SW_API sw_status_t sw_region_register(sw_worker_t *worker, void *address, size_t
  * gives SW_ERR_TIMEOUT, and may be called again. */
 SW_API sw_status_t sw_region_revoke(sw_region_t *region);
 
-/** Makes the key stale and frees allocated memory. The program's commands on it must be over. */
+/** Makes the key stale, and frees the memory if sw_region_alloc() made it. The program's commands
+ * on it must be over. */
 SW_API void sw_region_destroy(sw_region_t *region);
 
 SW_API void *sw_region_address(const sw_region_t *region);
@@ -412,17 +413,20 @@ SW_API void sw_queue_wake(sw_queue_t *queue);
 
 /* ---- Commands ------------------------------------------------------------------------------
  *
- * Posting never blocks. SW_OK: exactly one completion carrying `cookie` follows, even if the peer
- * or the worker dies, and the buffer belongs to Sidewire until then. Anything else: nothing was
- * queued and no completion follows; SW_ERR_AGAIN says that the queue is full. A flag that makes no
- * sense for a command is refused.
+ * A post never waits for room or for a peer, but with an inline or adaptive worker it may copy data
+ * inside the call. SW_OK: exactly one completion carrying `cookie` follows, even if the peer or the
+ * worker dies, and the buffer belongs to Sidewire until then. Anything else: nothing was queued and
+ * no completion follows; SW_ERR_AGAIN says that the queue is full. A flag that makes no sense for a
+ * command is refused.
  *
  * One queue's puts, gets and atomics take effect at a peer in the order posted, and its messages
  * are matched in that order. A message arrives after the puts posted before it.
  */
 
 enum {
-    SW_QUIET = 1,      /* no completion on success: sw_flush() says when the buffer is free */
+    /* No completion on success. A later sw_flush() frees the buffer of a send, put or get. It does
+     * not wait for a receive, so the program's own protocol must tell when a quiet one is over. */
+    SW_QUIET = 1,
     SW_IOV = 2,        /* the buffer is an array of `struct iovec`, and the length counts them */
     SW_SIGNAL_ADD = 4, /* sw_put_signal() adds the value instead of storing it */
     SW_SYNC = 8,       /* a send completes only once a receive has taken the message */
@@ -520,8 +524,9 @@ SW_API sw_status_t sw_signal_wait(sw_queue_t *queue, sw_peer_t from, const uint6
                                   sw_compare_t compare, uint64_t value, unsigned flags,
                                   uint64_t cookie);
 
-/** Completes after every earlier command that the queue addressed to a peer: receives and waits do
- * not count. Fails with the first failure among those posted since the last flush or fence. */
+/** Completes after every earlier command that the queue addressed to a peer. Receives, probes,
+ * waits, collectives and plugins' commands that name no peer do not count. Fails with the first
+ * failure among those posted since the last flush or fence. */
 SW_API sw_status_t sw_flush(sw_queue_t *queue, unsigned flags, uint64_t cookie);
 
 /** As sw_flush(), and no later command of the queue starts before it completes. */

@@ -1,4 +1,4 @@
-/* How a worker process reaches its program's ordinary memory: by process_vm_readv where the kernel
+/* How a worker process reaches its program's malloc memory: by process_vm_readv where the kernel
  * allows that, and otherwise by asking a thread of the program to stage the data. A remote worker
  * brings its own way. */
 #ifndef SW_MEMORY_PROGRAM_H

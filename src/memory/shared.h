@@ -1,4 +1,4 @@
-/* How an allocated region lies in its memfd: the data, and then a page that says whether it is
+/* How a shared region lies in its memfd: the data, and then a page that says whether it is
  * still good. Importers look there before each operation, so that a revocation takes effect even
  * for one that has not yet heard of it. The rest of that page lists the workers that have mapped it
  * to write, which can take themselves off even after their links to the owner are gone. */

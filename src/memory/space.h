@@ -62,7 +62,7 @@ typedef struct {
 void sw_space_init(sw_space_t *space, bool direct);
 void sw_space_free(sw_space_t *space);
 
-/* The request holds the key, address, length and access, and then an allocated region's memfd or a
+/* The request holds the key, address, length and access, and then a shared region's memfd or a
  * GPU region's extent. */
 sw_status_t sw_space_add(sw_space_t *space, sw_message_t *request);
 void sw_space_revoke(sw_space_region_t *region);

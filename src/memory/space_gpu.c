@@ -56,7 +56,7 @@ const sw_gpu_region_t *sw_space_gpu_region(const sw_space_t *space, uint64_t add
     return touched;
 }
 
-/* Makes the region's staging the space's, and finds the piece as this process sees it. */
+/* Selects the staging buffers of the region's GPU, and finds the piece as this process sees it. */
 static sw_status_t find_staging_view(sw_space_t *space, const sw_gpu_region_t *region,
                                      const sw_piece_t *piece, sw_piece_t *seen)
 {
@@ -67,7 +67,7 @@ static sw_status_t find_staging_view(sw_space_t *space, const sw_gpu_region_t *r
                        "%" PRIu64 " bytes at 0x%" PRIx64 " lie only partly in a GPU region",
                        piece->length + piece->ahead, piece->address);
     *seen = (sw_piece_t){region->view.address + offset, piece->length, piece->ahead};
-    /* One staging at a time has work in hand, so that there is one to settle. */
+    /* Only one GPU's staging buffers have work in hand, so that there is one to settle. */
     sw_status_t status = space->staging == region->staging ? SW_OK : sw_space_settle(space);
     space->staging = region->staging;
     return status;

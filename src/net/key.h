@@ -1,4 +1,4 @@
-/* The secret that both ends of a stream must hold. `sidewire key` makes its file. */
+/* The secret that both ends of a connection must hold. `sidewire key` makes its file. */
 #ifndef SW_NET_KEY_H
 #define SW_NET_KEY_H
 

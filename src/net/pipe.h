@@ -1,4 +1,4 @@
-/* What lies beneath a stream: reliable, ordered bytes between two addresses. Nothing here waits. */
+/* What lies beneath a connection: reliable, ordered bytes between two addresses. Nothing waits. */
 #ifndef SW_NET_PIPE_H
 #define SW_NET_PIPE_H
 

@@ -137,7 +137,7 @@ static sw_status_t allocate(sw_region_t *region, const char *gpu_name, int *fd)
     status =
         sw_segment_create("sidewire-region", sw_shared_bytes(region->length), &region->segment, fd);
     region->address = region->segment.data;
-    /* To a remote worker it is ordinary memory. */
+    /* To a remote worker it is like malloc memory. */
     if (region->worker->placement->remote)
         sw_close(fd);
     else

@@ -1,12 +1,13 @@
-/* How two workers that know only an address exchange worker addresses, over a connection:
+/* How two workers that know only a listener's host and port exchange their worker addresses, over a
+ * control connection:
  *
- *     caller: greeting, sw_end_t       ->
- *                                      <- status, sw_end_t
- *     worker address, private data               ->                      (the program is asked)
- *                                      <- status, whether it accepts, worker address, private data
+ *     caller: greeting, sw_end_t   ->
+ *                                  <- status, sw_end_t
+ *     worker address, private data ->                      (the program is asked)
+ *                                  <- status, whether it accepts, worker address, private data
  *
- * The first round tells each whether its worker address needs a network address. The connection
- * then ends, and the links' own hellos establish the connection. */
+ * The first round tells each whether its worker address needs a network address. The control
+ * connection then ends, and the links' own hellos establish the peers. */
 #ifndef SW_ENGINE_CONNECT_HANDSHAKE_H
 #define SW_ENGINE_CONNECT_HANDSHAKE_H
 
@@ -48,7 +49,7 @@ typedef enum {
     SW_SHAKE_OVER
 } sw_shake_state_t;
 
-/* Lives while it has a connection to finish with, or a peer that may be asked about it. */
+/* Lives while its control connection is open, or while a peer may be asked about it. */
 typedef struct sw_handshake {
     sw_engine_t *engine;
     sw_shake_state_t state;

@@ -1,5 +1,5 @@
-/* Flushes and fences. They belong to the engine, not to a plugin, so they cover every plugin's
- * commands: one is due when no older command addressed to a peer is open. */
+/* Flushes and fences. They belong to the engine, not to a plugin, so they cover any plugin's
+ * commands that name a peer: one is due when no older such command is open. */
 #include "engine/queue/wq.h"
 
 static sw_fault_t *fault_of(sw_request_t *flush)

@@ -1,4 +1,4 @@
-/* Reading the ordinary memory of a peer's program on this host, where the kernel allows it.
+/* Reading the malloc memory of a peer's program on this host, where the kernel allows it.
  *
  * It is never written: a worker that was held up could not know that the buffer had been handed
  * back meanwhile. A late read does no harm, and is found out afterwards by the program's token: a

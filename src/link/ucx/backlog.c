@@ -1,4 +1,5 @@
-/* Reading remote reads by RDMA, and keeping what arrives meanwhile in order behind them. */
+/* Fetching large frames' data by RDMA read, and keeping what arrives meanwhile in order behind
+ * them. */
 #include "link/ucx/ucx.h"
 
 #include <stdlib.h>
@@ -8,8 +9,8 @@ typedef struct {
     sw_incoming_t *link; /* NULL if that gave up waiting for the read */
     enum { UNREAD, READING, READY } state;
     bool remote_read;
-    bool passable;          /* the remote read behind it may be read at the same time */
-    uint8_t *place, *spare; /* where a remote read's data goes: its destination, or else `spare` */
+    bool passable;          /* the RDMA read behind it may run at the same time */
+    uint8_t *place, *spare; /* where an RDMA read's data goes: its destination, or else `spare` */
     sw_registration_t *registration;
     ucp_rkey_h key;
     sw_ucx_packet_front_t front;

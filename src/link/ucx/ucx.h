@@ -1,10 +1,10 @@
 /* Links over RDMA: eager active messages on one UCX lane. What a pass of the engine commits to
  * a link travels as one message, a "packet".
  *
- * A large frame travels as a "remote read" instead: its head, and where its data
- * lies. The receiver checks the head, reads the data straight into place, and only then delivers
- * that frame and the ones behind it. So no peer ever writes to a region by itself, and keys,
- * permissions, revocation and order hold just as they do for packets. */
+ * Of a large frame, only the head and the place of its data travel. The receiver checks the head,
+ * fetches the data straight into place by an RDMA read, and only then delivers that frame and the
+ * ones behind it. So no peer ever writes to a region by itself, and keys, permissions, revocation
+ * and order hold just as they do for packets. */
 #ifndef SW_LINK_UCX_UCX_H
 #define SW_LINK_UCX_UCX_H
 
@@ -23,7 +23,7 @@
 enum {
     SW_UCX_PACKET,   /* frames */
     SW_UCX_READ,     /* a frame's header and head after the label, and its data's address and key */
-    SW_UCX_READ_DONE /* the label of a remote read that has been read */
+    SW_UCX_READ_DONE /* the label of a frame whose data has been read */
 };
 
 /* Begins every active message's header. */
@@ -183,7 +183,7 @@ typedef struct {
     sw_link_t base;
     sw_ucx_packet_label_t expected;
     bool broken;
-    sw_list_t backlog; /* a remote read, and whatever came after it */
+    sw_list_t backlog; /* a frame that awaits its RDMA read, and whatever came after it */
     sw_list_t node;    /* in the transport's `delayed` */
     uint64_t ep_key;   /* of the endpoint that leads back, once that has been needed */
     unsigned reading;

@@ -17,7 +17,7 @@ typedef struct {
 } sw_posted_t;
 
 /* One cache line that stands for a receive's command, if that has a whole tag and one buffer. Most
- * such receives end without ever needing more. Each queue has a receive descriptor for each id. */
+ * such receives end without ever needing more. Each queue has one for each id. */
 typedef struct {
     sw_posted_t posted;
     uint64_t address;

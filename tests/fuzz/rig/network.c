@@ -187,8 +187,7 @@ static void on_hello(void *engine, sw_link_t *incoming, const void *bytes, size_
     sw_message_free(&hello);
 }
 
-/* As a worker address does with a large frame: its data goes to its place before the frame is
- * delivered. */
+/* As a NIC does with a large frame: its data goes to its place before the frame is delivered. */
 static bool deliver_as_loan(void *owner, const uint8_t *bytes, size_t length)
 {
     enum { LARGE = 8192 };
