@@ -117,7 +117,8 @@ static void be_the_program(const char *key_file)
 void fuzz(void)
 {
     static sw_server_t server;
-    server = (sw_server_t){.max_workers = 2, .plugin_path = "", .address = "there:1"};
+    server = (sw_server_t){
+        .max_workers = 2, .plugin_path = "", .address = "there:1", .answer = sw_server_answer};
     helper_count = 0;
     char key[2 * sizeof server.key.bytes];
     const char *key_file = as_file(memset(key, '1', sizeof key), sizeof key);

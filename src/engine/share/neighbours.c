@@ -40,8 +40,8 @@ bool sw_host_try_send(sw_contact_t *contact, uint32_t kind, const void *head, si
     sw_ep_t *ep = plugin_ep->ep;
     sw_link_t *out = ep->out;
     /* An RDMA link would go on reading the data. */
-    if (out && out->transport->kind == SW_LINK_TCP && length >= WORTH_A_CALL &&
-        sw_list_empty(&ep->backlog)) {
+    if (out && out->transport->kind == SW_LINK_TCP && out->ops->send_zero_copy &&
+        length >= WORTH_A_CALL && sw_list_empty(&ep->backlog)) {
         sw_frame_header_t header = {plugin_ep->plugin, (uint8_t)kind, (uint16_t)head_length,
                                     (uint32_t)length};
         if (out->ops->send_zero_copy(out, header, head, data, 0) != SW_OK)
