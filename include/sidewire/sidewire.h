@@ -27,7 +27,7 @@
 extern "C" {
 #endif
 
-#define SW_VERSION "0.1.0"
+#define SW_VERSION "0.2.0"
 #define SW_API __attribute__((visibility("default")))
 #ifdef __CUDACC__
 #define SW_INLINE static inline __host__ __device__
