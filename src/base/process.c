@@ -12,6 +12,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,21 +22,72 @@ typedef struct {
     char path[PATH_MAX];
     const char *const *argv;
     char *const *env;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_t files;
+    int socket;
     pid_t pid;
+    char *stack; /* for the grandchild */
+    int error;
 } spawn_t;
 
-/* These two return 0 or an errno. */
+/* It returns 0 or an errno, as spawn_grandchild() does. */
 static int spawn_child(void *argument)
 {
     spawn_t *spawn = argument;
-    return posix_spawn(&spawn->pid, spawn->path, &spawn->files, &spawn->attributes,
-                       (char *const *)spawn->argv, spawn->env);
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t files;
+    /* Blocked until the helper has chosen which to ignore. */
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+                                              POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setsigmask(&attributes, &all);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+
+    /* By way of another number: before glibc 2.29, a descriptor duplicated onto itself stays
+     * close-on-exec. */
+    posix_spawn_file_actions_init(&files);
+    int error = posix_spawn_file_actions_adddup2(&files, spawn->socket, STDIN_FILENO);
+    if (error == 0)
+        error = posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, SW_HELPER_FD);
+    if (error == 0)
+        error = posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (error == 0)
+        error = posix_spawn(&spawn->pid, spawn->path, &files, &attributes,
+                            (char *const *)spawn->argv, spawn->env);
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    return error;
 }
 
 /* clone() under the name that sanitizers leave alone: they would take it for a fork. */
 extern int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
+
+/* What spawn_child() has posix_spawn() do, in bare system calls. Tools such as
+ * compute-sanitizer wrap posix_spawn() and exec(), and cannot cope with a borrowed address space.
+ */
+static int exec_grandchild(void *argument)
+{
+    spawn_t *spawn = argument;
+    const uint64_t default_action[4] = {0};
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+    if (syscall(SYS_setpgid, 0, 0) == 0 &&
+        (spawn->socket == SW_HELPER_FD ? syscall(SYS_fcntl, SW_HELPER_FD, F_SETFD, 0)
+                                       : syscall(SYS_dup3, spawn->socket, SW_HELPER_FD, 0)) >= 0) {
+        syscall(SYS_close, STDIN_FILENO);
+        if (syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY) == STDIN_FILENO)
+            syscall(SYS_execve, spawn->path, spawn->argv, spawn->env);
+    }
+    spawn->error = errno;
+    return 1;
+}
+
+static int start_grandchild(void *argument)
+{
+    spawn_t *spawn = argument;
+    int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
+    return __clone(exec_grandchild, spawn->stack, flags, spawn) < 0 ? errno : spawn->error;
+}
 
 /* Through a process that exits at once. It shares our memory, so a large program pays for no copy,
  * and it has no exit signal, which hides it from wait(). The helper itself could not do without
@@ -50,10 +102,11 @@ static int spawn_grandchild(void *spawn)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    ((spawn_t *)spawn)->stack = stack + STACK_BYTES / 2;
     int flags = CLONE_VM | CLONE_VFORK;
-    pid_t pid = __clone(spawn_child, stack + STACK_BYTES, flags, spawn);
+    pid_t pid = __clone(start_grandchild, stack + STACK_BYTES, flags, spawn);
     if (pid < 0 && errno == EINVAL) /* qemu-user insists on the signal */
-        pid = __clone(spawn_child, stack + STACK_BYTES, flags | SIGCHLD, spawn);
+        pid = __clone(start_grandchild, stack + STACK_BYTES, flags | SIGCHLD, spawn);
     int error = pid < 0 ? errno : 0;
     int status;
     if (pid > 0 && waitpid(pid, &status, __WALL) == pid)
@@ -69,28 +122,8 @@ static sw_status_t start(spawn_t *spawn, int socket, int (*how)(void *))
     if (status != SW_OK)
         return status;
 
-    /* Blocked until the helper has chosen which to ignore. */
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawnattr_init(&spawn->attributes);
-    posix_spawnattr_setflags(&spawn->attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                                     POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&spawn->attributes, &all);
-    posix_spawnattr_setsigdefault(&spawn->attributes, &all);
-
-    /* By way of another number: before glibc 2.29, a descriptor duplicated onto itself stays
-     * close-on-exec. */
-    posix_spawn_file_actions_init(&spawn->files);
-    int error = posix_spawn_file_actions_adddup2(&spawn->files, socket, STDIN_FILENO);
-    if (error == 0)
-        error = posix_spawn_file_actions_adddup2(&spawn->files, STDIN_FILENO, SW_HELPER_FD);
-    if (error == 0)
-        error =
-            posix_spawn_file_actions_addopen(&spawn->files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (error == 0)
-        error = how(spawn);
-    posix_spawn_file_actions_destroy(&spawn->files);
-    posix_spawnattr_destroy(&spawn->attributes);
+    spawn->socket = socket;
+    int error = how(spawn);
     return error == 0 ? SW_OK : sw_fail_start(error, spawn->path);
 }
 
