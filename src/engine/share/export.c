@@ -16,7 +16,8 @@ typedef struct {
     sw_list_t node; /* among the engine's orphans, once the peer is gone */
     uint64_t key;
     sw_peer_t peer;
-    pid_t pid; /* of its worker; zero if that is in another namespace */
+    pid_t pid;         /* of its worker; zero if that is in another namespace */
+    pid_t program_pid; /* likewise */
     unsigned holds[SW_IMPORTERS];
 } export_t;
 
@@ -41,7 +42,11 @@ static sw_status_t grant(sw_ep_t *ep, sw_share_head_t head, sw_export_info_t *te
         return sw_fail(SW_ERR_UNSUPPORTED, "the region's descriptor could not be passed on");
     }
     if (added)
-        *(export = added) = (export_t){.key = head.key, .peer = ep->peer, .pid = ep->out->pid};
+        *(export = added) =
+            (export_t){.key = head.key,
+                       .peer = ep->peer,
+                       .pid = ep->out->pid,
+                       .program_pid = ep->out->pid ? (pid_t)ep->addr.head.program_pid : 0};
     export->holds[head.importer]++;
 
     *terms = (sw_export_info_t){.length = region->length,
@@ -125,13 +130,16 @@ static bool is_listed(const sw_space_region_t *region, const export_t *export, b
 static bool lingers(sw_engine_t *engine, export_t *export, bool stopped_writing)
 {
     const sw_space_region_t *region = sw_map_get(&engine->space.regions, export->key);
+    /* A program's kernels keep their windows whatever becomes of its worker. */
+    if (region && (region->access & SW_ACCESS_CHANGE) && export->holds[SW_BY_PROGRAM] > 0 &&
+        !has_ended(export->program_pid))
+        return true;
     if (region && !stopped_writing && (region->access & SW_ACCESS_CHANGE)) {
         /* Until its links are closed, it can still join the list and go on to write. */
         const sw_ep_t *ep = sw_map_get(&engine->peers.eps, export->peer);
         if (ep && ep->in && !region->revoked)
             return true;
-        if ((export->holds[SW_BY_PROGRAM] > 0 || is_listed(region, export, false)) &&
-            !has_ended(export->pid))
+        if (is_listed(region, export, false) && !has_ended(export->pid))
             return true;
     }
     if (region && (region->access & SW_ACCESS_CHANGE))
