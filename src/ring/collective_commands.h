@@ -5,4 +5,8 @@
 
 enum { SW_COLLECTIVE_SHRINK = 0x80 };
 
+/* Among the flags of one that was canceled before it reached the plugin, which must still fail it.
+ */
+enum { SW_COLLECTIVE_CANCELED = 1 << 30 };
+
 #endif

@@ -157,6 +157,30 @@ RANKS_TEST(bad_teams_fail_only_here, 2)
                        cases[i].text);
 }
 
+RANKS_TEST(one_that_is_canceled_behind_a_fence_keeps_its_place, 2)
+{
+    float value = 100;
+    if (self->rank == 1) { /* the fence waits until rank 0 takes this message */
+        assert_ok(sw_send(self->queue, self->other, 1, NULL, 0, SW_SYNC | SW_QUIET, 0));
+        assert_ok(sw_fence(self->queue, SW_QUIET, 0));
+        assert_ok(sw_allreduce(self->queue, sw_team_all(self->domain), &value, &value, 1, SW_FLOAT,
+                               SW_SUM, 0, 7));
+        assert_ok(sw_cancel(self->queue, 7));
+        assert_int_equal(finish_as(self->queue, SW_ERR_CANCELED, NULL).cookie, 7);
+    }
+    barrier(self);
+    if (self->rank == 0) {
+        assert_ok(sw_recv(self->queue, self->other, 1, SW_TAG_EXACT, NULL, 0, SW_QUIET, 0));
+        expect_failure(self, add_up(self, &value, &value, 1), SW_ERR_CANCELED, "rank 1");
+        return;
+    }
+    assert_true(value == 100);
+    value = 1;
+    assert_ok(add_up(self, &value, &value, 1));
+    finish(self->queue);
+    assert_int_equal(value, self->size);
+}
+
 RANKS_TEST(a_call_that_is_refused_on_one_rank_fails_on_all, 3)
 {
     float value = 100;
@@ -530,6 +554,7 @@ int main(int argc, char **argv)
         ON(one_rank_with_a_bad_argument, PROCESS, SHM),
         ON(one_rank_with_a_bad_argument, PROCESS, TCP),
         ON(alltoallv_blocks_that_overlap, PROCESS, SHM),
+        EACH_PLACEMENT(one_that_is_canceled_behind_a_fence_keeps_its_place, SHM),
         ON(a_call_that_is_refused_on_one_rank_fails_on_all, PROCESS, SHM),
         ON(a_call_that_is_refused_on_one_rank_fails_on_all, ADAPTIVE, TCP),
         ON(uneven_forms_whose_counts_differ, ADAPTIVE, SHM),

@@ -2,6 +2,9 @@
  * completion. */
 #include "engine/peer/endpoint.h"
 #include "engine/queue/wq.h"
+#include "ring/collective_commands.h"
+
+#include <sidewire/collective.h>
 
 void sw_request_free(sw_request_t *request)
 {
@@ -116,8 +119,13 @@ static bool keep_args(sw_request_t *request)
 
 SW_RARE void hold(sw_request_t *request, sw_ep_t *ep)
 {
-    if (!keep_args(request))
+    bool begun = request->command.progress > 0;
+    if (!keep_args(request)) {
+        /* The peer would take what follows for the rest of it. */
+        if (begun)
+            sw_ep_fail(ep, sw_fail_memory());
         return;
+    }
     sw_request_keep(request, &request->wq->addressed, SW_REQUEST_HELD);
     sw_list_append(&ep->queue.pending, &request->pending);
     sw_list_enlist(&ep->engine->queues.pending_eps, &ep->queue.pending_node);
@@ -323,11 +331,30 @@ void sw_pending_retry(sw_engine_t *engine)
     }
 }
 
+static bool is_collective(const sw_request_t *request)
+{
+    return request->plugin == SW_PLUGIN_COLLECTIVE && request->command.op < SW_COLLECTIVE_SHRINK &&
+           request->command.args_length == sizeof(sw_collective_args_t);
+}
+
+/* The program gets it back now, but it keeps its place in its team's order. Otherwise this rank's
+ * next collective would pair with the other ranks' present one. */
+static void cancel_collective_behind_fence(sw_request_t *request)
+{
+    ((sw_collective_args_t *)request->command.args)->reserved = SW_COLLECTIVE_CANCELED;
+    sw_completion_post(request->wq, request->id, sw_fail_canceled(), NULL, NULL, 0);
+    if (!request->wq->gpu)
+        *place_of(request->wq, request->id) = NULL;
+    request->id = SW_ID_NONE;
+}
+
 static void cancel(sw_request_t *request)
 {
     bool untouched = request->state == SW_REQUEST_BEHIND || request->plugin == SW_PLUGIN_ENGINE ||
                      (request->state == SW_REQUEST_HELD && request->command.progress == 0);
-    if (untouched) {
+    if (request->state == SW_REQUEST_BEHIND && is_collective(request)) {
+        cancel_collective_behind_fence(request);
+    } else if (untouched) {
         end(request, sw_fail_canceled());
     } else if (request->state == SW_REQUEST_PENDING) {
         sw_host_t *host = &request->wq->engine->hosts[request->plugin];

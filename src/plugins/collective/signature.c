@@ -1,5 +1,6 @@
 /* What a program asked for: checking it, and putting it into words. */
 #include "plugins/collective/collective.h"
+#include "ring/collective_commands.h"
 
 #include "plugins/collective/reduce.h"
 
@@ -100,8 +101,10 @@ SW_ALWAYS_INLINE sw_status_t check(uint32_t number, const sw_collective_args_t *
     if (sw_unlikely(reduction >= sw_count(reductions)))
         return sw_fail(SW_ERR_INVALID, "there is no reduction number %u", reduction);
     if (sw_unlikely(args->reserved & ~(uint32_t)(SW_FIXED_ORDER | SW_NO_AGREEMENT)))
-        return sw_fail(SW_ERR_INVALID, "0x%x is not a set of flags for a collective",
-                       args->reserved);
+        return args->reserved == SW_COLLECTIVE_CANCELED
+                   ? sw_fail_canceled()
+                   : sw_fail(SW_ERR_INVALID, "0x%x is not a set of flags for a collective",
+                             args->reserved);
     if (sw_unlikely(args->root >= ranks))
         return sw_fail(SW_ERR_INVALID, "root %u is not among the team's %u ranks", args->root,
                        ranks);
