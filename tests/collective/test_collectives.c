@@ -205,7 +205,7 @@ RANKS_TEST(a_root_that_waives_agreement_does_not_wait, 3)
     assert_int_equal(word, 1);
 }
 
-RANKS_TEST(each_kind_of_memory_takes_its_path, 3)
+static void take_each_path(rank_t *self)
 {
     enum { LONG = 1 << 20, HEADERS = 4096 };
     const struct {
@@ -226,6 +226,15 @@ RANKS_TEST(each_kind_of_memory_takes_its_path, 3)
     }
     assert_in_range(path_bytes(self->worker, "frames"), 0, HEADERS);
     assert_int_equal(path_bytes(self->worker, "process_vm"), 0);
+}
+
+static void each_kind_of_memory_takes_its_path(void **state)
+{
+    if (getenv("SIDEWIRE_SERVICE")) {
+        print_message("skipped: a remote worker maps no region, and its counters come late\n");
+        skip();
+    }
+    run_ranks(3, *state, take_each_path);
 }
 
 RANKS_TEST(locations_and_complex_sums, 3)

@@ -1,4 +1,5 @@
 /* The shared heap: its allocator, forks, and the paths that its memory takes. */
+#include "memory/shared.h"
 #include "support/harness.h"
 
 #include <dirent.h>
@@ -286,7 +287,7 @@ ALONE(a_killed_workers_hold_is_revoked_for_good)
     sw_completion_t done;
     assert_ok(sw_worker_create(&options, &worker));
     sw_worker_destroy(worker);
-    assert_int_equal(*first_word, 1);
+    assert_int_equal(*first_word, SW_REVOKED_BY_LOSS);
 
     assert_ok(sw_worker_create(&options, &worker));
     assert_ok(sw_queue_create(worker, NULL, &queue));
@@ -294,11 +295,11 @@ ALONE(a_killed_workers_hold_is_revoked_for_good)
     assert_int_equal(*first_word, 0);
     assert_int_equal(kill((pid_t)info.pid, SIGKILL), 0);
     assert_fails(sw_wait(queue, PATIENCE_MS, &done), SW_ERR_WORKER_LOST, NULL);
-    assert_int_equal(*first_word, 1);
+    assert_int_equal(*first_word, SW_REVOKED_BY_LOSS);
     sw_worker_destroy(worker);
 
     assert_ok(sw_worker_create(&options, &worker));
-    assert_int_equal(*first_word, 1);
+    assert_int_equal(*first_word, SW_REVOKED_BY_LOSS);
     sw_worker_destroy(worker);
 }
 
