@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: mpirun -n RANKS sidewire mpi [--heap] PROGRAM [ARGUMENT...]\n"
+    "Usage: sidewire mpi [--heap] PROGRAM [ARGUMENT...]\n"
+    "Start it under the MPI's launcher, as in: mpirun -n 8 sidewire mpi ./program\n"
     "Runs an unchanged MPI program with its messages and collectives carried by Sidewire.\n"
     "SIDEWIRE_MPI_REPORT=1 tells at the end what was offloaded, and the time spent in MPI.\n"
     "\n"
