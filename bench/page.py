@@ -36,7 +36,7 @@ Below 1, Sidewire takes less time.
 METHOD = """\
 ## Method
 
-`make bench` measures everything on your machine, and rewrites this page and those that it links.
+`make bench` repeats these measurements on your machine and rewrites their pages. It needs `micromamba`.
 `bench/steps/run --help` and `bench/run --help` show how to choose what runs, and `bench/page.py`
 writes the pages from their results.
 
