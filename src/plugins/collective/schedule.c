@@ -5,10 +5,6 @@ enum { KIB = 1024 };
 
 enum {
     ARENA_PER_RANK = 512 * KIB,
-    SLICE = 16 * KIB,         /* stays in the nearest cache between two copies */
-    COARSE_SLICE = 128 * KIB, /* is worth a system call */
-    CHAIN_FROM = 256 * KIB,   /* long enough to keep every rank of a chain busy */
-    MAPPED_TURN = 256 * KIB,
     NETWORK_SLICE = 512 * KIB,
     SHORTEST_SHARE = 32 * KIB, /* for which another rank of the host opens its links */
     LATENCY_BYTES = 64 * KIB,  /* about what a link carries in the time of one more step */
@@ -24,8 +20,7 @@ uint64_t sw_arena_bytes(const sw_topology_t *topology)
     return sw_max(bytes, sw_max(8 * NETWORK_SLICE, (uint64_t)topology->ranks * 2 * SW_LINE));
 }
 
-/* Takes the piece and depth that it is given, as far as windows of `pieces` fit the arena. */
-static void cut(sw_plan_t *plan, uint64_t pieces, uint64_t piece, uint64_t depth)
+void sw_plan_cut(sw_plan_t *plan, uint64_t pieces, uint64_t piece, uint64_t depth)
 {
     enum { PAGE = 4096, STAGGER = 256 };
     uint64_t arena = sw_arena_bytes(plan->topology);
@@ -46,59 +41,11 @@ static void cut(sw_plan_t *plan, uint64_t pieces, uint64_t piece, uint64_t depth
     plan->window = pieces * plan->pitch;
 }
 
-static void take(sw_plan_t *plan, bool (*stage)(sw_step_t *), uint32_t stages)
-{
-    plan->stage = stage;
-    plan->stages = stages;
-}
-
-static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
-{
-    return sw_min(sw_max(value, least), most);
-}
-
-static void choose_mapped(sw_plan_t *plan)
-{
-    take(plan, sw_stage_mapped, 4);
-    plan->piece = plan->kind == SW_REDUCE_SCATTER ? sw_round_up(MAPPED_TURN / plan->locals, SW_LINE)
-                                                  : MAPPED_TURN;
-    plan->rounds = (plan->bytes + plan->piece - 1) / plan->piece;
-    plan->depth = plan->kind == SW_REDUCE ? 2 : UINT32_MAX;
-    plan->window = plan->kind == SW_REDUCE ? plan->piece : 0;
-}
-
-static void choose_within_host(sw_plan_t *plan)
-{
-    uint64_t ranks = plan->locals;
-    uint64_t slice = plan->coarse ? COARSE_SLICE : SLICE;
-    bool chains = plan->bytes >= sw_max(CHAIN_FROM, ranks * 3 * SLICE) && ranks > 1 &&
-                  !plan->one_fold && !plan->coarse;
-    sw_relay_t *relay = &plan->relay;
-    take(plan, sw_stage_relay, 2);
-    if (plan->kind == SW_ALLTOALL || plan->kind == SW_REDUCE_SCATTER) {
-        take(plan, sw_stage_exchange, 2);
-        cut(plan, ranks * ranks, slice, clamp(8 / ranks, 2, 4));
-    } else if (plan->kind == SW_BROADCAST) {
-        cut(plan, 1, plan->coarse ? slice : clamp(plan->bytes / 8, SLICE / 2, 2 * SLICE), 8);
-    } else if (!sw_kind_combines(plan->kind)) {
-        relay->input = plan->kind == SW_SCATTER ? SW_ROOT_WRITES : SW_ALL_WRITE;
-        cut(plan, ranks, slice, 4);
-    } else if (sw_kind_scans(plan->kind) || chains) {
-        relay->input = SW_TEAM_CHAIN;
-        relay->source = (uint32_t)ranks - 1;
-        cut(plan, plan->kind == SW_EXSCAN ? 2 : 1,
-            clamp(plan->bytes / (4 * ranks), SLICE / 8, slice), 4 * ranks);
-    } else {
-        take(plan, sw_stage_shares, 3);
-        cut(plan, ranks + 1, sw_min(slice * ranks, 2 * COARSE_SLICE), 2);
-    }
-}
-
 /* A host's ranks take turns at the rounds, so a long vector is cut into one for each at least. */
 static uint64_t network_piece(const sw_plan_t *plan, uint64_t pieces)
 {
     uint64_t share = (plan->bytes + plan->topology->lanes - 1) / plan->topology->lanes;
-    return clamp(share, SHORTEST_SHARE / pieces + 1, NETWORK_SLICE / pieces + 1);
+    return sw_clamp(share, SHORTEST_SHARE / pieces + 1, NETWORK_SLICE / pieces + 1);
 }
 
 static void choose_tree(sw_plan_t *plan, uint32_t source, uint64_t pieces)
@@ -112,11 +59,13 @@ static void choose_tree(sw_plan_t *plan, uint32_t source, uint64_t pieces)
     plan->relay.source = source;
     plan->stages = 3;
     bool chained = plan->relay.input == SW_TEAM_CHAIN;
-    uint64_t shortest =
-        chained ? clamp(plan->bytes * pieces / 4, SLICE, LATENCY_BYTES) : LATENCY_BYTES;
-    uint64_t piece = clamp(plan->bytes / (4 * (uint64_t)topology->hosts), shortest / pieces,
-                           NETWORK_SLICE / 2 / pieces + 1);
-    cut(plan, plan->kind == SW_EXSCAN ? 2 : pieces, piece, 16 + 2 * (uint64_t)topology->most);
+    uint64_t shortest = chained
+                            ? sw_clamp(plan->bytes * pieces / 4, LATENCY_BYTES / 4, LATENCY_BYTES)
+                            : LATENCY_BYTES;
+    uint64_t piece = sw_clamp(plan->bytes / (4 * (uint64_t)topology->hosts), shortest / pieces,
+                              NETWORK_SLICE / 2 / pieces + 1);
+    sw_plan_cut(plan, plan->kind == SW_EXSCAN ? 2 : pieces, piece,
+                16 + 2 * (uint64_t)topology->most);
 }
 
 static void choose_reduction(sw_plan_t *plan, uint32_t steps)
@@ -133,7 +82,7 @@ static void choose_reduction(sw_plan_t *plan, uint32_t steps)
          (plan->bytes <= SHORT_BLOCK / 8 && !scans))) {
         relay->input = SW_ALL_WRITE;
         relay->doublings = steps;
-        cut(plan, ranks + 1, plan->bytes, 2);
+        sw_plan_cut(plan, ranks + 1, plan->bytes, 2);
     } else if (chained) {
         relay->input = SW_TEAM_CHAIN;
         choose_tree(plan, (uint32_t)ranks - 1, pieces);
@@ -141,13 +90,13 @@ static void choose_reduction(sw_plan_t *plan, uint32_t steps)
         relay->input = SW_HOST_CHAIN;
         relay->parts = SW_BY_HOST;
         relay->doublings = steps;
-        cut(plan, topology->hosts + 1, plan->bytes, 2);
+        sw_plan_cut(plan, topology->hosts + 1, plan->bytes, 2);
     } else {
         relay->input = SW_HOST_CHAIN;
         relay->parts = pieces == 1 ? SW_BY_SHARE : SW_BY_RANK;
         relay->halvings = steps;
         relay->doublings = pieces == 1 ? steps : 0;
-        cut(plan, pieces, network_piece(plan, pieces), depth);
+        sw_plan_cut(plan, pieces, network_piece(plan, pieces), depth);
     }
 }
 
@@ -172,21 +121,21 @@ static void choose_between_hosts(sw_plan_t *plan)
 
     if (plan->kind == SW_ALLTOALL && !plan->skewed && most > 1 && plan->bytes <= 2 * SHORT_BLOCK &&
         4 * most * ranks * SW_LINE <= sw_arena_bytes(topology)) {
-        take(plan, sw_stage_host_exchange, 4);
-        cut(plan, 2 * most * ranks, plan->bytes, 2);
+        sw_plan_take(plan, sw_stage_host_exchange, 4);
+        sw_plan_cut(plan, 2 * most * ranks, plan->bytes, 2);
     } else if (plan->kind == SW_ALLTOALL || direct) {
-        take(plan, sw_stage_exchange, 2);
-        cut(plan, most * most, NETWORK_SLICE / 2, 3);
+        sw_plan_take(plan, sw_stage_exchange, 2);
+        sw_plan_cut(plan, most * most, NETWORK_SLICE / 2, 3);
     } else if (plan->kind == SW_BROADCAST && plan->proves) {
         relay->parts = SW_BY_HOST;
         relay->doublings = steps;
-        cut(plan, topology->hosts, plan->bytes, 2);
+        sw_plan_cut(plan, topology->hosts, plan->bytes, 2);
     } else if (plan->kind == SW_BROADCAST) {
         choose_tree(plan, plan->root, 1);
     } else if (rooted || plan->kind == SW_ALLGATHER) {
         relay->input = plan->kind == SW_SCATTER ? SW_ROOT_WRITES : SW_ALL_WRITE;
         *(plan->kind == SW_SCATTER ? &relay->halvings : &relay->doublings) = steps;
-        cut(plan, ranks, network_piece(plan, ranks), 4 + 2 * (uint64_t)topology->lanes);
+        sw_plan_cut(plan, ranks, network_piece(plan, ranks), 4 + 2 * (uint64_t)topology->lanes);
     } else {
         choose_reduction(plan, steps);
     }
@@ -205,10 +154,8 @@ void sw_plan_choose(sw_plan_t *plan)
         plan->stages = plan->rounds = 0;
     else if (topology->hosts > 1)
         choose_between_hosts(plan);
-    else if (plan->mapped)
-        choose_mapped(plan);
     else
-        choose_within_host(plan);
+        sw_plan_within_host(plan);
 }
 
 bool sw_plan_step(const sw_plan_t *plan, uint32_t stage, uint64_t round, sw_step_t *step)

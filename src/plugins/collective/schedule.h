@@ -92,6 +92,9 @@ uint64_t sw_arena_bytes(const sw_topology_t *topology);
  * that all have posted. */
 bool sw_broadcast_proves(const sw_topology_t *topology, uint64_t bytes);
 void sw_plan_choose(sw_plan_t *plan);
+void sw_plan_within_host(sw_plan_t *plan); /* in within_host.c */
+/* Takes the piece and depth that it is given, as far as windows of `pieces` fit the arena. */
+void sw_plan_cut(sw_plan_t *plan, uint64_t pieces, uint64_t piece, uint64_t depth);
 bool sw_plan_step(const sw_plan_t *plan, uint32_t stage, uint64_t round, sw_step_t *step);
 /* The round's piece of the block that goes to a rank, and of the one that comes from it. */
 sw_extent_t sw_piece_to(const sw_step_t *step, uint32_t rank);
@@ -123,6 +126,17 @@ bool sw_step_receive(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t 
 /* ---- Shorthand ------------------------------------------------------------------------------ */
 
 #define SW_NOWHERE ((sw_place_t){SW_IN_NOTHING, 0, 0})
+
+static inline void sw_plan_take(sw_plan_t *plan, bool (*stage)(sw_step_t *), uint32_t stages)
+{
+    plan->stage = stage;
+    plan->stages = stages;
+}
+
+static inline uint64_t sw_clamp(uint64_t value, uint64_t least, uint64_t most)
+{
+    return sw_min(sw_max(value, least), most);
+}
 
 static inline sw_place_t sw_in_send(uint64_t offset)
 {

@@ -115,3 +115,58 @@ bool sw_stage_mapped(sw_step_t *step)
         return !sw_kind_combines(plan->kind) || !wants_result(plan) || read_shares(step);
     return step->round + 1 < plan->rounds || sw_step_await(step, SW_ALL_LOCALS, step->stage - 1);
 }
+
+/* ---- Choosing ------------------------------------------------------------------------------- */
+
+enum {
+    SLICE = 16 << 10,         /* stays in the nearest cache between two copies */
+    COARSE_SLICE = 128 << 10, /* is worth a system call */
+    CHAIN_FROM = 256 << 10,   /* long enough to keep every rank of a chain busy */
+    MAPPED_TURN = 256 << 10
+};
+
+static void choose_mapped(sw_plan_t *plan)
+{
+    sw_plan_take(plan, sw_stage_mapped, 4);
+    plan->piece = plan->kind == SW_REDUCE_SCATTER ? sw_round_up(MAPPED_TURN / plan->locals, SW_LINE)
+                                                  : MAPPED_TURN;
+    plan->rounds = (plan->bytes + plan->piece - 1) / plan->piece;
+    plan->depth = plan->kind == SW_REDUCE ? 2 : UINT32_MAX;
+    plan->window = plan->kind == SW_REDUCE ? plan->piece : 0;
+}
+
+static void choose_slices(sw_plan_t *plan)
+{
+    uint64_t ranks = plan->locals;
+    uint64_t slice = plan->coarse ? COARSE_SLICE : SLICE;
+    bool chains = plan->bytes >= sw_max(CHAIN_FROM, ranks * 3 * SLICE) && ranks > 1 &&
+                  !plan->one_fold && !plan->coarse;
+    sw_relay_t *relay = &plan->relay;
+    sw_plan_take(plan, sw_stage_relay, 2);
+    if (plan->kind == SW_ALLTOALL || plan->kind == SW_REDUCE_SCATTER) {
+        sw_plan_take(plan, sw_stage_exchange, 2);
+        sw_plan_cut(plan, ranks * ranks, slice, sw_clamp(8 / ranks, 2, 4));
+    } else if (plan->kind == SW_BROADCAST) {
+        sw_plan_cut(plan, 1, plan->coarse ? slice : sw_clamp(plan->bytes / 8, SLICE / 2, 2 * SLICE),
+                    8);
+    } else if (!sw_kind_combines(plan->kind)) {
+        relay->input = plan->kind == SW_SCATTER ? SW_ROOT_WRITES : SW_ALL_WRITE;
+        sw_plan_cut(plan, ranks, slice, 4);
+    } else if (sw_kind_scans(plan->kind) || chains) {
+        relay->input = SW_TEAM_CHAIN;
+        relay->source = (uint32_t)ranks - 1;
+        sw_plan_cut(plan, plan->kind == SW_EXSCAN ? 2 : 1,
+                    sw_clamp(plan->bytes / (4 * ranks), SLICE / 8, slice), 4 * ranks);
+    } else {
+        sw_plan_take(plan, sw_stage_shares, 3);
+        sw_plan_cut(plan, ranks + 1, sw_min(slice * ranks, 2 * COARSE_SLICE), 2);
+    }
+}
+
+void sw_plan_within_host(sw_plan_t *plan)
+{
+    if (plan->mapped)
+        choose_mapped(plan);
+    else
+        choose_slices(plan);
+}
