@@ -5,6 +5,7 @@ A contender is a name and then options, joined by commas, such as `adaptive,heap
   Sidewire   adaptive, inline, thread, process
     region, heap   its buffers are shared regions, or come from the shared heap
     refused        process_vm_readv and process_vm_writev are refused, for Sidewire alone
+    relaxed        its collectives promise what MPI's do: SW_FIXED_ORDER and SW_NO_AGREEMENT
     spare          the job has a second CPU for each rank, as far as they go (always for thread and
                    process workers, and in the overlap suite); otherwise only the ranks' CPUs
     pinned         as spare, and the worker is told its CPU instead of finding one
@@ -21,7 +22,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 PLACEMENTS = ("adaptive", "inline", "thread", "process")
-OPTIONS = ("region", "heap", "refused", "spare", "pinned", "sidewire")
+OPTIONS = ("region", "heap", "refused", "relaxed", "spare", "pinned", "sidewire")
 
 
 @dataclass(frozen=True)
@@ -173,6 +174,7 @@ def launch_of(
     if who.pins_worker and cpus[ranks:]:
         command += ["-w", ",".join(map(str, cpus[ranks:]))]
     command += ["-d"] if who.has("refused") else []
+    command += ["-f"] if who.has("relaxed") else []
     if who.base in PLACEMENTS:
         command += [
             "-s",

@@ -13,6 +13,7 @@ enum { TIMEOUT_MS = 30000 };
 static sw_worker_t *worker;
 static sw_queue_t *queue;
 static sw_team_t team;
+static unsigned flags; /* of collectives */
 static MPI_Request requests[WINDOW];
 static MPI_Status statuses[WINDOW];
 static int posted;
@@ -31,8 +32,9 @@ static void check(sw_status_t status)
         require(false, sw_error());
 }
 
-void start_sidewire(const char *worker_cpus)
+void start_sidewire(const char *worker_cpus, bool relaxed)
 {
+    flags = relaxed ? SW_FIXED_ORDER | SW_NO_AGREEMENT : 0;
     sw_domain_t *domain;
     sw_worker_options_t options = {.size = sizeof options, .cpus = worker_cpus};
     check(sw_worker_create(&options, &worker));
@@ -97,13 +99,13 @@ static sw_status_t post_to_sidewire(const cell_t *cell)
     size_t block = (size_t)block_of(cell);
     switch (cell->operation) {
     case ALLREDUCE:
-        return sw_allreduce(queue, team, out, in, count, SW_FLOAT, SW_SUM, 0, 0);
+        return sw_allreduce(queue, team, out, in, count, SW_FLOAT, SW_SUM, flags, 0);
     case ALLTOALL:
-        return sw_alltoall(queue, team, out, in, block, SW_FLOAT, 0, 0);
+        return sw_alltoall(queue, team, out, in, block, SW_FLOAT, flags, 0);
     case ALLGATHER:
-        return sw_allgather(queue, team, out, in, block, SW_FLOAT, 0, 0);
+        return sw_allgather(queue, team, out, in, block, SW_FLOAT, flags, 0);
     default:
-        return sw_broadcast(queue, team, rank == 0 ? out : in, count, SW_FLOAT, 0, 0, 0);
+        return sw_broadcast(queue, team, rank == 0 ? out : in, count, SW_FLOAT, 0, flags, 0);
     }
 }
 

@@ -1,9 +1,10 @@
 /* Steps as programs take them: write the send buffer, communicate, read the result. run.py starts
  * this under each MPI, and rank 0 prints a line of JSON for each case.
  *
- *     steps [-s] [-d] [-m MEMORY] [-r RUNS] [-t RUN_MS] -c CPUS [-w CPUS] CASE...
+ *     steps [-s] [-d] [-f] [-m MEMORY] [-r RUNS] [-t RUN_MS] -c CPUS [-w CPUS] CASE...
  *
  * -s uses Sidewire, placed by $SIDEWIRE_WORKER, and -d denies it process_vm_readv and its twin.
+ * -f gives its collectives the flags with which they promise only what MPI's do.
  * MEMORY is malloc, region or heap. -c lists a CPU for each rank, and -w one for each rank's worker
  * or MPI's threads; a short list starts over. A case is METHOD:OPERATION:BYTES:COMPUTE_US.
  */
@@ -136,15 +137,17 @@ int main(int argc, char **argv)
 {
     bool sidewire = false;
     bool deny = false;
+    bool relaxed = false;
     const char *memory = "malloc";
     const char *cpus = NULL;
     const char *worker_cpus = NULL;
     int runs = 5;
     double run_ms = 15;
-    for (int flag; (flag = getopt(argc, argv, "sdm:r:t:c:w:")) != -1;) {
+    for (int flag; (flag = getopt(argc, argv, "sdfm:r:t:c:w:")) != -1;) {
         require(flag != '?', "run.py starts this program");
         sidewire |= flag == 's';
         deny |= flag == 'd';
+        relaxed |= flag == 'f';
         memory = flag == 'm' ? optarg : memory;
         cpus = flag == 'c' ? optarg : cpus;
         worker_cpus = flag == 'w' ? optarg : worker_cpus;
@@ -173,7 +176,7 @@ int main(int argc, char **argv)
     if (deny)
         deny_process_vm();
     if (sidewire)
-        start_sidewire(worker_cpus ? worker_cpu : NULL);
+        start_sidewire(worker_cpus ? worker_cpu : NULL, relaxed);
     out = make_buffer(memory, buffer_bytes(cases));
     in = make_buffer(memory, buffer_bytes(cases));
     run_cases(cases, runs, run_ms * 1e3);

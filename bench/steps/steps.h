@@ -20,7 +20,7 @@ extern float *out, *in;
 
 /* library.c: the same calls, made to Sidewire once it is started and to MPI otherwise. */
 void require(bool holds, const char *problem);
-void start_sidewire(const char *worker_cpus);
+void start_sidewire(const char *worker_cpus, bool relaxed);
 void stop_sidewire(void);
 bool uses_sidewire(void);
 float *make_buffer(const char *memory, size_t bytes);
