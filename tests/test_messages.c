@@ -7,13 +7,13 @@
 enum { MiB = 1 << 20 };
 
 static const size_t sizes[] = {0,     1,    8,    40,    57,    256,   257,    2048,   2049,
-                               32768, 8192, 8193, 16384, 16385, 65537, 262144, 262145, 5 * MiB + 3};
+                               32768, 8192, 8193, 16384, 16385, 65537, 262144, 262145, 8 * MiB + 3};
 
 /* Both kinds of memory on each side, since each pairing takes its own path. */
 RANKS_TEST(every_size_arrives_whole, 2)
 {
-    buffer_t buffers[] = {make_buffer(self, 6 * MiB, true, 0),
-                          make_buffer(self, 6 * MiB, false, 0)};
+    buffer_t buffers[] = {make_buffer(self, 9 * MiB, true, 0),
+                          make_buffer(self, 9 * MiB, false, 0)};
     for (unsigned kinds = 0; kinds < 4; kinds++) {
         uint8_t *bytes = buffers[kinds >> self->rank & 1].bytes + 1;
         for (size_t i = 0; i < sizeof sizes / sizeof sizes[0]; i++) {
@@ -33,6 +33,27 @@ RANKS_TEST(every_size_arrives_whole, 2)
             assert_int_equal(done.peer, self->other);
             assert_true(has_pattern(bytes, sizes[i], tag));
             assert_int_equal(bytes[sizes[i]], 0xee);
+        }
+    }
+}
+
+/* Each word of the first lap's messages is the stamp that one slot of the 4,096 in the link's ring
+ * has in the second lap, in which every slot starts a record. */
+RANKS_TEST(old_data_never_passes_for_a_frame, 2)
+{
+    enum { SLOTS = 4096, WORDS = 1000, LONG_ONES = 60 };
+    uint32_t *words = (uint32_t *)make_buffer(self, WORDS * sizeof *words, false, 0).bytes;
+    for (uint32_t i = 0; i < LONG_ONES + SLOTS; i++) {
+        size_t count = i < LONG_ONES ? WORDS : 1;
+        for (uint32_t sender = 0; sender < 2; sender++) {
+            for (size_t at = 0; at < count; at++)
+                words[at] = sender == self->rank ? SLOTS + SLOTS / 2 : 0;
+            size_t bytes = count * sizeof *words;
+            assert_ok(sender == self->rank
+                          ? sw_send(self->queue, self->other, i, words, bytes, 0, 0)
+                          : sw_recv(self->queue, self->other, i, SW_TAG_EXACT, words, bytes, 0, 0));
+            finish(self->queue);
+            assert_int_equal(words[count - 1], SLOTS + SLOTS / 2);
         }
     }
 }
@@ -326,6 +347,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         EVERYWHERE(every_size_arrives_whole),
+        ON(old_data_never_passes_for_a_frame, INLINE, SHM),
         EVERYWHERE(a_long_message_fills_the_buffer_and_says_so),
         EVERYWHERE(the_oldest_receive_takes_the_oldest_message),
         EVERYWHERE(a_stream_outruns_its_receives),

@@ -13,7 +13,7 @@
 #define SW_MESSAGE_FDS 4
 
 /* Of control messages, descriptors and link frames together. */
-#define SW_PROTOCOL_VERSION 2
+#define SW_PROTOCOL_VERSION 3
 
 typedef struct {
     uint8_t *data;

@@ -62,7 +62,7 @@ typedef struct {
     bool idle;        /* at the last look */
     bool bursting;    /* a frame has gone in this pass, or many in the last */
     uint8_t *batch;   /* the record that later ones are being packed into */
-    uint64_t offered; /* the position before which an abandoned frame may have left bytes */
+    uint64_t offered; /* the position before which a long or abandoned frame may have left bytes */
     size_t offset;    /* of the next frame to read in the current record */
     ring_size_t size;
     enum { STRANGER, POLLED, PARKED, OUTGOING } role;

@@ -52,12 +52,18 @@ static void wake(shm_link_t *link)
         send(link->socket.fd, &(char){WAKE_UP}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* No room is on offer then, but the cursor still tells the engine which line it will need next. */
+/* Data must never pass for a record. The reader sees to that after a short record, but reading
+ * every line of a long one again would cost it a tenth of the transfer. So for a lap after a long
+ * one, the writer checks the one slot that the reader will look at next.
+ *
+ * No room is on offer then, but the cursor still tells the engine which line it will need next. */
 SW_ALWAYS_INLINE void publish(shm_link_t *link, size_t bytes, uint32_t label)
 {
     uint64_t next = link->ring.position + SW_RECORD_SLOTS(bytes);
     if (next < link->offered)
         sw_ring_spoil(&link->ring, next);
+    if (sw_unlikely(bytes >= LONG_FRAME))
+        link->offered = next + link->ring.capacity;
     sw_ring_publish(&link->ring, bytes, label);
     link->base.cursor = link->base.limit =
         (uint8_t *)sw_ring_word(&link->ring, link->ring.position);
@@ -121,7 +127,11 @@ void *sw_shm_reserve(sw_link_t *base, size_t bytes)
         if (link->batch)
             return link->batch;
     }
-    return offer(link, bytes);
+    void *room = offer(link, bytes);
+    /* publish() is about to read it. */
+    if (sw_unlikely(bytes >= LONG_FRAME) && room)
+        sw_claim_line(sw_ring_word(&link->ring, link->ring.position + SW_RECORD_SLOTS(bytes)));
+    return room;
 }
 
 void sw_shm_commit(sw_link_t *base, size_t bytes)
@@ -202,7 +212,9 @@ static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
         return break_link(link);
     at += taken;
     link->offset = at < record->length ? at : 0;
-    if (at >= record->length)
+    if (at >= record->length && record->length >= LONG_FRAME)
+        link->ring.position += SW_RECORD_SLOTS(record->length); /* see publish() */
+    else if (at >= record->length)
         sw_ring_consume(&link->ring, record);
     return more;
 }
