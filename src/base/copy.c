@@ -10,7 +10,8 @@ enum {
     CLAIM_FROM = 512,
     CLAIM_UP_TO = 32 * 1024,
     CLAIM_AHEAD = 1024,
-    BYPASS_FROM = 32 << 20
+    /* By the time that the program reads this much, the start has left the cache in any case. */
+    BYPASS_FROM = 8 << 20
 };
 
 /* Stores that miss wait for one another, and prefetches do not. */

@@ -17,6 +17,13 @@ bool sw_host_both_inline(sw_contact_t *contact)
            sw_runs_in_calls(ep->addr.head.placement);
 }
 
+bool sw_host_is_helped(const sw_host_t *host)
+{
+    const sw_engine_t *engine = host->engine;
+    return engine->config.placement == SW_WORKER_ADAPTIVE && !engine->queues.in_call &&
+           atomic_load_explicit(&engine->page->helper_spin_ns, memory_order_relaxed) != 0;
+}
+
 bool sw_host_expose(sw_host_t *host, uint64_t address, uint64_t length, sw_remote_t *place)
 {
     const sw_engine_t *engine = host->engine;

@@ -24,4 +24,7 @@ void sw_host_worked(sw_host_t *host);
 bool sw_host_is_inline(const sw_host_t *host);
 bool sw_host_both_inline(sw_contact_t *contact);
 
+/* Whether an adaptive worker's helper makes this pass, on a CPU other than the program's. */
+bool sw_host_is_helped(const sw_host_t *host);
+
 #endif

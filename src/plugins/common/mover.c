@@ -19,14 +19,25 @@ sw_remote_t sw_mover_offer(sw_host_t *host, uint64_t address, uint64_t length)
     return place;
 }
 
+sw_status_t sw_mover_write(sw_host_t *host, const sw_piece_t *to, const void *from, uint64_t total)
+{
+    void *own = sw_host_pointer(host, to->address, to->length);
+    if (!own)
+        return sw_host_write(host, to, from);
+    sw_copy_piece(own, from, to->length, total);
+    return SW_OK;
+}
+
 sw_status_t sw_mover_copy(sw_host_t *host, const sw_piece_t *ours, void *theirs, uint64_t total,
                           bool to_peer)
 {
     sw_host_count(host, SW_BY_MAPPED, ours->length);
-    void *own = sw_host_pointer(host, ours->address, ours->length);
+    if (!to_peer)
+        return sw_mover_write(host, ours, theirs, total);
+    const void *own = sw_host_pointer(host, ours->address, ours->length);
     if (!own)
-        return to_peer ? sw_host_read(host, ours, theirs) : sw_host_write(host, ours, theirs);
-    sw_copy_piece(to_peer ? theirs : own, to_peer ? own : theirs, ours->length, total);
+        return sw_host_read(host, ours, theirs);
+    sw_copy_piece(theirs, own, ours->length, total);
     return SW_OK;
 }
 
@@ -60,15 +71,15 @@ static sw_status_t map(sw_contact_t *contact, sw_remote_t from, uint64_t length,
     return status == SW_OK || status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
 }
 
-sw_status_t sw_mover_pull(sw_host_t *host, sw_contact_t *contact, sw_remote_t from,
-                          const sw_piece_t *to)
+sw_status_t sw_mover_pull_part(sw_host_t *host, sw_contact_t *contact, sw_remote_t from,
+                               const sw_piece_t *to, uint64_t total)
 {
     void *mapped = NULL;
     sw_status_t status = map(contact, from, to->length, &mapped);
     if (status == SW_ERR_UNSUPPORTED)
         return fetch(host, contact, from, to);
     if (status == SW_OK)
-        status = sw_mover_copy(host, to, mapped, to->length + to->ahead, false);
+        status = sw_mover_copy(host, to, mapped, total, false);
     if (status != SW_OK)
         return status;
     /* Had the peer's command failed during the copy, its buffer could hold something else by now.

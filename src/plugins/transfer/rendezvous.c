@@ -125,8 +125,9 @@ static void ask_in_good_time(sw_op_t *op)
 static sw_status_t pull_piece(sw_op_t *op, uint64_t most)
 {
     sw_piece_t piece = sw_payload_piece(&op->data, op->moving.done, most, wanted(op));
-    sw_status_t status = sw_mover_pull(op->ep->transfer->host, op->ep->contact,
-                                       sw_remote_at(op->moving.place, op->moving.done), &piece);
+    sw_status_t status =
+        sw_mover_pull_part(op->ep->transfer->host, op->ep->contact,
+                           sw_remote_at(op->moving.place, op->moving.done), &piece, wanted(op));
     op->moving.done += status == SW_OK ? piece.length : 0;
     return status;
 }
@@ -251,14 +252,23 @@ static sw_status_t on_cts(sw_transfer_ep_t *ep, const sw_frame_t *frame)
     return SW_OK;
 }
 
+static sw_status_t write_data(const sw_op_t *op, uint64_t offset, const sw_frame_t *frame)
+{
+    sw_host_t *host = op->ep->transfer->host;
+    uint64_t length = frame->data_length;
+    if (op->data.bytes || !op->ep->contact->maps)
+        return sw_payload_write(host, &op->data, offset, length, wanted(op), frame->data);
+    sw_piece_t piece = sw_payload_piece(&op->data, offset, length, wanted(op));
+    return sw_mover_write(host, &piece, frame->data, wanted(op));
+}
+
 static sw_status_t on_data(sw_op_t *op, uint64_t offset, const sw_frame_t *frame)
 {
     uint64_t total = wanted(op);
     if (!sw_within(offset, frame->data_length, total))
         return sw_malformed();
     if (op->status == SW_OK) {
-        sw_status_t status = sw_payload_write(op->ep->transfer->host, &op->data, offset,
-                                              frame->data_length, total, frame->data);
+        sw_status_t status = write_data(op, offset, frame);
         if (status != SW_OK)
             sw_op_spoil(op, status);
     }
