@@ -8,8 +8,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -18,54 +18,26 @@
 
 /* ---- Starting ----------------------------------------------------------------------------- */
 
+/* A child borrows our memory until its exec(), so a large program pays for no copy. */
+enum { BORROWING = CLONE_VM | CLONE_VFORK, STACK_BYTES = 128 << 10 };
+
 typedef struct {
     char path[PATH_MAX];
     const char *const *argv;
     char *const *env;
     int socket;
     pid_t pid;
-    char *stack; /* for the grandchild */
+    char *stacks; /* the helper's, and then that of the process which detaches it */
     int error;
 } spawn_t;
-
-/* It returns 0 or an errno, as spawn_grandchild() does. */
-static int spawn_child(void *argument)
-{
-    spawn_t *spawn = argument;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_t files;
-    /* Blocked until the helper has chosen which to ignore. */
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, &all);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-
-    /* By way of another number: before glibc 2.29, a descriptor duplicated onto itself stays
-     * close-on-exec. */
-    posix_spawn_file_actions_init(&files);
-    int error = posix_spawn_file_actions_adddup2(&files, spawn->socket, STDIN_FILENO);
-    if (error == 0)
-        error = posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, SW_HELPER_FD);
-    if (error == 0)
-        error = posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (error == 0)
-        error = posix_spawn(&spawn->pid, spawn->path, &files, &attributes,
-                            (char *const *)spawn->argv, spawn->env);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    return error;
-}
 
 /* clone() under the name that sanitizers leave alone: they would take it for a fork. */
 extern int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
 
-/* What spawn_child() has posix_spawn() do, in bare system calls. Tools such as
- * compute-sanitizer wrap posix_spawn() and exec(), and cannot cope with a borrowed address space.
- */
-static int exec_grandchild(void *argument)
+/* In bare system calls: tools such as compute-sanitizer wrap posix_spawn() and exec(), and cannot
+ * cope with a borrowed address space. Signals stay blocked until the helper has chosen which to
+ * ignore. */
+static int exec_helper(void *argument)
 {
     spawn_t *spawn = argument;
     const uint64_t default_action[4] = {0};
@@ -82,56 +54,57 @@ static int exec_grandchild(void *argument)
     return 1;
 }
 
-static int start_grandchild(void *argument)
+/* This and the next return 0 or an errno. */
+static int spawn_child(void *argument)
 {
     spawn_t *spawn = argument;
-    int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
-    return __clone(exec_grandchild, spawn->stack, flags, spawn) < 0 ? errno : spawn->error;
+    spawn->pid = __clone(exec_helper, spawn->stacks + STACK_BYTES, BORROWING | SIGCHLD, spawn);
+    if (spawn->pid < 0)
+        return errno;
+    if (spawn->error != 0)
+        syscall(SYS_wait4, spawn->pid, NULL, 0, NULL);
+    return spawn->error;
 }
 
-/* Through a process that exits at once. It shares our memory, so a large program pays for no copy,
- * and it has no exit signal, which hides it from wait(). The helper itself could not do without
- * one: exec() restores SIGCHLD. */
-static int spawn_grandchild(void *spawn)
+/* Through a process that exits at once. It has no exit signal, which hides it from wait(). The
+ * helper itself could not do without one: exec() restores SIGCHLD. */
+static int spawn_grandchild(spawn_t *spawn)
 {
-    enum { STACK_BYTES = 256 << 10 };
-    char *stack = malloc(STACK_BYTES);
-    if (!stack)
-        return ENOMEM;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    ((spawn_t *)spawn)->stack = stack + STACK_BYTES / 2;
-    int flags = CLONE_VM | CLONE_VFORK;
-    pid_t pid = __clone(start_grandchild, stack + STACK_BYTES, flags, spawn);
+    char *stack = spawn->stacks + 2 * STACK_BYTES;
+    pid_t pid = __clone(spawn_child, stack, BORROWING, spawn);
     if (pid < 0 && errno == EINVAL) /* qemu-user insists on the signal */
-        pid = __clone(start_grandchild, stack + STACK_BYTES, flags | SIGCHLD, spawn);
-    int error = pid < 0 ? errno : 0;
+        pid = __clone(spawn_child, stack, BORROWING | SIGCHLD, spawn);
+    if (pid < 0)
+        return errno;
     int status;
-    if (pid > 0 && waitpid(pid, &status, __WALL) == pid)
-        error = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    free(stack);
-    return error;
+    if (waitpid(pid, &status, __WALL) != pid)
+        return 0;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
 }
 
-static sw_status_t start(spawn_t *spawn, int socket, int (*how)(void *))
+static sw_status_t start(spawn_t *spawn, bool detached)
 {
     sw_status_t status = sw_private_path(spawn->argv[0], spawn->path, sizeof spawn->path);
     if (status != SW_OK)
         return status;
-
-    spawn->socket = socket;
-    int error = how(spawn);
+    spawn->stacks = malloc(2 * STACK_BYTES);
+    if (!spawn->stacks)
+        return sw_fail_start(ENOMEM, spawn->path);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = detached ? spawn_grandchild(spawn) : spawn_child(spawn);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    free(spawn->stacks);
     return error == 0 ? SW_OK : sw_fail_start(error, spawn->path);
 }
 
 sw_status_t sw_helper_start(const char *const *argv, char *const *env, int socket, pid_t *pid)
 {
-    spawn_t spawn = {.argv = argv, .env = env};
-    sw_status_t status = start(&spawn, socket, spawn_child);
-    *pid = spawn.pid;
+    spawn_t spawn = {.argv = argv, .env = env, .socket = socket};
+    sw_status_t status = start(&spawn, false);
+    *pid = status == SW_OK ? spawn.pid : 0;
     return status;
 }
 
@@ -150,7 +123,7 @@ sw_status_t sw_helper_start_detached(const char *const *argv, int socket)
         if (!sw_starts_with(environ[from], "LD_PRELOAD=") &&
             !sw_starts_with(environ[from], "LD_AUDIT="))
             env[to++] = environ[from];
-    sw_status_t status = start(&(spawn_t){.argv = argv, .env = env}, socket, spawn_grandchild);
+    sw_status_t status = start(&(spawn_t){.argv = argv, .env = env, .socket = socket}, true);
     if (asked)
         free(env[0]);
     free(env);

@@ -9,7 +9,6 @@
 #include <link.h>
 #include <netdb.h>
 #include <pthread.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -130,7 +129,7 @@ FAILING(ssize_t, sendmsg, -1, (int a, const struct msghdr *b, int c), (a, b, c))
 FAILING(ssize_t, recvmsg, -1, (int a, struct msghdr *b, int c), (a, b, c))
 FAILING(ssize_t, getrandom, -1, (void *a, size_t b, unsigned c), (a, b, c))
 FAILING(int, pthread_create, ENOMEM, (pthread_t *a, const pthread_attr_t *b, void *(*c)(void *), void *d), (a, b, c, d))
-FAILING(int, posix_spawn, ENOMEM, (pid_t *a, const char *b, const posix_spawn_file_actions_t *c, const posix_spawnattr_t *d, char *const e[], char *const f[]), (a, b, c, d, e, f))
+FAILING(int, __clone, -1, (int (*a)(void *), void *b, int c, void *d), (a, b, c, d))
 /* clang-format on */
 
 __attribute__((visibility("default"))) int asprintf(char **text, const char *format, ...)

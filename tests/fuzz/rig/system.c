@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <netdb.h>
 #include <sched.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -107,9 +106,10 @@ MOCK(ssize_t, process_vm_writev, void)
     return -1;
 }
 
-MOCK(int, posix_spawn, void)
+MOCK(int, __clone, void)
 {
-    return ENOSYS;
+    errno = ENOSYS;
+    return -1;
 }
 
 MOCK(int, kill, void)
