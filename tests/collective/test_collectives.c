@@ -237,6 +237,39 @@ static void each_kind_of_memory_takes_its_path(void **state)
     run_ranks(3, *state, take_each_path);
 }
 
+/* The first tries are refused while the links open, however many there are. */
+static void come_to_pull(rank_t *self)
+{
+    enum { BLOCK = 64 << 10, TRIES = 300 };
+    size_t bytes = (size_t)self->size * BLOCK;
+    uint8_t *out = make_buffer(self, bytes, false, 0).bytes;
+    uint8_t *in = make_buffer(self, bytes, false, 0).bytes;
+    sw_team_t all = sw_team_all(self->domain);
+    int32_t sliced = 1;
+    for (int tries = 0; sliced && tries < TRIES; tries++) {
+        memset(out, tries + (int)self->rank, bytes);
+        uint64_t before = path_bytes(self->worker, "slices");
+        assert_ok(sw_alltoall(self->queue, all, out, in, BLOCK / 4, SW_UINT32, 0, 0));
+        finish(self->queue);
+        for (uint32_t from = 0; from < self->size; from++)
+            assert_int_equal(in[(size_t)from * BLOCK + BLOCK - 1], (uint8_t)(tries + from));
+        sliced = path_bytes(self->worker, "slices") != before;
+        assert_ok(sw_allreduce(self->queue, all, &sliced, &sliced, 1, SW_INT32, SW_MAX, 0, 0));
+        finish(self->queue);
+    }
+    assert_false(sliced);
+    assert_true(path_bytes(self->worker, "process_vm") >= bytes - BLOCK);
+}
+
+static void a_large_alltoall_comes_to_take_one_copy(void **state)
+{
+    if (getenv("SIDEWIRE_SERVICE") || access("/proc/sys/kernel/yama", F_OK) == 0) {
+        print_message("skipped: a remote worker, or one under Yama, may not read its peers\n");
+        skip();
+    }
+    run_ranks(16, *state, come_to_pull);
+}
+
 RANKS_TEST(locations_and_complex_sums, 3)
 {
     sw_team_t all = sw_team_all(self->domain);
@@ -294,6 +327,8 @@ int main(int argc, char **argv)
         ON(a_root_that_waives_agreement_does_not_wait, ADAPTIVE, SHM),
         ON(a_root_that_waives_agreement_does_not_wait, THREAD, TCP),
         EACH_PLACEMENT(each_kind_of_memory_takes_its_path, SHM),
+        ON(a_large_alltoall_comes_to_take_one_copy, ADAPTIVE, SHM),
+        ON(a_large_alltoall_comes_to_take_one_copy, PROCESS, SHM),
         ON(locations_and_complex_sums, ADAPTIVE, SHM),
         ON(locations_and_complex_sums, PROCESS, TCP),
         ON(nothing_needs_no_buffers, PROCESS, SHM),

@@ -2,6 +2,7 @@
  * rest, and whatever has to be converted, passes through scratch space. */
 #include "plugins/collective/run.h"
 
+#include "base/copy.h"
 #include "plugins/collective/reduce.h"
 #include "plugins/common/mover.h"
 
@@ -180,18 +181,6 @@ static void count_path(const sw_runner_t *run, const sw_place_t *sources, uint32
         sw_host_count(sw_team_host(team), SW_BY_SLICES, length);
 }
 
-/* The arena's lines lie in the caches of those who last read them. Stores that miss wait for one
- * another, and prefetches do not. */
-static void copy_to_arena(uint8_t *to, const uint8_t *from, uint64_t length)
-{
-    enum { AHEAD = 1024, PART = 512 };
-    for (uint64_t at = 0, claimed = 0; at < length; at += PART) {
-        for (; claimed < sw_min(length, at + PART + AHEAD); claimed += SW_LINE)
-            sw_claim_line(to + claimed);
-        memcpy(to + at, from + at, sw_min(PART, length - at));
-    }
-}
-
 /* At most one source is in `send`, and `missing` is its index. */
 SW_RARE bool fold_slowly(sw_runner_t *run, sw_operands_t operands, const sw_place_t *sources,
                          uint32_t missing, const sw_place_t *result)
@@ -216,18 +205,20 @@ SW_RARE bool fold_slowly(sw_runner_t *run, sw_operands_t operands, const sw_plac
                             operands.target_count > 0 ? operands.targets[0] : pointers[0]);
 }
 
-/* After a refusal the plan runs on to its end with no more copies, and run.c starts again. */
+/* After a refusal the plan runs on to its end with no more copies, and run.c starts again. It still
+ * opens every link, for the next time. */
 static bool pull(sw_runner_t *run, sw_place_t from, sw_place_t to, uint64_t length)
 {
     sw_team_state_t *team = run->op->team;
     sw_offer_t *own = &sw_team_slot(team, team->local)->offer;
     sw_contact_t *contact;
     sw_remote_t remote;
+    if (!find_offer(run, from, &contact, &remote))
+        return false;
     if (!own->refused) {
-        if (!find_offer(run, from, &contact, &remote))
-            return false;
         sw_piece_t piece = {run->op->recv.address + to.offset, length, 0};
-        sw_status_t status = sw_mover_pull(sw_team_host(team), contact, remote, &piece);
+        sw_status_t status =
+            sw_mover_pull_part(sw_team_host(team), contact, remote, &piece, run->op->recv.length);
         if (status == SW_ERR_AGAIN)
             return false;
         if (status != SW_OK)
@@ -263,9 +254,11 @@ bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw
                               length};
     const sw_place_t *unreachable = !targets[0] ? &to : also.in && !targets[1] ? &also : NULL;
     bool direct = missing == count && !unreachable;
-    if (direct && count == 1 && to.in == SW_IN_ARENA && !also.in && length >= LONG_COPY &&
-        step->plan->locals > 1)
-        copy_to_arena(targets[0], pointers[0], length);
+    bool copies = direct && count == 1 && !also.in && length >= LONG_COPY;
+    if (copies && to.in == SW_IN_ARENA && step->plan->locals > 1)
+        sw_copy_claiming(targets[0], pointers[0], length);
+    else if (copies && to.in == SW_IN_RECV)
+        sw_copy_piece(targets[0], pointers[0], length, run->op->recv.length);
     else if (sw_likely(direct))
         sw_reduce_operands(run->type, run->reduction, &operands);
     else if (!fold_slowly(run, operands, sources, missing, unreachable))

@@ -6,11 +6,25 @@ static bool is_near(const sw_plan_t *plan, uint32_t rank)
     return plan->topology->host_of[rank] == plan->host;
 }
 
+/* Whether the round's window has had an odd number of uses, if all collectives are like this one.
+ */
+static bool is_odd_use(const sw_step_t *step)
+{
+    const sw_plan_t *plan = step->plan;
+    uint64_t earlier = step->round / plan->depth;
+    uint64_t later = (plan->rounds - 1 - step->round) / plan->depth;
+    return (plan->arena_uses * (earlier + 1 + later) + earlier) % 2 == 1;
+}
+
+/* Two ranks swap places each time, so that each writes lines that it was the last to read, and
+ * which are therefore in its cache. */
 static sw_place_t between(const sw_step_t *step, uint32_t from, uint32_t to)
 {
     const sw_plan_t *plan = step->plan;
-    uint64_t pair = (uint64_t)sw_topology_local(plan->topology, from) * plan->locals +
-                    sw_topology_local(plan->topology, to);
+    bool swapped = is_odd_use(step);
+    uint64_t pair =
+        (uint64_t)sw_topology_local(plan->topology, swapped ? to : from) * plan->locals +
+        sw_topology_local(plan->topology, swapped ? from : to);
     return sw_in_window(step, pair * plan->pitch);
 }
 

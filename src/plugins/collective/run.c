@@ -14,9 +14,9 @@ enum {
     MAPPED_FROM = 32 << 10,
     MAPPED_RANKS = 32, /* each needs a link to all the others */
     PULLED_FROM =
-        64 << 10,      /* a block that one copy by the kernel moves faster than two of slices */
-    MOST_REFUSALS = 4, /* the first may only mean that a link had yet to open */
-    LOCAL_STAGES = 4   /* the most that a plan within a host has */
+        64 << 10,         /* a block that one copy by the kernel moves faster than two of slices */
+    LONGEST_BACKOFF = 10, /* the logarithm of how many collectives do without pulls */
+    LOCAL_STAGES = 4      /* the most that a plan within a host has */
 };
 
 #define CHECK_AFTER (20 * SW_MS)
@@ -67,8 +67,8 @@ static bool is_pullable(const sw_runner_t *run, const sw_operation_t *op, sw_off
 {
     const sw_team_state_t *team = op->team;
     if (op->signature.kind != SW_ALLTOALL || op->bytes < PULLED_FROM || !on_one_host(team) ||
-        team->locals == 1 || team->locals > MAPPED_RANKS || offer->coarse ||
-        op->send.address == op->recv.address || run->refusals >= MOST_REFUSALS)
+        team->locals == 1 || team->locals > MAPPED_RANKS || op->send.address == op->recv.address ||
+        op->sequence < run->pulls_from)
         return false;
     offer->send = sw_mover_offer(sw_team_host(team), op->send.address, op->send.length);
     return offer->send.key != 0;
@@ -138,6 +138,7 @@ static void follow(sw_runner_t *run, const sw_operation_t *op, uint32_t first_st
     const sw_team_state_t *team = op->team;
     run->plan.topology = &team->topology;
     run->plan.rank = team->rank;
+    run->plan.arena_uses = op->sequence / 2;
     run->plan.sources = run->sources;
     run->plan.unit = sw_type_bytes(run->type);
     sw_plan_choose(&run->plan);
@@ -296,13 +297,15 @@ static sw_status_t choose_within_host(sw_runner_t *run, sw_operation_t *op)
     return status;
 }
 
-/* Once every rank has finished pulling: whether all must start again, with slices. */
+/* Once every rank has finished pulling: whether all must start again, with slices. A refusal may
+ * only mean that a link had yet to open, so the pulls are tried again ever more rarely. */
 static bool end_pulls(sw_runner_t *run, const sw_team_state_t *team)
 {
     bool refused = false;
     for (uint32_t local = 0; local < team->locals; local++)
         refused |= sw_team_slot(team, local)->offer.refused != 0;
     run->refusals = sw_team_slot(team, team->local)->offer.refused ? run->refusals + 1 : 0;
+    run->pulls_from = run->op->sequence + (1u << sw_min(run->refusals, LONGEST_BACKOFF)) / 2;
     run->pulls = false;
     return refused;
 }

@@ -34,6 +34,7 @@ typedef struct sw_runner {
     bool cannot_map;      /* a peer's region once could not be, so the team keeps to slices */
     bool pulls;           /* the plan reads peers' buffers with sw_mover_pull() */
     uint32_t refusals;    /* of this rank's pulls, in a row */
+    uint64_t pulls_from;  /* the first collective that may try them again */
     bool checked;
     uint64_t waiting_since;
     sw_cursor_t cursors[SW_MAX_STAGES];

@@ -64,6 +64,8 @@ typedef struct {
     bool mapped;    /* all ranks can read each other's buffers */
     bool coarse;    /* some rank pays a system call for each piece */
 
+    uint64_t arena_uses; /* by earlier collectives */
+
     uint32_t rank;
     const sw_blocks_t *blocks; /* of an uneven form: one for each rank, in bytes */
     sw_place_t *sources;       /* room for one for each rank */
