@@ -37,27 +37,6 @@ RANKS_TEST(every_size_arrives_whole, 2)
     }
 }
 
-/* Each word of the first lap's messages is the stamp that one slot of the 4,096 in the link's ring
- * has in the second lap, in which every slot starts a record. */
-RANKS_TEST(old_data_never_passes_for_a_frame, 2)
-{
-    enum { SLOTS = 4096, WORDS = 1000, LONG_ONES = 60 };
-    uint32_t *words = (uint32_t *)make_buffer(self, WORDS * sizeof *words, false, 0).bytes;
-    for (uint32_t i = 0; i < LONG_ONES + SLOTS; i++) {
-        size_t count = i < LONG_ONES ? WORDS : 1;
-        for (uint32_t sender = 0; sender < 2; sender++) {
-            for (size_t at = 0; at < count; at++)
-                words[at] = sender == self->rank ? SLOTS + SLOTS / 2 : 0;
-            size_t bytes = count * sizeof *words;
-            assert_ok(sender == self->rank
-                          ? sw_send(self->queue, self->other, i, words, bytes, 0, 0)
-                          : sw_recv(self->queue, self->other, i, SW_TAG_EXACT, words, bytes, 0, 0));
-            finish(self->queue);
-            assert_int_equal(words[count - 1], SLOTS + SLOTS / 2);
-        }
-    }
-}
-
 RANKS_TEST(a_long_message_fills_the_buffer_and_says_so, 2)
 {
     static const size_t cases[][2] = {{9, 8}, {100, 0}, {MiB, 1000}, {MiB, 0}, {MiB, MiB - 1}};
@@ -347,7 +326,6 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         EVERYWHERE(every_size_arrives_whole),
-        ON(old_data_never_passes_for_a_frame, INLINE, SHM),
         EVERYWHERE(a_long_message_fills_the_buffer_and_says_so),
         EVERYWHERE(the_oldest_receive_takes_the_oldest_message),
         EVERYWHERE(a_stream_outruns_its_receives),

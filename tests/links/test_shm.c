@@ -99,35 +99,90 @@ static void move(pair_t pair, size_t length)
 
 /* ---- Memory, and the cost of a poll --------------------------------------------------------- */
 
-static ring_size_t ring_of(pair_t pair)
+static shm_link_t *link_to(const side_t *side, sw_peer_t peer)
 {
-    const sw_ep_t *ep = sw_map_get(&sender.worker->engine->peers.eps, pair.receiver);
-    return link_of(ep->out)->size;
+    const sw_ep_t *ep = sw_map_get(&side->worker->engine->peers.eps, peer);
+    return link_of(ep->out);
 }
 
-ALONE_TEST(rings_grow_with_their_traffic_within_a_budget)
+ALONE_TEST(links_grow_with_their_traffic_within_a_budget)
 {
     start();
     pair_t pairs[PEERS];
-    unsigned large = 0;
+    shm_link_t *links[PEERS];
     for (int i = 0; i < PEERS; i++) {
         move(pairs[i] = make_pair(), 8);
-        assert_int_equal(ring_of(pairs[i]), RING_SMALL);
+        links[i] = link_to(&sender, pairs[i].receiver);
+        assert_true(links[i]->size == RING_SMALL && !links[i]->cells.brought);
     }
     for (int i = 0; i < 200; i++)
         move(pairs[0], 8);
-    assert_int_equal(ring_of(pairs[0]), RING_MEDIUM);
+    assert_int_equal(links[0]->size, RING_LARGE);
     for (int i = 0; i < PEERS; i++) {
         move(pairs[i], sizeof outgoing);
-        assert_int_not_equal(ring_of(pairs[i]), RING_SMALL);
-        large += ring_of(pairs[i]) == RING_LARGE;
+        assert_int_equal(links[i]->cells.brought > 0, i < 16);
+        assert_int_equal(links[i]->size, i > 0 && i < 16 ? RING_SMALL : RING_LARGE);
     }
-    assert_int_equal(large, 16);
 
     assert_ok(sw_peer_close(sender.worker, pairs[0].receiver));
     move(pairs[PEERS - 1], sizeof outgoing);
-    assert_int_equal(ring_of(pairs[PEERS - 1]), RING_LARGE);
+    assert_true(links[PEERS - 1]->cells.brought);
     stop();
+}
+
+/* Makes the receiver the sender. */
+static pair_t turn_round(pair_t pair)
+{
+    side_t first = sender;
+    sender = receiver;
+    receiver = first;
+    return (pair_t){pair.receiver, pair.sender};
+}
+
+static uint64_t cells_of(const shm_link_t *link)
+{
+    return link->cells.warm | link->cells.cold | link->control->returned;
+}
+
+ALONE_TEST(an_answer_goes_in_the_cells_that_came_and_none_is_ever_lost)
+{
+    start();
+    pair_t pair = make_pair();
+    move(pair, sizeof outgoing);
+    uint64_t came = link_to(&receiver, pair.sender)->cells.warm;
+    assert_int_equal(came, 0xfull << SW_CELL_HALF);
+    move(pair = turn_round(pair), sizeof outgoing);
+    assert_int_equal(link_to(&receiver, pair.sender)->cells.warm, sw_cells_mirror(came));
+
+    uint64_t random = 1;
+    for (int i = 0; i < 2000; i++) {
+        if (next_random(&random) % 8 == 0)
+            pair = turn_round(pair);
+        move(pair, 2048 + next_random(&random) % (sizeof outgoing - 2048));
+        uint64_t ours = cells_of(link_to(&sender, pair.receiver));
+        uint64_t theirs = sw_cells_mirror(cells_of(link_to(&receiver, pair.sender)));
+        assert_int_equal(ours & theirs, 0);
+        assert_int_equal(__builtin_popcountll(ours | theirs), 2 * SW_CELLS);
+        assert_true(__builtin_popcountll(ours) >= SW_CELLS - SW_CELLS_BORROWED);
+    }
+    stop();
+}
+
+ALONE_TEST(a_cell_that_does_not_exist_breaks_the_link)
+{
+    const uint32_t records[][2] = {{SW_CELLS, 8}, {2 * SW_CELL_HALF, 8}, {0, SW_CELL_BYTES + 1}};
+    for (size_t i = 0; i < sizeof records / sizeof records[0]; i++) {
+        enum { IN_CELL = 2 };
+        start();
+        pair_t pair = make_pair();
+        move(pair, 8);
+        sw_ring_t *ring = &link_to(&sender, pair.receiver)->ring;
+        memcpy(sw_ring_body(ring), records[i], sizeof records[i]);
+        sw_ring_publish(ring, sizeof records[i], IN_CELL);
+        assert_ok(sw_recv(receiver.queue, pair.sender, 0, SW_TAG_EXACT, incoming, 8, 0, 0));
+        assert_non_null(strstr(await(&receiver).message, "malformed"));
+        stop();
+    }
 }
 
 static void await_parking(void)
@@ -287,7 +342,9 @@ ALONE_TEST(a_link_waits_for_room_among_descriptors_in_flight)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rings_grow_with_their_traffic_within_a_budget),
+        cmocka_unit_test(links_grow_with_their_traffic_within_a_budget),
+        cmocka_unit_test(an_answer_goes_in_the_cells_that_came_and_none_is_ever_lost),
+        cmocka_unit_test(a_cell_that_does_not_exist_breaks_the_link),
         cmocka_unit_test(idle_links_are_not_polled_and_still_heard),
         cmocka_unit_test(past_the_limit_of_mappings_puts_go_as_frames_until_one_is_stale),
         cmocka_unit_test(a_short_lack_of_descriptors_loses_nothing),

@@ -124,7 +124,6 @@ static sw_status_t shm_connect(sw_transport_t *base, const void *address, size_t
     link->introduction = introduction;
     link->base.owner = owner;
     link->role = OUTGOING;
-    shm->rings[RING_SMALL]++;
 
     sw_status_t status = introduce(shm, link);
     if (status == SW_OK)

@@ -83,7 +83,8 @@ void sw_shm_close(sw_link_t *base, bool dead)
     shm_t *shm = shm_of(base->transport);
     sw_shm_unwatch(shm, link);
     shm->stranger_count -= link->role == STRANGER;
-    shm->rings[link->size] -= link->role == OUTGOING;
+    shm->grown -= link->role == OUTGOING && link->size == RING_LARGE;
+    shm->with_cells -= link->cells.brought > 0;
     if (link->memory.data)
         atomic_store(&link->control->ended, 1); /* before any buffer goes back: see sw_host_map() */
     if (link->socket.fd >= 0 && shm->exhausted && link->role != OUTGOING)

@@ -9,15 +9,16 @@
 #include "base/map.h"
 #include "base/segment.h"
 #include "link/link.h"
+#include "link/shm/cells.h"
 #include "ring/doorbell.h"
 #include "ring/ring.h"
 
 #include <stdalign.h>
 
-/* A link's file holds a ring of each size, and only the pages that are used take memory. The writer
- * starts in the small one and moves up as traffic calls for it, so that a job may link all pairs.
- */
-typedef enum { RING_SMALL, RING_MEDIUM, RING_LARGE, RING_SIZES } ring_size_t;
+/* A link's file holds a ring of each size and then cells, and only the pages that are used take
+ * memory. The writer starts in the small ring and takes more as traffic calls for it, so that a job
+ * may link all pairs. */
+typedef enum { RING_SMALL, RING_LARGE, RING_SIZES } ring_size_t;
 
 enum { MAX_RECEIVED_FDS = 64 };
 
@@ -28,6 +29,7 @@ typedef struct {
     alignas(SW_APART) sw_doorbell_t frames; /* the reader's */
     alignas(SW_APART) sw_doorbell_t room;   /* the writer's */
     alignas(SW_APART) _Atomic uint32_t ended;
+    alignas(SW_APART) _Atomic uint64_t returned; /* cells, for the writer */
 } link_control_t;
 
 typedef struct {
@@ -36,7 +38,7 @@ typedef struct {
     bool chores;       /* the next poll has more to do than read `incoming` */
     uint64_t released; /* slots, since a poll was last cut short for having read many */
     sw_list_t incoming, starved;
-    unsigned rings[RING_SIZES]; /* outgoing links, by the size that they have grown to */
+    unsigned grown, with_cells; /* outgoing links that have the large ring, and their own cells */
 
     /* idle.c */
     unsigned polled_count; /* in `incoming` */
@@ -62,9 +64,11 @@ typedef struct {
     bool idle;        /* at the last look */
     bool bursting;    /* a frame has gone in this pass, or many in the last */
     uint8_t *batch;   /* the record that later ones are being packed into */
-    uint64_t offered; /* the position before which a long or abandoned frame may have left bytes */
+    uint64_t offered; /* the position before which an abandoned frame may have left bytes */
     size_t offset;    /* of the next frame to read in the current record */
     ring_size_t size;
+    sw_cells_t cells; /* of the pair, kept by its outgoing link */
+    int cell;         /* that holds the reserved frame, or -1 */
     enum { STRANGER, POLLED, PARKED, OUTGOING } role;
     uint64_t swept;                    /* the ring's position at the last sweep */
     struct introduction *introduction; /* until an outgoing link's hello has left */

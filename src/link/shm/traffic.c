@@ -7,34 +7,43 @@
 enum { BATCH_BYTES = 2040, BURST_BYTES = 192, CLAIMED_MAX = 4096, RECORDS_PER_TURN = 32 };
 
 enum {
-    LONG_FRAME = 2048,         /* from which a larger ring makes a stream faster */
+    LONG_FRAME = 2048,         /* from which a frame goes in a cell, if there is one */
     SLOTS_PER_TURN = 512 << 4, /* that one poll reads, roughly: 512 KiB */
-    GROWN = 1 /* labels the last record of a ring; its body is the next one's size */
+    /* Of a worker's links, how many may bring cells, and how many may grow without need. */
+    MOST_WITH_CELLS = 16,
+    MOST_GROWN = 48
 };
 
-/* A worker's links may outgrow the small ring while fewer than `most` have the size. */
-static const struct {
-    unsigned slots, most;
-} rings[RING_SIZES] = {{128, 0}, {1024, 32}, {4096, 16}};
+/* The labels of records that hold no frames. */
+enum {
+    GROWN = 1, /* the last of the small ring */
+    IN_CELL    /* its body is a cell_record_t */
+};
+
+typedef struct {
+    uint32_t cell; /* as the reader calls it */
+    uint32_t length;
+} cell_record_t;
+
+static const unsigned ring_slots[RING_SIZES] = {128, 1024};
 
 static size_t ring_offset(ring_size_t size)
 {
     size_t offset = sizeof(link_control_t);
     for (unsigned before = 0; before < size; before++)
-        offset += sw_ring_bytes(rings[before].slots);
+        offset += sw_ring_bytes(ring_slots[before]);
     return offset;
 }
 
 size_t sw_shm_link_bytes(void)
 {
-    return ring_offset(RING_SIZES);
+    return ring_offset(RING_SIZES) + (size_t)SW_CELLS * SW_CELL_BYTES;
 }
 
 static void enter_ring(shm_link_t *link, ring_size_t size)
 {
     link->size = size;
-    link->ring =
-        sw_ring_attach((uint8_t *)link->memory.data + ring_offset(size), rings[size].slots);
+    link->ring = sw_ring_attach((uint8_t *)link->memory.data + ring_offset(size), ring_slots[size]);
     link->offered = 0;
 }
 
@@ -42,6 +51,8 @@ void sw_shm_attach(shm_link_t *link)
 {
     link->control = link->memory.data;
     link->base.ended = &link->control->ended;
+    link->cells.files[0] = (uint8_t *)link->memory.data + ring_offset(RING_SIZES);
+    link->cells.returned = &link->control->returned;
     enter_ring(link, RING_SMALL);
 }
 
@@ -52,18 +63,12 @@ static void wake(shm_link_t *link)
         send(link->socket.fd, &(char){WAKE_UP}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* Data must never pass for a record. The reader sees to that after a short record, but reading
- * every line of a long one again would cost it a tenth of the transfer. So for a lap after a long
- * one, the writer checks the one slot that the reader will look at next.
- *
- * No room is on offer then, but the cursor still tells the engine which line it will need next. */
+/* No room is on offer then, but the cursor still tells the engine which line it will need next. */
 SW_ALWAYS_INLINE void publish(shm_link_t *link, size_t bytes, uint32_t label)
 {
     uint64_t next = link->ring.position + SW_RECORD_SLOTS(bytes);
     if (next < link->offered)
         sw_ring_spoil(&link->ring, next);
-    if (sw_unlikely(bytes >= LONG_FRAME))
-        link->offered = next + link->ring.capacity;
     sw_ring_publish(&link->ring, bytes, label);
     link->base.cursor = link->base.limit =
         (uint8_t *)sw_ring_word(&link->ring, link->ring.position);
@@ -76,15 +81,6 @@ static void publish_batch(shm_link_t *link)
     link->batch = NULL;
 }
 
-static void grow(shm_t *shm, shm_link_t *link, ring_size_t size)
-{
-    *(uint8_t *)sw_ring_body(&link->ring) = (uint8_t)size;
-    publish(link, 1, GROWN);
-    shm->rings[link->size]--;
-    shm->rings[size]++;
-    enter_ring(link, size);
-}
-
 /* Runs at least once in each lap. A ring always keeps a slot free for saying that it has grown. */
 SW_RARE bool find_room(shm_link_t *link, size_t bytes)
 {
@@ -92,14 +88,13 @@ SW_RARE bool find_room(shm_link_t *link, size_t bytes)
     if (link->introduction)
         return false;
     uint64_t slots = SW_RECORD_SLOTS(bytes) + 1;
-    ring_size_t best = bytes >= LONG_FRAME ? RING_LARGE : RING_MEDIUM;
-    while (best > link->size && shm->rings[best] >= rings[best].most)
-        best--;
     /* Every link can have a ring that holds the longest frame. */
-    if (best == RING_SMALL && link->size == RING_SMALL && !sw_ring_has_room(&link->ring, slots))
-        best = RING_MEDIUM;
-    if (best > link->size)
-        grow(shm, link, best);
+    if (link->size == RING_SMALL &&
+        (shm->grown < MOST_GROWN || !sw_ring_has_room(&link->ring, slots))) {
+        publish(link, 0, GROWN);
+        shm->grown++;
+        enter_ring(link, RING_LARGE);
+    }
     if (sw_ring_has_room(&link->ring, slots))
         return true;
     sw_list_enlist(&shm->starved, &link->node);
@@ -116,6 +111,38 @@ SW_ALWAYS_INLINE void *offer(shm_link_t *link, size_t bytes)
     return sw_ring_body(ring);
 }
 
+/* Without a free cell the frame goes in the ring, so nobody ever waits for one. */
+SW_RARE void *offer_long(shm_link_t *link, size_t bytes)
+{
+    shm_t *shm = shm_of(link->base.transport);
+    if (!offer(link, sizeof(cell_record_t)))
+        return NULL;
+    if (!link->cells.brought && shm->with_cells < MOST_WITH_CELLS) {
+        shm->with_cells++;
+        sw_cells_bring(&link->cells);
+    }
+    link->cell = sw_cells_choose(&link->cells);
+    if (link->cell < 0)
+        return offer(link, bytes);
+    sw_claim_line(sw_ring_body(&link->ring));
+    return sw_cell_memory(&link->cells, (uint32_t)link->cell);
+}
+
+SW_RARE void publish_cell(shm_link_t *link, size_t bytes)
+{
+    cell_record_t record = {sw_cell_mirror((unsigned)link->cell), (uint32_t)bytes};
+    sw_cells_send(&link->cells, (unsigned)link->cell);
+    memcpy(sw_ring_body(&link->ring), &record, sizeof record);
+    publish(link, sizeof record, IN_CELL);
+    /* In a stream the next frame is likely to be as long, and to go in a cell that is cold. */
+    const sw_cells_t *cells = &link->cells;
+    if (cells->warm || !cells->cold)
+        return;
+    const uint8_t *next = sw_cell_memory(cells, (uint32_t)__builtin_ctzll(cells->cold));
+    for (size_t at = 0; at < sw_min(bytes, CLAIMED_MAX); at += SW_SLOT_BYTES)
+        sw_claim_line(next + at);
+}
+
 /* The first frame of a pass goes at once, for latency, unless the last pass was a burst. Small ones
  * after it share a record, which fills its cache lines and tells the reader how many to fetch. */
 void *sw_shm_reserve(sw_link_t *base, size_t bytes)
@@ -127,11 +154,8 @@ void *sw_shm_reserve(sw_link_t *base, size_t bytes)
         if (link->batch)
             return link->batch;
     }
-    void *room = offer(link, bytes);
-    /* publish() is about to read it. */
-    if (sw_unlikely(bytes >= LONG_FRAME) && room)
-        sw_claim_line(sw_ring_word(&link->ring, link->ring.position + SW_RECORD_SLOTS(bytes)));
-    return room;
+    link->cell = -1;
+    return sw_likely(bytes < LONG_FRAME) ? offer(link, bytes) : offer_long(link, bytes);
 }
 
 void sw_shm_commit(sw_link_t *base, size_t bytes)
@@ -141,6 +165,8 @@ void sw_shm_commit(sw_link_t *base, size_t bytes)
     if (link->batch) {
         base->cursor = link->batch + sw_round_up(bytes, 8);
         base->limit = link->batch + BATCH_BYTES;
+    } else if (link->cell >= 0) {
+        publish_cell(link, bytes);
     } else {
         publish(link, bytes, 0);
         /* The next frame is likely to be as long. */
@@ -168,13 +194,20 @@ static bool break_link(shm_link_t *link)
     return false;
 }
 
-/* The start of a record, from which the CPU's own prefetcher carries on; and after a long one,
- * which is probably part of a stream, the line that says whether there is another. */
+/* The start of a record, from which the CPU's own prefetcher carries on. */
+static void fetch_start(const uint8_t *body, size_t from, size_t length)
+{
+    enum { MOST = 1024 };
+    for (size_t at = from; at < sw_min(length, MOST); at += SW_SLOT_BYTES)
+        __builtin_prefetch(body + at);
+}
+
+/* After a long record, which is probably part of a stream, also the line that says whether there is
+ * another. */
 static void fetch(const shm_link_t *link, const sw_record_t *record)
 {
-    enum { MOST = 1024, LONG = 500 };
-    for (size_t at = SW_FIRST_SLOT; at < sw_min(record->length, MOST); at += SW_SLOT_BYTES)
-        __builtin_prefetch((const uint8_t *)record->body + at);
+    enum { LONG = 500 };
+    fetch_start(record->body, SW_FIRST_SLOT, record->length);
     const sw_ring_t *ring = &link->ring;
     if (record->length > LONG)
         __builtin_prefetch(sw_ring_word(ring, ring->position + SW_RECORD_SLOTS(record->length)));
@@ -183,22 +216,52 @@ static void fetch(const shm_link_t *link, const sw_record_t *record)
 /* The writer never returns to the old ring, so its pages can go. */
 SW_RARE bool follow(shm_link_t *link, const sw_record_t *record)
 {
-    uint8_t size = *(const volatile uint8_t *)record->body;
-    if (record->label != GROWN || size <= link->size || size >= RING_SIZES)
+    if (record->label != GROWN || link->size != RING_SMALL)
         return break_link(link);
     size_t start = sw_round_up(sizeof(link_control_t), sw_page_size());
-    size_t end = ring_offset(size) & ~(sw_page_size() - 1);
+    size_t end = ring_offset(RING_LARGE) & ~(sw_page_size() - 1);
     if (start < end)
         madvise((uint8_t *)link->memory.data + start, end - start, MADV_REMOVE);
-    enter_ring(link, size);
+    enter_ring(link, RING_LARGE);
     return true;
+}
+
+/* False once this poll has read enough. */
+static bool count_read(shm_t *shm, uint64_t slots)
+{
+    shm->released += slots;
+    shm->chores |= shm->released >= SLOTS_PER_TURN;
+    return shm->released < SLOTS_PER_TURN;
+}
+
+SW_RARE bool deliver_cell(shm_t *shm, shm_link_t *link, const sw_record_t *record)
+{
+    cell_record_t said = *(const volatile cell_record_t *)record->body;
+    sw_cells_t alone = {0};
+    sw_cells_t *cells = link->base.back ? &link_of(link->base.back)->cells : &alone;
+    cells->files[1] = link->cells.files[0];
+    const uint8_t *frame = sw_cell_memory(cells, said.cell);
+    if (!frame || said.length > SW_CELL_BYTES || record->length != sizeof said)
+        return break_link(link);
+    fetch_start(frame, 0, said.length);
+    __builtin_prefetch(sw_ring_word(&link->ring, link->ring.position + 1));
+
+    bool more = true;
+    size_t taken = shm->events.frames(link->base.owner, frame, said.length, &more);
+    if (taken == SW_MALFORMED || (taken > 0 && taken < said.length))
+        return break_link(link);
+    if (taken < said.length)
+        return more;
+    sw_cells_receive(cells, said.cell, link->cells.returned);
+    sw_ring_consume(&link->ring, record);
+    return count_read(shm, SW_RECORD_SLOTS(said.length)) && more;
 }
 
 /* False if the engine asked for a break, which may come in the middle of a record. */
 static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
 {
     if (sw_unlikely(record->label != 0))
-        return follow(link, record);
+        return record->label == IN_CELL ? deliver_cell(shm, link, record) : follow(link, record);
     if (sw_unlikely(record->length > SW_RECORD_MAX || record->length < link->offset))
         return break_link(link);
     const uint8_t *body = record->body;
@@ -212,23 +275,19 @@ static bool deliver(shm_t *shm, shm_link_t *link, const sw_record_t *record)
         return break_link(link);
     at += taken;
     link->offset = at < record->length ? at : 0;
-    if (at >= record->length && record->length >= LONG_FRAME)
-        link->ring.position += SW_RECORD_SLOTS(record->length); /* see publish() */
-    else if (at >= record->length)
+    if (at >= record->length)
         sw_ring_consume(&link->ring, record);
     return more;
 }
 
-/* In batches, since it takes a fence. A full ring holds more than a batch, so none is stuck. False
- * once this poll has read enough. */
+/* In batches, since it takes a fence. A full ring holds more than a batch, so none is stuck. */
 SW_RARE bool release(shm_t *shm, shm_link_t *link)
 {
-    shm->released += link->ring.position - link->ring.seen;
+    uint64_t slots = link->ring.position - link->ring.seen;
     sw_ring_release(&link->ring);
     if (sw_doorbell_ring(&link->control->room, SW_DOORBELL_ASLEEP))
         wake(link);
-    shm->chores |= shm->released >= SLOTS_PER_TURN;
-    return shm->released < SLOTS_PER_TURN;
+    return count_read(shm, slots);
 }
 
 static bool receive(shm_t *shm, shm_link_t *link)
@@ -239,7 +298,8 @@ static bool receive(shm_t *shm, shm_link_t *link)
     if (link->idle)
         return false;
     /* Looking for a second record is a cache miss, which a lone frame should not wait for. */
-    unsigned limit = record.length <= SW_FIRST_SLOT && was_idle ? 1 : RECORDS_PER_TURN;
+    unsigned limit =
+        record.length <= SW_FIRST_SLOT && was_idle && !record.label ? 1 : RECORDS_PER_TURN;
     for (bool more = true; more;) {
         more = deliver(shm, link, &record);
         if (sw_unlikely(link->ring.position - link->ring.seen >= link->ring.capacity / 8))
