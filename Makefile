@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-sanitize test-threads test-gpu test-rdma test-arm64 test-packaging \
+.PHONY: all demo test sanitized test-sanitize test-threads test-gpu test-rdma test-arm64 test-packaging \
 	test-mpi test-python package bench soak fuzz lint format install clean
 
 all:
@@ -23,10 +23,15 @@ test:
 	@$(MAKE) all
 	@ctest --test-dir $(BUILD) -j $$(($(JOBS) + 1)) --output-on-failure --no-tests=error $(CTEST_FLAGS)
 
+SANITIZED = BUILD=$(BUILD)-sanitize \
+	CMAKE_FLAGS="$(CMAKE_FLAGS) -DSIDEWIRE_SANITIZE=address,undefined \
+	-DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1' -DCMAKE_CXX_FLAGS_RELWITHDEBINFO='-O1 -g1'"
+
+sanitized:
+	@$(MAKE) all $(SANITIZED)
+
 test-sanitize:
-	@$(MAKE) test BUILD=$(BUILD)-sanitize \
-		CMAKE_FLAGS="$(CMAKE_FLAGS) -DSIDEWIRE_SANITIZE=address,undefined \
-		-DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1' -DCMAKE_CXX_FLAGS_RELWITHDEBINFO='-O1 -g1'"
+	@$(MAKE) test $(SANITIZED)
 
 test-threads:
 	@scripts/test-threads $(BUILD)
