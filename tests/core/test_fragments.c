@@ -36,7 +36,7 @@ RANKS_TEST(they_complete_unmatched_and_arrive_in_order, 2)
 RANKS_TEST(exchanges_go_as_frames_up_to_a_length_and_are_pulled_beyond, 2)
 {
     for (int shared = 0; shared < 2; shared++) {
-        size_t limit = shared ? SW_FRAGMENT_BYTES : LONGEST;
+        size_t limit = shared ? 65536 : LONGEST;
         uint8_t *out = make_buffer(self, limit + 1, shared, 0).bytes;
         uint8_t *in = make_buffer(self, limit + 1, shared, 0).bytes;
         uint64_t rounds = SW_CREDIT / limit + 8;
@@ -56,11 +56,13 @@ RANKS_TEST(exchanges_go_as_frames_up_to_a_length_and_are_pulled_beyond, 2)
     barrier(self);
 }
 
-/* The link's ring holds less than the message, so one pass leaves it unfinished. */
+/* The link holds less than two such messages, so one pass leaves the second unfinished. */
 static void send_a_part(end_t *end)
 {
     fill_pattern(end->ordinary, LONGEST, 1);
     hear(end);
+    assert_ok(sw_send(end->queue, end->peer, 2, end->ordinary, LONGEST, 0, 0));
+    finish(end->queue);
     uint64_t before = path_bytes(end->worker, "frames");
     assert_ok(sw_send(end->queue, end->peer, 1, end->ordinary, LONGEST, 0, 0));
     assert_int_equal(path_bytes(end->worker, "frames"), before);

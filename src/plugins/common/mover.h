@@ -20,12 +20,6 @@ sw_remote_t sw_mover_offer(sw_host_t *host, uint64_t address, uint64_t length);
 sw_status_t sw_mover_pull_part(sw_host_t *host, sw_contact_t *contact, sw_remote_t from,
                                const sw_piece_t *to, uint64_t total);
 
-static inline sw_status_t sw_mover_pull(sw_host_t *host, sw_contact_t *contact, sw_remote_t from,
-                                        const sw_piece_t *to)
-{
-    return sw_mover_pull_part(host, contact, from, to, to->length + to->ahead);
-}
-
 /* Writes a piece of the program's memory. Here and above, `total` is as for sw_copy_piece(). */
 sw_status_t sw_mover_write(sw_host_t *host, const sw_piece_t *to, const void *from, uint64_t total);
 

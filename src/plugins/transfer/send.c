@@ -8,10 +8,10 @@ enum {
     EAGER_LOCAL = 8192,        /* from other memory */
     EAGER_NETWORK = 64 * 1024, /* past this, the round trip is small beside the data */
     /* Between workers that run on their programs' cores, both copies stay in cache. */
-    FRAGMENTED_MAPPED = SW_FRAGMENT_BYTES,
+    FRAGMENTED_MAPPED = 64 * 1024,
     FRAGMENTED_LOCAL = SW_MAX_EAGER,
     /* A helper would first have to fetch the data from the program's core. */
-    FRAGMENTED_HELPED = 2 * SW_FRAGMENT_BYTES
+    FRAGMENTED_HELPED = SW_FRAGMENT_BYTES
 };
 
 enum { CREDIT_KEPT = 1 << 20 }; /* for puts with immediate, which cannot wait at the sender */
@@ -60,9 +60,9 @@ static uint64_t eager_limit(const sw_transfer_ep_t *ep, const sw_payload_t *data
     bool mapped = sw_host_locate(host, data->address, data->length, &(sw_remote_t){0});
     if (!answered && sw_host_both_inline(ep->contact) &&
         sw_host_pointer(host, data->address, data->length))
-        return mapped                    ? FRAGMENTED_MAPPED
-               : sw_host_is_helped(host) ? FRAGMENTED_HELPED
-                                         : FRAGMENTED_LOCAL;
+        return sw_host_is_helped(host) ? FRAGMENTED_HELPED
+               : mapped                ? FRAGMENTED_MAPPED
+                                       : FRAGMENTED_LOCAL;
     return mapped ? EAGER_MAPPED : EAGER_LOCAL;
 }
 
