@@ -2,6 +2,7 @@
  * works out its own result from the others'. */
 #include "plugins/collective/collective.h"
 
+#include "base/copy.h"
 #include "plugins/collective/reduce.h"
 
 enum {
@@ -20,8 +21,7 @@ SW_HOT bool sw_small_suits(const sw_operation_t *op)
     if (team->locals != ranks || op->blocks || sw_reduction_finishes(&op->signature, ranks))
         return false;
     if (sw_kind_combines(kind))
-        return op->bytes <= ALWAYS_SMALL ||
-               (op->bytes <= SW_SLOT_DATA && op->bytes * (ranks - 1) <= FOLDED_BYTES);
+        return op->bytes <= ALWAYS_SMALL || op->bytes * sw_max(ranks - 1, 2) <= FOLDED_BYTES;
     if (sw_kind_deals(kind))
         return op->bytes * ranks <= SW_SLOT_DATA;
     return op->bytes <= SW_SLOT_DATA &&
@@ -37,7 +37,7 @@ SW_HOT sw_status_t sw_small_begin(sw_operation_t *op, sw_shared_slot_t *slot)
     const void *send = sw_host_pointer(host, op->send.address, op->send.length);
     if (sw_unlikely(!send))
         return sw_host_read(host, &(sw_piece_t){op->send.address, op->send.length, 0}, slot->data);
-    sw_copy(slot->data, send, op->send.length);
+    sw_copy_to_shared(slot->data, send, op->send.length);
     return SW_OK;
 }
 

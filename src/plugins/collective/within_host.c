@@ -24,12 +24,20 @@ static bool wants_result(const sw_plan_t *plan)
     return plan->kind == SW_ALLREDUCE || plan->rank == plan->root;
 }
 
+/* Where the shares of the result lie that `reader` takes from the others. Each of two ranks puts
+ * its share over what it has just read, so that those lines change cores twice instead of four
+ * times. */
+static uint64_t result_for(const sw_plan_t *plan, uint32_t reader)
+{
+    return (plan->locals == 2 ? reader : plan->locals) * plan->pitch;
+}
+
 /* Reduce and allreduce in two hops: each rank combines one share of all the vectors. */
 bool sw_stage_shares(sw_step_t *step)
 {
     const sw_plan_t *plan = step->plan;
     sw_extent_t own = share_of(step, plan->rank);
-    uint64_t result = plan->locals * plan->pitch;
+    uint64_t result = result_for(plan, step->stage == 1 ? plan->rank ^ 1 : plan->rank);
     if (step->stage == 0)
         return copy_around(step, own, sw_in_send(step->at),
                            sw_in_window(step, plan->rank * plan->pitch));
