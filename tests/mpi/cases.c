@@ -219,6 +219,26 @@ static void a_barrier_may_pass_a_nonblocking_collective(void)
     CHECK(sum == 2);
 }
 
+/* The root joins the gather only once the other rank has left it, as MPIs allow for short blocks.
+ */
+static void wildcards_miss_the_blocks_of_a_collective(void)
+{
+    static const int counts[] = {1, 1};
+    static const int offsets[] = {1, 0};
+    int got[2] = {0};
+    int found = false;
+    MPI_Status status;
+    if (me == 0) {
+        MPI_Recv(numbers, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &status);
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &found, MPI_STATUS_IGNORE);
+        CHECK(status.MPI_TAG == 6 && !found);
+    }
+    MPI_Gatherv(&(int){me + 5}, 1, MPI_INT, got, counts, offsets, MPI_INT, 0, WORLD);
+    if (me == 1)
+        MPI_Send(&me, 1, MPI_INT, 0, 6, WORLD);
+    CHECK(me == 1 || (got[0] == 6 && got[1] == 5));
+}
+
 static void persistent_collectives_start_in_any_order(void)
 {
 #if MPI_VERSION >= 4
@@ -401,6 +421,7 @@ int main(int argc, char **argv)
                                           absolute_addresses_work,
                                           received_blocks_may_overlap,
                                           a_barrier_may_pass_a_nonblocking_collective,
+                                          wildcards_miss_the_blocks_of_a_collective,
                                           persistent_collectives_start_in_any_order,
                                           a_receive_can_be_canceled,
                                           canceling_a_send_to_oneself_is_decided_at_once,

@@ -110,6 +110,8 @@ __attribute__((noinline)) request_t *collective_begin(MPI_Comm comm, request_t *
 __attribute__((noinline)) int collective_finish(request_t *request, int result, MPI_Request *handle)
 {
     request->state |= handle ? NONBLOCKING : 0;
+    if (!handle && result == MPI_SUCCESS)
+        direct_consider(request);
     return call_finish(handle ? IMMEDIATE : BLOCKING, request, result, MPI_STATUS_IGNORE, handle);
 }
 

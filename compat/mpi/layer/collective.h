@@ -7,6 +7,9 @@
 int collective_start(request_t *request);
 int collective_skip(request_t *request); /* for one that every rank knows to move nothing */
 
+/* direct.c: has a described blocking collective go as messages, if that is faster. */
+void direct_consider(request_t *request);
+
 static inline sw_collective_args_t *collective_describe(request_t *request, sw_collective_t kind)
 {
     request->start = collective_start;
