@@ -74,11 +74,16 @@ static MPI_Datatype make_type(int kind)
 
 static void finish(MPI_Request *request, MPI_Status *status)
 {
-    int done = draw_from(&own_state, 2);
-    if (done)
+    int way = draw_from(&own_state, 4);
+    int index;
+    if (way == 0)
         MPI_Wait(request, status);
-    while (!done)
+    if (way == 1)
+        MPI_Waitany(1, request, &index, status);
+    for (int done = way != 2; !done;)
         MPI_Test(request, &done, status);
+    for (int done = way != 3; !done;)
+        MPI_Testany(1, request, &index, &done, status);
     if (*request != MPI_REQUEST_NULL)
         MPI_Request_free(request);
 }

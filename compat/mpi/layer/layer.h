@@ -58,6 +58,7 @@ typedef struct {
     bool threaded;
     bool crowded; /* there are more ranks than CPUs */
     atomic_int locking;
+    uint64_t settled; /* commands that have completed */
     comm_t *world;
     sw_map_t comms, types, requests, messages;
     pthread_mutex_t mutex;

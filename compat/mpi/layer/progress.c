@@ -11,8 +11,10 @@ enum {
     DEEPER_BITS = 3,
     MOST_QUEUES = 4,
 
-    POKE_EVERY = 64, /* idle turns: a few microseconds */
-    YIELD_EVERY = 16 * POKE_EVERY
+    /* In idle turns. Most waits end before the first poke, which would only delay them. */
+    POKE_EVERY = 64, /* in one wait: a few microseconds */
+    CROWDED_POKE_EVERY = 8,
+    YIELD_EVERY = 16 * POKE_EVERY /* in all; it pokes too */
 };
 
 typedef struct {
@@ -22,7 +24,7 @@ typedef struct {
 
 static queue_t queues[MOST_QUEUES], *newest = queues;
 static request_t *abandoned; /* done, and to be freed once the lock is released */
-static atomic_uint idle_turns;
+static atomic_uint idle_turns, idle_turns_settled; /* the second, as of the last completion */
 
 static sw_status_t add_queue(queue_t *queue, size_t depth)
 {
@@ -88,6 +90,10 @@ SW_ALWAYS_INLINE bool take_from(queue_t *queue)
     if (queue->open == 0 || sw_poll(queue->queue, &done) != SW_OK)
         return false;
     queue->open--;
+    layer.settled++;
+    atomic_store_explicit(&idle_turns_settled,
+                          atomic_load_explicit(&idle_turns, memory_order_relaxed),
+                          memory_order_relaxed);
     settle(&done);
     return true;
 }
@@ -159,19 +165,20 @@ SW_HOT bool progress(void)
     return (sw_unlikely(abandoned) && progress_slowly()) || took;
 }
 
-void idle(unsigned weight)
+void idle(idler_t idler)
 {
-    /* Relaxed: threads may lose each other's turns. */
-    unsigned turns = atomic_load_explicit(&idle_turns, memory_order_relaxed) + weight;
+    /* Relaxed, here and in take_from(): threads may lose each other's turns. */
+    unsigned turns = atomic_load_explicit(&idle_turns, memory_order_relaxed) + 1;
     atomic_store_explicit(&idle_turns, turns, memory_order_relaxed);
-    bool pokes = turns % POKE_EVERY < weight;
+    unsigned waited = turns - atomic_load_explicit(&idle_turns_settled, memory_order_relaxed);
+    bool due = layer.crowded ? turns % CROWDED_POKE_EVERY == 0 : turns % YIELD_EVERY == 0;
+    bool pokes = due || waited % POKE_EVERY == 0;
     if (pokes) {
         /* The MPI's own transfers move only inside its calls, and a peer may be waiting for one. */
         int found;
         OWN(Iprobe)(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     }
-    if (layer.crowded ? pokes || weight == IDLE_WAITING
-                      : pokes && (layer.threaded || turns % YIELD_EVERY < weight))
+    if (due || (layer.crowded && idler == IDLE_WAITING) || (layer.threaded && pokes))
         sched_yield();
 }
 

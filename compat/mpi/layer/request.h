@@ -78,8 +78,8 @@ void queues_stop(void); /* before their worker goes */
 bool progress(void);
 
 /* For a caller that found nothing to do, in a wait or in a test. */
-enum { IDLE_WAITING = 1, IDLE_TESTING = 8 };
-void idle(unsigned weight);
+typedef enum { IDLE_WAITING, IDLE_TESTING } idler_t;
+void idle(idler_t idler);
 
 /* These two are called with the lock held. The second returns an MPI error code. */
 void make_room(void);

@@ -95,21 +95,45 @@ typedef struct {
     int first_done; /* its index */
 } census_t;
 
-SW_ALWAYS_INLINE census_t take_census(int count, const MPI_Request *handles)
+/* The last array whose requests were all ours and in flight. A program that polls passes it again
+ * and again, and nothing about it changes until a command completes. */
+static struct {
+    uint64_t settled;
+    int count, ours;
+    MPI_Request handles[64];
+} pending;
+
+SW_RARE census_t count_requests(int count, const MPI_Request *handles)
 {
     census_t census = {0};
+    bool steady = !layer.threaded && (unsigned)count <= sw_count(pending.handles);
     for (int i = 0; handles && i < count; i++) {
         if (handles[i] == MPI_REQUEST_NULL)
             continue;
         request_t *request = request_find(handles[i]);
         census.theirs += !request;
+        steady &= request && (request->state & ACTIVE) && !request->advance;
         if (!request || !(request->state & ACTIVE))
             continue;
         census.ours++;
         if (request_is_done(request) && census.done++ == 0)
             census.first_done = i;
     }
+    if (steady && census.ours > 0 && census.done == 0) {
+        pending.settled = layer.settled;
+        pending.count = count;
+        pending.ours = census.ours;
+        memcpy(pending.handles, handles, (size_t)count * sizeof(MPI_Request));
+    }
     return census;
+}
+
+SW_ALWAYS_INLINE census_t take_census(int count, const MPI_Request *handles)
+{
+    if (!layer.threaded && handles && count == pending.count && layer.settled == pending.settled &&
+        memcmp(handles, pending.handles, (size_t)count * sizeof(MPI_Request)) == 0)
+        return (census_t){.ours = pending.ours};
+    return count_requests(count, handles);
 }
 
 static bool drain(void)
