@@ -4,16 +4,19 @@ bench/steps/fetch installs the MPIs, and bench/mpi/fetch the programs. A program
 for an MPI is named and left out. The exit status is 1 if a launch failed.
 
 Suites:
-  imb       IMB-MPI1: each benchmark's geometric mean of our time over the MPI's, at all sizes
+  imb       IMB-MPI1: each benchmark's geometric mean of our time over the MPI's, at each
+            power of four up to 4 MiB
   overlap   IMB-NBC at 1 MiB, on half as many ranks as CPUs
   init      the time of MPI_Init
-  lammps, hpcc, scalapack, mumps
+  lammps, hpcc, scalapack, mumps, openfoam, espresso
             whole programs; one more launch of each side finds rank 0's share of time in MPI
 """
 
 import argparse
 import json
+import math
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -29,7 +32,7 @@ from steps.contenders import MPIS, launcher_of
 from mpi.programs import SUITES, Figures, Job, number
 
 SIDES = ("alone", "sidewire")
-APPLICATIONS = ("lammps", "hpcc", "scalapack", "mumps")
+APPLICATIONS = ("lammps", "hpcc", "scalapack", "mumps", "openfoam", "espresso")
 
 # Each figure's values, one for each launch.
 Samples = dict[str, list[float]]
@@ -40,71 +43,95 @@ def program_of(options: argparse.Namespace, mpi: str, suite: str) -> Path:
     return Path(options.programs, interface, SUITES[suite].file)
 
 
-def launch(
-    options: argparse.Namespace, mpi: str, suite: str, side: str, report: bool = False
-) -> Figures:
-    cpus = options.cpus
-    ranks = max(2, len(cpus) // 2) if suite == "overlap" else len(cpus)
+def job_of(options: argparse.Namespace, mpi: str, suite: str, directory: Path) -> Job:
     root = options.peers / MPIS[mpi].package
-    program = program_of(options, mpi, suite)
-    command, environment = launcher_of(MPIS[mpi].package, root, ranks, cpus)
-    with tempfile.TemporaryDirectory() as directory:
-        job = Job(ranks, options.scale, Path(directory))
-        (job.directory / "stdin").touch()
-        # Debian's builds for MPICH ask for it by these names.
-        for name, file in (("mpich", "mpi"), ("mpichfort", "mpifort")):
-            (job.directory / f"lib{name}.so.12").symlink_to(
-                root / f"lib/lib{file}.so.12"
-            )
-        settings = MPIS[mpi].settings | {
-            "LD_LIBRARY_PATH": f"{directory}:{root}/lib:{program.parent}/lib",
-            "OMP_NUM_THREADS": "1",
-            "SIDEWIRE_MPI_HOST_MEMORY": "1",
-            "SIDEWIRE_MPI_OFFLOAD": str(int(side == "sidewire")),
-            "SIDEWIRE_MPI_REPORT": str(int(report)),
-        }
-        command += ["env", *(f"{key}={value}" for key, value in settings.items())]
-        # Each rank takes its own CPU, and rank 0 the input, which launchers forward slowly.
-        script = (
-            'cpus=($0); exec taskset -c "${cpus[${PMIX_RANK:-$PMI_RANK}]}" "$@" <stdin'
-        )
-        command += ["bash", "-c", script, " ".join(map(str, cpus))]
-        if side == "sidewire" or report:
-            command += [str(options.build / "bin/sidewire"), "mpi"]
-            command += ["--heap"] if options.heap and side == "sidewire" else []
-        command += [str(program), *SUITES[suite].prepare(job)]
-        begun = time.monotonic()
-        done = subprocess.run(
-            ["timeout", str(options.timeout), *command],
-            env=os.environ | environment,
-            cwd=directory,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
-        seconds = time.monotonic() - begun
-        print(f"{suite}, {mpi}, {side}: {seconds:.1f} s", file=sys.stderr, flush=True)
-        if done.returncode or "runs on its MPI alone" in done.stdout:
-            raise ValueError(f"status {done.returncode}: {done.stdout[-1000:]}")
-        if not report:
-            return SUITES[suite].read(job, done.stdout, seconds)
+    programs = program_of(options, mpi, suite).parent
+    (directory / "stdin").touch()
+    # Debian's builds for MPICH ask for it by these names.
+    for name, file in (("mpich", "mpi"), ("mpichfort", "mpifort")):
+        (directory / f"lib{name}.so.12").symlink_to(root / f"lib/lib{file}.so.12")
+    environment = MPIS[mpi].settings | {
+        "LD_LIBRARY_PATH": f"{directory}:{root}/lib:{programs}/lib",
+        "OMP_NUM_THREADS": "1",
+        "PWD": str(directory),
+        "SIDEWIRE_MPI_HOST_MEMORY": "1",
+        "WM_PROJECT_DIR": str(programs / "openfoam"),
+    }
+    cpus = len(options.cpus)
+    ranks = max(2, cpus // 2) if suite == "overlap" else cpus
+    return Job(ranks, options.scale, directory, programs, environment)
+
+
+def launch(
+    options: argparse.Namespace,
+    mpi: str,
+    job: Job,
+    program: list[str],
+    side: str,
+    report: bool = False,
+) -> tuple[str, float]:
+    """Returns what it printed, and how long it took."""
+    package = MPIS[mpi].package
+    command, environment = launcher_of(
+        package, options.peers / package, job.ranks, options.cpus
+    )
+    settings = job.environment | {
+        "SIDEWIRE_MPI_OFFLOAD": str(int(side == "sidewire")),
+        "SIDEWIRE_MPI_REPORT": str(int(report)),
+    }
+    command += ["env", *(f"{key}={value}" for key, value in settings.items())]
+    # Each rank takes its own CPU, and rank 0 the input, which launchers forward slowly.
+    script = 'cpus=($0); exec taskset -c "${cpus[${PMIX_RANK:-$PMI_RANK}]}" "$@" <stdin'
+    command += ["bash", "-c", script, " ".join(map(str, options.cpus))]
+    if side == "sidewire" or report:
+        command += [str(options.build / "bin/sidewire"), "mpi"]
+        command += ["--heap"] if options.heap and side == "sidewire" else []
+    begun = time.monotonic()
+    done = subprocess.run(
+        ["timeout", str(options.timeout), *command, *program],
+        env=os.environ | environment,
+        cwd=job.directory,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    seconds = time.monotonic() - begun
+    name = Path(program[0]).name
+    print(f"{name}, {mpi}, {side}: {seconds:.1f} s", file=sys.stderr, flush=True)
+    if done.returncode or "runs on its MPI alone" in done.stdout:
+        raise ValueError(f"status {done.returncode}: {done.stdout[-1000:]}")
+    return done.stdout, seconds
+
+
+def read_report(output: str) -> Figures:
+    print(*re.findall("sidewire mpi: .*", output), sep="\n", file=sys.stderr)
     return {
-        "percent in MPI": number(r"in MPI, ([\d.]+)%", done.stdout),
-        "offloaded calls": number(r"offloaded (\d+)", done.stdout),
-        "native calls": number(r", native (\d+)", done.stdout),
+        "percent in MPI": number(r"in MPI, ([\d.]+)%", output),
+        "offloaded calls": number(r"offloaded (\d+)", output),
+        "native calls": number(r", native (\d+)", output),
     }
 
 
 def measure(options: argparse.Namespace, mpi: str, suite: str) -> dict[str, Samples]:
     """Every second round runs in the opposite order, so that drift hits both alike."""
     samples: dict[str, Samples] = {side: defaultdict(list) for side in SIDES}
-    for turn in range(options.launches + (suite in APPLICATIONS)):
-        for side in SIDES[:: -1 if turn % 2 else 1]:
-            figures = launch(options, mpi, suite, side, turn == options.launches)
-            for name, value in figures.items():
-                samples[side][name].append(value)
+    whole = suite in APPLICATIONS
+    with tempfile.TemporaryDirectory() as directory:
+        job = job_of(options, mpi, suite, Path(directory))
+        program = [str(program_of(options, mpi, suite)), *SUITES[suite].prepare(job)]
+        for turn in range(options.launches + whole):
+            report = whole and turn == 0
+            for side in SIDES[:: -1 if turn % 2 else 1]:
+                output, seconds = launch(options, mpi, job, program, side, report)
+                figures = SUITES[suite].read(job, output)
+                figures |= {"seconds with start-up": seconds} if whole else {}
+                for name, value in (read_report(output) if report else figures).items():
+                    samples[side][name].append(value)
+    answers = [value for side in SIDES for value in samples[side].pop("answer", [])]
+    if not all(math.isclose(value, answers[0], rel_tol=1e-4) for value in answers):
+        raise ValueError(f"its answers differ: {answers}")
     return samples
 
 
@@ -129,7 +156,7 @@ def table(suite: str, alone: Samples, ours: Samples) -> str:
         means = [geometric_mean(by_size.values()) for by_size in ratios.values()]
         rows.append(f"All | {geometric_mean(means):.2f} | ")
     else:
-        unit = {"init": ", ms", "overlap": ", % overlap"}.get(suite, "")
+        unit = {"init": ", ms", "overlap": ", %"}.get(suite, "")
         rows = [f"Median (range){unit} | Alone | Sidewire", "--- | --- | ---"]
         rows += [
             f"{name} | {spread(alone[name])} | {spread(ours[name])}" for name in alone
@@ -180,7 +207,7 @@ def main() -> int:
                 continue
             try:
                 samples = results[title] = measure(options, mpi, suite)
-            except (ValueError, OSError) as error:
+            except (ValueError, OSError, subprocess.CalledProcessError) as error:
                 print(f"\n{title} FAILED: {error}")
                 failed = True
                 continue

@@ -2,11 +2,14 @@
 
 import math
 import re
+import shutil
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 INPUTS = Path(__file__).resolve().parents[2] / "tests/mpi/inputs"
+CAVITY = Path(__file__).resolve().parent / "cavity"
 
 Figures = dict[str, float]
 
@@ -16,6 +19,8 @@ class Job:
     ranks: int
     scale: float  # of the work
     directory: Path
+    programs: Path  # where the program is, with its tools and data
+    environment: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -23,8 +28,9 @@ class Program:
     file: str
     # Writes its input files, and returns its arguments. A file named `stdin` is fed to it.
     prepare: Callable[[Job], list[str]]
-    # From its output and its wall time. Raises ValueError if its answer is wrong.
-    read: Callable[[Job, str, float], Figures]
+    # From its output. Raises ValueError if its answer is wrong. A figure named `answer` must be the
+    # same in every launch.
+    read: Callable[[Job, str], Figures]
 
 
 def number(pattern: str, text: str) -> float:
@@ -55,12 +61,18 @@ def imb_rows(output: str) -> list[tuple[str, dict[str, float]]]:
     return rows
 
 
+def imb_arguments(job: Job, sizes: list[int]) -> list[str]:
+    """The scale applies to the MiB that each size moves, so short messages keep 1,000 turns."""
+    (job.directory / "lengths").write_text("".join(f"{size}\n" for size in sizes))
+    limits = f"1000,{round(40 * job.scale) or 1}"
+    return ["-npmin", str(job.ranks), "-iter", limits, "-msglen", "lengths"]
+
+
 def prepare_imb(job: Job) -> list[str]:
-    limits = f"{round(1000 * job.scale) or 1},{round(40 * job.scale) or 1}"
-    return ["-npmin", str(job.ranks), "-iter", limits]
+    return imb_arguments(job, [4**power for power in range(12)])
 
 
-def read_imb(job: Job, output: str, seconds: float) -> Figures:
+def read_imb(job: Job, output: str) -> Figures:
     """Empty messages are left out, since most collectives return from them at once."""
     return {
         f"{name} {row.get('#bytes', 0):.0f}": row.get("t_max[usec]") or row["t[usec]"]
@@ -70,17 +82,22 @@ def read_imb(job: Job, output: str, seconds: float) -> Figures:
 
 
 def prepare_overlap(job: Job) -> list[str]:
-    (job.directory / "lengths").write_text(f"{1 << 20}\n")
-    return [*prepare_imb(job), "-msglen", "lengths"]
+    return imb_arguments(job, [1 << 20])
 
 
-def read_overlap(job: Job, output: str, seconds: float) -> Figures:
-    return {
-        name: row["overlap[%]"] for name, row in imb_rows(output) if "#bytes" in row
-    }
+def read_overlap(job: Job, output: str) -> Figures:
+    """IMB's figure also falls if its computation runs slower than when it was calibrated."""
+    figures = {}
+    for name, row in imb_rows(output):
+        if "#bytes" in row:
+            both, pure, work = (row[f"t_{t}[usec]"] for t in ("ovrl", "pure", "CPU"))
+            figures[f"{name}: IMB's overlap"] = row["overlap[%]"]
+            figures[f"{name}: left to wait for"] = 100 * (both - work) / pure
+            figures[f"{name}: computation's length"] = 100 * work / pure
+    return figures
 
 
-def read_init(job: Job, output: str, seconds: float) -> Figures:
+def read_init(job: Job, output: str) -> Figures:
     return {
         "MPI_Init": number(r"^init ([\d.]+)", output),
         "MPI_Init and a first all-to-all": number(r" first ([\d.]+)", output),
@@ -93,7 +110,7 @@ def prepare_lammps(job: Job) -> list[str]:
     return [*steps, "-in", str(INPUTS / "melt.lammps")]
 
 
-def read_lammps(job: Job, output: str, seconds: float) -> Figures:
+def read_lammps(job: Job, output: str) -> Figures:
     return {"seconds": number(r"^Loop time of ([\d.]+)", output)}
 
 
@@ -105,9 +122,12 @@ def prepare_hpcc(job: Job) -> list[str]:
     return []
 
 
-def read_hpcc(job: Job, output: str, seconds: float) -> Figures:
-    number(r"^Success=(1)$", (job.directory / "hpccoutf.txt").read_text())
-    return {"seconds": seconds}
+def read_hpcc(job: Job, output: str) -> Figures:
+    """It has no time of its own for the whole, and appends to its file."""
+    results = job.directory / "hpccoutf.txt"
+    number(r"^Success=(1)$", results.read_text())
+    results.unlink()
+    return {}
 
 
 def prepare_scalapack(job: Job) -> list[str]:
@@ -121,10 +141,11 @@ def prepare_scalapack(job: Job) -> list[str]:
     return []
 
 
-def read_scalapack(job: Job, output: str, seconds: float) -> Figures:
+def read_scalapack(job: Job, output: str) -> Figures:
     number(r"(10) tests completed and passed", output)
-    times = re.findall(r"^WALL(?: +\d+){7} +([\d.]+)", output, re.MULTILINE)
-    return {"seconds": sum(map(float, times))}
+    # Its times have two decimals, and its rates more.
+    rates = re.findall(r"^WALL +(\d+) .* ([\d.]+) PASSED", output, re.MULTILINE)
+    return {"seconds": sum(2 / 3e6 * int(n) ** 3 / float(rate) for n, rate in rates)}
 
 
 def prepare_mumps(job: Job) -> list[str]:
@@ -142,9 +163,68 @@ def prepare_mumps(job: Job) -> list[str]:
     return []
 
 
-def read_mumps(job: Job, output: str, seconds: float) -> Figures:
+def read_mumps(job: Job, output: str) -> Figures:
     number(r"Solution is\s+(0\.\d+)", output)
     return {"seconds": number(r"time in factorization driver *= *([\d.]+)", output)}
+
+
+def prepare_openfoam(job: Job) -> list[str]:
+    """The lid-driven cavity on 32,768 cells: on 16 ranks, the far end of strong scaling."""
+    shutil.copytree(CAVITY, job.directory, dirs_exist_ok=True)
+    rows, columns = grid(job.ranks)
+    (job.directory / "system/size").write_text(
+        f"ranks {job.ranks};\nparts ({' '.join(map(str, (*grid(rows), columns)))});\n"
+        f"seconds {round(100 * job.scale + 1) / 1000};\n"
+    )
+    for tool in ("blockMesh", "decomposePar"):
+        subprocess.run(
+            job.programs / tool,
+            cwd=job.directory,
+            env=job.environment,
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+    return ["-parallel"]
+
+
+def read_openfoam(job: Job, output: str) -> Figures:
+    number(r"(?s)ExecutionTime = ([\d.]+).*^End", output)
+    times = re.findall(r"^ExecutionTime = ([\d.]+)", output, re.MULTILINE)
+    return {
+        "seconds": float(times[-1]) - float(times[0]),
+        "answer": number(r"(?s).*^Courant Number mean: (\S+)", output),
+    }
+
+
+def prepare_espresso(job: Job) -> list[str]:
+    """Self-consistent steps for 64 atoms of silicon, with each FFT spread over all the ranks."""
+    sites = [
+        f"Si {x / 8} {y / 8} {z / 8}"
+        for x in range(8)
+        for y in range(x % 2, 8, 2)
+        for z in range(x % 2, 8, 2)
+        if (x + y + z - x % 2 * 3) % 4 == 0
+    ]
+    lines = [
+        "&control pseudo_dir='.', disk_io='none' /",
+        "&system ibrav=1, celldm(1)=20.52, nat=64, ntyp=1, ecutwfc=16, nosym=.true. /",
+        f"&electrons electron_maxstep={round(9 * job.scale) or 1}, scf_must_converge=.false. /",
+        "ATOMIC_SPECIES",
+        "Si 28.086 Si.pz-vbc.UPF",
+        "ATOMIC_POSITIONS crystal",
+        *sites,
+        "K_POINTS gamma",
+    ]
+    (job.directory / "silicon.in").write_text("\n".join(lines) + "\n")
+    shutil.copy(job.programs / "Si.pz-vbc.UPF", job.directory)
+    return ["-in", "silicon.in"]
+
+
+def read_espresso(job: Job, output: str) -> Figures:
+    return {
+        "seconds": number(r"^ +electrons +:.* ([\d.]+)s WALL", output),
+        "answer": number(r"^! +total energy += +(\S+)", output),
+    }
 
 
 SUITES = {
@@ -155,4 +235,6 @@ SUITES = {
     "hpcc": Program("hpcc", prepare_hpcc, read_hpcc),
     "scalapack": Program("xdlu", prepare_scalapack, read_scalapack),
     "mumps": Program("dsimpletest", prepare_mumps, read_mumps),
+    "openfoam": Program("icoFoam", prepare_openfoam, read_openfoam),
+    "espresso": Program("pw.x", prepare_espresso, read_espresso),
 }
