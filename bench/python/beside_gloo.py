@@ -1,10 +1,11 @@
-"""Times all_reduce and a DistributedDataParallel step on Sidewire and on Gloo, under torchrun.
+"""Times collectives and a DistributedDataParallel step on Sidewire and on Gloo, under torchrun.
 
 Both back ends run in the same processes, in turns. Every tensor is written before its call and
 checked whole after it. A run's time is the slowest rank's mean; the table has the runs' median.
 """
 
 import argparse
+import itertools
 import statistics
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ import sidewire.torch
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.distributed.algorithms.ddp_comm_hooks.debugging_hooks import noop_hook
 from torch.nn.parallel import DistributedDataParallel
 
 Run = Callable[
@@ -62,26 +64,28 @@ def say(line: str) -> None:
         print(line, flush=True)
 
 
-def all_reduce(
-    tensor: torch.Tensor, group: dist.ProcessGroup, repetitions: int
+def collective(
+    operation: str, tensor: torch.Tensor, group: dist.ProcessGroup, repetitions: int
 ) -> float:
-    rank, size, view, total = (
-        dist.get_rank(),
-        dist.get_world_size(),
-        tensor.numpy(),
-        0.0,
-    )
+    rank, size, total = dist.get_rank(), dist.get_world_size(), 0.0
+    reduces, on_gpu = operation == "all_reduce", tensor.is_cuda
+    # NumPy's calls take less time than PyTorch's, and so the ranks drift apart less.
+    view = tensor if on_gpu else tensor.numpy()
     for turn in range(repetitions):
-        view.fill(turn % 1000 + rank)
+        view[:] = turn % 1000 + rank
+        if on_gpu:
+            torch.cuda.synchronize()
         start = time.perf_counter()
-        dist.all_reduce(tensor, group=group)
+        if reduces:
+            dist.all_reduce(tensor, group=group)
+        else:
+            dist.broadcast(tensor, 0, group=group)
+        if on_gpu:
+            torch.cuda.synchronize()
         total += time.perf_counter() - start
-        if (
-            not view.min()
-            == view.max()
-            == size * (turn % 1000) + size * (size - 1) // 2
-        ):
-            raise SystemExit(f"rank {rank} got a wrong sum")
+        expected = size * (turn % 1000) + sum(range(size)) if reduces else turn % 1000
+        if not (view == expected).all():
+            raise SystemExit(f"rank {rank} got a wrong result")
     return total / repetitions
 
 
@@ -116,9 +120,9 @@ class Trainer:
 def balanced_batch(gloo: dist.ProcessGroup) -> int:
     """The batch whose computation alone is nearest to half of Gloo's step."""
     alone, together = Trainer(None, 1), Trainer(gloo, 1)
-    low, high = 1, 1024
+    low, high = 4, 256
     errors: dict[int, float] = {}
-    for _ in range(6):
+    for _ in range(5):
         batch = alone.batch = together.batch = round((low * high) ** 0.5)
         alone(1), together(2)
         share = slowest(alone(3)) / slowest(together(3))
@@ -131,6 +135,8 @@ def ddp(gloo: dist.ProcessGroup, options: argparse.Namespace) -> None:
     batch = options.batch or balanced_batch(gloo)
     groups = {"Gloo": gloo, "Sidewire": dist.group.WORLD, "computation alone": None}
     trainers = {name: Trainer(group, batch) for name, group in groups.items()}
+    floor = trainers["DDP without communication"] = Trainer(dist.group.WORLD, batch)
+    floor.model.register_comm_hook(None, noop_hook)
     times = compare(dict(trainers), options)
     pairs = list(zip(trainers["Gloo"].losses, trainers["Sidewire"].losses))
     difference = slowest(max(abs(ours / theirs - 1) for theirs, ours in pairs))
@@ -147,6 +153,13 @@ def size_in_bytes(text: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="*", default=["8", "64K", "1M", "25M"])
+    parser.add_argument(
+        "--operations",
+        nargs="+",
+        choices=["all_reduce", "broadcast"],
+        default=["all_reduce"],
+    )
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--ddp", action="store_true", help="time a training step too")
     parser.add_argument(
         "--batch", type=int, help="default: half of Gloo's step is computation"
@@ -160,20 +173,22 @@ def main() -> None:
     torch.set_num_threads(1)
     dist.init_process_group("sidewire")
     gloo, ours = dist.new_group(backend="gloo"), dist.group.WORLD
-    say(f"PyTorch {torch.__version__}, {dist.get_world_size()} ranks\n")
+    say(
+        f"PyTorch {torch.__version__}, {dist.get_world_size()} ranks, {options.device}\n"
+    )
     say(
         "| Case | Who | Median, us | Runs, us | Speed over Gloo's |\n|---|---|---|---|---|"
     )
-    for size in options.sizes:
-        count = size_in_bytes(size) // 4
+    for operation, size in itertools.product(options.operations, options.sizes):
+        count, run = size_in_bytes(size) // 4, partial(collective, operation)
         runs: dict[str, Run] = {
-            "Gloo": partial(all_reduce, torch.empty(count), gloo),
-            "Sidewire": partial(all_reduce, torch.empty(count), ours),
-            "Sidewire, shared tensor": partial(
-                all_reduce, sidewire.torch.empty(count), ours
-            ),
+            "Gloo": partial(run, torch.empty(count, device=options.device), gloo),
+            "Sidewire": partial(run, torch.empty(count, device=options.device), ours),
         }
-        report(f"all_reduce, {size}", compare(runs, options))
+        if options.device == "cpu":
+            shared = sidewire.torch.empty(count)
+            runs["Sidewire, shared tensor"] = partial(run, shared, ours)
+        report(f"{operation}, {size}", compare(runs, options))
     if options.ddp:
         ddp(gloo, options)
     dist.destroy_process_group()

@@ -1,4 +1,4 @@
-"""Times writing scattered blocks into another process's host memory, beside NIXL and Mooncake.
+"""Times writing scattered blocks into another process's memory, beside NIXL and Mooncake.
 
 Both ends permute their blocks. Each run rewrites the source first, and the target checks every word
 afterwards. The time runs from submitting a prepared list until it is complete at the target.
@@ -11,14 +11,16 @@ import os
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
 import numpy as np
 import sidewire
+import torch
 from numpy.typing import NDArray
 
-Words = NDArray[np.uint64]
+Words = NDArray[np.int64]
 Transfer = Callable[[], object]
 
 
@@ -31,14 +33,20 @@ class End:
         self.writes, self.pipe, self.link = writes, pipe, link
         self.count, self.size = options.count, options.size
         random = np.random.default_rng(0)
-        self.sources: Words = random.permutation(self.count).astype(np.uint64)
-        self.targets: Words = random.permutation(self.count).astype(np.uint64)
-        self.memory: Words
+        self.sources: Words = random.permutation(self.count)
+        self.targets: Words = random.permutation(self.count)
+        self.on_gpu: bool = options.device == "cuda"
+        self.memory: Any
 
     def allocate(self, allocator: Callable[..., Words] = np.empty) -> int:
-        self.memory = allocator((self.count, self.size // 8), np.uint64)
-        self.memory.fill(0)
-        return self.memory.ctypes.data
+        shape = (self.count, self.size // 8)
+        if self.on_gpu:
+            self.memory = torch.zeros(shape, dtype=torch.int64, device="cuda")
+            torch.cuda.synchronize()
+            return int(self.memory.data_ptr())
+        self.memory = allocator(shape, np.int64)
+        in_parts(lambda rows: self.memory[rows].fill(0), self.count)
+        return int(self.memory.ctypes.data)
 
     def swap(self, mine: Any = None) -> Any:
         if self.writes:
@@ -48,17 +56,39 @@ class End:
             self.pipe.send(mine)
         return theirs
 
+    def write(self, stamps: Words) -> None:
+        """Each word holds its block's stamp plus its own place in the block."""
+        within = np.arange(self.size // 8)
+        if self.on_gpu:
+            torch.add(to_gpu(stamps), to_gpu(within), out=self.memory)
+            torch.cuda.synchronize()
+        else:
+            in_parts(
+                lambda rows: np.add(stamps[rows], within, out=self.memory[rows]),
+                self.count,
+            )
+
+    def holds(self, stamps: Words) -> bool:
+        within = np.arange(self.size // 8)
+        if self.on_gpu:
+            return bool(torch.equal(self.memory, to_gpu(stamps) + to_gpu(within)))
+        return all(
+            in_parts(
+                lambda rows: (self.memory[rows] == stamps[rows] + within).all(),
+                self.count,
+            )
+        )
+
     def measure(self, transfer: Transfer, runs: int) -> list[float]:
-        """The rates in GB/s, without those of two runs to warm up."""
-        holds = np.arange(self.count, dtype=np.uint64)
+        """The rates in GB/s, without that of one run to warm up."""
+        origins = np.arange(self.count)
         if not self.writes:
-            holds[self.targets] = self.sources
-        within = np.arange(self.size // 8, dtype=np.uint64)
+            origins[self.targets] = self.sources
         rates = []
-        for run in range(runs + 2):
-            stamps = (holds << np.uint64(24) | np.uint64(run + 1 << 56))[:, None]
+        for run in range(runs + 1):
+            stamps = (origins << 24 | run + 1 << 56)[:, None]
             if self.writes:
-                np.add(stamps, within, out=self.memory)
+                self.write(stamps)
                 self.swap()
                 start = time.perf_counter()
                 transfer()
@@ -66,16 +96,27 @@ class End:
                 self.swap()
             else:
                 self.swap(), self.swap()
-                for i in range(0, self.count, 16):
-                    if (self.memory[i : i + 16] != stamps[i : i + 16] + within).any():
-                        raise SystemExit(f"a block near {i} is wrong")
+                if not self.holds(stamps):
+                    raise SystemExit("a block is wrong")
         self.swap()
-        return rates[2:]
+        return rates[1:]
+
+
+def to_gpu(words: Words) -> Any:
+    return torch.from_numpy(words).cuda()
+
+
+def in_parts(task: Callable[[slice], object], rows: int) -> list[object]:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+        return list(threads.map(task, (slice(i, i + 64) for i in range(0, rows, 64))))
 
 
 def with_sidewire(end: End, variant: str) -> Transfer:
     end.allocate(sidewire.empty if "heap" in variant else np.empty)
-    worker = sidewire.Worker(link="tcp" if end.link == "tcp" else "shm")
+    worker = sidewire.Worker(
+        placement="process" if end.on_gpu else None,
+        link="tcp" if end.link == "tcp" else "shm",
+    )
     listener = worker.listen("127.0.0.1")
     port, remote = end.swap((listener.port, worker.register(end.memory).remote))
     peer = (worker.dial("127.0.0.1", port) if end.writes else listener.accept()).wait(
@@ -94,12 +135,13 @@ def with_sidewire(end: End, variant: str) -> Transfer:
 def with_nixl(end: End, variant: str) -> Transfer:
     os.environ["UCX_NET_DEVICES"] = "lo"
     if end.link == "tcp":
-        os.environ["UCX_TLS"] = "tcp"
+        os.environ["UCX_TLS"] = "tcp,cuda_copy" if end.on_gpu else "tcp"
     os.environ.setdefault("NIXL_LOG_LEVEL", "ERROR")
     nixl = importlib.import_module("nixl")
     address = end.allocate()
     agent = nixl.nixl_agent(str(end.writes), nixl.nixl_agent_config(backends=["UCX"]))
-    agent.register_memory([(address, end.memory.nbytes, 0, "")], "DRAM")
+    kind = "VRAM" if end.on_gpu else "DRAM"
+    agent.register_memory([(address, end.memory.nbytes, 0, "")], kind)
     metadata, theirs = end.swap((agent.get_agent_metadata(), address))
     other = agent.add_remote_agent(metadata)
     if not end.writes:
@@ -108,7 +150,7 @@ def with_nixl(end: End, variant: str) -> Transfer:
     def describe(base: int, blocks: Words) -> Any:
         table = np.zeros((end.count, 3), np.uint64)
         table[:, 0], table[:, 1] = base + blocks * end.size, end.size
-        return agent.get_xfer_descs(table, "DRAM")
+        return agent.get_xfer_descs(table, kind)
 
     sides = describe(address, end.sources), describe(theirs, end.targets)
     handle = agent.initialize_xfer("WRITE", *sides, other)
@@ -154,13 +196,8 @@ def with_mooncake(end: End, variant: str) -> Transfer:
 
 
 LIBRARIES = {"sidewire": with_sidewire, "nixl": with_nixl, "mooncake": with_mooncake}
-EVERYONE = [
-    "sidewire",
-    "sidewire,contiguous",
-    "sidewire,heap",
-    "sidewire,heap,contiguous",
-]
-EVERYONE += ["nixl", "mooncake"]
+ON_GPU = ["sidewire", "sidewire,contiguous", "nixl"]
+EVERYONE = [*ON_GPU, "sidewire,heap", "sidewire,heap,contiguous", "mooncake"]
 
 
 def run_end(who: str, end: End, runs: int) -> None:
@@ -195,7 +232,8 @@ def run_pair(who: str, link: str, options: argparse.Namespace) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--who", nargs="+", choices=EVERYONE, default=EVERYONE)
+    parser.add_argument("--who", nargs="+", choices=EVERYONE)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument(
         "--links", nargs="+", choices=["host", "tcp"], default=["host", "tcp"]
     )
@@ -206,11 +244,10 @@ def main() -> None:
         "--timeout", type=float, default=120, help="seconds for each row"
     )
     options = parser.parse_args()
-    print(f"{options.count:,} blocks of {options.size:,} bytes\n")
+    print(f"{options.count:,} blocks of {options.size:,} bytes, {options.device}\n")
     print("| Link | Who | Median, GB/s | Runs, GB/s |\n|---|---|---|---|", flush=True)
-    outcomes = [
-        run_pair(who, link, options) for link in options.links for who in options.who
-    ]
+    names = options.who or (ON_GPU if options.device == "cuda" else EVERYONE)
+    outcomes = [run_pair(who, link, options) for link in options.links for who in names]
     raise SystemExit(not all(outcomes))
 
 

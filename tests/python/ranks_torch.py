@@ -404,7 +404,7 @@ def test_tensors_in_the_plain_api():
                 tensor.untyped_storage().resize_(0)
             request.wait(20)
             assert (tensor == SIZE).all()
-        with pytest.raises(sidewire.UnsupportedError, match="only host memory"):
+        with pytest.raises(sidewire.UnsupportedError, match="only host and CUDA"):
             domain.allreduce(torch.ones(1, device="meta"))
         with pytest.raises(ValueError, match="contiguous"):
             domain.allreduce(torch.ones(2, 3).t())

@@ -55,7 +55,7 @@ def test_what_is_refused(pair):
         (Exported(frozen), ValueError, "read-only"),
         (np.array([None]), ValueError, "Python objects"),
         (np.zeros(1, [("a", "O")]), ValueError, "Python objects"),
-        (Exported(matrix, device=2), sidewire.UnsupportedError, "only host memory"),
+        (Exported(matrix, device=10), sidewire.UnsupportedError, "only host and CUDA"),
         ("text", TypeError, "bytes-like"),
         ([1, 2], TypeError, "bytes-like"),
     ]:

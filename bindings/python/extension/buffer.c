@@ -142,6 +142,6 @@ static PyMemberDef members[] = {
     {0}};
 
 PyType_Spec buffer_spec = {
-    "sidewire._core.Buffer", sizeof(buffer_t), 0, TYPE_FLAGS,
+    "sidewire._core.Buffer", sizeof(buffer_t), 0, TYPE_FLAGS | Py_TPFLAGS_BASETYPE,
     (PyType_Slot[]){
         {Py_tp_new, buffer_new}, {Py_tp_dealloc, buffer_dealloc}, {Py_tp_members, members}, {0}}};

@@ -11,7 +11,9 @@ void command_finish(command_t *command, const sw_completion_t *completion)
         command->next->link = command->link;
     command->completion = *completion;
     command->done = true;
-    if (completion->status != SW_OK && !(command->message = decode(completion->message)))
+    command->succeeded = completion->status == SW_OK;
+    if (!command->succeeded && !command->message &&
+        !(command->message = decode(completion->message)))
         PyErr_Clear();
     if (command->callback) {
         worker->watched--;
@@ -55,8 +57,21 @@ static PyObject *command_check(command_t *command, PyObject *unused)
     (void)unused;
     if (command->completion.status == SW_OK)
         Py_RETURN_NONE;
+    if (command->message && PyExceptionInstance_Check(command->message)) {
+        PyErr_SetObject((PyObject *)Py_TYPE(command->message), command->message);
+        return NULL;
+    }
     const char *message = command->message ? PyUnicode_AsUTF8AndSize(command->message, NULL) : "";
     return message ? raise_status(command->completion.status, message) : NULL;
+}
+
+/* A collective must start all the same: it counts in its team's order, and the others wait. */
+static void withdraw(command_t *command)
+{
+    command->unwanted = true;
+    if (!is_collective(command))
+        command_finish(command, &(sw_completion_t){.status = SW_ERR_CANCELED,
+                                                   .message = "the command was canceled"});
 }
 
 static PyObject *command_cancel(command_t *command, PyObject *unused)
@@ -66,14 +81,37 @@ static PyObject *command_cancel(command_t *command, PyObject *unused)
     while (!command->done && !worker->closed) {
         if (!queue_claim(worker))
             return NULL;
-        sw_status_t status =
-            command->done || worker->closed ? SW_OK : sw_cancel(worker->queue, (uintptr_t)command);
+        sw_status_t status = SW_OK;
+        if (!command->done && !command->started)
+            withdraw(command);
+        else if (!command->done && !worker->closed)
+            status = sw_cancel(worker->queue, (uintptr_t)command);
         queue_notify(worker);
         if (status != SW_ERR_AGAIN)
             break;
         if (!queue_progress(worker, now() + 1e-3) || PyErr_CheckSignals() < 0)
             return NULL;
     }
+    Py_RETURN_NONE;
+}
+
+static PyObject *command_start(command_t *command, PyObject *unused)
+{
+    if (!submit(command))
+        return NULL;
+    return command->unwanted ? command_cancel(command, unused) : Py_NewRef(Py_None);
+}
+
+static PyObject *command_fail(command_t *command, PyObject *exception)
+{
+    /* This wakes a thread that waits for it. */
+    if (!queue_claim(command->worker))
+        return NULL;
+    if (!command->done && !command->started) {
+        command->message = Py_NewRef(exception);
+        command_finish(command, &(sw_completion_t){.status = SW_ERR_SYSTEM});
+    }
+    queue_notify(command->worker);
     Py_RETURN_NONE;
 }
 
@@ -101,11 +139,14 @@ static void command_dealloc(command_t *command)
 static PyMethodDef methods[] = {{"wait", (PyCFunction)command_wait, METH_O, NULL},
                                 {"check", (PyCFunction)command_check, METH_NOARGS, NULL},
                                 {"cancel", (PyCFunction)command_cancel, METH_NOARGS, NULL},
+                                {"start", (PyCFunction)command_start, METH_NOARGS, NULL},
+                                {"fail", (PyCFunction)command_fail, METH_O, NULL},
                                 {"watch", (PyCFunction)command_watch, METH_O, NULL},
                                 {0}};
 
 static PyMemberDef members[] = {
     {"done", T_BOOL, offsetof(command_t, done), READONLY, NULL},
+    {"succeeded", T_BOOL, offsetof(command_t, succeeded), READONLY, NULL},
     {"peer", T_UINT, offsetof(command_t, completion.peer), READONLY, NULL},
     {"length", T_ULONGLONG, offsetof(command_t, completion.length), READONLY, NULL},
     {"tag", T_ULONGLONG, offsetof(command_t, completion.tag), READONLY, NULL},

@@ -43,8 +43,10 @@ struct command {
     command_t *next, **link; /* in the worker's list, which owns a reference */
     PyObject *arguments;     /* among them the owners of its buffers */
     PyObject *callback;
-    PyObject *message;
-    bool done;
+    PyObject *message; /* of its failure, or else the exception that kept it from starting */
+    long number;
+    bool started, done, succeeded;
+    bool unwanted; /* it was canceled before it started */
     sw_completion_t completion;
 };
 
@@ -75,6 +77,8 @@ void free_object(void *object);
 /* Monotonic seconds. */
 double now(void);
 bool queue_usable(const worker_t *worker);
+/* A forked child must not wait for a thread that only its parent has. */
+bool queue_in_owner(const worker_t *worker);
 /* Returns with the queue free. It stays so until the caller lets go of the GIL or runs Python. */
 bool queue_claim(worker_t *worker);
 /* Follows every use of the queue: wakes the threads that depend on it. */
@@ -93,6 +97,10 @@ void command_finish(command_t *command, const sw_completion_t *completion);
 /* ---- post.c ---- */
 
 PyObject *post(worker_t *worker, PyObject *arguments);
+PyObject *prepare(worker_t *worker, PyObject *arguments);
+/* Posts a prepared command, unless it is done. False if it has raised. */
+bool submit(command_t *command);
+bool is_collective(const command_t *command);
 bool add_command_numbers(PyObject *module);
 
 #endif

@@ -21,8 +21,8 @@ PyObject *raise_status(sw_status_t status, const char *message)
 
 void free_object(void *object)
 {
-    PyObject *type = (PyObject *)Py_TYPE((PyObject *)object);
-    PyObject_Free(object);
+    PyTypeObject *type = Py_TYPE((PyObject *)object);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(object);
     Py_DECREF(type);
 }
 

@@ -1,5 +1,6 @@
 /* worker.post(NUMBER, *words, *owners) posts a command. A word is an integer, or a Buffer or bytes
- * that stands for its address. The command keeps all of its arguments until it completes. */
+ * that stands for its address. The command keeps all of its arguments until it completes.
+ * worker.prepare() takes the same, and leaves the posting to the command's start(). */
 #include "extension.h"
 
 #include <math.h>
@@ -84,21 +85,38 @@ static bool read_word(PyObject *object, uint64_t *word)
 {
     if (PyLong_CheckExact(object))
         *word = PyLong_AsUnsignedLongLong(object);
-    else if (Py_IS_TYPE(object, buffer_type))
+    else if (PyObject_TypeCheck(object, buffer_type))
         *word = (uintptr_t)((buffer_t *)object)->address;
     else
         *word = (uintptr_t)PyBytes_AsString(object);
     return (*word != UINT64_MAX && *word != 0) || !PyErr_Occurred();
 }
 
-static bool submit(worker_t *worker, long number, const uint64_t *words, command_t *command)
+bool is_collective(const command_t *command)
 {
+    return command->number == COLLECTIVE || command->number == SHRINK;
+}
+
+bool submit(command_t *command)
+{
+    worker_t *worker = command->worker;
+    if (command->done || command->started)
+        return true;
+    uint64_t words[MAX_WORDS] = {0};
+    for (Py_ssize_t i = 0; i < commands[command->number].words; i++) {
+        PyObject *object = PyTuple_GetItem(command->arguments, i + 1);
+        if (!object || !read_word(object, &words[i]))
+            return false;
+    }
     for (;;) {
         if (!queue_claim(worker) || !queue_usable(worker))
             return false;
-        sw_status_t status = call(number, worker->queue, words, (uintptr_t)command);
+        /* Another thread may have canceled it meanwhile, and let go of its buffers. */
+        sw_status_t status =
+            command->done ? SW_OK : call(command->number, worker->queue, words, (uintptr_t)command);
         queue_notify(worker);
-        if (status == SW_OK)
+        command->started = status == SW_OK;
+        if (command->started)
             return true;
         if (status != SW_ERR_AGAIN) {
             raise_status(status, sw_error());
@@ -109,25 +127,19 @@ static bool submit(worker_t *worker, long number, const uint64_t *words, command
     }
 }
 
-PyObject *post(worker_t *worker, PyObject *arguments)
+static PyObject *create(worker_t *worker, PyObject *arguments, bool starts)
 {
     PyObject *first = PyTuple_GetItem(arguments, 0);
     long number = first ? PyLong_AsLong(first) : -1;
     if (number < 0 || number >= COMMAND_COUNT)
         return PyErr_Format(PyExc_ValueError, "there is no such command");
-    uint64_t words[MAX_WORDS] = {0};
-    for (Py_ssize_t i = 0; i < commands[number].words; i++) {
-        PyObject *object = PyTuple_GetItem(arguments, i + 1);
-        if (!object || !read_word(object, &words[i]))
-            return NULL;
-    }
-
     command_t *command = (command_t *)PyType_GenericAlloc(command_type, 0);
     if (!command)
         return NULL;
     command->worker = (worker_t *)Py_NewRef((PyObject *)worker);
     command->arguments = Py_NewRef(arguments);
-    if (!submit(worker, number, words, command)) {
+    command->number = number;
+    if (starts ? !submit(command) : !queue_in_owner(worker) || !queue_usable(worker)) {
         Py_DECREF(command);
         return NULL;
     }
@@ -137,4 +149,14 @@ PyObject *post(worker_t *worker, PyObject *arguments)
         command->next->link = &command->next;
     worker->in_flight = command;
     return Py_NewRef((PyObject *)command);
+}
+
+PyObject *post(worker_t *worker, PyObject *arguments)
+{
+    return create(worker, arguments, true);
+}
+
+PyObject *prepare(worker_t *worker, PyObject *arguments)
+{
+    return create(worker, arguments, false);
 }

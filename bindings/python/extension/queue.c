@@ -26,8 +26,7 @@ bool queue_usable(const worker_t *worker)
     return !worker->closed;
 }
 
-/* A forked child must not wait for a thread that only its parent has. */
-static bool in_owner(const worker_t *worker)
+bool queue_in_owner(const worker_t *worker)
 {
     if (worker->owner == getpid())
         return true;
@@ -37,7 +36,7 @@ static bool in_owner(const worker_t *worker)
 
 static bool await_turn(worker_t *worker, int timeout_ms)
 {
-    if (!in_owner(worker))
+    if (!queue_in_owner(worker))
         return false;
     struct timespec timeout = {0, timeout_ms * 1000000L};
     uint32_t turn = worker->turn;

@@ -335,6 +335,7 @@ static PyObject *worker_transport(worker_t *worker, PyObject *arguments)
 
 static PyMethodDef methods[] = {
     {"post", (PyCFunction)post, METH_VARARGS, NULL},
+    {"prepare", (PyCFunction)prepare, METH_VARARGS, NULL},
     {"collect", (PyCFunction)queue_collect, METH_NOARGS, NULL},
     {"close", (PyCFunction)worker_close, METH_NOARGS, NULL},
     {"join", (PyCFunction)worker_join, METH_VARARGS, NULL},

@@ -1,14 +1,17 @@
 """Pins the memory of the program's objects. Every buffer of every call passes through pin()."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import numpy
 
+from . import _cuda
 from ._constants import TYPES
 from ._core import Buffer
 from ._errors import InvalidArgumentError, UnsupportedError
 
+_DLPACK_CUDA = 2
 _DLPACK_HOST_DEVICES = (1, 3)  # the CPU, and CUDA's pinned memory
 _KINDS = {"bhilqn": "int", "BHILQN": "uint", "efd": "float", "Z": "complex"}
 _KIND_OF_LETTER = {
@@ -25,22 +28,34 @@ def pin(source: Any, writable: bool) -> Buffer:
         return _pin_tensor(torch, source, writable)
     if not hasattr(source, "__dlpack__"):
         return Buffer(source, writable)
-    if source.__dlpack_device__()[0] not in _DLPACK_HOST_DEVICES:
-        raise _not_on_host(f"this {type(source).__name__} is in a device's memory")
+    kind, device = source.__dlpack_device__()
+    if kind == _DLPACK_CUDA:
+        return _cuda.pin_array(partial(_export, source), type(source), device, writable)
+    if kind not in _DLPACK_HOST_DEVICES:
+        raise _unreachable(f"this {type(source).__name__} is on DLPack's device {kind}")
+    return Buffer(_export(source), writable)
+
+
+def _export(source: Any, **options: object) -> object:
     try:
-        capsule = source.__dlpack__(max_version=(1, 0), copy=False)
+        return source.__dlpack__(max_version=(1, 0), copy=False, **options)
     except TypeError:  # how the specification says to recognize an older producer
-        capsule = source.__dlpack__()
-    return Buffer(capsule, writable)
+        return source.__dlpack__(**options)
 
 
 def _pin_tensor(torch: Any, tensor: Any, writable: bool) -> Buffer:
-    if not tensor.is_cpu:
-        raise _not_on_host(f"this tensor is on {tensor.device}")
+    if not tensor.is_cpu and not tensor.is_cuda:
+        raise _unreachable(f"this tensor is on {tensor.device}")
     if tensor.layout != torch.strided or not tensor.is_contiguous():
         raise InvalidArgumentError(
             "the tensor is not dense and contiguous, and Sidewire does not copy it"
         )
+    if tensor.is_conj() or tensor.is_neg():
+        raise InvalidArgumentError(
+            "the tensor's memory does not hold its values: call resolve_conj() or resolve_neg()"
+        )
+    if tensor.is_cuda:
+        return _cuda.pin_tensor(torch, tensor.detach(), writable)
     # Unlike DLPack, numpy() also keeps resize_() from freeing the storage.
     tensor = tensor.detach()
     try:
@@ -51,8 +66,10 @@ def _pin_tensor(torch: Any, tensor: Any, writable: bool) -> Buffer:
         return Buffer(tensor.view(same_size).numpy(), writable, f"[{name}]")
 
 
-def _not_on_host(what: str) -> UnsupportedError:
-    return UnsupportedError(f"Sidewire for Python takes only host memory, but {what}")
+def _unreachable(what: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"Sidewire for Python takes only host and CUDA memory, but {what}"
+    )
 
 
 def element_type(buffer: Buffer) -> int:

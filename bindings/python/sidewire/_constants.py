@@ -5,7 +5,7 @@ WHOLE_TAG = 2**64 - 1
 
 PLACEMENTS = {"process": 1, "thread": 2, "inline": 3, "adaptive": 4}
 LINKS = {"auto": 0, "shm": 1, "tcp": 2, "rdma": 3}
-READ, WRITE, ATOMIC = 1, 2, 4
+READ, WRITE, ATOMIC, NO_ACCESS = 1, 2, 4, 8
 ADD, SWAP, COMPARE_SWAP = range(3)
 
 (

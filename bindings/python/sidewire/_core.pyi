@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import final
+from typing import Self, final
 
 VERSION: str
 
@@ -19,7 +19,6 @@ LISTENER_NEXT: int
 COLLECTIVE: int
 SHRINK: int
 
-@final
 class Buffer:
     address: int
     size: int
@@ -28,7 +27,7 @@ class Buffer:
     format: str
     def __new__(
         cls, source: object, writable: bool, format: str | None = None, /
-    ) -> Buffer: ...
+    ) -> Self: ...
 
 @final
 class HeapBlock:
@@ -38,6 +37,7 @@ class HeapBlock:
 @final
 class Command:
     done: bool
+    succeeded: bool
     peer: int
     length: int
     tag: int
@@ -45,6 +45,8 @@ class Command:
     def wait(self, timeout: float | None, /) -> bool: ...
     def check(self) -> None: ...
     def cancel(self) -> None: ...
+    def start(self) -> None: ...
+    def fail(self, error: Exception, /) -> None: ...
     def watch(self, callback: Callable[[], None], /) -> bool: ...
 
 @final
@@ -61,6 +63,7 @@ class Worker:
         /,
     ) -> Worker: ...
     def post(self, number: int, /, *arguments: object) -> Command: ...
+    def prepare(self, number: int, /, *arguments: object) -> Command: ...
     def collect(self) -> list[Callable[[], None]] | None: ...
     def close(self) -> bool: ...
     def join(

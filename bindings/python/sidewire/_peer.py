@@ -168,9 +168,8 @@ class Peer(Resource):
         self, command: int, blocks: Blocks, signal: Remote | None, value: int, add: bool
     ) -> Request[None]:
         after = _signal(signal or _NO_SIGNAL, value, add)
-        return self._post(
-            command, pin(blocks._table, False), len(blocks), *after, blocks
-        )
+        table = pin(blocks._table, False)
+        return self._post(command, table, len(blocks), *after, *blocks._buffers)
 
     def _atomic(
         self, remote: Remote, op: int, operand: int, compare: int
@@ -221,9 +220,8 @@ class Listener(Resource):
         with self._lock:
             if not self._handle:
                 raise InvalidArgumentError("the listener is closed")
-            return self._worker._post(
-                _request.once(admit), _core.LISTENER_NEXT, self._handle
-            )
+            command = self._worker._core.post(_core.LISTENER_NEXT, self._handle)
+        return Request(self._worker, command, _request.once(admit))
 
     def close(self) -> None:
         """Turns away the callers that wait. Accepted peers stay."""

@@ -241,6 +241,7 @@ class Domain(Team):
         if self._owns_worker:
             self.worker.close()
         elif pointer and not self.worker.closed:
+            self.worker._backlog.drain()
             self.worker._core.leave(pointer)
 
     def _create(self, members: array.array[int], channel: int) -> bytes:

@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Literal, TypeVar
 
 from . import _constants as c
-from . import _core, _request
+from . import _core, _cuda, _request
+from ._backlog import Backlog
 from ._buffers import pin
 from ._callbacks import Callbacks
+from ._cuda import CudaBuffer
 from ._errors import (
     ConnectError,
     Error,
@@ -59,10 +61,11 @@ class Worker(Resource):
             in_range("the depth", depth, 2**32),
         )
         self._callbacks = Callbacks(self._core)
+        self._backlog = Backlog(self._core)
         self._domains: list[range] = []
         self._connections: set[int] = set()
         # This also runs at exit, so that posted sends are not lost.
-        weakref.finalize(self, _close, self._core, self._callbacks)
+        weakref.finalize(self, _close, self._core, self._backlog, self._callbacks)
 
     @property
     def closed(self) -> bool:
@@ -70,7 +73,7 @@ class Worker(Resource):
 
     def close(self) -> None:
         """Finishes the posted transfers, cancels what waits for a match, and closes all it owns."""
-        _close(self._core, self._callbacks)
+        _close(self._core, self._backlog, self._callbacks)
 
     def join(
         self,
@@ -145,12 +148,19 @@ class Worker(Resource):
                 raise
             return peer
 
-        return self._post(_request.once(answered), _core.PEER_AWAIT, number)
+        command = self._core.post(_core.PEER_AWAIT, number)
+        return Request(self, command, _request.once(answered))
 
     def register(self, buffer: object, *, writable: bool = True) -> Region:
-        """Lets peers read the buffer and, if it is `writable`, put into it and use atomics on it."""
+        """Lets peers read the buffer and, if it is `writable`, put into it and use atomics on it.
+
+        For a CUDA buffer, it first waits for the work on the current stream.
+        """
         access = c.READ | c.WRITE | c.ATOMIC if writable else c.READ
-        return Region(self, pin(buffer, writable), access)
+        pinned = pin(buffer, writable)
+        if isinstance(pinned, CudaBuffer) and (wait := pinned.mark()):
+            wait()
+        return Region(self, pinned, access)
 
     def recv(
         self, buffer: object, tag: int = 0, *, mask: int = c.WHOLE_TAG
@@ -169,6 +179,9 @@ class Worker(Resource):
     def _post(
         self, result: Callable[[_core.Command], T], command: int, *words: object
     ) -> Request[T]:
+        if self._backlog.entries or CudaBuffer in map(type, words):
+            waits = _cuda.prepare(self._core, words)
+            return Request(self, self._backlog.post(waits, command, *words), result)
         return Request(self, self._core.post(command, *words), result)
 
     def _recv(self, peer: int, buffer: object, tag: int, mask: int) -> Request[Message]:
@@ -199,6 +212,7 @@ class Worker(Resource):
         except KeyError:
             return
         if not self.closed:
+            self._backlog.drain()
             self._core.close_peer(number)
 
 
@@ -214,7 +228,8 @@ def join() -> Domain:
     return domain
 
 
-def _close(core: _core.Worker, callbacks: Callbacks) -> None:
+def _close(core: _core.Worker, backlog: Backlog, callbacks: Callbacks) -> None:
+    backlog.drain()
     if core.close():
         callbacks.join()
 

@@ -1,4 +1,4 @@
-"""The "sidewire" back end of torch.distributed, for CPU tensors. Importing this registers it.
+"""The "sidewire" back end of torch.distributed. Importing this registers it.
 
 import sidewire.torch
 torch.distributed.init_process_group("sidewire")
@@ -20,7 +20,9 @@ def register() -> None:
         raise ImportError(
             f"Sidewire needs PyTorch 2.11 or later, not {torch.__version__}"
         )
-    dist.Backend.register_backend(NAME, create, extended_api=True, devices=["cpu"])
+    dist.Backend.register_backend(
+        NAME, create, extended_api=True, devices=["cpu", "cuda"]
+    )
 
 
 def shrink() -> list[int]:
@@ -30,7 +32,8 @@ def shrink() -> list[int]:
     the one that died. All other groups end, and so DistributedDataParallel must wrap the model anew.
     """
     group = default_group()
-    if not group or dist.get_backend_config() != f"cpu:{NAME}":
+    config = dist.get_backend_config().split(",") if group else []
+    if not group or any(not pair.endswith(f":{NAME}") for pair in config):
         raise InvalidArgumentError(f'only a default group of "{NAME}" alone can shrink')
     survivors, old_ranks = group.shrink()
     dist.destroy_process_group()

@@ -17,7 +17,7 @@ from .._core import Command
 from .._errors import InvalidArgumentError, UnsupportedError, in_range
 from .._team import extents
 from ._group import Group
-from ._tensors import Copies, joined_source, joined_target, source, target
+from ._tensors import Copies, is_usable, joined_source, joined_target, source, target
 from ._work import Work, complete
 
 _OPS = {
@@ -39,16 +39,17 @@ _known: dict[tuple[torch.dtype, int], tuple[int, int, int]] = {}
 def _reduction(dtype: torch.dtype, op: Any) -> tuple[int, int, int]:
     # A ReduceOp's hash is the number of its kind, and much the fastest way to read that.
     key = (dtype, hash(op))
-    if key not in _known:
-        name = _OPS.get(op.op.name)
-        element = str(dtype).removeprefix("torch.")
-        if name and dtype is torch.bool:
-            element, name = "uint8", _BOOLEAN_OPS.get(name, name)
-        if not name or element not in c.TYPES:
-            raise UnsupportedError(
-                f"the sidewire back end cannot reduce {dtype} by {op.op.name}"
-            )
-        _known[key] = (c.TYPES[element], c.REDUCTIONS[name], c.FIXED_ORDER)
+    if known := _known.get(key):
+        return known
+    name = _OPS.get(op.op.name)
+    element = str(dtype).removeprefix("torch.")
+    if name and dtype is torch.bool:
+        element, name = "uint8", _BOOLEAN_OPS.get(name, name)
+    if not name or element not in c.TYPES:
+        raise UnsupportedError(
+            f"the sidewire back end cannot reduce {dtype} by {op.op.name}"
+        )
+    _known[key] = (c.TYPES[element], c.REDUCTIONS[name], c.FIXED_ORDER)
     return _known[key]
 
 
@@ -78,9 +79,10 @@ class Collectives:
             raise InvalidArgumentError(
                 f"allreduce takes one tensor, not {len(tensors)}"
             )
-        group = self._group
+        group, data = self._group, tensors[0]
         copies: Copies = []
-        data = target(tensors[0], copies, True)
+        if not is_usable(data):
+            data = target(data, copies, True)
         how = _reduction(data.dtype, opts.reduceOp)
         command = group.collective(c.ALLREDUCE, data, data, data.numel(), how)
         return group.run(opts, (command,), copies, tensors)
@@ -271,10 +273,8 @@ class Collectives:
         group = self._group
         copies: Copies = []
         send, recv = source(input), target(output, copies)
-        sent, received = (
-            self._split(send, input_splits),
-            self._split(recv, output_splits),
-        )
+        sent = self._split(input, input_splits)
+        received = self._split(output, output_splits)
         # Always the uneven form: one rank may give splits where another gives none.
         command = group.collective(
             c.ALLTOALLV, send, recv, 0, table=extents(sent, received)
@@ -300,7 +300,7 @@ class Collectives:
     def monitor(self, timeout: timedelta | None, wait_all_ranks: bool) -> None:
         """A barrier whose rank 0 names the ranks that did not come."""
         group, nothing = self._group, torch.empty(0, device="cpu")
-        seconds = timeout.total_seconds() if timeout else -1
+        seconds = -1 if timeout is None else timeout.total_seconds()
         seconds = seconds if seconds >= 0 else group.timeout
         if group.rank != 0:
             answer = group.recv(nothing, 0, _MONITOR_TAG)

@@ -18,6 +18,7 @@ from .._core import Command
 from .._errors import Error
 from .._team import Team
 from .._worker import Worker
+from . import _staging
 from ._rendezvous import StoreAllgather
 from ._tensors import Copies, copy_back
 from ._work import Work, complete
@@ -39,6 +40,7 @@ class Group:
         self._subgroups: weakref.WeakSet[Group] = weakref.WeakSet()
         self._prune_at = 1
         self._handle = team._handle
+        self._backlog = team.worker._backlog
         self._post: Callable[..., Command] = team.worker._core.post
 
     @classmethod
@@ -94,12 +96,15 @@ class Group:
     ) -> Command:
         """`how` is the type, the reduction and the flags."""
         element, reduction, flags = how
-        return self._post(
+        address = 0 if send is None else send.data_ptr()
+        # No CUDA tensor has come this way in most programs, whose calls are spared the search.
+        post = self._post_in_order if _staging.in_use else self._post
+        return post(
             _core.COLLECTIVE,
             self._handle,
             kind,
-            0 if send is None else send.data_ptr(),
-            0 if recv is None else recv.data_ptr(),
+            address,
+            address if recv is send else 0 if recv is None else recv.data_ptr(),
             count,
             element,
             reduction,
@@ -112,14 +117,22 @@ class Group:
 
     def send(self, tensor: Tensor, rank: int, tag: int) -> Command:
         peer, tag = self.team.peers[rank]._number, self._tag(tag)
-        return self._post(
+        return self._post_in_order(
             _core.SEND, peer, tag, tensor.data_ptr(), tensor.nbytes, tensor
         )
 
     def recv(self, tensor: Tensor, rank: int | None, tag: int) -> Command:
         peer = c.ANY_PEER if rank is None else self.team.peers[rank]._number
         match = (peer, self._tag(tag), c.WHOLE_TAG)
-        return self._post(_core.RECV, *match, tensor.data_ptr(), tensor.nbytes, tensor)
+        return self._post_in_order(
+            _core.RECV, *match, tensor.data_ptr(), tensor.nbytes, tensor
+        )
+
+    def _post_in_order(self, number: int, *words: object) -> Command:
+        """The tensors are among the last two words."""
+        if self._post is _refuse:
+            _refuse()
+        return self._backlog.post(_staging.waits(words[-2:]), number, *words)
 
     def _tag(self, tag: int) -> int:
         return self._context << 32 | tag & 0xFFFFFFFF
@@ -134,10 +147,12 @@ class Group:
         """A blocking call waits here, since making a Work takes as long as a small collective."""
         if options.asyncOp:
             return self.start(commands, copies, result, self.limit(options))
+        if self._backlog.entries:
+            self._backlog.drain()
         # The options' timeout is slow to read, and almost never set.
-        if len(commands) == 1 and commands[0].wait(0.001):
-            complete(commands, 0)
-        else:
+        if len(commands) != 1 or not (
+            commands[0].wait(0.001) and commands[0].succeeded
+        ):
             complete(commands, self.limit(options))
         if copies:
             copy_back(copies)
@@ -174,6 +189,8 @@ class Group:
         if self._post is _refuse:
             return
         self._post = _refuse
+        if not abort:
+            self._backlog.drain()
         for work in list(self.pending):
             if work.collective and not abort:
                 work.settle()

@@ -15,8 +15,6 @@ from .._errors import UnsupportedError
 from ._collectives import Collectives
 from ._group import Group
 
-_CPU = torch.device("cpu")
-
 _OPTIONS = {
     c10d.AllreduceOptions: ["allreduce"],
     c10d.AllreduceCoalescedOptions: ["allreduce_coalesced"],
@@ -71,9 +69,13 @@ class ProcessGroup(Collectives, dist.ProcessGroup):
         self._store = options.store
         self._others: dist.ProcessGroup | None = None
         config = caller.get("backend_config")
-        for device, other in config.get_device_backend_map().items() if config else ():
-            if other != name:
-                self._add(torch.device(device), other, options, caller)
+        names = (
+            config.get_device_backend_map() if config else {"cpu": name, "cuda": name}
+        )
+        self._ours = [device for device in names if names[device] == name]
+        for device in names:
+            if device not in self._ours:
+                self._add(torch.device(device), names[device], options, caller)
 
     def _add(self, device: torch.device, name: str, options: Any, caller: Any) -> None:
         others = self._others = caller["pg"]
@@ -121,21 +123,22 @@ class ProcessGroup(Collectives, dist.ProcessGroup):
 
     @property
     def _device_types(self) -> list[torch.device]:
-        return [_CPU, *(self._others._device_types if self._others else ())]
+        others = self._others._device_types if self._others else []
+        return [*map(torch.device, self._ours), *others]
 
     def _get_backend(self, device: torch.device) -> Any:
-        if torch.device(device).type != "cpu":
+        if torch.device(device).type not in self._ours:
             return dist.ProcessGroup._get_backend(self, device)
         return self
 
     def _start_coalescing(self, device: torch.device) -> None:
-        if self._others and device.type != "cpu":
+        if self._others and device.type not in self._ours:
             self._others._start_coalescing(device)
         else:
             self.start_coalescing()
 
     def _end_coalescing(self, device: torch.device) -> Any:
-        if self._others and device.type != "cpu":
+        if self._others and device.type not in self._ours:
             return self._others._end_coalescing(device)
         return self.end_coalescing()
 
@@ -155,12 +158,12 @@ class ProcessGroup(Collectives, dist.ProcessGroup):
             self._others.abort()
 
 
-def _on_cpu(arguments: Any) -> bool | None:
+def _device_type(arguments: Any) -> str | None:
     """Where the first tensor is, or None if there is none."""
     for item in arguments:
         if isinstance(item, Tensor):
-            return bool(item.is_cpu)
-        if isinstance(item, list) and (found := _on_cpu(item)) is not None:
+            return "cpu" if item.is_cpu else str(item.device.type)
+        if isinstance(item, list) and (found := _device_type(item)):
             return found
     return None
 
@@ -169,7 +172,7 @@ def _entry(name: str, options: type) -> Callable[..., Any]:
     full_form = getattr(Collectives, name)
 
     def call(self: ProcessGroup, *arguments: Any, **keywords: Any) -> Any:
-        if self._others and _on_cpu(arguments) is False:
+        if self._others and _device_type(arguments) not in (*self._ours, None):
             return getattr(self._others, name)(*arguments, **keywords)
         if (
             options is int

@@ -8,11 +8,13 @@ from torch import Tensor
 
 from .. import _core
 from .._errors import InvalidArgumentError, UnsupportedError
+from . import _staging
 
 # What to copy where once a command has succeeded: pairs of the program's tensor and a stand-in.
 Copies = list[tuple[Tensor, Tensor]]
 
 _PLAIN = (Tensor, torch.nn.Parameter)
+_STRIDED = torch.strided
 
 
 def empty(*size: int | Sequence[int], dtype: torch.dtype | None = None) -> Tensor:
@@ -28,32 +30,29 @@ def empty(*size: int | Sequence[int], dtype: torch.dtype | None = None) -> Tenso
 
 
 def source(tensor: Tensor) -> Tensor:
-    """The tensor itself if its elements lie end to end, or else a copy."""
-    if type(tensor) in _PLAIN and tensor.is_cpu and _is_packed(tensor):
-        return tensor
-    return _stand_in(tensor).copy_(tensor.detach())
+    """The tensor itself if its elements lie end to end in host memory, or else a copy."""
+    return tensor if is_usable(tensor) else _stand_in(tensor, True)
 
 
 def target(tensor: Tensor, copies: Copies, read: bool = False) -> Tensor:
     """Likewise for a tensor that is written, and perhaps `read` first."""
-    if type(tensor) in _PLAIN and tensor.is_cpu and _is_packed(tensor):
+    if is_usable(tensor):
         return tensor
-    stand_in = source(tensor) if read else _stand_in(tensor)
+    stand_in = _stand_in(tensor, read)
     copies.append((tensor, stand_in))
     return stand_in
 
 
 def joined_source(tensors: Sequence[Tensor]) -> Tensor:
     _check_alike(tensors)
-    return torch.cat([source(tensor).detach().view(-1) for tensor in tensors])
+    return source(torch.cat([tensor.detach().reshape(-1) for tensor in tensors]))
 
 
 def joined_target(tensors: Sequence[Tensor], copies: Copies) -> Tensor:
     _check_alike(tensors)
     counts = [tensor.numel() for tensor in tensors]
-    joined = torch.empty(sum(counts), dtype=tensors[0].dtype, device="cpu")
-    parts = zip(tensors, joined.split(counts), strict=True)
-    copies += [(tensor, part.view(tensor.shape)) for tensor, part in parts]
+    joined = _room(tensors[0], sum(counts))
+    copies += zip(tensors, joined.split(counts), strict=True)
     return joined
 
 
@@ -61,23 +60,49 @@ def copy_back(copies: Copies) -> None:
     # Through `data`, since a collective is no part of autograd's history.
     with torch.inference_mode():
         for tensor, stand_in in copies:
-            (tensor.data if type(tensor) in _PLAIN else tensor).copy_(stand_in)
+            tensor = tensor.data if type(tensor) in _PLAIN else tensor
+            if tensor.is_cpu:
+                tensor.copy_(stand_in.view(tensor.shape))
+            else:
+                _staging.of(tensor.device).copy_back(
+                    tensor, stand_in.view(tensor.shape)
+                )
+    for device in gpus([tensor for tensor, _ in copies]):
+        _staging.of(device).finish()
 
 
-def _is_packed(tensor: Tensor) -> bool:
-    return tensor.layout is torch.strided and tensor.is_contiguous()
+def gpus(tensors: Sequence[Tensor]) -> list[torch.device]:
+    return list({tensor.device for tensor in tensors if tensor.is_cuda})
 
 
-def _stand_in(tensor: Tensor) -> Tensor:
+def is_usable(tensor: Tensor) -> bool:
+    return (
+        type(tensor) in _PLAIN
+        and tensor.is_cpu
+        and tensor.layout is _STRIDED
+        and tensor.is_contiguous()
+    )
+
+
+def _stand_in(tensor: Tensor, read: bool) -> Tensor:
     _check(tensor)
-    return torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu")
+    if not read:
+        return _room(tensor, tensor.numel())
+    if tensor.is_cuda:
+        return _staging.of(tensor.device).stand_in(tensor, tensor.numel(), read)
+    return _room(tensor, tensor.numel()).view(tensor.shape).copy_(tensor.detach())
+
+
+def _room(like: Tensor, count: int) -> Tensor:
+    if like.is_cuda:
+        return _staging.of(like.device).stand_in(like, count, False)
+    return torch.empty(count, dtype=like.dtype, device="cpu")
 
 
 def _check(tensor: Tensor) -> None:
-    if not tensor.is_cpu:
+    if not tensor.is_cpu and not tensor.is_cuda:
         raise UnsupportedError(
-            f"the sidewire back end takes only CPU tensors, but this one is on {tensor.device}; "
-            'for both kinds, use the back end "cpu:sidewire,cuda:nccl"'
+            f"the sidewire back end takes only CPU and CUDA tensors, but this one is on {tensor.device}"
         )
     if tensor.layout is not torch.strided:
         raise UnsupportedError(
@@ -91,4 +116,8 @@ def _check_alike(tensors: Sequence[Tensor]) -> None:
         if tensor.dtype != tensors[0].dtype:
             raise InvalidArgumentError(
                 f"the list has tensors of both {tensors[0].dtype} and {tensor.dtype}"
+            )
+        if tensor.device != tensors[0].device:
+            raise InvalidArgumentError(
+                f"the list has tensors on both {tensors[0].device} and {tensor.device}"
             )

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .._core import Command
 from .._errors import CanceledError, Error
-from ._tensors import Copies, copy_back
+from ._tensors import Copies, copy_back, gpus
 
 if TYPE_CHECKING:
     from ._group import Group
@@ -123,7 +123,9 @@ class Work(dist.Work):
                 return self._future
             # C++ sees a future as failed only if a callback has raised: set_exception() would
             # hand DistributedDataParallel the exception as if it were the gradients.
-            completed: torch.futures.Future[None] = torch.futures.Future()
+            completed: torch.futures.Future[None] = torch.futures.Future(
+                devices=gpus(self._result)
+            )
             outcome = _Outcome(self)
             future = self._future = completed.then(outcome)
         callbacks = self._group.team.worker._callbacks
