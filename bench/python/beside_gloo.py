@@ -2,6 +2,8 @@
 
 Both back ends run in the same processes, in turns. Every tensor is written before its call and
 checked whole after it. A run's time is the slowest rank's mean; the table has the runs' median.
+A rank's time includes waiting for those that still check and write, so each case runs a second time
+with a barrier before the clock starts.
 """
 
 import argparse
@@ -65,7 +67,11 @@ def say(line: str) -> None:
 
 
 def collective(
-    operation: str, tensor: torch.Tensor, group: dist.ProcessGroup, repetitions: int
+    operation: str,
+    aligned: bool,
+    tensor: torch.Tensor,
+    group: dist.ProcessGroup,
+    repetitions: int,
 ) -> float:
     rank, size, total = dist.get_rank(), dist.get_world_size(), 0.0
     reduces, on_gpu = operation == "all_reduce", tensor.is_cuda
@@ -75,6 +81,8 @@ def collective(
         view[:] = turn % 1000 + rank
         if on_gpu:
             torch.cuda.synchronize()
+        if aligned:
+            dist.barrier()
         start = time.perf_counter()
         if reduces:
             dist.all_reduce(tensor, group=group)
@@ -179,8 +187,10 @@ def main() -> None:
     say(
         "| Case | Who | Median, us | Runs, us | Speed over Gloo's |\n|---|---|---|---|---|"
     )
-    for operation, size in itertools.product(options.operations, options.sizes):
-        count, run = size_in_bytes(size) // 4, partial(collective, operation)
+    for operation, size, aligned in itertools.product(
+        options.operations, options.sizes, (False, True)
+    ):
+        count, run = size_in_bytes(size) // 4, partial(collective, operation, aligned)
         runs: dict[str, Run] = {
             "Gloo": partial(run, torch.empty(count, device=options.device), gloo),
             "Sidewire": partial(run, torch.empty(count, device=options.device), ours),
@@ -188,7 +198,8 @@ def main() -> None:
         if options.device == "cpu":
             shared = sidewire.torch.empty(count)
             runs["Sidewire, shared tensor"] = partial(run, shared, ours)
-        report(f"{operation}, {size}", compare(runs, options))
+        case = f"{operation}, {size}{', after a barrier' if aligned else ''}"
+        report(case, compare(runs, options))
     if options.ddp:
         ddp(gloo, options)
     dist.destroy_process_group()

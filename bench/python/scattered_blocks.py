@@ -135,7 +135,9 @@ def with_sidewire(end: End, variant: str) -> Transfer:
 def with_nixl(end: End, variant: str) -> Transfer:
     os.environ["UCX_NET_DEVICES"] = "lo"
     if end.link == "tcp":
-        os.environ["UCX_TLS"] = "tcp,cuda_copy" if end.on_gpu else "tcp"
+        # On a machine with a GPU, NIXL insists on cuda_copy even for host memory.
+        has_gpu = torch.cuda.is_available()
+        os.environ["UCX_TLS"] = "tcp,cuda_copy" if has_gpu else "tcp"
     os.environ.setdefault("NIXL_LOG_LEVEL", "ERROR")
     nixl = importlib.import_module("nixl")
     address = end.allocate()

@@ -18,6 +18,7 @@ def send_after(wait, peer, data):
     worker = peer._worker
     words = (peer._number, 0, _core.Buffer(data, False), len(data))
     command = worker._backlog.post([wait], _core.SEND, *words)
+    worker._backlog.drain_soon()
     return sidewire.Request(worker, command, _request.nothing)
 
 

@@ -24,12 +24,16 @@ class Backlog:
         self._thread = ThreadPoolExecutor(1, "sidewire-streams")
 
     def post(self, waits: Sequence[Wait], number: int, *words: object) -> _core.Command:
+        """The caller must follow this with drain() or drain_soon()."""
         if not waits and not self.entries:
             return self._core.post(number, *words)
         command = self._core.prepare(number, *words)
         self.entries.append((waits, command))
-        self._thread.submit(self.drain)
         return command
+
+    def drain_soon(self) -> None:
+        if self.entries:
+            self._thread.submit(self.drain)
 
     def drain(self) -> None:
         """Starts them all, on the calling thread unless another is at it."""

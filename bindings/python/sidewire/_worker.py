@@ -181,8 +181,11 @@ class Worker(Resource):
     ) -> Request[T]:
         if self._backlog.entries or CudaBuffer in map(type, words):
             waits = _cuda.prepare(self._core, words)
-            return Request(self, self._backlog.post(waits, command, *words), result)
-        return Request(self, self._core.post(command, *words), result)
+            posted = self._backlog.post(waits, command, *words)
+            self._backlog.drain_soon()
+        else:
+            posted = self._core.post(command, *words)
+        return Request(self, posted, result)
 
     def _recv(self, peer: int, buffer: object, tag: int, mask: int) -> Request[Message]:
         pinned = pin(buffer, True)

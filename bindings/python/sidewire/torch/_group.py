@@ -117,16 +117,21 @@ class Group:
 
     def send(self, tensor: Tensor, rank: int, tag: int) -> Command:
         peer, tag = self.team.peers[rank]._number, self._tag(tag)
-        return self._post_in_order(
+        return self._post_message(
             _core.SEND, peer, tag, tensor.data_ptr(), tensor.nbytes, tensor
         )
 
     def recv(self, tensor: Tensor, rank: int | None, tag: int) -> Command:
         peer = c.ANY_PEER if rank is None else self.team.peers[rank]._number
         match = (peer, self._tag(tag), c.WHOLE_TAG)
-        return self._post_in_order(
+        return self._post_message(
             _core.RECV, *match, tensor.data_ptr(), tensor.nbytes, tensor
         )
+
+    def _post_message(self, number: int, *words: object) -> Command:
+        command = self._post_in_order(number, *words)
+        self._backlog.drain_soon()
+        return command
 
     def _post_in_order(self, number: int, *words: object) -> Command:
         """The tensors are among the last two words."""
@@ -170,6 +175,7 @@ class Group:
         timeout: float,
         collective: bool = True,
     ) -> Work:
+        self._backlog.drain_soon()
         # Programs drop works without waiting, and their tensors must not pile up here.
         if len(self.pending) >= self._prune_at:
             for earlier in list(self.pending):
