@@ -16,7 +16,7 @@
     BOTH_COUNTS(X, blocking, words) BOTH_COUNTS(X, immediate, more)                                \
     BOTH_COUNTS(X, blocking##_init, most)
 
-#define EACH_CALL(X)                                                                               \
+#define EACH_STANDARD_CALL(X)                                                                      \
     X(Init, 2) X(Init_thread, 4) X(Alloc_mem, 3) X(Free_mem, 1) X(Type_free, 1) X(File_open, 5)    \
                                                                                                    \
     X(Comm_dup, 2) X(Comm_dup_with_info, 3) X(Comm_idup, 3) X(Comm_idup_with_info, 4)              \
@@ -50,6 +50,11 @@
     THREE_MODES(X, Reduce_scatter, Ireduce_scatter, 6, 7, 8)                                       \
     THREE_MODES(X, Reduce_scatter_block, Ireduce_scatter_block, 6, 7, 8)                           \
     THREE_MODES(X, Scan, Iscan, 6, 7, 8) THREE_MODES(X, Exscan, Iexscan, 6, 7, 8)
+
+/* Its name begins with MPIX_. */
+#define EACH_EXTENSION(X) X(Comm_revoke, 1)
+
+#define EACH_CALL(X) EACH_STANDARD_CALL(X) EACH_EXTENSION(X)
 /* clang-format on */
 
 #define CALL_NUMBER(name, words) CALL_##name,

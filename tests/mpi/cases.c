@@ -9,6 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
+#include <mpi-ext.h>
+#define REVOKES
+#endif
+
 #define WORLD MPI_COMM_WORLD
 
 enum { LARGE = 1 << 20, MANY = 20000 };
@@ -336,6 +341,21 @@ static void errors_reach_the_programs_handler(void)
     MPI_Errhandler_free(&handler);
 }
 
+#ifdef REVOKES
+static void a_revoked_communicator_fails_its_calls(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Barrier(comm);
+    MPI_Barrier(WORLD);
+    MPIX_Comm_revoke(comm);
+    CHECK(class_of(MPI_Barrier(comm)) == MPIX_ERR_REVOKED);
+    CHECK(class_of(MPI_Send(numbers, 1, MPI_INT, other, 1, comm)) == MPIX_ERR_REVOKED);
+    MPI_Comm_free(&comm);
+}
+#endif
+
 static void windows_and_files_still_work(void)
 {
     MPI_Win window;
@@ -426,6 +446,9 @@ int main(int argc, char **argv)
                                           a_receive_can_be_canceled,
                                           canceling_a_send_to_oneself_is_decided_at_once,
                                           errors_reach_the_programs_handler,
+#ifdef REVOKES
+                                          a_revoked_communicator_fails_its_calls,
+#endif
                                           windows_and_files_still_work,
                                           threads_call_at_once,
                                           wait_sees_only_the_programs_children};

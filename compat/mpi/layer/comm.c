@@ -206,6 +206,20 @@ WRAPPER(File_open, MPI_Comm comm, const char *name, int mode, MPI_Info info, voi
     return error;
 }
 
+/* Only the MPI can fail the later calls on a revoked communicator in its own way. */
+SW_API int sidewire_MPIX_Comm_revoke(MPI_Comm handle);
+int sidewire_MPIX_Comm_revoke(MPI_Comm handle)
+{
+    int error = NATIVE_AS(Comm_revoke, sidewire_MPIX_Comm_revoke)(handle);
+    if (error != MPI_SUCCESS)
+        return error;
+    lock();
+    if (handle == MPI_COMM_WORLD)
+        layer.world = NULL;
+    unlock();
+    return look_up(&layer.comms, KEY(handle)) ? PMPI_Comm_delete_attr(handle, keyval) : MPI_SUCCESS;
+}
+
 /* ---- Duplicating without waiting: the vote runs on the old communicator meanwhile --------- */
 
 static void advance_duplicate(request_t *request)

@@ -19,7 +19,13 @@ typedef struct {
     uint64_t facts;
 } census_t;
 
-enum { SWITCHED_OFF = 1, MAY_PASS_GPU_MEMORY = 2, KEEPS_TO_HOST = 4, BAD_SETTING = 8 };
+enum {
+    SWITCHED_OFF = 1,
+    MAY_PASS_GPU_MEMORY = 2,
+    KEEPS_TO_HOST = 4,
+    BAD_SETTING = 8,
+    TOLERATES_FAULTS = 16
+};
 
 static bool setting(const char *name, bool usual, uint64_t *facts)
 {
@@ -51,6 +57,13 @@ static bool mpi_takes_gpu_memory(void)
     return false;
 }
 
+/* In that mode, Open MPI interrupts the calls of ranks whose peer has died or revoked. */
+static bool mpi_tolerates_faults(void)
+{
+    const bool *enabled = dlsym(RTLD_DEFAULT, "ompi_ftmpi_enabled");
+    return enabled && *enabled;
+}
+
 static census_t take_census(void)
 {
     char name[MPI_MAX_PROCESSOR_NAME];
@@ -62,6 +75,7 @@ static census_t take_census(void)
     bool networked = setting("SIDEWIRE_MPI_NETWORK", false, &facts);
     bool host_memory = setting("SIDEWIRE_MPI_HOST_MEMORY", false, &facts);
     setting("SIDEWIRE_MPI_REPORT", false, &facts);
+    facts |= mpi_tolerates_faults() ? TOLERATES_FAULTS : 0;
     census_t census = {host, ~host,
                        facts | (offloads ? 0 : SWITCHED_OFF) | (networked ? 0 : KEEPS_TO_HOST) |
                            (!host_memory && mpi_takes_gpu_memory() ? MAY_PASS_GPU_MEMORY : 0)};
@@ -134,6 +148,8 @@ static const char *start_offloading(void)
         return "SIDEWIRE_MPI_OFFLOAD is 0";
     if (ranks == 1)
         return "the job has one rank";
+    if (census.facts & TOLERATES_FAULTS)
+        return "the MPI's fault tolerance is on";
     if (census.facts & MAY_PASS_GPU_MEMORY)
         return "this MPI takes GPU memory (SIDEWIRE_MPI_HOST_MEMORY=1 says that the program passes "
                "none)";

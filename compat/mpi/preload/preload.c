@@ -15,7 +15,8 @@
 #include <stdlib.h>
 
 #define CALL_NAME(name, words) "MPI_" #name,
-static const char *const names[] = {EACH_CALL(CALL_NAME)};
+#define EXTENSION_NAME(name, words) "MPIX_" #name,
+static const char *const names[] = {EACH_STANDARD_CALL(CALL_NAME) EACH_EXTENSION(EXTENSION_NAME)};
 
 static function_t targets[CALL_COUNT];
 static binding_t *binding;
@@ -69,13 +70,16 @@ EACH_CALL(SLOW_CALL)
 static _Atomic(function_t) routes[] = {EACH_CALL(SLOW_ROUTE)};
 
 /* Pairs with the store in bind_calls(): the layer's table is filled before a call reaches it. */
-#define PUBLIC_CALL(name, words)                                                                   \
-    SW_API int MPI_##name(WORDS_##words(uintptr_t))                                                \
+#define EXPORT(symbol, call, words)                                                                \
+    SW_API int symbol(WORDS_##words(uintptr_t))                                                    \
     {                                                                                              \
-        return FORWARD(atomic_load_explicit(&routes[CALL_##name], memory_order_acquire), words);   \
+        return FORWARD(atomic_load_explicit(&routes[call], memory_order_acquire), words);          \
     }                                                                                              \
-    SW_API int PMPI_##name(WORDS_##words(uintptr_t)) __attribute__((alias("MPI_" #name)));
-EACH_CALL(PUBLIC_CALL)
+    SW_API int P##symbol(WORDS_##words(uintptr_t)) __attribute__((alias(#symbol)));
+#define PUBLIC_CALL(name, words) EXPORT(MPI_##name, CALL_##name, words)
+#define PUBLIC_EXTENSION(name, words) EXPORT(MPIX_##name, CALL_##name, words)
+EACH_STANDARD_CALL(PUBLIC_CALL)
+EACH_EXTENSION(PUBLIC_EXTENSION)
 
 /* ---- Finding the MPI and its layer -------------------------------------------------------- */
 
@@ -178,7 +182,8 @@ static void bind_calls(void)
     }
 
 #define OWN_ADDRESS(name, words) (function_t) MPI_##name,
-    function_t lacking[] = { EACH_CALL(OWN_ADDRESS) };
+#define OWN_EXTENSION(name, words) (function_t) MPIX_##name,
+    function_t lacking[] = {EACH_STANDARD_CALL(OWN_ADDRESS) EACH_EXTENSION(OWN_EXTENSION)};
     size_t lacking_count = 0;
     for (call_t call = 0; call < CALL_COUNT; call++) {
         function_t native = find(mpi, "P", call);
