@@ -116,20 +116,20 @@ def read_report(output: str) -> Figures:
 
 def measure(options: argparse.Namespace, mpi: str, suite: str) -> dict[str, Samples]:
     """Every second round runs in the opposite order, so that drift hits both alike."""
-    samples: dict[str, Samples] = {side: defaultdict(list) for side in SIDES}
+    samples: dict[str, Samples] = {side: defaultdict(list) for side in options.sides}
     whole = suite in APPLICATIONS
     with tempfile.TemporaryDirectory() as directory:
         job = job_of(options, mpi, suite, Path(directory))
         program = [str(program_of(options, mpi, suite)), *SUITES[suite].prepare(job)]
         for turn in range(options.launches + whole):
             report = whole and turn == 0
-            for side in SIDES[:: -1 if turn % 2 else 1]:
+            for side in options.sides[:: -1 if turn % 2 else 1]:
                 output, seconds = launch(options, mpi, job, program, side, report)
                 figures = SUITES[suite].read(job, output)
                 figures |= {"seconds with start-up": seconds} if whole else {}
                 for name, value in (read_report(output) if report else figures).items():
                     samples[side][name].append(value)
-    answers = [value for side in SIDES for value in samples[side].pop("answer", [])]
+    answers = [value for side in samples.values() for value in side.pop("answer", [])]
     if not all(math.isclose(value, answers[0], rel_tol=1e-4) for value in answers):
         raise ValueError(f"its answers differ: {answers}")
     return samples
@@ -142,8 +142,9 @@ def spread(values: list[float]) -> str:
     )
 
 
-def table(suite: str, alone: Samples, ours: Samples) -> str:
-    if suite == "imb":
+def table(suite: str, samples: dict[str, Samples]) -> str:
+    if suite == "imb" and len(samples) == len(SIDES):
+        alone, ours = (samples[side] for side in SIDES)
         ratios: dict[str, Figures] = defaultdict(dict)
         for cell in alone:
             name, size = cell.split()
@@ -156,10 +157,12 @@ def table(suite: str, alone: Samples, ours: Samples) -> str:
         means = [geometric_mean(by_size.values()) for by_size in ratios.values()]
         rows.append(f"All | {geometric_mean(means):.2f} | ")
     else:
-        unit = {"init": ", ms", "overlap": ", %"}.get(suite, "")
-        rows = [f"Median (range){unit} | Alone | Sidewire", "--- | --- | ---"]
+        unit = {"imb": ", us", "init": ", ms", "overlap": ", %"}.get(suite, "")
+        rows = [" | ".join([f"Median (range){unit}", *map(str.title, samples)])]
+        rows += ["---" + " | ---" * len(samples)]
         rows += [
-            f"{name} | {spread(alone[name])} | {spread(ours[name])}" for name in alone
+            " | ".join([name, *(spread(side[name]) for side in samples.values())])
+            for name in next(iter(samples.values()))
         ]
     return "".join(f"| {row} |\n" for row in rows)
 
@@ -174,6 +177,7 @@ def parse() -> argparse.Namespace:
     add("build", type=Path, help="Sidewire's build directory or prefix")
     add("--suites", nargs="+", choices=SUITES, default=list(SUITES))
     add("--mpis", nargs="+", choices=MPIS, default=["openmpi", "mpich", "intel"])
+    add("--sides", nargs="+", choices=SIDES, default=list(SIDES))
     add("--heap", action="store_true", help="run under `sidewire mpi --heap`")
     add("--launches", type=int, default=5, help="of each side (5)")
     add("--scale", type=float, default=1, help="of each program's work (1)")
@@ -211,7 +215,7 @@ def main() -> int:
                 print(f"\n{title} FAILED: {error}")
                 failed = True
                 continue
-            print(f"\n{title}\n\n{table(suite, *samples.values())}", end="", flush=True)
+            print(f"\n{title}\n\n{table(suite, samples)}", end="", flush=True)
             machine = describe_host()
             options.out.write_text(json.dumps({"machine": machine, "results": results}))
     return int(failed)
