@@ -25,6 +25,7 @@ typedef struct {
     sw_adaptive_t *adaptive;
     uint32_t seen;
     uint32_t placements;
+    int cpu; /* the spare one that it chose, or -1 */
 } helper_t;
 
 /* Zero unless the helper has a CPU that no rank needs. */
@@ -153,6 +154,7 @@ static void move_to_spare_cpu(helper_t *helper)
     cpu_set_t cpus;
     sw_cpus_parse(adaptive->worker->cpus, &cpus);
     int first = sw_engine_helper_cpus(adaptive->engine, &cpus);
+    helper->cpu = first;
     if (first < 0)
         return;
     cpu_set_t one;
@@ -167,7 +169,9 @@ static void drive(helper_t *helper)
 {
     sw_adaptive_t *adaptive = helper->adaptive;
     adaptive->streak = 0;
-    if (is_misplaced(helper))
+    /* A virtual CPU that sleeps may not look idle, so the kernel wakes a helper on another's. */
+    bool strayed = helper->cpu >= 0 && spin_limit(adaptive) && sched_getcpu() != helper->cpu;
+    if (strayed || is_misplaced(helper))
         move_to_spare_cpu(helper);
     for (sw_spin_t spin = {0}; !sw_engine_finished(adaptive->engine);) {
         bool worked = sw_engine_pass(adaptive->engine);
@@ -191,7 +195,7 @@ static void drive(helper_t *helper)
 
 static void *run(void *adaptive)
 {
-    helper_t helper = {.adaptive = adaptive};
+    helper_t helper = {.adaptive = adaptive, .cpu = -1};
     while (helper.adaptive->worker->status == SW_OK && watch(&helper))
         drive(&helper);
     return NULL;
