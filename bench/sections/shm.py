@@ -28,9 +28,9 @@ def rows(bench: Bench) -> list[Row]:
         theirs = bench.ucx(test, [size])[f"{key}@{size}"]
         return Row(label, unit, ours, theirs, target, latency)
 
-    def used(worker: str, malloc: bool) -> Row:
-        probe = bench.sidewire("tag_bw", [MIB], "shm", worker, MALLOC if malloc else ())
-        label = f"1 MiB tag_bw, {worker}{', `malloc`' * malloc}, used"
+    def used(worker: str, malloc: bool, test: str = "tag_bw") -> Row:
+        probe = bench.sidewire(test, [MIB], "shm", worker, MALLOC if malloc else ())
+        label = f"1 MiB {test}, {worker}{', `malloc`' * malloc}, used"
         return Row(label, "MB/s", probe[f"mb_per_s@{MIB}"])
 
     targets = [
@@ -46,6 +46,8 @@ def rows(bench: Bench) -> list[Row]:
         row("tag_bw", MIB, "process", ">= 1", malloc=True),
         used("adaptive", malloc=False),
         used("adaptive", malloc=True),
+        used("adaptive", malloc=True, test="ucp_put_bw"),
+        used("adaptive", malloc=True, test="ucp_get"),
         row("ucp_put_lat", 8, "inline", "<= 1"),
         row("ucp_put_bw", 8, "inline", ">= 1"),
         row("ucp_put_bw", MIB, "inline", ">= 1"),
