@@ -39,7 +39,7 @@ void sw_copy_piece(void *to, const void *from, size_t length, uint64_t total)
     const uint8_t *source = from;
     size_t at = 0;
 #ifdef __x86_64__
-    if (total >= BYPASS_FROM && length >= PAGE) {
+    if (total >= BYPASS_FROM && length >= PAGE && to != from) {
         at = -(uintptr_t)to % LINE;
         memcpy(target, source, at);
         /* The CPU's own prefetcher stops at each page. */

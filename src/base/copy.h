@@ -16,7 +16,7 @@ SW_ALWAYS_INLINE void sw_copy_to_shared(void *to, const void *from, size_t lengt
 }
 
 /* One piece of a copy of `total` bytes. memcpy bypasses the cache when a copy would not fit it, but
- * cannot know that of a piece. */
+ * cannot know that of a piece. A piece that is already in its place is not touched. */
 void sw_copy_piece(void *to, const void *from, size_t length, uint64_t total);
 
 #endif

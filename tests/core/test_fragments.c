@@ -3,6 +3,8 @@
 #include "support/pair.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 enum { LONGEST = SW_MAX_EAGER, SLACK = LONGEST / 16 };
 
@@ -30,6 +32,46 @@ RANKS_TEST(they_complete_unmatched_and_arrive_in_order, 2)
     }
     assert_int_equal(path_bytes(self->worker, "process_vm"), 0);
     barrier(self);
+}
+
+/* A helper with a CPU of its own would send the longer ones as a rendezvous. */
+static void they_do_so_beside_a_helper_that_sleeps(void **state)
+{
+    setenv("SIDEWIRE_SPIN_US", "0", 1);
+    they_complete_unmatched_and_arrive_in_order(state);
+    unsetenv("SIDEWIRE_SPIN_US");
+}
+
+static int computed[2]; /* a pipe that keeps the sender out of the library */
+
+static void send_while_computing(rank_t *self)
+{
+    enum { LENGTH = 4 * SW_FRAGMENT_BYTES };
+    uint8_t *bytes = make_buffer(self, LENGTH, true, 0).bytes;
+    barrier(self);
+    if (self->rank == 0) {
+        fill_pattern(bytes, LENGTH, 1);
+        assert_ok(sw_send(self->queue, self->other, 0, bytes, LENGTH, 0, 0));
+        assert_int_equal(read(computed[0], &(char){0}, 1), 1);
+        finish(self->queue);
+    } else {
+        assert_ok(sw_recv(self->queue, self->other, 0, SW_TAG_EXACT, bytes, LENGTH, 0, 0));
+        finish(self->queue);
+        assert_int_equal(write(computed[1], "", 1), 1);
+        assert_true(has_pattern(bytes, LENGTH, 1));
+        assert_int_equal(path_bytes(self->worker, "mapped"), LENGTH);
+    }
+    barrier(self);
+}
+
+static void a_helper_that_spins_lets_the_receiver_pull(void **state)
+{
+    assert_int_equal(pipe(computed), 0);
+    setenv("SIDEWIRE_SPIN_US", "1000", 1);
+    run_ranks(2, *state, send_while_computing);
+    unsetenv("SIDEWIRE_SPIN_US");
+    close(computed[0]);
+    close(computed[1]);
 }
 
 /* For more than a peer's credit, which has to come back. */
@@ -156,7 +198,8 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         ON(they_complete_unmatched_and_arrive_in_order, INLINE, SHM),
-        ON(they_complete_unmatched_and_arrive_in_order, ADAPTIVE, SHM),
+        ON(they_do_so_beside_a_helper_that_sleeps, ADAPTIVE, SHM),
+        ON(a_helper_that_spins_lets_the_receiver_pull, ADAPTIVE, SHM),
         ON(exchanges_go_as_frames_up_to_a_length_and_are_pulled_beyond, INLINE, SHM),
         ON(a_receive_may_come_in_the_middle_and_be_too_short, INLINE, SHM),
         ON(a_probe_that_waits_claims_the_whole, INLINE, SHM),
