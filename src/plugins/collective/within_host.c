@@ -138,6 +138,9 @@ static void choose_mapped(sw_plan_t *plan)
     sw_plan_take(plan, sw_stage_mapped, 4);
     plan->piece = plan->kind == SW_REDUCE_SCATTER ? sw_round_up(MAPPED_TURN / plan->locals, SW_LINE)
                                                   : MAPPED_TURN;
+    /* Each rank reads only its share of a piece, and prefetching needs long runs. */
+    if (plan->kind == SW_ALLREDUCE)
+        plan->piece *= sw_clamp(plan->bytes / (8 * MAPPED_TURN), 1, plan->locals);
     plan->rounds = (plan->bytes + plan->piece - 1) / plan->piece;
     plan->depth = plan->kind == SW_REDUCE ? 2 : UINT32_MAX;
     plan->window = plan->kind == SW_REDUCE ? plan->piece : 0;
@@ -164,7 +167,8 @@ static void choose_slices(sw_plan_t *plan)
         relay->input = SW_TEAM_CHAIN;
         relay->source = (uint32_t)ranks - 1;
         sw_plan_cut(plan, plan->kind == SW_EXSCAN ? 2 : 1,
-                    sw_clamp(plan->bytes / (4 * ranks), SLICE / 8, slice), 4 * ranks);
+                    sw_clamp(plan->bytes / (4 * ranks), SLICE / 8, sw_max(slice, 4 * SLICE)),
+                    4 * ranks);
     } else {
         sw_plan_take(plan, sw_stage_shares, 3);
         sw_plan_cut(plan, ranks + 1, sw_min(slice * ranks, 2 * COARSE_SLICE), 2);
