@@ -5,19 +5,28 @@
 
 #include <stdlib.h>
 
-typedef struct message {
-    struct message *next;
+/* Bytes of a stream that have been sent, or whose place has been announced. */
+typedef struct part {
+    struct part *next;
     uint32_t from, stage, steps;
-    uint64_t length;
+    bool placed;
+    uint64_t length, taken, announced;
+    sw_place_t place;
     uint32_t words[];
-} message_t;
+} part_t;
+
+typedef struct {
+    part_t *first, **end;
+} parts_t;
 
 typedef struct {
     sw_step_t step;
     sw_plan_t plan;
     uint64_t action;
     uint32_t rounds[SW_MAX_STAGES], actions[SW_MAX_STAGES];
-    message_t *inbox, **inbox_end;
+    uint64_t received[SW_MAX_STAGES]; /* of the next action */
+    parts_t inbox, expected;
+    uint32_t *recv; /* if its plan is windowless */
     sw_map_t links;
     uint64_t sent, written;
     uint32_t constant, factor; /* of the reduction up to this rank: see word_of() */
@@ -75,8 +84,17 @@ static member_t *member_of(sw_step_t *step)
     return sw_container(step, member_t, step);
 }
 
-static uint32_t *in_arena(const member_t *member, sw_place_t place, uint64_t length)
+/* NULL for a place that is only a formula. */
+static uint32_t *memory_of(const member_t *member, sw_place_t place, uint64_t length)
 {
+    if (member->recv &&
+        (place.in == SW_IN_RECV || (place.in == SW_IN_SEND && member->plan.in_place))) {
+        uint32_t rank = member->plan.rank;
+        if (place.in == SW_IN_SEND && world.scenario.kind == SW_ALLGATHER)
+            place.offset += rank * world.scenario.bytes;
+        assert_true(sw_within(place.offset, length, result_bytes(rank)));
+        return member->recv + place.offset / sizeof(uint32_t);
+    }
     if (place.in != SW_IN_ARENA)
         return NULL;
     if (!sw_within(place.offset, length, world.arena_bytes))
@@ -88,7 +106,9 @@ static uint32_t *in_arena(const member_t *member, sw_place_t place, uint64_t len
 static void load(const member_t *member, sw_place_t from, uint32_t *total, uint64_t length,
                  bool fold)
 {
-    const uint32_t *words = in_arena(member, from, length);
+    const uint32_t *words = memory_of(member, from, length);
+    if (!words && from.in != SW_IN_SEND)
+        fail_msg("rank %u reads what it may only write", member->plan.rank);
     for (uint64_t i = 0; i < length / sizeof *total; i++) {
         uint32_t word =
             words ? words[i] : word_of(member->plan.rank, from.offset / sizeof word + i);
@@ -96,18 +116,23 @@ static void load(const member_t *member, sw_place_t from, uint32_t *total, uint6
     }
 }
 
-static void store(member_t *member, sw_place_t to, const uint32_t *words, uint64_t length)
+static void check_result(member_t *member, sw_place_t to, const uint32_t *words, uint64_t length)
 {
     uint32_t rank = member->plan.rank;
-    if (to.in == SW_IN_ARENA)
-        memcpy(in_arena(member, to, length), words, length);
-    if (to.in != SW_IN_RECV)
-        return;
     for (uint64_t i = 0; i < length / sizeof *words; i++)
         if (words[i] != expected_of(rank, to.offset / sizeof *words + i))
             fail_msg("rank %u has a wrong result of kind %d", rank, world.scenario.kind);
     assert_true(sw_within(to.offset, length, result_bytes(rank)));
     member->written += length;
+}
+
+static void store(member_t *member, sw_place_t to, const uint32_t *words, uint64_t length)
+{
+    uint32_t *memory = memory_of(member, to, length);
+    if (memory)
+        memcpy(memory, words, length);
+    else if (to.in == SW_IN_RECV)
+        check_result(member, to, words, length);
 }
 
 static bool is_done(member_t *member, uint64_t length)
@@ -163,20 +188,85 @@ bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw
     return done(member);
 }
 
+static part_t *append(parts_t *parts, part_t part, uint64_t bytes)
+{
+    part_t *copy = malloc(sizeof *copy + bytes);
+    if (!copy)
+        abort();
+    *copy = part;
+    *parts->end = copy;
+    parts->end = &copy->next;
+    return copy;
+}
+
+static part_t **find(parts_t *parts, uint32_t from, uint32_t stage)
+{
+    part_t **link = &parts->first;
+    while (*link && ((*link)->from != from || (*link)->stage != stage))
+        link = &(*link)->next;
+    return link;
+}
+
+static void take(parts_t *parts, part_t **link, uint64_t bytes)
+{
+    part_t *part = *link;
+    if ((part->taken += bytes) < part->length)
+        return;
+    if (!(*link = part->next))
+        parts->end = link;
+    free(part);
+}
+
+/* What is expected goes to its place at once, which is the earliest that it could. */
+static void deliver(member_t *receiver, part_t *message)
+{
+    for (part_t **link; message->announced < message->length &&
+                        *(link = find(&receiver->expected, message->from, message->stage));) {
+        uint64_t bytes =
+            sw_min(message->length - message->announced, (*link)->length - (*link)->taken);
+        message->placed = bytes == message->length;
+        if (message->placed)
+            store(receiver, sw_place_after((*link)->place, (*link)->taken), message->words, bytes);
+        message->announced += bytes;
+        take(&receiver->expected, link, bytes);
+    }
+}
+
 bool sw_step_send(sw_step_t *step, uint32_t rank, sw_place_t from, uint64_t length)
 {
     member_t *member = member_of(step);
     if (is_done(member, length))
         return true;
-    message_t *message = malloc(sizeof *message + length);
-    if (!message)
-        abort();
-    *message = (message_t){NULL, member->plan.rank, step->stage, *steps_of(member) + 1, length};
+    part_t *message = append(&world.members[rank].inbox,
+                             (part_t){.from = member->plan.rank,
+                                      .stage = step->stage,
+                                      .steps = *steps_of(member) + 1,
+                                      .length = length},
+                             length);
     load(member, from, message->words, length, false);
-    *world.members[rank].inbox_end = message;
-    world.members[rank].inbox_end = &message->next;
+    deliver(&world.members[rank], message);
     link_to(member, rank);
     member->sent += length;
+    return done(member);
+}
+
+bool sw_step_expect(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t to, uint64_t length)
+{
+    member_t *member = member_of(step);
+    if (is_done(member, length))
+        return true;
+    uint64_t come = 0;
+    for (part_t *message = member->inbox.first; message; message = message->next) {
+        if (message->from != rank || message->stage != stage)
+            continue;
+        uint64_t bytes = sw_min(message->length - message->announced, length - come);
+        message->announced += bytes;
+        come += bytes;
+    }
+    if (come < length)
+        append(&member->expected,
+               (part_t){.from = rank, .stage = stage, .length = length, .taken = come, .place = to},
+               0);
     return done(member);
 }
 
@@ -186,21 +276,24 @@ bool sw_step_receive(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t 
     member_t *member = member_of(step);
     if (is_done(member, length))
         return true;
-    message_t **place = &member->inbox;
-    while (*place && ((*place)->from != rank || (*place)->stage != stage))
-        place = &(*place)->next;
-    message_t *message = *place;
-    if (!message)
-        return false;
-    if (!(*place = message->next))
-        member->inbox_end = place;
-    assert_int_equal(message->length, length);
-    if (fold)
-        load(member, to, message->words, length, true);
-    store(member, to, message->words, length);
-    *steps_of(member) = (uint32_t)sw_max(*steps_of(member), message->steps);
+    for (uint64_t *received = &member->received[step->stage]; *received < length;) {
+        part_t **link = find(&member->inbox, rank, stage);
+        part_t *message = *link;
+        if (!message)
+            return false;
+        uint64_t bytes = sw_min(message->length - message->taken, length - *received);
+        uint32_t *words = message->words + message->taken / sizeof *words;
+        if (fold)
+            load(member, sw_place_after(to, *received), words, bytes, true);
+        if (!message->placed)
+            store(member, sw_place_after(to, *received), words, bytes);
+        *steps_of(member) = (uint32_t)sw_max(*steps_of(member), message->steps);
+        *received += bytes;
+        world.moved = true;
+        take(&member->inbox, link, bytes);
+    }
+    member->received[step->stage] = 0;
     link_to(member, rank);
-    free(message);
     return done(member);
 }
 
@@ -235,16 +328,37 @@ static void run(uint64_t seed)
     }
 }
 
+/* Ranks may differ in whether their buffers are in place, and can stand in for a window. */
+static void choose(member_t *member, uint64_t chance)
+{
+    sw_plan_t *plan = &member->plan;
+    plan->reads_recv = world.scenario.seed && chance % 4 > 0;
+    sw_plan_choose(plan);
+    if (!plan->windowless || result_bytes(plan->rank) == 0)
+        return;
+    if (!(member->recv = calloc(1, result_bytes(plan->rank))))
+        abort();
+    plan->in_place = chance % 4 == 1 && plan->kind != SW_BROADCAST;
+    uint32_t *send = memory_of(member, sw_in_send(0), plan->bytes);
+    for (uint64_t i = 0; send && i < plan->bytes / sizeof *send; i++)
+        send[i] = word_of(plan->rank, i);
+}
+
 static void begin(sw_place_t *sources)
 {
     const scenario_t *scenario = &world.scenario;
+    uint64_t seed = scenario->seed;
     for (uint32_t rank = 0; rank < world.topology->ranks; rank++) {
         member_t *member = &world.members[rank];
         member->plan =
             (sw_plan_t){world.topology,  scenario->kind,    scenario->root, sizeof(uint32_t),
                         scenario->bytes, scenario->ordered, .rank = rank,   .sources = sources};
-        sw_plan_choose(&member->plan);
-        member->inbox_end = &member->inbox;
+        member->plan.proves = scenario->kind == SW_BROADCAST && scenario->agreed &&
+                              world.topology->hosts > 1 &&
+                              sw_broadcast_proves(world.topology, scenario->bytes);
+        choose(member, next_random(&seed));
+        member->inbox.end = &member->inbox.first;
+        member->expected.end = &member->expected.first;
         member->constant = combine(rank ? member[-1].constant : 0, word_of(rank, 0));
         member->factor = combine(rank ? member[-1].factor : 0, 1);
     }
@@ -263,8 +377,12 @@ static void add_host(cost_t *cost, uint32_t host)
     uint64_t sent = 0;
     for (uint32_t local = 0; local < sw_topology_locals(world.topology, host); local++) {
         member_t *member = &world.members[sw_topology_rank(world.topology, host, local)];
+        if (member->recv)
+            check_result(member, sw_in_recv(0), member->recv, result_bytes(member->plan.rank));
+        free(member->recv);
         assert_int_equal(member->written, result_bytes(member->plan.rank));
-        assert_null(member->inbox);
+        assert_null(member->inbox.first);
+        assert_null(member->expected.first);
         cost->links = sw_max(cost->links, member->links.count);
         cost->rank_bytes = sw_max(cost->rank_bytes, member->sent);
         sent += member->sent;

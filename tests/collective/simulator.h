@@ -1,5 +1,6 @@
 /* Runs the library's own schedules for any number of ranks and hosts in one thread. Only the arenas
- * and the messages exist: a rank's `send` is a formula, and so is what its `recv` must be given. */
+ * and the messages exist, and a `recv` that stands in for a window. Otherwise a rank's `send` is a
+ * formula, and so is what its `recv` must be given. */
 #ifndef TESTS_COLLECTIVE_SIMULATOR_H
 #define TESTS_COLLECTIVE_SIMULATOR_H
 
@@ -11,6 +12,7 @@ typedef struct {
     uint64_t bytes;
     bool ordered;
     uint64_t seed; /* if not zero, the ranks take their turns by chance */
+    bool agreed;   /* a broadcast is to prove that all have posted, if it can */
 } scenario_t;
 
 /* The most of any rank, or of any host. */

@@ -29,10 +29,10 @@ static void any_ranks_on_any_hosts(void **state)
     uint64_t seed = env_number("SEED", 1);
     for (uint64_t i = 0; i < env_number("CASES", SANITIZED ? 100 : 400); i++) {
         uint32_t hosts = (uint32_t)(1 + next_random(&seed) % (i % 3 ? 5 : 19));
-        uint32_t each = (uint32_t)(1 + next_random(&seed) % 6);
+        uint32_t each = (uint32_t)(i % 7 < 2 ? 1 : 1 + next_random(&seed) % 6);
         sw_topology_t topology = place(hosts, each, next_random(&seed) % 2 * seed);
         scenario_t scenario = {kinds[i % sw_count(kinds)], .ordered = next_random(&seed) % 2,
-                               .seed = seed};
+                               .seed = seed, .agreed = seed % 3 > 0};
         if (scenario.kind <= SW_REDUCE || scenario.kind >= SW_GATHER)
             scenario.root = (uint32_t)(next_random(&seed) % topology.ranks);
         uint64_t words = 4 * MIB / topology.ranks >> next_random(&seed) % 16;
@@ -88,21 +88,25 @@ static void a_thousand_hosts_of_sixty_four_ranks(void **state)
         scenario_t scenario;
         uint64_t steps;
         bool slow;
-    } rows[] = {{"allreduce, any order", {SW_ALLREDUCE, .bytes = 8}, .steps = DOUBLINGS},
-                {"allreduce, any order", {SW_ALLREDUCE, .bytes = LONG}, .steps = 2 * DOUBLINGS},
-                {"allreduce, any order", {SW_ALLREDUCE, .bytes = 256 * KIB}, 2 * DOUBLINGS, true},
-                {"allreduce, rank order", {SW_ALLREDUCE, 0, 8, .ordered = true}, DOUBLINGS, true},
-                {"allreduce, rank order",
-                 {SW_ALLREDUCE, 0, LONG, .ordered = true},
-                 .steps = 1023 + DOUBLINGS},
-                {"reduce, any order", {SW_REDUCE, ROOT, .bytes = LONG}, 2 * DOUBLINGS, true},
-                {"broadcast", {SW_BROADCAST, ROOT, .bytes = 8}, .steps = DOUBLINGS},
-                {"broadcast", {SW_BROADCAST, ROOT, .bytes = 256 * KIB}, DOUBLINGS, true},
-                {"gather", {SW_GATHER, ROOT, .bytes = 8}, .steps = DOUBLINGS},
-                {"scatter", {SW_SCATTER, ROOT, .bytes = 8}, .steps = DOUBLINGS},
-                {"scan", {SW_SCAN, 0, 8, .ordered = true}, .steps = 1023},
-                {"allgather", {SW_ALLGATHER, .bytes = 4}, DOUBLINGS, true},
-                {"reduce-scatter, any order", {SW_REDUCE_SCATTER, .bytes = 4}, DOUBLINGS, true}};
+    } rows[] = {
+        {"allreduce, any order", {SW_ALLREDUCE, .bytes = 8}, .steps = DOUBLINGS},
+        {"allreduce, any order", {SW_ALLREDUCE, .bytes = LONG}, .steps = 2 * DOUBLINGS},
+        {"allreduce, any order", {SW_ALLREDUCE, .bytes = 256 * KIB}, 2 * DOUBLINGS, true},
+        {"allreduce, rank order", {SW_ALLREDUCE, 0, 8, .ordered = true}, DOUBLINGS, true},
+        {"allreduce, rank order", {SW_ALLREDUCE, 0, LONG, .ordered = true}, 2 * DOUBLINGS, true},
+        {"allreduce, rank order",
+         {SW_ALLREDUCE, 0, 256 * KIB, .ordered = true},
+         1023 + DOUBLINGS,
+         true},
+        {"reduce, any order", {SW_REDUCE, ROOT, .bytes = LONG}, 2 * DOUBLINGS, true},
+        {"broadcast", {SW_BROADCAST, ROOT, .bytes = 8}, .steps = DOUBLINGS},
+        {"broadcast, agreed", {SW_BROADCAST, ROOT, 8, .agreed = true}, .steps = DOUBLINGS},
+        {"broadcast", {SW_BROADCAST, ROOT, .bytes = 256 * KIB}, DOUBLINGS, true},
+        {"gather", {SW_GATHER, ROOT, .bytes = 8}, .steps = DOUBLINGS},
+        {"scatter", {SW_SCATTER, ROOT, .bytes = 8}, .steps = DOUBLINGS},
+        {"scan", {SW_SCAN, 0, 8, .ordered = true}, .steps = 1023},
+        {"allgather", {SW_ALLGATHER, .bytes = 4}, DOUBLINGS, true},
+        {"reduce-scatter, any order", {SW_REDUCE_SCATTER, .bytes = 4}, DOUBLINGS, true}};
     bool whole = env_number("WHOLE", 0);
     sw_topology_t topology = place(1024, SANITIZED ? 5 : 64, 0);
     print_message("| Collective | Hosts x ranks | Block, B | Links of a rank | Steps | B from a "
@@ -115,10 +119,16 @@ static void a_thousand_hosts_of_sixty_four_ranks(void **state)
         assert_in_range(cost.steps, 1, rows[i].steps);
     }
     sw_topology_free(&topology);
-    /* On all those ranks, its shortest blocks would make 16 GiB of messages. */
-    topology = place(whole ? 30 : 8, 64, 0);
+    topology = place(1024, 1, 0);
+    cost_t lone = report(&topology, "allreduce, rank order",
+                         (scenario_t){SW_ALLREDUCE, 0, LONG, .ordered = true});
+    assert_in_range(lone.links, 1, LINKS);
+    assert_in_range(lone.steps, 1, 2 * DOUBLINGS);
+    sw_topology_free(&topology);
+    /* On 65,536 ranks, its shortest blocks would fill 16 GiB of windows. */
+    topology = place(whole ? 1024 : 8, whole ? 16 : 64, 0);
     assert_in_range(report(&topology, "alltoall", (scenario_t){SW_ALLTOALL, .bytes = 4}).links, 1,
-                    2);
+                    whole ? LINKS : 2);
     sw_topology_free(&topology);
 }
 

@@ -2,12 +2,13 @@
 # Collectives over several hosts with several ranks each.
 # shellcheck source=tests/connect/hosts.sh
 . "$SOURCE_DIR/tests/connect/hosts.sh"
-make_hosts 3
+make_hosts 4
 export MASTER_ADDR=10.7.0.1 SIDEWIRE_WORKER=adaptive
 program=$BUILD_DIR/tests/collective/two_levels
 
-echo "every kind, with ranks in blocks and scattered"
+echo "every kind, with ranks in blocks, alone and scattered"
 job "0 0 1 1 2 2" "$program" forms
+SIDEWIRE_ENCRYPT=0 job "0 1 2 3" "$program" forms
 SIDEWIRE_WORKER=process job "0 1 1 2 0 1 2 2 1" "$program" forms
 
 # The last rank's status does not count.

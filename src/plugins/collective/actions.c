@@ -319,18 +319,36 @@ bool sw_step_receive(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t 
         uint64_t part = sw_min(arrival.length, length - *taken);
         if (part % run->plan.unit != 0)
             return succeeds(run, sw_fail(SW_ERR_PROTOCOL, "rank %u sent part of an element", rank));
-        if (place) {
+        if (arrival.data && place) {
             uint8_t *target = place + *taken;
             const uint8_t *sources[] = {arrival.data, target};
             sw_reduce_operands(run->type, run->reduction,
                                &(sw_operands_t){sources, &target, 1 + fold, 1, part});
-        } else if (!get_scratch(run, part, &scratch) ||
-                   !store(run, &scratch, to.offset + *taken, part, arrival.data)) {
+        } else if (arrival.data &&
+                   (!get_scratch(run, part, &scratch) ||
+                    !store(run, &scratch, to.offset + *taken, part, arrival.data))) {
             return false;
         }
         sw_stream_consume(run->op->team, rank, stream, part);
         *taken += part;
-        spend(run, part);
+        spend(run, arrival.data ? part : 0);
     }
     return end_stream(run);
+}
+
+bool sw_step_expect(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t to, uint64_t length)
+{
+    sw_runner_t *run = run_of(step);
+    if (is_done(run, length))
+        return true;
+    if (!succeeds(run, sw_stream_expect(run->op, rank, run->first_stage + stage, to, length)))
+        return false;
+    run->cursor->actions++;
+    return true;
+}
+
+uint8_t *sw_runner_pointer(sw_team_state_t *team, sw_place_t place)
+{
+    sw_runner_find_buffers(team->run, team->run->op);
+    return own_memory(team->run, place);
 }

@@ -222,6 +222,7 @@ const sw_plugin_t sw_collective_plugin = {.size = sizeof(sw_plugin_t),
                                           .command = on_command,
                                           .cancel = on_cancel,
                                           .frame = on_frame,
+                                          .land = sw_stream_land,
                                           .poll = on_poll,
                                           .peer = on_peer,
                                           .beat = sw_deadlock_beat};

@@ -383,10 +383,11 @@ void sw_runner_take(sw_operation_t *op, uint32_t stream); /* what has just come 
 sw_status_t sw_runner_hear_counts(sw_team_state_t *team, const sw_head_t *head,
                                   const sw_frame_t *frame);
 void sw_runner_stop(sw_team_state_t *team);
+uint8_t *sw_runner_pointer(sw_team_state_t *team, sw_place_t place); /* or NULL; in actions.c */
 
 /* stream.c */
 typedef struct {
-    const uint8_t *data;
+    const uint8_t *data; /* NULL if it was expected, and is in its place already */
     uint64_t length;
 } sw_arrival_t;
 
@@ -398,6 +399,9 @@ void sw_stream_commit(sw_team_state_t *team, uint32_t rank, uint32_t stage, uint
 sw_status_t sw_stream_peek(sw_operation_t *op, uint32_t rank, uint32_t stage,
                            sw_arrival_t *arrival);
 void sw_stream_consume(sw_team_state_t *team, uint32_t rank, uint32_t stage, uint64_t length);
+sw_status_t sw_stream_expect(sw_operation_t *op, uint32_t rank, uint32_t stage, sw_place_t place,
+                             uint64_t length);
+bool sw_stream_land(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece);
 bool sw_streams_have_left(sw_team_state_t *team);
 sw_status_t sw_stream_hear(sw_team_state_t *team, sw_contact_t *contact, const sw_head_t *head,
                            const sw_frame_t *frame);

@@ -44,6 +44,17 @@ static bool give(sw_step_t *step)
     return true;
 }
 
+static bool expect_blocks(sw_step_t *step)
+{
+    const sw_plan_t *plan = step->plan;
+    for (uint32_t rank = 0; plan->expects && rank < plan->topology->ranks; rank++) {
+        sw_extent_t in = sw_piece_from(step, rank);
+        if (!is_near(plan, rank) && !sw_step_expect(step, rank, 0, sw_in_recv(in.offset), in.count))
+            return false;
+    }
+    return true;
+}
+
 static bool take_blocks(sw_step_t *step)
 {
     const sw_plan_t *plan = step->plan;
@@ -79,71 +90,92 @@ static bool fold_blocks(sw_step_t *step)
                         own.count);
 }
 
-/* Straight from rank to rank. A piece has left before the one that replaces it comes, so in place
- * is nothing special. A reduce-scatter comes here only on one host. */
+/* Straight from rank to rank. In place, a piece has left before the one that replaces it may come.
+ * A reduce-scatter comes here only on one host. */
 bool sw_stage_exchange(sw_step_t *step)
 {
     if (step->stage == 0)
-        return give(step);
+        return step->plan->in_place ? give(step) && expect_blocks(step)
+                                    : expect_blocks(step) && give(step);
     return step->plan->kind == SW_REDUCE_SCATTER ? fold_blocks(step) : take_blocks(step);
 }
 
-/* ---- Short blocks, which go from host to host together -------------------------------------- */
+/* ---- Transposing ---------------------------------------------------------------------------- */
 
-/* The window holds this host's pieces by their receivers, and then what other hosts have sent. */
-static sw_place_t outgoing(const sw_step_t *step, uint32_t position, uint32_t local)
-{
-    return sw_in_window(step, ((uint64_t)position * step->plan->locals + local) * step->length);
-}
-
-static sw_place_t incoming(const sw_step_t *step, uint32_t host, uint64_t index)
+bool sw_transpose(sw_step_t *step, const sw_transposition_t *how, uint32_t index, uint32_t stage,
+                  sw_side_t side)
 {
     const sw_plan_t *plan = step->plan;
-    const sw_topology_t *topology = plan->topology;
-    if (host == plan->host)
-        return outgoing(step, topology->start[host], (uint32_t)index);
-    uint64_t before = ((uint64_t)topology->ranks + topology->start[host]) * plan->locals;
-    return sw_in_window(step, (before + index) * step->length);
-}
-
-/* Each of a host's ranks takes some of the distances to the other hosts. */
-static bool carry(sw_step_t *step, bool sending)
-{
-    const sw_plan_t *plan = step->plan;
-    const sw_topology_t *topology = plan->topology;
-    uint32_t hosts = topology->hosts;
-    if (plan->local >= topology->lanes)
-        return true;
-    for (uint32_t distance = plan->local + 1; distance < hosts; distance += topology->lanes) {
-        uint32_t host = sw_wrap(plan->host + (sending ? distance : hosts - distance), hosts);
-        uint32_t rank = sw_topology_rank(topology, host, plan->local);
-        uint64_t length = step->length * plan->locals * sw_topology_locals(topology, host);
-        if (!(sending ? sw_step_send(step, rank, outgoing(step, topology->start[host], 0), length)
-                      : sw_step_receive(step, rank, 1, incoming(step, host, 0), length, false)))
-            return false;
+    uint32_t hosts = plan->topology->hosts;
+    bool sending = side == SW_SENDING;
+    uint32_t weight = 1;
+    while (index-- > 0)
+        weight *= plan->radix;
+    uint64_t period = (uint64_t)weight * plan->radix;
+    for (uint64_t distance = (how->lane + 1) * (uint64_t)weight; distance < sw_min(period, hosts);
+         distance += (uint64_t)how->lanes * weight) {
+        uint32_t host =
+            sw_wrap(plan->host + (uint32_t)(sending ? distance : hosts - distance), hosts);
+        uint32_t rank = sw_topology_rank(plan->topology, host, plan->local);
+        for (uint64_t first = distance; first < hosts; first += period) {
+            uint32_t to =
+                sw_wrap(plan->host + (uint32_t)(sending ? first : first - distance), hosts);
+            for (uint32_t j = (uint32_t)first; j < sw_min(first + weight, hosts); j++) {
+                sw_slot_t slot = how->slot(step, j, to, sending && j == first);
+                if (!sw_step_move(step, side, rank, stage, slot.place, slot.length))
+                    return false;
+            }
+        }
     }
     return true;
 }
 
+/* ---- Short blocks, which go from host to host together -------------------------------------- */
+
+/* It holds the pieces for one host's ranks, in the order of their senders. */
+static sw_slot_t host_slot(const sw_step_t *step, uint32_t index, uint32_t to, bool fresh)
+{
+    (void)fresh;
+    const sw_topology_t *topology = step->plan->topology;
+    uint32_t from = sw_wrap(to + topology->hosts - index, topology->hosts);
+    return (sw_slot_t){sw_in_window(step, step->length * index * topology->most * topology->most),
+                       step->length * sw_topology_locals(topology, from) *
+                           sw_topology_locals(topology, to)};
+}
+
+static sw_place_t in_host_slot(const sw_step_t *step, uint32_t from, uint32_t to)
+{
+    const sw_topology_t *topology = step->plan->topology;
+    uint32_t host = topology->host_of[to];
+    uint32_t index = sw_wrap(host + topology->hosts - topology->host_of[from], topology->hosts);
+    uint64_t pair =
+        (uint64_t)sw_topology_local(topology, from) * sw_topology_locals(topology, host) +
+        sw_topology_local(topology, to);
+    return sw_place_after(host_slot(step, index, host, false).place, pair * step->length);
+}
+
+/* Between the first stage and the last, each step has one for sending and one for receiving. A
+ * host's ranks share out its messages. */
 bool sw_stage_host_exchange(sw_step_t *step)
 {
     const sw_plan_t *plan = step->plan;
     const sw_topology_t *topology = plan->topology;
-    if (step->stage % 2 == 1 && !sw_step_await(step, SW_ALL_LOCALS, step->stage - 1))
+    uint32_t stage = step->stage;
+    if (stage % 2 == 1 && !sw_step_await(step, SW_ALL_LOCALS, stage - 1))
         return false;
-    if (step->stage == 1 || step->stage == 2)
-        return carry(step, step->stage == 1);
+    if (stage > 0 && stage < plan->stages - 1) {
+        sw_transposition_t how = {host_slot, plan->local, topology->lanes};
+        return plan->local >= topology->lanes ||
+               sw_transpose(step, &how, (stage - 1) / 2, (stage - 1) | 1,
+                            stage % 2 ? SW_SENDING : SW_RECEIVING);
+    }
 
     for (uint32_t rank = 0; rank < topology->ranks; rank++) {
         uint64_t offset = rank * plan->bytes + step->at;
-        uint32_t host = topology->host_of[rank];
-        uint64_t index = (uint64_t)plan->local * sw_topology_locals(topology, host) +
-                         sw_topology_local(topology, rank);
-        if (!(step->stage == 0 ? sw_step_copy(step, sw_in_send(offset),
-                                              outgoing(step, topology->position[rank], plan->local),
-                                              step->length)
-                               : sw_step_copy(step, incoming(step, host, index), sw_in_recv(offset),
-                                              step->length)))
+        if (!(stage == 0 ? sw_step_copy(step, sw_in_send(offset),
+                                        in_host_slot(step, plan->rank, rank), step->length)
+                         : sw_step_copy(step, in_host_slot(step, rank, plan->rank),
+                                        sw_in_recv(offset), step->length)))
             return false;
     }
     return true;

@@ -74,7 +74,7 @@ static bool is_pullable(const sw_runner_t *run, const sw_operation_t *op, sw_off
     return offer->send.key != 0;
 }
 
-static void find_buffers(sw_runner_t *run, const sw_operation_t *op)
+void sw_runner_find_buffers(sw_runner_t *run, const sw_operation_t *op)
 {
     sw_host_t *host = sw_team_host(op->team);
     if (run->phase == SW_TALLYING) {
@@ -107,7 +107,7 @@ sw_status_t sw_runner_begin(sw_operation_t *op, sw_shared_slot_t *slot)
     run->checked = run->pulls = false;
     run->waiting_since = 0;
     run->finishes = sw_reduction_finishes(signature, team->name.ranks);
-    find_buffers(run, op);
+    sw_runner_find_buffers(run, op);
 
     sw_offer_t offer = {op->tally, .coarse = is_indirect(run, op)};
     offer.mappable = is_mappable(run, op, &offer);
@@ -187,7 +187,6 @@ static bool is_skewed(const sw_operation_t *op)
 static sw_status_t copy_whole(sw_runner_t *run, const sw_operation_t *op)
 {
     sw_host_t *host = sw_team_host(op->team);
-    find_buffers(run, op);
     if (!is_indirect(run, op) || op->blocks || op->bytes == 0 ||
         sw_max(op->send.length, op->recv.length) > COPIED_WHOLE)
         return SW_OK;
@@ -206,6 +205,7 @@ static sw_status_t begin_moving(sw_runner_t *run, sw_operation_t *op, bool mappe
     bool fixed = sw_signature_has(signature, SW_FIXED_ORDER);
     bool narrow = kind->reduces && (signature->type == SW_HALF || signature->type == SW_BFLOAT16);
     run->phase = SW_MOVING;
+    sw_runner_find_buffers(run, op);
     run->finishes = sw_reduction_finishes(signature, op->team->name.ranks);
     /* Where a total goes from rank to rank, it must not be rounded on the way. */
     run->widens = narrow && (run->finishes || sw_kind_scans(signature->kind) ||
@@ -226,7 +226,9 @@ static sw_status_t begin_moving(sw_runner_t *run, sw_operation_t *op, bool mappe
                             .proves = is_proving_broadcast(op),
                             .mapped = mapped,
                             .coarse = coarse,
-                            .blocks = op->blocks};
+                            .blocks = op->blocks,
+                            .in_place = sw_buffers_overlap(op->send, op->recv),
+                            .reads_recv = !run->widens && !run->finishes && !is_indirect(run, op)};
     follow(run, op, 0);
     return mapped ? SW_OK : copy_whole(run, op);
 }
@@ -348,9 +350,12 @@ static bool take_round(sw_runner_t *run, uint32_t stage)
 
 static void begin_turn(sw_runner_t *run)
 {
-    find_buffers(run, run->op);
+    sw_runner_find_buffers(run, run->op);
     run->budget = TURN_BYTES;
     run->status = SW_OK;
+    if (sw_unlikely(run->plan.windowless && is_indirect(run, run->op)))
+        run->status = sw_team_blame(run->op->team,
+                                    sw_fail(SW_ERR_INVALID, "its buffer's region was destroyed"));
 }
 
 static sw_status_t take_turn(sw_runner_t *run)
@@ -361,11 +366,10 @@ static sw_status_t take_turn(sw_runner_t *run)
     begin_turn(run);
     for (bool again = true; again && run->budget > 0;) {
         again = false;
-        for (uint32_t stage = 0; stage < plan->stages; stage++) {
+        for (uint32_t stage = 0; stage < plan->stages && run->status == SW_OK; stage++)
             again |= take_round(run, stage);
-            if (run->status != SW_OK)
-                return run->status;
-        }
+        if (run->status != SW_OK)
+            return run->status;
         if (run->cursors[plan->stages - 1].rounds == plan->rounds)
             return SW_OK;
     }

@@ -32,7 +32,7 @@ typedef struct sw_runner {
     uint8_t *send, *recv; /* NULL if the worker cannot touch them */
     uint8_t *copy;        /* of both, in place of many small system calls */
     bool cannot_map;      /* a peer's region once could not be, so the team keeps to slices */
-    bool pulls;           /* the plan reads peers' buffers with sw_mover_pull() */
+    bool pulls;           /* the plan reads peers' buffers with sw_mover_pull_part() */
     uint32_t refusals;    /* of this rank's pulls, in a row */
     uint64_t pulls_from;  /* the first collective that may try them again */
     bool checked;
@@ -40,5 +40,8 @@ typedef struct sw_runner {
     sw_cursor_t cursors[SW_MAX_STAGES];
     sw_place_t sources[];
 } sw_runner_t;
+
+/* Sets `send` and `recv`, which last until the worker's callback returns. */
+void sw_runner_find_buffers(sw_runner_t *run, const sw_operation_t *op);
 
 #endif

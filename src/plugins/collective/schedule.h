@@ -17,7 +17,8 @@
 
 enum {
     SW_MAX_STAGES = 36, /* two steps for each doubling of the hosts, and a few within one */
-    SW_LINE = 64
+    SW_LINE = 64,
+    SW_NETWORK_PIECE = 60 << 10 /* fits one packet of segmentation offload, with its headers */
 };
 
 #define SW_ALL_LOCALS UINT32_MAX
@@ -45,6 +46,7 @@ typedef struct {
     enum { SW_ROOT_WRITES, SW_ALL_WRITE, SW_HOST_CHAIN, SW_TEAM_CHAIN } input;
     enum { SW_BY_RANK, SW_BY_HOST, SW_BY_SHARE } parts; /* what a window is made of */
     uint32_t halvings, doublings;                       /* steps between hosts, in that order */
+    bool transposes;     /* the first are steps of a transposition instead */
     bool tree, pipeline; /* instead of those: from `source` to the other hosts */
     uint32_t source;     /* a rank */
     uint32_t sink;       /* the only host that needs the result, or SW_ALL_HOSTS */
@@ -69,6 +71,8 @@ typedef struct {
     uint32_t rank;
     const sw_blocks_t *blocks; /* of an uneven form: one for each rank, in bytes */
     sw_place_t *sources;       /* room for one for each rank */
+    bool in_place;             /* its buffers overlap */
+    bool reads_recv;           /* `recv` can hold what is still to be sent or combined */
 
     /* From sw_plan_choose(). */
     bool (*stage)(sw_step_t *step); /* false as soon as an action is */
@@ -76,6 +80,9 @@ typedef struct {
     uint32_t stages, depth;
     uint64_t rounds, piece;
     uint64_t pitch, window; /* bytes of arena for a piece, and for a round */
+    uint32_t radix;         /* of a transposition */
+    bool expects;           /* its messages are long enough to be worth sw_step_expect() */
+    bool windowless;        /* the rank is alone on its host, and its buffers are its window */
     sw_relay_t relay;
 } sw_plan_t;
 
@@ -90,8 +97,7 @@ struct sw_step {
 
 /* schedule.c */
 uint64_t sw_arena_bytes(const sw_topology_t *topology);
-/* Whether a broadcast is so short that it can go as one host's part of an allgather, and so prove
- * that all have posted. */
+/* Whether a broadcast is short enough to travel with the news that all have posted. */
 bool sw_broadcast_proves(const sw_topology_t *topology, uint64_t bytes);
 void sw_plan_choose(sw_plan_t *plan);
 void sw_plan_within_host(sw_plan_t *plan); /* in within_host.c */
@@ -109,6 +115,26 @@ bool sw_stage_exchange(sw_step_t *step);
 bool sw_stage_host_exchange(sw_step_t *step);
 bool sw_stage_relay(sw_step_t *step);
 
+/* A transposition gives each host what every host has for it, by Bruck's algorithm in any radix.
+ * Slot j begins with the data for the host j above this one, and ends with that of the host j
+ * below. Step i moves each slot by the ith digit of j, so the radix trades messages for bytes. */
+typedef struct {
+    sw_place_t place;
+    uint64_t length;
+} sw_slot_t;
+
+typedef enum { SW_SENDING, SW_EXPECTING, SW_RECEIVING } sw_side_t;
+
+typedef struct {
+    /* `to` is the host that its data is for. It is `fresh` if it has yet to leave its first. */
+    sw_slot_t (*slot)(const sw_step_t *step, uint32_t index, uint32_t to, bool fresh);
+    uint32_t lane, lanes; /* the rank takes every so manyth digit */
+} sw_transposition_t;
+
+/* One side of a step, whose sending is in `stage`. In exchange.c. */
+bool sw_transpose(sw_step_t *step, const sw_transposition_t *how, uint32_t index, uint32_t stage,
+                  sw_side_t side);
+
 /* ---- Actions. False means "not yet": the stage is then called again, and what it did before is
  * passed over. One of no bytes does nothing. -------------------------------------------------- */
 
@@ -124,6 +150,10 @@ bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw
 bool sw_step_send(sw_step_t *step, uint32_t rank, sw_place_t from, uint64_t length);
 bool sw_step_receive(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t to, uint64_t length,
                      bool fold);
+
+/* Lets a later receive's bytes go to their place as soon as they come. A stream's receives are all
+ * announced so, in their order, or none is. */
+bool sw_step_expect(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t to, uint64_t length);
 
 /* ---- Shorthand ------------------------------------------------------------------------------ */
 
@@ -163,6 +193,20 @@ static inline bool sw_step_await(sw_step_t *step, uint32_t local, uint32_t stage
 static inline bool sw_step_copy(sw_step_t *step, sw_place_t from, sw_place_t to, uint64_t length)
 {
     return length == 0 || sw_step_fold(step, &from, 1, to, SW_NOWHERE, length);
+}
+
+static inline bool sw_step_move(sw_step_t *step, sw_side_t side, uint32_t rank, uint32_t stage,
+                                sw_place_t place, uint64_t length)
+{
+    if (side == SW_SENDING)
+        return sw_step_send(step, rank, place, length);
+    return side == SW_EXPECTING ? sw_step_expect(step, rank, stage, place, length)
+                                : sw_step_receive(step, rank, stage, place, length, false);
+}
+
+static inline sw_place_t sw_place_after(sw_place_t place, uint64_t bytes)
+{
+    return (sw_place_t){place.in, place.rank, place.offset + bytes};
 }
 
 /* For a sum that is less than twice the limit. */

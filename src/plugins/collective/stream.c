@@ -1,14 +1,15 @@
 /* Data between hosts. Each stage has a stream of its own to each rank, so that one which is ahead
- * never holds up another. What comes before its turn waits here, as far as credit lets it. */
+ * never holds up another. What comes before its turn goes to its place if the schedule has
+ * announced one, and otherwise waits here, as far as credit lets it. */
 #include "plugins/collective/collective.h"
 
 #include <stdlib.h>
 
 enum {
     CREDIT = 2 << 20, /* for each stream */
-    CREDIT_STEP = CREDIT / 4,
+    CREDIT_STEP = CREDIT / 2,
     FRAME_COST = 256,
-    LONGEST_FRAME = 256 << 10
+    LONGEST_FRAME = 4 * SW_NETWORK_PIECE
 };
 
 typedef struct {
@@ -17,14 +18,24 @@ typedef struct {
     sw_signature_t signature;
     uint32_t stage;
     uint32_t length, taken;
-    bool borrowed; /* it is still the frame itself */
-    const uint8_t *data;
+    uint32_t announced;  /* bytes that a sw_stream_expect() has covered */
+    bool borrowed;       /* it is still the frame itself */
+    const uint8_t *data; /* NULL if it is in its place */
 } arrival_t;
+
+/* Where the next bytes of a stream belong. */
+typedef struct {
+    sw_list_t node;
+    uint64_t sequence;
+    uint32_t stage;
+    sw_place_t place;
+    uint64_t length;
+} expectation_t;
 
 /* All the streams to and from one rank. */
 typedef struct {
     sw_list_t unsent;
-    sw_list_t arrivals;
+    sw_list_t arrivals, expectations;
     sw_contact_t *contact;
     uint32_t owed[SW_STREAMS];  /* by that rank */
     uint32_t taken[SW_STREAMS]; /* since it was last given credit */
@@ -43,6 +54,7 @@ static streams_t *streams_of(sw_team_state_t *team, sw_contact_t *contact)
     streams->contact = contact;
     sw_list_init(&streams->unsent);
     sw_list_init(&streams->arrivals);
+    sw_list_init(&streams->expectations);
     return streams;
 }
 
@@ -126,13 +138,114 @@ sw_status_t sw_stream_hear_credit(sw_team_state_t *team, sw_peer_t peer, const s
     return SW_OK;
 }
 
+/* ---- Expecting ------------------------------------------------------------------------------ */
+
+sw_status_t sw_stream_expect(sw_operation_t *op, uint32_t rank, uint32_t stage, sw_place_t place,
+                             uint64_t length)
+{
+    sw_team_state_t *team = op->team;
+    streams_t *streams;
+    sw_status_t status = find(team, rank, &streams);
+    if (status != SW_OK)
+        return status;
+    uint64_t come = 0;
+    sw_list_each (arrival, &streams->arrivals, arrival_t, node) {
+        if (arrival->sequence != op->sequence || arrival->stage != stage)
+            continue;
+        uint32_t part = (uint32_t)sw_min(arrival->length - arrival->announced, length - come);
+        arrival->announced += part;
+        come += part;
+    }
+    if (come == length)
+        return SW_OK;
+    expectation_t *expectation = sw_host_alloc(sw_team_host(team), sizeof *expectation);
+    if (!expectation)
+        return sw_team_blame(team, sw_fail_memory());
+    *expectation = (expectation_t){.sequence = op->sequence,
+                                   .stage = stage,
+                                   .place = sw_place_after(place, come),
+                                   .length = length - come};
+    sw_list_append(&streams->expectations, &expectation->node);
+    return SW_OK;
+}
+
+static void forget(sw_team_state_t *team, expectation_t *expectation)
+{
+    sw_list_remove(&expectation->node);
+    sw_host_free(sw_team_host(team), expectation, sizeof *expectation);
+}
+
+/* Only the collective that runs has any: the buffers of a finished one are the program's again. */
+static expectation_t *next_expectation(sw_team_state_t *team, streams_t *streams,
+                                       const sw_head_t *head)
+{
+    sw_list_each (expectation, &streams->expectations, expectation_t, node) {
+        if (expectation->sequence < team->finished)
+            forget(team, expectation);
+        else if (expectation->sequence == head->sequence && expectation->stage == head->stage)
+            return expectation;
+    }
+    return NULL;
+}
+
+/* NULL unless all of a frame is expected in one piece of memory that the worker can touch. */
+static uint8_t *place_of(sw_team_state_t *team, streams_t *streams, const sw_head_t *head,
+                         uint64_t length)
+{
+    const expectation_t *expectation = next_expectation(team, streams, head);
+    return expectation && length <= expectation->length
+               ? sw_runner_pointer(team, expectation->place)
+               : NULL;
+}
+
+static void meet_expectations(sw_team_state_t *team, streams_t *streams, const sw_head_t *head,
+                              arrival_t *arrival)
+{
+    uint8_t *place = place_of(team, streams, head, arrival->length);
+    if (place && place != arrival->data)
+        memcpy(place, arrival->data, arrival->length);
+    if (place)
+        arrival->data = NULL;
+    for (expectation_t *expectation; arrival->announced < arrival->length &&
+                                     (expectation = next_expectation(team, streams, head));) {
+        uint32_t part = (uint32_t)sw_min(arrival->length - arrival->announced, expectation->length);
+        arrival->announced += part;
+        expectation->place.offset += part;
+        expectation->length -= part;
+        if (expectation->length == 0)
+            forget(team, expectation);
+    }
+}
+
+/* The engine takes an address of the program's, so only a worker inside it can name its arena. */
+bool sw_stream_land(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece)
+{
+    sw_head_t head;
+    sw_team_state_t *team;
+    if (frame->kind != SW_COLLECTIVE_DATA || frame->head_length != sizeof head)
+        return false;
+    memcpy(&head, frame->head, sizeof head);
+    if (head.rank == SW_UNKNOWN_RANK ||
+        sw_team_hear_of(state, contact->peer, &head, &team) != SW_OK || !team)
+        return false;
+    streams_t *streams = sw_map_get(&team->streams, contact->peer);
+    uint8_t *place = streams ? place_of(team, streams, &head, frame->data_length) : NULL;
+    *piece = (sw_piece_t){(uintptr_t)place, frame->data_length, 0};
+    return place && sw_host_pointer(sw_team_host(team), piece->address, piece->length) == place;
+}
+
 /* ---- Receiving ------------------------------------------------------------------------------ */
+
+static size_t kept_bytes(const arrival_t *arrival)
+{
+    return sizeof *arrival + (arrival->data ? arrival->length : 0);
+}
 
 static void release(sw_team_state_t *team, arrival_t *arrival)
 {
     sw_list_remove(&arrival->node);
     if (!arrival->borrowed)
-        sw_host_free(sw_team_host(team), arrival, sizeof *arrival + arrival->length);
+        sw_host_free(sw_team_host(team), arrival, kept_bytes(arrival));
 }
 
 static void drop(sw_team_state_t *team, streams_t *streams, arrival_t *arrival)
@@ -175,7 +288,8 @@ sw_status_t sw_stream_peek(sw_operation_t *op, uint32_t rank, uint32_t stage, sw
         return wait_for(team, rank, streams);
     if (!sw_signature_equal(&arrival->signature, &op->signature))
         return sw_signature_conflict(&op->signature, team->rank, &arrival->signature, rank);
-    *out = (sw_arrival_t){arrival->data + arrival->taken, arrival->length - arrival->taken};
+    *out = (sw_arrival_t){arrival->data ? arrival->data + arrival->taken : NULL,
+                          arrival->length - arrival->taken};
     return SW_OK;
 }
 
@@ -203,6 +317,8 @@ sw_status_t sw_stream_hear(sw_team_state_t *team, sw_contact_t *contact, const s
                          .length = (uint32_t)frame->data_length,
                          .borrowed = true,
                          .data = frame->data};
+    if (!sw_list_empty(&streams->expectations))
+        meet_expectations(team, streams, head, &arrival);
     sw_list_append(&streams->arrivals, &arrival.node);
     if (team->started && head->sequence == team->finished)
         sw_runner_take(sw_team_first(team), head->stage);
@@ -212,12 +328,13 @@ sw_status_t sw_stream_hear(sw_team_state_t *team, sw_contact_t *contact, const s
         return SW_OK;
 
     sw_list_remove(&arrival.node);
-    arrival_t *kept = sw_host_alloc(sw_team_host(team), sizeof *kept + arrival.length);
+    arrival_t *kept = sw_host_alloc(sw_team_host(team), kept_bytes(&arrival));
     if (!kept)
         return sw_fail_memory();
     *kept = arrival;
     kept->borrowed = false;
-    kept->data = memcpy(kept + 1, arrival.data, arrival.length);
+    if (arrival.data)
+        kept->data = memcpy(kept + 1, arrival.data, arrival.length);
     sw_list_append(&streams->arrivals, &kept->node);
     return SW_OK;
 }
@@ -235,6 +352,8 @@ void sw_streams_free(sw_team_state_t *team)
     for (size_t cursor = 0; (streams = sw_map_next(&team->streams, &cursor));) {
         sw_list_each (arrival, &streams->arrivals, arrival_t, node)
             release(team, arrival);
+        sw_list_each (expectation, &streams->expectations, expectation_t, node)
+            forget(team, expectation);
         free(streams);
     }
     sw_map_free(&team->streams);
