@@ -114,7 +114,9 @@ void sw_hello_receive(void *context, sw_link_t *incoming, const void *bytes, siz
         return;
 
     bool by_tcp = incoming->transport->kind == SW_LINK_TCP;
-    if (by_tcp && incoming->proved != sw_secret_name(secret))
+    /* TCP refuses on the link itself. A caller's claim to be a refusal would only spare it the
+     * check that it is the peer whose descriptor this end was given. */
+    if (by_tcp && (refusal || incoming->proved != sw_secret_name(secret)))
         return;
     sw_group_t *group = sw_group_find(engine, secret);
     sw_ep_t *ep = group && rank < group->size ? &group->eps[rank] : NULL;
