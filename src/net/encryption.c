@@ -4,7 +4,8 @@
 #include "base/settings.h"
 
 #include <openssl/err.h>
-#include <openssl/hmac.h>
+#include <openssl/evp.h>
+#include <openssl/kdf.h>
 #include <string.h>
 
 sw_status_t sw_encryption_choose(const sw_key_t *key, sw_encryption_t *encryption)
@@ -30,19 +31,42 @@ void sw_openssl_start(void)
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 }
 
-sw_status_t sw_key_derive(const sw_key_t *key, const char *purpose, const void *bytes,
-                          size_t length, sw_key_t *derived)
+static sw_status_t hkdf(int mode, const uint8_t *key, size_t key_length, const void *info,
+                        size_t info_length, uint8_t *out, size_t length)
 {
-    enum { PURPOSE = 32, MOST = 96 };
-    uint8_t input[PURPOSE + MOST] = {0};
     sw_openssl_start();
-    memcpy(input, purpose, strnlen(purpose, PURPOSE));
-    bool done = length <= MOST && memcpy(input + PURPOSE, bytes, length) &&
-                HMAC(EVP_sha256(), key->bytes, sizeof key->bytes, input, PURPOSE + length,
-                     derived->bytes, NULL);
-    explicit_bzero(input, sizeof input);
+    EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, NULL);
+    bool done = context && EVP_PKEY_derive_init(context) > 0 &&
+                EVP_PKEY_CTX_hkdf_mode(context, mode) > 0 &&
+                EVP_PKEY_CTX_set_hkdf_md(context, EVP_sha256()) > 0 &&
+                EVP_PKEY_CTX_set1_hkdf_key(context, key, (int)key_length) > 0 &&
+                EVP_PKEY_CTX_add1_hkdf_info(context, info, (int)info_length) > 0 &&
+                EVP_PKEY_derive(context, out, &length) > 0;
+    EVP_PKEY_CTX_free(context);
     if (done)
         return SW_OK;
     ERR_clear_error();
-    return sw_fail(SW_ERR_SYSTEM, "OpenSSL cannot derive a key with HMAC-SHA-256");
+    return sw_fail(SW_ERR_SYSTEM, "OpenSSL cannot derive a key with HKDF-SHA-256");
+}
+
+sw_status_t sw_key_derive(const sw_key_t *key, const char *purpose, const void *bytes,
+                          size_t length, sw_key_t *derived)
+{
+    enum { MOST = 96 };
+    uint8_t material[sizeof key->bytes + MOST];
+    if (length > MOST)
+        return sw_fail(SW_ERR_LIMIT, "a key is derived from at most %d bytes", MOST);
+    memcpy(mempcpy(material, key->bytes, sizeof key->bytes), bytes, length);
+    sw_status_t status =
+        hkdf(EVP_PKEY_HKDEF_MODE_EXTRACT_AND_EXPAND, material, sizeof key->bytes + length, purpose,
+             strlen(purpose), derived->bytes, sizeof derived->bytes);
+    explicit_bzero(material, sizeof material);
+    return status;
+}
+
+sw_status_t sw_key_expand(const sw_key_t *key, const void *info, size_t info_length, uint8_t *out,
+                          size_t length)
+{
+    return hkdf(EVP_PKEY_HKDEF_MODE_EXPAND_ONLY, key->bytes, sizeof key->bytes, info, info_length,
+                out, length);
 }

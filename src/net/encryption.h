@@ -16,8 +16,12 @@ sw_status_t sw_encryption_choose(const sw_key_t *key, sw_encryption_t *encryptio
 /* Keeps OpenSSL from freeing its tables in exit(), when a worker's thread may be using them. */
 void sw_openssl_start(void);
 
-/* HMAC-SHA-256 of a purpose and up to 96 bytes. */
+/* HKDF-SHA-256 (RFC 5869) of the key and up to 96 more bytes, with the purpose as its info. */
 sw_status_t sw_key_derive(const sw_key_t *key, const char *purpose, const void *bytes,
                           size_t length, sw_key_t *derived);
+
+/* HKDF-Expand alone. */
+sw_status_t sw_key_expand(const sw_key_t *key, const void *info, size_t info_length, uint8_t *out,
+                          size_t length);
 
 #endif

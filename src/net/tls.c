@@ -12,10 +12,7 @@
 
 static const unsigned char identity[] = "sidewire";
 
-enum {
-    MAX_EARLY_BYTES = 1 << 20,
-    RECORDS_PER_KEY = 1 << 22 /* AES-GCM is safe for about 2^24 */
-};
+enum { MAX_EARLY_BYTES = 1 << 20 };
 
 static SSL_CTX *context;
 static BIO_METHOD *pipe_method;
@@ -90,6 +87,20 @@ static int find_key(SSL *ssl, const unsigned char *name, size_t length, SSL_SESS
            make_session(ssl, session);
 }
 
+/* OpenSSL gives a session's traffic secrets out only as lines for a log. */
+static void note_secret(const SSL *ssl, const char *line)
+{
+    static const char name[] = "CLIENT_TRAFFIC_SECRET_0 ";
+    sw_tls_t *tls = SSL_get_app_data(ssl);
+    if (!tls->one_way || strncmp(line, name, sizeof name - 1) != 0)
+        return;
+    const unsigned char *digits = (const unsigned char *)strrchr(line, ' ') + 1;
+    tls->has_traffic = strlen((const char *)digits) == 2 * sizeof tls->traffic.bytes;
+    for (size_t i = 0; tls->has_traffic && i < sizeof tls->traffic.bytes; i++)
+        tls->traffic.bytes[i] = (uint8_t)(16 * OPENSSL_hexchar2int(digits[2 * i]) +
+                                          OPENSSL_hexchar2int(digits[2 * i + 1]));
+}
+
 static void make_context(void)
 {
     sw_openssl_start();
@@ -105,6 +116,9 @@ static void make_context(void)
     BIO_meth_set_ctrl(pipe_method, bio_control);
     SSL_CTX_set_psk_use_session_callback(made, offer_key);
     SSL_CTX_set_psk_find_session_callback(made, find_key);
+    SSL_CTX_set_keylog_callback(made, note_secret);
+    /* Whatever the host's settings say: without the exchange there is no forward secrecy. */
+    SSL_CTX_clear_options(made, SSL_OP_ALLOW_NO_DHE_KEX);
     SSL_CTX_set_num_tickets(made, 0);
     SSL_CTX_set_session_cache_mode(made, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_mode(made, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
@@ -145,15 +159,24 @@ sw_status_t sw_tls_start(sw_tls_t *tls, sw_pipe_t *pipe, const sw_key_t *key, bo
     return SW_OK;
 }
 
-void sw_tls_allow_early(sw_tls_t *tls)
+void sw_tls_go_one_way(sw_tls_t *tls)
 {
-    tls->early = true;
+    tls->one_way = tls->early = true;
     SSL_set_max_early_data(tls->ssl, MAX_EARLY_BYTES);
     SSL_set_recv_max_early_data(tls->ssl, MAX_EARLY_BYTES);
     SSL_set_options(tls->ssl, SSL_OP_NO_ANTI_REPLAY);
-    /* Such a session is busy, so it keeps its one buffer rather than allocate it for each record.
-     */
-    SSL_clear_mode(tls->ssl, SSL_MODE_RELEASE_BUFFERS);
+}
+
+sw_status_t sw_tls_hand_over(sw_tls_t *tls, sw_records_t *records)
+{
+    sw_status_t status = tls->has_traffic && !SSL_has_pending(tls->ssl)
+                             ? sw_records_start(records, &tls->traffic, !SSL_is_server(tls->ssl))
+                             : sw_fail(SW_ERR_SYSTEM, "OpenSSL did not hand the TLS session over");
+    SSL_free(tls->ssl);
+    tls->ssl = NULL;
+    explicit_bzero(&tls->traffic, sizeof tls->traffic);
+    explicit_bzero(&tls->key, sizeof tls->key);
+    return status;
 }
 
 void sw_tls_stop(sw_tls_t *tls)
@@ -228,16 +251,11 @@ sw_status_t sw_tls_read(sw_tls_t *tls, void *bytes, size_t capacity, size_t *don
             return result == SSL_READ_EARLY_DATA_SUCCESS ? SW_OK : explain(tls, 0);
     }
     sw_status_t status = sw_tls_secure(tls);
-    if (status != SW_OK)
+    if (status != SW_OK || tls->one_way)
         return status;
     int result = SSL_read_ex(tls->ssl, bytes, capacity, &moved);
     *done += moved;
     return result == 1 ? SW_OK : explain(tls, result);
-}
-
-bool sw_tls_has_input(const sw_tls_t *tls)
-{
-    return SSL_has_pending(tls->ssl);
 }
 
 sw_status_t sw_tls_write(sw_tls_t *tls, const void *bytes, size_t length, size_t *done)
@@ -249,7 +267,7 @@ sw_status_t sw_tls_write(sw_tls_t *tls, const void *bytes, size_t length, size_t
     *done += moved;
     if (result != 1)
         return explain(tls, result);
-    if (++tls->records == RECORDS_PER_KEY) {
+    if (++tls->records == SW_RECORDS_PER_KEY) {
         tls->records = 0;
         SSL_key_update(tls->ssl, SSL_KEY_UPDATE_NOT_REQUESTED);
     }

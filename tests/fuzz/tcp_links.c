@@ -103,7 +103,7 @@ static void hear_handshake(sw_tcp_session_t *session, int fd)
     session->input_length = (size_t)count;
     uint8_t *edited = tamper(answer, &session->input_length);
     session->input = edited;
-    (void)went_well(sw_tls_secure(&session->tls));
+    (void)went_well(sw_tcp_session_shake(session));
     session->input_length = 0;
     free(edited);
 }
@@ -111,9 +111,9 @@ static void hear_handshake(sw_tcp_session_t *session, int fd)
 static void encrypt_packet(sw_tcp_session_t *session, const uint8_t *original, size_t length)
 {
     uint8_t *bytes = tamper(original, &length);
-    for (size_t done = 0; done < length && went_well(sw_tls_write(&session->tls, bytes + done,
-                                                                  length - done, &done));) {
-    }
+    if (session->records.cipher)
+        session->records.per_key = 1 + take_byte() % 8u;
+    (void)went_well(sw_tcp_session_write(session, &(struct iovec){bytes, length}, 1));
     free(bytes);
 }
 

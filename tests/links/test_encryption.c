@@ -1,5 +1,6 @@
 /* When TCP links are encrypted, what then lies in their sockets, and what happens if ends disagree.
  */
+#include "link/tcp/tcp.h"
 #include "sockets.h"
 
 #include <sidewire/connect.h>
@@ -194,6 +195,24 @@ ALONE_TEST(an_altered_record_ends_the_link)
     sides_close(&from, &to);
 }
 
+/* The test writes a verdict into the socket of a link that is in use. */
+ALONE_TEST(a_forged_refusal_is_only_a_cut)
+{
+    apply((setting_t){"1", 0});
+    side_t from = side_open(options);
+    side_t to = side_open(options);
+    sides_connect(&from, &to);
+    assert_ok(sw_peer_watch(from.queue, from.peer, 0, 0));
+    for (int fd = 0; (fd = next_connection(fd)) >= 0;) {
+        if (local_port(fd) == to.port)
+            assert_int_equal(send(fd, &(sw_tcp_verdict_t){SW_TCP_REFUSED}, 8, 0), 8);
+        else if (local_port(other_end(fd)) == from.port)
+            shutdown(fd, SHUT_WR);
+    }
+    finish_as(from.queue, SW_ERR_PEER_LOST, "the connection was closed");
+    sides_close(&from, &to);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -202,6 +221,7 @@ int main(int argc, char **argv)
         ON(a_setting_that_cannot_be_kept_is_refused, INLINE, TCP),
         ON(a_listeners_own_key_file_counts, THREAD, TCP),
         ON(sidewire_ps_shows_it, THREAD, TCP),
+        ON(a_forged_refusal_is_only_a_cut, INLINE, TCP),
         ON(an_altered_record_ends_the_link, INLINE, TCP),
     };
     return RUN_TESTS(tests);

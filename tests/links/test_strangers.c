@@ -4,6 +4,7 @@
 #include "sockets.h"
 
 #include <sidewire/connect.h>
+#include <stdalign.h>
 #include <unistd.h>
 
 enum { KEPT_CALLERS = 64 };
@@ -73,10 +74,15 @@ static size_t overhear(side_t *caller, const side_t *side, uint8_t *bytes, size_
     return (size_t)length;
 }
 
+static const uint8_t *secret_of(const side_t *side)
+{
+    return side->desc.bytes + 3 * sizeof(uint64_t) + offsetof(sw_worker_addr_head_t, secret);
+}
+
 static bool shows_secret(const uint8_t *bytes, size_t length, const side_t *side)
 {
-    enum { NAME = 8, AT = 3 * sizeof(uint64_t) + offsetof(sw_worker_addr_head_t, secret) + NAME };
-    return memmem(bytes, length, side->desc.bytes + AT, SW_SECRET_BYTES - NAME);
+    enum { NAME = 8 };
+    return memmem(bytes, length, secret_of(side) + NAME, SW_SECRET_BYTES - NAME);
 }
 
 ALONE_TEST(a_greeting_shows_no_secret_and_works_only_once_and_unchanged)
@@ -114,11 +120,74 @@ ALONE_TEST(a_greeting_shows_no_secret_and_works_only_once_and_unchanged)
     sides_close(&client, &server);
 }
 
+ALONE_TEST(a_greeting_is_of_no_use_at_another_end_nor_after_its_link)
+{
+    side_t server = side_open(options);
+    side_t client = side_open(options);
+    side_t other = side_open(options);
+    uint8_t bytes[SW_MAX_HELLO];
+    size_t length = overhear(&client, &server, bytes, sizeof bytes);
+    assert_int_equal(await_hang_up(call(client.port, bytes, length)), 0);
+    assert_int_equal(await_hang_up(call(other.port, bytes, length)), 0);
+
+    char got[8];
+    assert_ok(sw_recv(server.queue, SW_PEER_ANY, 7, SW_TAG_EXACT, got, sizeof got, 0, 0));
+    int fd = call(server.port, bytes, length);
+    finish(server.queue);
+    assert_ok(sw_recv(server.queue, server.peer, 7, SW_TAG_EXACT, got, sizeof got, 0, 0));
+    close(fd);
+    finish_as(server.queue, SW_ERR_PEER_LOST, NULL);
+    assert_int_equal(await_hang_up(call(server.port, bytes, length)), sizeof(sw_tcp_verdict_t));
+    sides_close(&client, &server);
+    sw_worker_destroy(other.worker);
+}
+
+/* As someone who holds the descriptor of a plain end would. */
+static void claim_to_refuse(uint8_t *bytes, const side_t *called)
+{
+    sw_tcp_greeting_t *greeting = (sw_tcp_greeting_t *)bytes;
+    sw_key_t secret;
+    sw_key_t unused;
+    assert_ok(
+        sw_key_derive(&(sw_key_t){0}, "plain link", secret_of(called), SW_SECRET_BYTES, &secret));
+    assert_true(sw_tcp_unseal(greeting, &secret, &unused));
+    uint8_t *field =
+        memmem(greeting + 1, greeting->hello_length, secret_of(called), SW_SECRET_BYTES);
+    assert_non_null(field);
+    memcpy(field + SW_SECRET_BYTES + 2 * sizeof(uint64_t), &(uint64_t){1}, sizeof(uint64_t));
+    assert_ok(sw_tcp_seal(greeting, &secret, &unused));
+}
+
+ALONE_TEST(an_end_that_knows_its_peer_admits_no_other_holder_of_its_descriptor)
+{
+    side_t server = side_open(options);
+    side_t client = side_open(options);
+    side_t intruder = side_open(options);
+    alignas(uint64_t) uint8_t bytes[SW_MAX_HELLO];
+    overhear(&server, &client, bytes, sizeof bytes); /* so that the client does not call back */
+    size_t length = overhear(&intruder, &server, bytes, sizeof bytes);
+    char got[8];
+    assert_ok(sw_recv(server.queue, server.peer, 7, SW_TAG_EXACT, got, sizeof got, 0, 0));
+    for (int claims = 0; claims < 2; claims++) {
+        if (claims)
+            claim_to_refuse(bytes, &server);
+        int fd = call(server.port, bytes, length);
+        shutdown(fd, SHUT_WR);
+        await_hang_up(fd);
+        sw_completion_t done;
+        assert_int_not_equal(sw_poll(server.queue, &done), SW_OK);
+    }
+    sides_close(&intruder, &server);
+    sw_worker_destroy(client.worker);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         ON(strangers_hold_up_nobody, THREAD, TCP),
         ON(a_greeting_shows_no_secret_and_works_only_once_and_unchanged, THREAD, TCP),
+        ON(a_greeting_is_of_no_use_at_another_end_nor_after_its_link, THREAD, TCP),
+        ON(an_end_that_knows_its_peer_admits_no_other_holder_of_its_descriptor, THREAD, TCP),
     };
     return RUN_TESTS(tests);
 }

@@ -63,7 +63,9 @@ static void explain_end(sw_tcp_out_t *out, int error)
     sw_address_host(&sw_tcp_of(&out->base)->address.address, here);
     sw_status_t status = SW_ERR_PEER_LOST;
     errno = error;
-    if (out->verdict == SW_TCP_REFUSED)
+    /* A verdict is not authenticated, and a refusal may be taken for a rank's orderly leaving. An
+     * end that has finished the handshake has admitted the link, so that one would be forged. */
+    if (out->verdict == SW_TCP_REFUSED && !(out->session && out->session->tls.secured))
         status = sw_fail(SW_ERR_REFUSED, "it refused the link");
     else if (out->verdict == SW_TCP_DROPPED)
         sw_fail(status, "it has dropped this end");
@@ -314,7 +316,8 @@ sw_status_t sw_tcp_connect(sw_transport_t *base, const void *address, size_t add
     }
     /* An empty packet begins the TLS handshake, which no frame then has to wait for. */
     wait_in(out, SW_TCP_NO_SOCKET);
-    if (!out->session || sw_tcp_encrypt(out, &(sw_tcp_packet_t){0}, sizeof(sw_tcp_packet_t)))
+    sw_tcp_packet_t empty = {0};
+    if (!out->session || sw_tcp_encrypt(out, &(struct iovec){&empty, sizeof empty}, 1))
         call(out);
     *link = &out->base;
     return SW_OK;

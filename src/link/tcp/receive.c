@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 
@@ -208,22 +209,30 @@ static bool read_plain(sw_tcp_in_t *in)
     return length == capacity;
 }
 
+static sw_status_t keep_partial(sw_tcp_session_t *session)
+{
+    if (!session->partial && !(session->partial = malloc(SW_RECORD_DATA + SW_RECORD_EXTRA)))
+        return sw_fail_memory();
+    session->partial_length = session->input_length;
+    memcpy(session->partial, session->input, session->input_length);
+    return SW_OK;
+}
+
 static void decrypt(sw_tcp_in_t *in)
 {
     sw_tcp_session_t *session = in->session;
     sw_status_t status;
     do {
-        sw_tcp_packet_t packet;
-        size_t rest = lacking(in, &packet);
-        size_t capacity = SW_TCP_BUFFER - in->length;
-        status = sw_tls_read(&session->tls, in->buffer + in->length,
-                             rest ? sw_min(rest + FRONT, capacity) : capacity, &in->length);
+        status = sw_tcp_session_read(session, in->buffer + in->length, &in->length);
         deliver(in);
-    } while (status == SW_OK && !in->ended &&
-             (session->input_length > 0 || sw_tls_has_input(&session->tls)));
-    if (status != SW_OK && status != SW_ERR_AGAIN && !in->ended)
+    } while (status == SW_OK && !in->ended && session->input_length > 0);
+    if (in->ended)
+        return;
+    if (status != SW_OK && status != SW_ERR_AGAIN)
         sw_tcp_in_end(in, sw_fail(SW_ERR_PROTOCOL, "what came over %s was altered on the way: %s",
                                   in->base.transport->name, sw_error()));
+    else if (session->input_length > 0 && (status = keep_partial(session)) != SW_OK)
+        sw_tcp_in_end(in, status);
 }
 
 static bool read_encrypted(sw_tcp_in_t *in)
@@ -235,11 +244,15 @@ static bool read_encrypted(sw_tcp_in_t *in)
         sw_tcp_in_end(in, sw_fail_memory());
         return false;
     }
-    size_t length = read_socket(in, records, SW_TCP_MAX_DATA / 2);
+    sw_records_prepare(&session->records);
+    size_t length = read_socket(in, records + session->partial_length, SW_TCP_MAX_DATA / 2);
     if (length > 0) {
         uint8_t answer[2048];
+        if (session->partial_length > 0)
+            memcpy(records, session->partial, session->partial_length);
         session->input = records;
-        session->input_length = length;
+        session->input_length = session->partial_length + length;
+        session->partial_length = 0;
         session->output = answer;
         session->output_length = 0;
         session->output_capacity = sizeof answer;

@@ -91,14 +91,47 @@ sw_status_t sw_tcp_session_open(const sw_key_t *key, const sw_address_t *remote,
     session->pipe = (sw_pipe_t){.ops = &memory, .fd = -1, .remote = *remote};
     sw_status_t status = sw_tls_start(&session->tls, &session->pipe, key, server);
     if (status == SW_OK)
-        sw_tls_allow_early(&session->tls);
+        sw_tls_go_one_way(&session->tls);
     return status;
+}
+
+sw_status_t sw_tcp_session_shake(sw_tcp_session_t *session)
+{
+    sw_status_t status = sw_tls_secure(&session->tls);
+    return status == SW_OK ? sw_tls_hand_over(&session->tls, &session->records) : status;
+}
+
+sw_status_t sw_tcp_session_write(sw_tcp_session_t *session, const struct iovec *parts, size_t count)
+{
+    if (sw_likely(session->tls.secured))
+        return sw_records_seal(&session->records, parts, count,
+                               session->output + session->output_length, &session->output_length);
+    sw_status_t status = SW_OK;
+    for (const struct iovec *part = parts; part < parts + count; part++)
+        for (size_t done = 0; done < part->iov_len && status == SW_OK;)
+            status = sw_tls_write(&session->tls, (const uint8_t *)part->iov_base + done,
+                                  part->iov_len - done, &done);
+    return status;
+}
+
+sw_status_t sw_tcp_session_read(sw_tcp_session_t *session, uint8_t *out, size_t *written)
+{
+    if (sw_likely(session->tls.secured))
+        return sw_records_open(&session->records, &session->input, &session->input_length, out,
+                               written);
+    sw_status_t status = sw_tls_read(&session->tls, out, SW_RECORD_DATA, written);
+    return status == SW_OK && session->tls.secured
+               ? sw_tls_hand_over(&session->tls, &session->records)
+               : status;
 }
 
 void sw_tcp_session_close(sw_tcp_session_t **session)
 {
-    if (*session)
+    if (*session) {
         sw_tls_stop(&(*session)->tls);
+        sw_records_stop(&(*session)->records);
+        free((*session)->partial);
+    }
     free(*session);
     *session = NULL;
 }

@@ -81,8 +81,8 @@ static bool need_unsent(sw_tcp_out_t *out)
     return out->unsent;
 }
 
-/* With no bytes, it continues the handshake. */
-bool sw_tcp_encrypt(sw_tcp_out_t *out, const void *bytes, size_t length)
+/* With no parts, it continues the handshake. */
+bool sw_tcp_encrypt(sw_tcp_out_t *out, const struct iovec *parts, size_t count)
 {
     sw_tcp_session_t *session = out->session;
     if (!need_unsent(out))
@@ -90,11 +90,10 @@ bool sw_tcp_encrypt(sw_tcp_out_t *out, const void *bytes, size_t length)
     session->output = out->unsent;
     session->output_length = out->unsent_end;
     session->output_capacity = SW_TCP_BUFFER;
-    sw_status_t status = bytes ? SW_OK : sw_tls_secure(&session->tls);
-    for (size_t done = 0; done < length && status == SW_OK;)
-        status = sw_tls_write(&session->tls, (const uint8_t *)bytes + done, length - done, &done);
+    sw_status_t status =
+        parts ? sw_tcp_session_write(session, parts, count) : sw_tcp_session_shake(session);
     out->unsent_end = session->output_length;
-    if (status == SW_OK || (status == SW_ERR_AGAIN && !bytes))
+    if (status == SW_OK || (status == SW_ERR_AGAIN && !parts))
         return true;
     sw_tcp_out_fail(out, sw_fail(SW_ERR_PEER_LOST, "the link over %s failed: %s",
                                  out->base.transport->name, sw_error()));
@@ -108,10 +107,10 @@ static void send_packet(sw_tcp_out_t *out, struct iovec *parts, size_t count, si
     if (out->state != SW_TCP_OPEN)
         return;
     if (out->session) {
-        for (size_t i = 0; i < count; i++)
-            if (!sw_tcp_encrypt(out, parts[i].iov_base, parts[i].iov_len))
-                return;
-        send_rest(out);
+        if (sw_tcp_encrypt(out, parts, count)) {
+            send_rest(out);
+            sw_records_prepare(&out->session->records);
+        }
         return;
     }
     size_t sent = send_parts(out, parts, count);

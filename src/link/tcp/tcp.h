@@ -19,8 +19,8 @@
 
 enum {
     SW_TCP_MAX_DATA = 256 * 1024,
-    SW_TCP_MAX_PACKET = SW_TCP_MAX_DATA + 256, /* after its header */
-    SW_TCP_BUFFER = SW_TCP_MAX_PACKET + 16384, /* leaves room for what TLS adds */
+    SW_TCP_MAX_PACKET = SW_TCP_MAX_DATA + 256,               /* after its header */
+    SW_TCP_BUFFER = SW_TCP_MAX_PACKET + SW_RECORD_DATA + 64, /* leaves room for what TLS adds */
     SW_TCP_MAX_GAPS = 32,
     SW_TCP_TAG = 16,
     SW_TCP_MAX_TRIED = 2, /* incoming links that a poll reads without asking epoll */
@@ -87,6 +87,9 @@ static inline sw_tcp_t *sw_tcp_of(const sw_link_t *link)
  */
 typedef struct {
     sw_tls_t tls;
+    sw_records_t records; /* once `tls` is secured */
+    uint8_t *partial;     /* room for the beginning of a record whose end has not come */
+    size_t partial_length;
     sw_pipe_t pipe;
     const uint8_t *input;
     size_t input_length;
@@ -153,6 +156,11 @@ sw_status_t sw_tcp_seal(sw_tcp_greeting_t *greeting, const sw_key_t *secret, sw_
 bool sw_tcp_unseal(sw_tcp_greeting_t *greeting, const sw_key_t *secret, sw_key_t *key);
 sw_status_t sw_tcp_session_open(const sw_key_t *key, const sw_address_t *remote, bool server,
                                 sw_tcp_session_t **session);
+/* These take from its input and add to its output. A read gives one record at most. */
+sw_status_t sw_tcp_session_shake(sw_tcp_session_t *session);
+sw_status_t sw_tcp_session_write(sw_tcp_session_t *session, const struct iovec *parts,
+                                 size_t count);
+sw_status_t sw_tcp_session_read(sw_tcp_session_t *session, uint8_t *out, size_t *written);
 void sw_tcp_session_close(sw_tcp_session_t **session);
 
 /* dial.c */
@@ -171,7 +179,7 @@ bool sw_tcp_gather(sw_link_t *base, void *room, const void *data, size_t length)
 void sw_tcp_flush(sw_link_t *base, bool frames);
 sw_status_t sw_tcp_send_zero_copy(sw_link_t *base, sw_frame_header_t header, const void *head,
                                   const void *data, uint64_t ahead);
-bool sw_tcp_encrypt(sw_tcp_out_t *out, const void *bytes, size_t length); /* into `unsent` */
+bool sw_tcp_encrypt(sw_tcp_out_t *out, const struct iovec *parts, size_t count); /* into `unsent` */
 void sw_tcp_send_unsent(sw_tcp_out_t *out);
 void sw_tcp_out_watch(sw_tcp_out_t *out, bool blocked);
 
