@@ -6,6 +6,7 @@ The GPU's copy engines fill and empty them, and the ranks of a host read each ot
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,27 +19,36 @@ _PAGE = 4096
 _PORTABLE = 1  # cudaHostRegisterPortable
 
 
+class _Block(NamedTuple):
+    memory: _core.HeapBlock
+    ready: (
+        torch.cuda.Event
+    )  # follows the program's work before its present use, and the copy into it
+
+
 class Staging:
-    """One GPU's. Copies have their own streams, so they run beside the program's kernels."""
+    """One GPU's."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
-        self._to_host = torch.cuda.Stream(device, priority=-1)
-        # A copy back must not queue behind a copy out that waits for the program's stream.
+        # By the time of a copy back, the program's stream may hold any amount of later work.
         self._to_gpu = torch.cuda.Stream(device, priority=-1)
-        self._free: defaultdict[int, list[_core.HeapBlock]] = defaultdict(list)
+        self._free: defaultdict[int, list[_Block]] = defaultdict(list)
 
     def stand_in(self, like: Tensor, count: int, read: bool) -> Tensor:
         """`count` elements, with those of `like` if it is `read`, once waits() have returned."""
         refuse_capture(torch)
-        stand_in = self._allocate(count, like.dtype)
-        self._to_host.wait_stream(torch.cuda.current_stream(self._device))
+        if count == 0:
+            return torch.empty(0, dtype=like.dtype, device="cpu")
+        size = max(_PAGE, 1 << (count * like.element_size() - 1).bit_length())
+        block = self._take(size)
+        loan = memoryview(block.memory)  # which the tensor's storage holds
+        weakref.finalize(loan, self._free[size].append, block)
+        stand_in = torch.frombuffer(loan, dtype=like.dtype, count=count)
         if read:
-            stand_in = stand_in.view(like.shape)
-            with torch.cuda.stream(self._to_host):
-                stand_in.copy_(like.detach(), non_blocking=True)
-        # The allocator must not reuse the tensor's memory before the copy has read it.
-        stand_in.sidewire_staged = (self._to_host.record_event(), like)
+            stand_in.view(like.shape).copy_(like.detach(), non_blocking=True)
+        block.ready.record(torch.cuda.current_stream(self._device))
+        stand_in.sidewire_ready = block.ready
         return stand_in
 
     def copy_back(self, tensor: Tensor, stand_in: Tensor) -> None:
@@ -49,17 +59,13 @@ class Staging:
         """Afterwards every stream sees what was copied back, and the stand-ins may be reused."""
         self._to_gpu.synchronize()
 
-    def _allocate(self, count: int, dtype: torch.dtype) -> Tensor:
-        if count == 0:
-            return torch.empty(0, dtype=dtype, device="cpu")
-        size = max(_PAGE, 1 << (count * dtype.itemsize - 1).bit_length())
+    def _take(self, size: int) -> _Block:
         try:
             block = self._free[size].pop()
         except IndexError:
-            block = self._pin(size)
-        loan = memoryview(block)  # which the tensor's storage holds
-        weakref.finalize(loan, self._free[size].append, block)
-        return torch.frombuffer(loan, dtype=dtype, count=count)
+            return _Block(self._pin(size), torch.cuda.Event())
+        block.ready.synchronize()  # a call that failed early may have left a copy under way
+        return block
 
     def _pin(self, size: int) -> _core.HeapBlock:
         """For good, as PyTorch's own pinned memory is: unpinning waits for every kernel."""
@@ -80,5 +86,5 @@ def of(device: torch.device) -> Staging:
 
 def waits(tensors: Iterable[object]) -> list[Wait]:
     """What a command must wait for before it uses these, of which some may be stand-ins."""
-    staged = (getattr(tensor, "sidewire_staged", None) for tensor in tensors)
-    return [event.synchronize for event, _ in filter(None, staged)]
+    events = (getattr(tensor, "sidewire_ready", None) for tensor in tensors)
+    return [event.synchronize for event in events if event is not None]
