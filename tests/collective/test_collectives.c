@@ -5,6 +5,7 @@
 #include <sidewire/collective.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Of very different magnitudes, so that any other order of addition would round differently. */
@@ -33,9 +34,9 @@ static void expect_rank_order(rank_t *self, size_t count, bool allocated)
 
 RANKS_TEST(sums_have_the_bits_of_rank_order, 5)
 {
-    /* One that lies in a slot, two that take shares, and more than the arena holds. */
-    const size_t counts[] = {1, 1024, 1025, 400003};
-    for (size_t i = 0; i < 4; i++) {
+    /* One that lies in a slot, three that take shares, and more than the arena holds. */
+    const size_t counts[] = {1, 1024, 1025, 20011, 400003};
+    for (size_t i = 0; i < 5; i++) {
         expect_rank_order(self, counts[i], true);
         expect_rank_order(self, counts[i], self->rank % 2);
     }
@@ -304,6 +305,25 @@ RANKS_TEST(nothing_needs_no_buffers, 2)
         finish(self->queue);
 }
 
+RANKS_TEST(a_scatter_in_place_only_reads_its_root, 2)
+{
+    static const size_t blocks[] = {64 << 10, 8 << 20};
+    for (size_t i = 0; i < 2; i++) {
+        size_t block = blocks[i];
+        uint8_t *memory =
+            mmap(NULL, 2 * block, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        for (uint32_t rank = 0; self->rank == 0 && rank < 2; rank++)
+            fill_pattern(memory + rank * block, block, rank);
+        if (self->rank == 0)
+            assert_int_equal(mprotect(memory, 2 * block, PROT_READ), 0);
+        assert_ok(sw_team_scatter(self->queue, sw_team_all(self->domain), memory, memory, block,
+                                  SW_BYTE, 0, 0, 0));
+        finish(self->queue);
+        assert_true(has_pattern(memory, block, self->rank));
+        munmap(memory, 2 * block);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -331,6 +351,9 @@ int main(int argc, char **argv)
         ON(a_large_alltoall_comes_to_take_one_copy, PROCESS, SHM),
         ON(locations_and_complex_sums, ADAPTIVE, SHM),
         ON(locations_and_complex_sums, PROCESS, TCP),
+        ON(a_scatter_in_place_only_reads_its_root, PROCESS, SHM),
+        ON(a_scatter_in_place_only_reads_its_root, INLINE, TCP),
+        ON(sums_have_the_bits_of_rank_order, INLINE, TCP),
         ON(nothing_needs_no_buffers, PROCESS, SHM),
     };
     return RUN_TESTS(tests);

@@ -229,12 +229,30 @@ static bool pull(sw_runner_t *run, sw_place_t from, sw_place_t to, uint64_t leng
     return true;
 }
 
+static bool is_in_its_place(const sw_runner_t *run, sw_place_t from, sw_place_t to)
+{
+    return run->plan.in_place && from.in == SW_IN_SEND && to.in == SW_IN_RECV && !run->copy &&
+           !run->widens && !run->finishes &&
+           run->op->send.address + from.offset == run->op->recv.address + to.offset;
+}
+
+/* In place, a slice's lines have just been read, so stores past the cache would only evict them. */
+static uint64_t uncached_bytes(const sw_runner_t *run)
+{
+    const sw_operation_t *op = run->op;
+    return op->send.address == op->recv.address && !run->plan.mapped ? 0 : op->recv.length;
+}
+
 bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw_place_t to,
                   sw_place_t also, uint64_t length)
 {
     sw_runner_t *run = run_of(step);
     if (is_done(run, length))
         return true;
+    if (count == 1 && !also.in && is_in_its_place(run, sources[0], to)) {
+        run->cursor->actions++;
+        return true;
+    }
     if (!may_act(run))
         return false;
     if (run->pulls && sources[0].in == SW_IN_PEER_SEND)
@@ -258,7 +276,7 @@ bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw
     if (copies && to.in == SW_IN_ARENA && step->plan->locals > 1)
         sw_copy_claiming(targets[0], pointers[0], length);
     else if (copies && to.in == SW_IN_RECV)
-        sw_copy_piece(targets[0], pointers[0], length, run->op->recv.length);
+        sw_copy_piece(targets[0], pointers[0], length, uncached_bytes(run));
     else if (sw_likely(direct))
         sw_reduce_operands(run->type, run->reduction, &operands);
     else if (!fold_slowly(run, operands, sources, missing, unreachable))

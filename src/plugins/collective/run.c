@@ -399,7 +399,8 @@ static sw_status_t finish(sw_runner_t *run, const sw_operation_t *op)
     if ((team->compared < team->locals && !(waives(op) && team->met)) ||
         !sw_streams_have_left(team))
         return SW_PENDING;
-    if (!run->copy)
+    /* The root of a scatter in place has its block already, in memory that may be read-only. */
+    if (!run->copy || (run->plan.kind == SW_SCATTER && run->plan.in_place))
         return SW_OK;
     sw_piece_t piece = {op->recv.address, op->recv.length, 0};
     sw_status_t status = sw_host_write(sw_team_host(team), &piece, run->copy + op->send.length);
@@ -421,7 +422,7 @@ static sw_status_t advance(sw_runner_t *run, sw_operation_t *op)
         return status;
     status = run->phase == SW_MOVING ? take_turn(run) : SW_PENDING;
     if (status == SW_OK && run->pulls && end_pulls(run, team) &&
-        (status = begin_moving(run, op, false, false)) == SW_OK)
+        (status = begin_moving(run, op, false, run->plan.coarse)) == SW_OK)
         status = take_turn(run);
     return status == SW_OK ? finish(run, op) : status;
 }
