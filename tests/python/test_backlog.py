@@ -46,6 +46,7 @@ def test_a_canceled_or_failed_command_sends_nothing(placed_pair, stream):
     pair = placed_pair
     canceled = send_after(stream.wait, pair.to_b, b"canceled")
     failed = send_after(fail, pair.to_b, b"failed")
+    impossible = pair.to_b.put(b"x", sidewire.Remote(-1, 0))
     last = pair.to_b.send(b"last")
     threading.Timer(0.01, canceled.cancel).start()
     with pytest.raises(sidewire.CanceledError):
@@ -53,6 +54,8 @@ def test_a_canceled_or_failed_command_sends_nothing(placed_pair, stream):
     stream.set()
     with pytest.raises(sidewire.Error, match="CUDA work .* illegal memory access"):
         failed.wait(20)
+    with pytest.raises(OverflowError):
+        impossible.wait(20)
     last.wait(20)
     assert receive(pair.to_a) == b"last"
 

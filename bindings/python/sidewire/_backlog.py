@@ -50,10 +50,13 @@ class Backlog:
 
 def _start(waits: Sequence[Wait], command: _core.Command) -> None:
     try:
-        for wait in waits:
-            wait()
+        try:
+            for wait in waits:
+                wait()
+        except RuntimeError as error:
+            raise Error(
+                f"the CUDA work before this transfer failed: {error}"
+            ) from error
         command.start()
-    except Error as error:
+    except Exception as error:  # noqa: BLE001, since whoever waits for the command raises it
         command.fail(error)
-    except RuntimeError as error:
-        command.fail(Error(f"the CUDA work before this transfer failed: {error}"))
