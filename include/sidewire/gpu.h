@@ -78,18 +78,24 @@ typedef enum sw_path {
 SW_API sw_status_t sw_gpu_queue_map(sw_gpu_queue_t *queue, sw_peer_t peer, sw_remote_t place,
                                     sw_path_t *path);
 
-/** Undoes that, if it was mapped. Waits for the GPU's running kernels as cudaFree() does. */
+/** Undoes that, if it was mapped, and returns at once. The peer learns of it when the kernels that
+ * are running now have ended. */
 SW_API void sw_gpu_queue_unmap(sw_gpu_queue_t *queue, sw_peer_t peer, sw_remote_t place);
 
 /* ---- Streams -------------------------------------------------------------------------------
  *
- * `stream` is a cudaStream_t of the queue's GPU that is not being captured. The command starts when
+ * `stream` is a cudaStream_t of the queue's GPU. The command starts when
  * the stream reaches it, and the stream goes on once it has completed or failed: ask
  * sw_gpu_queue_check() which. Buffers and signals lie in regions. SW_ERR_AGAIN: SW_STREAM_DEPTH
  * commands are enqueued and unfinished.
+ *
+ * A call can be captured into a CUDA graph, and each replay runs the command with the same
+ * arguments. One captured command must not run twice at once, nor after its queue is destroyed or
+ * its target unmapped. SW_ERR_LIMIT: living graphs hold SW_GRAPH_DEPTH of the queue's commands.
  */
 
 #define SW_STREAM_DEPTH 1024
+#define SW_GRAPH_DEPTH 8192
 
 SW_API sw_status_t sw_stream_put(sw_gpu_queue_t *queue, void *stream, sw_peer_t peer,
                                  sw_remote_t target, const void *buffer, size_t length);

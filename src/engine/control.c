@@ -68,7 +68,7 @@ static sw_status_t withdraw(sw_engine_t *engine, sw_space_region_t *region)
         engine->generation++;
         sw_space_revoke(region);
         sw_space_settle(&engine->space);
-        if (region->key & SW_KEY_MAPPABLE)
+        if ((region->key & SW_KEY_MAPPABLE) || region->on_gpu)
             sw_exports_recall(engine, region->key);
     }
     const void *data = sw_space_pointer(&engine->space, region->address, region->length);
@@ -90,6 +90,8 @@ static sw_status_t remove_region(sw_engine_t *engine, sw_message_t *request, sw_
     (void)reply;
     sw_space_region_t *region = sw_map_get(&engine->space.regions, sw_take_number(request));
     sw_status_t status = withdraw(engine, region);
+    if (status == SW_OK && region->on_gpu)
+        status = sw_exports_idle(engine, region);
     if (status == SW_OK)
         sw_space_remove(&engine->space, region);
     return status;

@@ -47,6 +47,8 @@ SW_RARE sw_status_t dispatch_rare(sw_ep_t *ep, sw_frame_header_t header, const v
     if (!host || !host->plugin.frame)
         return sw_fail(SW_ERR_NOT_FOUND, "a frame went to a plugin that only one end has loaded");
     account(ep, header);
+    if (sw_unlikely(ep->engine->space.deferring))
+        sw_space_land(&ep->engine->space); /* the puts that came before it */
     return host->plugin.frame(host->state, contact_for(ep, host), &frame);
 }
 

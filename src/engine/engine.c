@@ -78,6 +78,7 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
     engine->peers.events = &ep_events;
     engine->peers.link_events = sw_dispatch_events(engine);
     engine->queues.start_other = sw_connect_start;
+    engine->queues.return_import = sw_import_return;
     engine->machine = sw_machine_identity();
     engine->host = sw_host_identity();
 

@@ -5,6 +5,7 @@
 #include "base/socket.h"
 #include "base/system.h"
 #include "base/util.h"
+#include "memory/gpu/proxy.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 typedef struct {
-    uint64_t address, length, to_program;
+    uint64_t kind, address, length;
 } stage_request_t;
 
 sw_status_t sw_program_memory_refusal(uint64_t address, size_t length, bool to_program)
@@ -79,8 +80,8 @@ static sw_status_t copy_by_stage(sw_program_memory_t *program, uint64_t address,
                                  size_t length, bool to_program)
 {
     for (size_t done = 0; done < length; done += SW_STAGE_BYTES) {
-        stage_request_t request = {address + done, sw_min(length - done, SW_STAGE_BYTES),
-                                   to_program};
+        stage_request_t request = {to_program ? SW_STAGE_WRITE : SW_STAGE_READ, address + done,
+                                   sw_min(length - done, SW_STAGE_BYTES)};
         if (to_program)
             memcpy(program->stage.data, local + done, request.length);
 
@@ -160,18 +161,34 @@ bool sw_program_memory_copy_own(int stage_file, uint64_t address, void *local, s
 
 sw_status_t sw_program_memory_serve(int stage_socket, int stage_file)
 {
-    stage_request_t request = {0};
+    union {
+        sw_proxy_request_t on_gpu;
+        stage_request_t on_host;
+    } packet = {0};
+    int file = -1;
     unsigned fd_count;
     sw_status_t status =
-        sw_packet_receive(stage_socket, &request, sizeof request, NULL, 0, &fd_count);
+        sw_packet_receive(stage_socket, &packet, sizeof packet, &file, 1, &fd_count);
+    if (packet.on_gpu.kind == SW_STAGE_GPU) {
+        /* The worker would wait for ever, and takes this for the program's end. */
+        if (status != SW_OK || (status = sw_proxy_serve(&packet.on_gpu, file)) != SW_OK)
+            shutdown(stage_socket, SHUT_RDWR);
+        return status;
+    }
     if (status != SW_OK)
         return status;
+    stage_request_t request = packet.on_host;
 
     /* Through the file rather than a mapping, so that a bad address is an error, not a crash. */
     void *memory = (void *)(uintptr_t)request.address;
     size_t length = sw_min(request.length, SW_STAGE_BYTES);
-    ssize_t moved = request.to_program ? pread(stage_file, memory, length, 0)
-                                       : pwrite(stage_file, memory, length, 0);
+    ssize_t moved = request.kind == SW_STAGE_WRITE ? pread(stage_file, memory, length, 0)
+                                                   : pwrite(stage_file, memory, length, 0);
     uint8_t copied = moved == (ssize_t)request.length;
     return sw_packet_send(stage_socket, &copied, 1, NULL, 0, SW_NEVER);
+}
+
+void sw_program_memory_end(void)
+{
+    sw_proxy_end();
 }

@@ -48,4 +48,7 @@ bool sw_program_memory_copy_own(int stage_file, uint64_t address, void *local, s
 /* The program's side: answers one request. SW_ERR_CLOSED once the worker is gone. */
 sw_status_t sw_program_memory_serve(int stage_socket, int stage_file);
 
+/* Frees what serving has kept on this thread. */
+void sw_program_memory_end(void);
+
 #endif

@@ -1,13 +1,14 @@
 /* How a shared region lies in its memfd: the data, and then a page that says whether it is
  * still good. Importers look there before each operation, so that a revocation takes effect even
  * for one that has not yet heard of it. The rest of that page lists the workers that have mapped it
- * to write, which can take themselves off even after their links to the owner are gone. */
+ * to write, which can take themselves off even after their links to the owner are gone. A GPU
+ * region that a peer's worker has mapped has such a page too, with no data before it. */
 #ifndef SW_MEMORY_SHARED_H
 #define SW_MEMORY_SHARED_H
 
 #include "base/segment.h"
 #include "base/util.h"
-#include "memory/gpu/gpu.h"
+#include "memory/gpu/share.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -16,6 +17,14 @@
 
 /* Set in the key of a region that peers on this host can map, which saves asking about the rest. */
 #define SW_KEY_MAPPABLE 1u
+
+/* Set in the key of every other region of host memory. Peers send to GPU memory in batches. */
+#define SW_KEY_HOST (1u << 19)
+
+static inline bool sw_key_is_on_gpu(uint64_t key)
+{
+    return !(key & (SW_KEY_MAPPABLE | SW_KEY_HOST));
+}
 
 static inline size_t sw_shared_bytes(uint64_t length)
 {
@@ -49,7 +58,8 @@ static inline void sw_shared_omit_from_dumps(const sw_segment_t *segment)
     madvise(segment->data, segment->length, MADV_DONTDUMP);
 }
 
-/* What it takes to map a peer's region. Host memory's memfd goes with it. */
+/* What it takes to map a peer's region. Host memory's memfd goes with it, or GPU memory's handles.
+ */
 typedef struct {
     uint64_t length;
     uint32_t access, on_gpu;

@@ -11,36 +11,31 @@ void sw_space_init(sw_space_t *space, bool direct)
 {
     *space = (sw_space_t){.direct = direct, .regions.dense = true, .program.stage_socket = -1};
     space->awaits_heap = direct;
-    sw_list_init(&space->gpu_regions);
+    space->copiers =
+        (sw_copier_home_t){.own_process = !direct, .program_socket = &space->program.stage_socket};
 }
 
-static void free_region(sw_space_region_t *region)
+static void free_region(sw_space_t *space, sw_space_region_t *region)
 {
     if (region->mapping) {
         sw_segment_unmap(&region->mapping->segment);
         sw_close(&region->mapping->fd);
         free(region->mapping);
     }
-    if (region->on_gpu) {
-        sw_list_remove(&region->on_gpu->node);
-        sw_gpu_close(&region->on_gpu->view);
-        free(region->on_gpu);
-    }
+    if (region->on_gpu)
+        sw_space_remove_gpu(space, region->on_gpu);
     free(region);
 }
 
 void sw_space_free(sw_space_t *space)
 {
-    sw_staging_t *staging;
-    for (size_t cursor = 0; (staging = sw_map_next(&space->stagings, &cursor));)
-        sw_staging_destroy(staging);
-    sw_map_free(&space->stagings);
     sw_space_region_t *region;
     for (size_t cursor = 0; (region = sw_map_next(&space->regions, &cursor));) {
         sw_space_revoke(region);
-        free_region(region);
+        free_region(space, region);
     }
     sw_map_free(&space->regions);
+    sw_space_free_gpu(space);
     free(space->mappings);
     sw_heap_detach(&space->heap);
     sw_segment_unmap(&space->program.stage);
@@ -107,7 +102,7 @@ sw_status_t sw_space_add(sw_space_t *space, sw_message_t *request)
     if (status == SW_OK)
         status = sw_map_put(&space->regions, region->key, region);
     if (status != SW_OK) {
-        free_region(region);
+        free_region(space, region);
         return status;
     }
 
@@ -127,16 +122,16 @@ sw_status_t sw_space_add(sw_space_t *space, sw_message_t *request)
 void sw_space_revoke(sw_space_region_t *region)
 {
     region->revoked = true;
-    if (region->mapping) {
+    if (region->mapping)
         region->mapping->key = 0;
-        atomic_store(sw_shared_revoked(region->mapping->data, region->length), SW_REVOKED);
-    }
+    uint64_t length;
+    void *state = sw_space_state(region, &length);
+    if (state)
+        atomic_store(sw_shared_revoked(state, length), SW_REVOKED);
 }
 
 void sw_space_remove(sw_space_t *space, sw_space_region_t *region)
 {
-    if (region->on_gpu)
-        sw_space_settle(space);
     if (region->mapping) {
         size_t at = mappings_up_to(space, region->address) - 1;
         while (space->mappings[at] != region->mapping)
@@ -145,7 +140,7 @@ void sw_space_remove(sw_space_t *space, sw_space_region_t *region)
                 (--space->mapping_count - at) * sizeof(sw_mapping_t *));
         space->recent = NULL;
     }
-    free_region(sw_map_take(&space->regions, region->key));
+    free_region(space, sw_map_take(&space->regions, region->key));
 }
 
 SW_ALWAYS_INLINE bool holds(const sw_mapping_t *mapping, uint64_t address, uint64_t length)
@@ -229,7 +224,7 @@ SW_RARE void *find_pointer(sw_space_t *space, uint64_t address, uint64_t length)
 
 SW_HOT void *sw_space_pointer(sw_space_t *space, uint64_t address, uint64_t length)
 {
-    if (space->direct && sw_likely(sw_list_empty(&space->gpu_regions)))
+    if (space->direct && sw_likely(space->gpu_count == 0))
         return (void *)(uintptr_t)address;
     const sw_mapping_t *mapping = space->recent;
     if (sw_likely(mapping && holds(mapping, address, length)))

@@ -11,6 +11,18 @@
 /* Set in the id of a stream's command, above its index. */
 #define SW_ID_STREAM (1u << (SW_ID_BITS - 1))
 
+/* The places of streams' commands: first the enqueued ones, and then those that graphs hold. */
+enum {
+    SW_STREAM_SLOTS = SW_STREAM_DEPTH + SW_GRAPH_DEPTH,
+    SW_STREAM_GROUPS = SW_STREAM_SLOTS / SW_STREAM_DEPTH
+};
+
+/* A graph clears the first half, and waits for the whole to be nonzero. */
+typedef struct {
+    alignas(8) _Atomic uint32_t done;
+    _Atomic uint32_t stopped;
+} sw_replay_t;
+
 /* A command that waits for a stream to reach it. */
 typedef struct {
     uint32_t label, args_length;
@@ -27,12 +39,19 @@ typedef struct {
     _Atomic uint32_t drained;                  /* the worker has let go of the queue */
     char text[SW_ERROR_MAX];
 
+    /* A peer's region that kernels have let go of. The worker clears the key once it has told it.
+     */
+    alignas(SW_APART) _Atomic uint64_t returned_key;
+    uint64_t returned_peer;
+
     /* The program stores a command under a new serial number. The stream writes that to `go` and
-     * then to `kick`, the only word that the worker polls, and waits to see it in `done`. */
-    alignas(SW_APART) _Atomic uint64_t kick;
-    alignas(SW_APART) _Atomic uint64_t go[SW_STREAM_DEPTH];
+     * then to its group's kick, which the worker polls, and waits to see it in `done`. The worker
+     * clears the first two. A captured command has no serial number, and waits on `replays`. */
+    _Atomic uint64_t kicks[SW_STREAM_GROUPS];
+    alignas(SW_APART) _Atomic uint64_t go[SW_STREAM_SLOTS];
     _Atomic uint64_t serial[SW_STREAM_DEPTH], done[SW_STREAM_DEPTH];
-    sw_stream_command_t stream_commands[SW_STREAM_DEPTH];
+    sw_replay_t replays[SW_GRAPH_DEPTH];
+    sw_stream_command_t stream_commands[SW_STREAM_SLOTS];
 } sw_kernel_header_t;
 
 typedef struct {
@@ -79,6 +98,8 @@ static inline void sw_kernel_stop(sw_kernel_header_t *header, sw_status_t status
                                    (uint64_t)status);
     for (unsigned i = 0; i < SW_STREAM_DEPTH; i++)
         header->done[i] = header->serial[i];
+    for (unsigned i = 0; i < SW_GRAPH_DEPTH; i++)
+        atomic_store_explicit(&header->replays[i].stopped, 1, memory_order_release);
 }
 
 #endif

@@ -255,10 +255,6 @@ static void bad_requests_are_named(rank_t *self)
 
 int main(int argc, char **argv)
 {
-#define SETTING(test, where, how)                                                                  \
-    {                                                                                              \
-#test " (" #where ", " #how ")", test, SW_WORKER_##where, SW_LINK_##how                    \
-    }
     static const setting settings[] = {
         SETTING(waits_end, PROCESS, SHM),
         SETTING(things_are_added_while_a_kernel_runs, PROCESS, SHM),

@@ -271,14 +271,20 @@ struct setting {
     void (*body)(rank_t *);
     sw_placement_t placement;
     sw_link_kind_t link;
+    const char *gpu = nullptr; /* one that it needs beside the first */
 };
 
+#define SETTING(test, where, how)                                                                  \
+    {                                                                                              \
+#test " (" #where ", " #how ")", test, SW_WORKER_##where, SW_LINK_##how                    \
+    }
+
 /* In a child, since a process that has started CUDA cannot fork ranks that use it. */
-inline bool has_gpu()
+inline bool has_gpu(const char *name = nullptr)
 {
     pid_t child = fork();
     if (child == 0) {
-        sw_status_t status = sw_gpu_select(nullptr, nullptr);
+        sw_status_t status = sw_gpu_select(name, nullptr);
         if (status != SW_OK)
             fprintf(stderr, "skipped: %s\n", sw_error());
         _exit(status != SW_OK);
@@ -290,6 +296,8 @@ inline bool has_gpu()
 inline void run_setting(void **state)
 {
     const setting *how = (const setting *)*state;
+    if (how->gpu && !has_gpu(how->gpu))
+        skip();
     sw_worker_options_t options = {};
     options.size = sizeof options;
     options.placement = how->placement;

@@ -17,6 +17,7 @@ static void release(sw_owned_t *owned)
     }
     if (queue->device)
         sw_gpu_free(queue->gpu, queue->device);
+    sw_captured_release(queue->captured);
     sw_segment_unmap(&queue->memory);
     pthread_mutex_destroy(&queue->mapping_lock);
     pthread_mutex_destroy(&queue->lock);
@@ -125,6 +126,8 @@ sw_status_t sw_gpu_queue_create(sw_worker_t *worker, const sw_gpu_queue_options_
         return sw_fail_memory();
     queue->owned = (sw_owned_t){.release = release, .event = -1, .lose = lose};
     queue->worker = worker;
+    sw_list_init(&queue->in_use);
+    sw_list_init(&queue->unused);
     pthread_mutex_init(&queue->mapping_lock, NULL);
     pthread_mutex_init(&queue->lock, NULL);
 
@@ -153,6 +156,7 @@ void sw_gpu_queue_destroy(sw_gpu_queue_t *queue)
     sw_failure_keep(&earlier, SW_ERR_INVALID);
     sw_gpu_queue_stop(queue);
     sw_gpu_quiesce(queue->gpu);
+    sw_openings_end(queue, true); /* while the worker still reads the queue's memory */
 
     sw_message_t request = sw_control_request(SW_CONTROL_QUEUE_REMOVE);
     sw_add_number(&request, queue->handle);

@@ -2,12 +2,76 @@
  * load, and no host callback, which would hold up every other stream's. */
 #include "client/gpu/queue.h"
 
-static sw_status_t admit(sw_gpu_queue_t *queue, void *stream)
+#include <stdlib.h>
+
+/* A captured command keeps its place for as long as its graph lives, which may outlast the queue.
+ */
+typedef struct sw_captured {
+    _Atomic unsigned holders;
+    unsigned next;
+    _Atomic(struct sw_captured *) places[SW_GRAPH_DEPTH]; /* this struct if taken, or NULL */
+} sw_captured_t;
+
+void sw_captured_release(sw_captured_t *captured)
 {
-    if (!queue)
-        return sw_fail_null("a stream call");
-    sw_status_t status = sw_gpu_queue_running(queue);
-    return status == SW_OK ? sw_gpu_stream_live(queue->gpu, stream) : status;
+    if (captured && --captured->holders == 0)
+        free(captured);
+}
+
+static void release_place(void *place)
+{
+    sw_captured_release(atomic_exchange((_Atomic(sw_captured_t *) *)place, NULL));
+}
+
+static sw_status_t take_place(sw_gpu_queue_t *queue, unsigned *at)
+{
+    pthread_mutex_lock(&queue->lock);
+    if (!queue->captured && (queue->captured = calloc(1, sizeof *queue->captured)))
+        queue->captured->holders = 1;
+    sw_captured_t *captured = queue->captured;
+    bool found = false;
+    for (unsigned tries = 0; captured && tries < SW_GRAPH_DEPTH && !found; tries++)
+        found = !captured->places[ *at = captured->next++ % SW_GRAPH_DEPTH];
+    if (found) {
+        captured->holders++;
+        captured->places[*at] = captured;
+    }
+    pthread_mutex_unlock(&queue->lock);
+    if (!captured)
+        return sw_fail_memory();
+    return found ? SW_OK
+                 : sw_fail(SW_ERR_LIMIT,
+                           "graphs hold %d of this queue's commands already: destroy some, or use "
+                           "another queue",
+                           SW_GRAPH_DEPTH);
+}
+
+/* Every replay takes the same steps, so it first clears the word that it will wait for. */
+static sw_status_t capture(sw_gpu_queue_t *queue, void *stream, void *graph,
+                           const sw_stream_command_t *command)
+{
+    sw_kernel_header_t *header = queue->shared.header;
+    unsigned at = 0;
+    sw_status_t status = take_place(queue, &at);
+    if (status == SW_OK)
+        status = sw_gpu_graph_hold(queue->gpu, graph, release_place, &queue->captured->places[at]);
+    if (status != SW_OK)
+        return status;
+    unsigned slot = SW_STREAM_DEPTH + at;
+    header->stream_commands[slot] = *command;
+    sw_gpu_step_t steps[] = {
+        {.kind = SW_GPU_WRITE_32, .address = (uintptr_t)&header->replays[at].done},
+        {.kind = SW_GPU_WRITE_64, .address = (uintptr_t)&header->go[slot], .value = 1},
+        {.kind = SW_GPU_WRITE_64,
+         .address = (uintptr_t)&header->kicks[slot / SW_STREAM_DEPTH],
+         .value = 1},
+        {.kind = SW_GPU_WAIT_64, .address = (uintptr_t)&header->replays[at], .value = 1}};
+    return sw_gpu_steps(queue->gpu, stream, steps, sw_count(steps));
+}
+
+static sw_status_t admit(sw_gpu_queue_t *queue)
+{
+    return queue ? sw_gpu_queue_running(queue) : sw_fail_null("a stream call");
 }
 
 /* Finds the command a place, and returns its index or -1. */
@@ -32,6 +96,12 @@ static int store_command(sw_gpu_queue_t *queue, const sw_stream_command_t *comma
 
 static sw_status_t enqueue(sw_gpu_queue_t *queue, void *stream, const sw_stream_command_t *command)
 {
+    void *graph = NULL;
+    sw_status_t status = sw_gpu_capture(queue->gpu, stream, &graph);
+    sw_gpu_note_waiting(queue->gpu);
+    if (status != SW_OK || graph)
+        return status == SW_OK ? capture(queue, stream, graph, command) : status;
+
     sw_kernel_header_t *header = queue->shared.header;
     uint64_t serial = 0;
     int at = store_command(queue, command, &serial);
@@ -39,9 +109,9 @@ static sw_status_t enqueue(sw_gpu_queue_t *queue, void *stream, const sw_stream_
         return SW_ERR_AGAIN;
     sw_gpu_step_t steps[] = {
         {.kind = SW_GPU_WRITE_64, .address = (uintptr_t)&header->go[at], .value = serial},
-        {.kind = SW_GPU_WRITE_64, .address = (uintptr_t)&header->kick, .value = serial},
+        {.kind = SW_GPU_WRITE_64, .address = (uintptr_t)&header->kicks[0], .value = serial},
         {.kind = SW_GPU_WAIT_64, .address = (uintptr_t)&header->done[at], .value = serial}};
-    sw_status_t status = sw_gpu_queue_running(queue);
+    status = sw_gpu_queue_running(queue);
     if (status == SW_OK)
         status = sw_gpu_steps(queue->gpu, stream, steps, sw_count(steps));
     if (status != SW_OK)
@@ -57,7 +127,7 @@ static sw_status_t put(sw_gpu_queue_t *queue, void *stream, uint32_t op, sw_peer
         return sw_fail(SW_ERR_INVALID, "a buffer is null");
     if (peer == SW_PEER_NONE || peer == SW_PEER_ANY)
         return sw_fail(SW_ERR_INVALID, "this command needs one particular peer");
-    sw_status_t status = admit(queue, stream);
+    sw_status_t status = admit(queue);
     if (status != SW_OK)
         return status;
 
@@ -69,9 +139,9 @@ static sw_status_t put(sw_gpu_queue_t *queue, void *stream, uint32_t op, sw_peer
         data.length = 0;
     }
     uint64_t word = op == SW_OP_PUT_SIGNAL && data.length == 0 && !(flags & SW_SIGNAL_ADD)
-                        ? sw_window_find(queue, peer, args->signal, 8, SW_ACCESS_WRITE)
+                        ? sw_window_find_word(queue, peer, args->signal)
                         : 0;
-    if (word && word % 8 == 0) {
+    if (word) {
         sw_gpu_step_t step = {.kind = SW_GPU_WRITE_64, .address = word, .value = args->value};
         return sw_gpu_steps(queue->gpu, stream, &step, 1);
     }
@@ -106,7 +176,7 @@ sw_status_t sw_stream_put_signal(sw_gpu_queue_t *queue, void *stream, sw_peer_t 
 sw_status_t sw_stream_signal_wait(sw_gpu_queue_t *queue, void *stream, sw_peer_t from,
                                   const uint64_t *signal, sw_compare_t compare, uint64_t value)
 {
-    sw_status_t status = signal ? admit(queue, stream) : sw_fail_null(__func__);
+    sw_status_t status = signal ? admit(queue) : sw_fail_null(__func__);
     if (status != SW_OK)
         return status;
     /* By the worker, and not by a wait of the stream's on the word, which nothing else could end.

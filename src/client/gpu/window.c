@@ -8,12 +8,6 @@
 /* No region has it, and unlike zero it does not end a search. */
 #define CLOSED_KEY 1
 
-typedef struct sw_opening {
-    sw_window_t window;
-    sw_gpu_view_t view;   /* of GPU memory, */
-    sw_segment_t mapping; /* or of host memory, once it is pinned */
-} sw_opening_t;
-
 static bool matches(const sw_opening_t *opening, sw_peer_t peer, uint64_t key)
 {
     return opening && opening->window.key == key && (sw_peer_t)opening->window.peer_rights == peer;
@@ -33,17 +27,31 @@ static int entry_for(const sw_gpu_queue_t *queue, sw_peer_t peer, uint64_t key)
     return vacant;
 }
 
+static sw_opening_t look_up(sw_gpu_queue_t *queue, sw_peer_t peer, uint64_t key)
+{
+    pthread_mutex_lock(&queue->lock);
+    int at = entry_for(queue, peer, key);
+    sw_opening_t opening =
+        at >= 0 && queue->openings[at] ? *queue->openings[at] : (sw_opening_t){0};
+    pthread_mutex_unlock(&queue->lock);
+    return opening;
+}
+
 uint64_t sw_window_find(sw_gpu_queue_t *queue, sw_peer_t peer, sw_remote_t place, uint64_t length,
                         uint32_t rights)
 {
-    pthread_mutex_lock(&queue->lock);
-    int at = entry_for(queue, peer, place.key);
-    sw_window_t window =
-        at >= 0 && queue->openings[at] ? queue->openings[at]->window : (sw_window_t){0};
-    pthread_mutex_unlock(&queue->lock);
+    sw_window_t window = look_up(queue, peer, place.key).window;
     bool allowed = (window.peer_rights >> 32 & rights) == rights;
     return allowed && sw_within(place.offset, length, window.length) ? window.address + place.offset
                                                                      : 0;
+}
+
+uint64_t sw_window_find_word(sw_gpu_queue_t *queue, sw_peer_t peer, sw_remote_t place)
+{
+    uint64_t word = sw_window_find(queue, peer, place, sizeof word, SW_ACCESS_WRITE);
+    /* The driver refuses a stream's write to another process's pool. */
+    bool pooled = look_up(queue, peer, place.key).view.allocator == SW_GPU_POOLED;
+    return word % sizeof word == 0 && !pooled ? word : 0;
 }
 
 static void record(sw_gpu_queue_t *queue, int at, sw_opening_t *opening)
@@ -61,10 +69,11 @@ static sw_message_t request_about(sw_control_op_t ask, const sw_window_t *window
     return request;
 }
 
-static void close_opening(sw_gpu_queue_t *queue, sw_opening_t *opening, bool give_back)
+void sw_opening_close(sw_gpu_queue_t *queue, sw_opening_t *opening, bool give_back)
 {
     sw_failure_t earlier;
     sw_failure_keep(&earlier, SW_ERR_INVALID);
+    sw_gpu_unmark(queue->gpu, opening->mark);
     sw_gpu_close(&opening->view);
     if (opening->mapping.data)
         sw_gpu_unpin(queue->gpu, opening->mapping.data);
@@ -98,7 +107,13 @@ static sw_status_t reach(sw_gpu_queue_t *queue, sw_message_t *reply, sw_opening_
     uint64_t rights = terms.access & (SW_ACCESS_READ | SW_ACCESS_WRITE | SW_ACCESS_ATOMIC);
     sw_status_t status;
     if (terms.on_gpu) {
-        status = sw_gpu_import(queue->gpu, &terms.extent, &opening->view);
+        sw_handles_t handles = {0};
+        int unused;
+        status = sw_handles_unpack(sw_take_fd(reply), &handles, &unused);
+        if (status == SW_OK)
+            status = sw_gpu_import(queue->gpu, &terms.extent, &handles, &opening->view);
+        sw_handles_free(&handles);
+        sw_close(&unused);
         opening->window.address = opening->view.address;
         rights |= sw_gpu_atomics_reach(queue->gpu, &terms.extent) ? SW_WINDOW_NATIVE : 0;
     } else {
@@ -150,7 +165,7 @@ static sw_status_t open_window(sw_gpu_queue_t *queue, sw_peer_t peer, uint64_t k
     if (status == SW_OK)
         record(queue, at, opening);
     else
-        close_opening(queue, opening, imported);
+        sw_opening_close(queue, opening, imported);
     return status;
 }
 
@@ -182,19 +197,17 @@ void sw_gpu_queue_unmap(sw_gpu_queue_t *queue, sw_peer_t peer, sw_remote_t place
     if (opening) {
         record(queue, at, NULL);
         sw_gpu_store(queue->gpu, &queue->device_windows[at].key, &(uint64_t){CLOSED_KEY}, 1);
+        sw_opening_retire(queue, opening);
     }
     pthread_mutex_unlock(&queue->mapping_lock);
-    if (opening) {
-        sw_gpu_quiesce(queue->gpu);
-        close_opening(queue, opening, true);
-    }
 }
 
 void sw_windows_close(sw_gpu_queue_t *queue, bool give_back)
 {
+    sw_openings_end(queue, give_back);
     for (int at = 0; at < SW_WINDOWS; at++) {
         if (queue->openings[at])
-            close_opening(queue, queue->openings[at], give_back);
+            sw_opening_close(queue, queue->openings[at], give_back);
         queue->openings[at] = NULL;
     }
 }

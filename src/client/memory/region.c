@@ -20,6 +20,7 @@ struct sw_region {
     sw_segment_t segment; /* if the library allocated host memory */
     sw_gpu_t *gpu;        /* if it allocated GPU memory, or pinned the segment */
     sw_gpu_extent_t extent;
+    _Atomic bool retired; /* destroyed, but running kernels may still use the memory */
 };
 
 typedef struct {
@@ -44,6 +45,31 @@ static void release(sw_owned_t *owned)
     }
     sw_segment_unmap(&region->segment);
     free(region);
+}
+
+/* Frees the retired regions of this GPU if no kernel is running, since freeing would wait for any.
+ * Until then the worker owns them as before. False if some are left. */
+static bool reclaim(sw_worker_t *worker, sw_gpu_t *gpu)
+{
+    sw_list_t retired;
+    sw_list_init(&retired);
+    pthread_mutex_lock(&worker->owned_lock);
+    sw_list_each (owned, &worker->owned, sw_owned_t, node) {
+        const sw_region_t *region = sw_container(owned, sw_region_t, owned);
+        if (owned->release == release && region->retired && region->gpu == gpu) {
+            sw_list_unlink(&owned->node);
+            sw_list_append(&retired, &owned->node);
+        }
+    }
+    pthread_mutex_unlock(&worker->owned_lock);
+    bool idle = sw_list_empty(&retired) || sw_gpu_is_idle(gpu);
+    sw_list_each (owned, &retired, sw_owned_t, node) {
+        if (idle)
+            release(owned);
+        else
+            sw_worker_own(worker, owned);
+    }
+    return idle;
 }
 
 static sw_status_t begin(sw_worker_t *worker, size_t length, const sw_region_options_t *given,
@@ -78,7 +104,7 @@ static sw_status_t begin(sw_worker_t *worker, size_t length, const sw_region_opt
      * making; the other 44 cannot be guessed. Never zero, which is nobody's key. */
     enum { COUNTED = (1 << 19) - 2 };
     static _Atomic uint64_t made;
-    region->key = (region->key << 20) | 1u << 19 | (2 * made++ & COUNTED);
+    region->key = (region->key << 20) | SW_KEY_HOST | (2 * made++ & COUNTED);
     return status;
 }
 
@@ -115,11 +141,37 @@ static sw_status_t finish(sw_region_t *region, sw_status_t status, int fd, sw_re
     return SW_OK;
 }
 
-static sw_status_t describe_gpu_memory(sw_region_t *region, sw_gpu_t *gpu)
+/* Leaves the memory's handles in `*fd`, if a worker process needs any. Where they cannot be had,
+ * that worker has this program make its copies. */
+static sw_status_t describe_gpu_memory(sw_region_t *region, sw_gpu_t *gpu, int *fd)
 {
     if (region->worker->placement->remote)
         return sw_fail(SW_ERR_UNSUPPORTED, "a remote worker cannot reach GPU memory");
-    return sw_gpu_export(gpu, region->address, region->length, &region->extent);
+    region->key = (region->key & ~(uint64_t)SW_KEY_HOST) | 1ull << 63;
+    sw_gpu_extent_t *extent = &region->extent;
+    bool in_program = region->worker->placement->in_program;
+    sw_status_t status = sw_gpu_describe(gpu, region->address, region->length,
+                                         !in_program || region->access, extent);
+    if (status != SW_OK || in_program || !extent->shareable)
+        return status;
+    sw_handles_t handles = {0};
+    extent->shareable = sw_gpu_export(gpu, extent, &handles) == SW_OK &&
+                        (handles.count == 0 || sw_handles_pack(&handles, -1, fd) == SW_OK);
+    sw_handles_free(&handles);
+    return SW_OK;
+}
+
+/* Memory may be short only because retired regions still hold it. */
+static sw_status_t allocate_on_gpu(sw_region_t *region, sw_gpu_t *gpu, bool reclaimed)
+{
+    sw_status_t status = sw_gpu_alloc(gpu, region->length, &region->address);
+    sw_deadline_t deadline = sw_deadline_ms(region->worker->config.timeout_ms);
+    while (status == SW_ERR_NO_MEMORY && !reclaimed && sw_now() < deadline) {
+        sw_nap(SW_MS);
+        if ((reclaimed = reclaim(region->worker, gpu)))
+            status = sw_gpu_alloc(gpu, region->length, &region->address);
+    }
+    return status;
 }
 
 static sw_status_t allocate(sw_region_t *region, const char *gpu_name, int *fd)
@@ -128,10 +180,11 @@ static sw_status_t allocate(sw_region_t *region, const char *gpu_name, int *fd)
     sw_status_t status = region->memory == SW_MEMORY_HOST ? SW_OK : sw_gpu_open(gpu_name, &gpu);
     if (status != SW_OK)
         return status;
+    bool reclaimed = !gpu || reclaim(region->worker, gpu);
     if (region->memory == SW_MEMORY_GPU) {
-        status = sw_gpu_alloc(gpu, region->length, &region->address);
+        status = allocate_on_gpu(region, gpu, reclaimed);
         region->gpu = status == SW_OK ? gpu : NULL;
-        return status == SW_OK ? describe_gpu_memory(region, gpu) : status;
+        return status == SW_OK ? describe_gpu_memory(region, gpu, fd) : status;
     }
 
     status =
@@ -169,15 +222,17 @@ sw_status_t sw_region_register(sw_worker_t *worker, void *address, size_t length
         return sw_fail_null(__func__);
     sw_region_t *region = NULL;
     const char *unused;
+    int fd = -1;
     sw_gpu_t *gpu = NULL;
     sw_status_t status = begin(worker, length, options, &region, &unused);
     if (status == SW_OK && region) {
         region->address = address;
         status = sw_gpu_classify(address, &region->memory, &gpu);
         if (status == SW_OK)
-            status = gpu ? describe_gpu_memory(region, gpu) : sw_memory_mapped(address, length);
+            status =
+                gpu ? describe_gpu_memory(region, gpu, &fd) : sw_memory_mapped(address, length);
     }
-    return finish(region, status, -1, out);
+    return finish(region, status, fd, out);
 }
 
 static sw_status_t end(const sw_region_t *region, sw_control_op_t ask, unsigned timeouts)
@@ -199,10 +254,17 @@ void sw_region_destroy(sw_region_t *region)
     sw_failure_t earlier;
     sw_failure_keep(&earlier, SW_ERR_INVALID);
     /* If a living worker has not let go, the memory stays until the worker is destroyed. */
+    sw_worker_t *worker = region->worker;
+    sw_gpu_t *gpu = region->gpu;
     if (end(region, SW_CONTROL_REGION_REMOVE, SW_CLOSE_TIMEOUTS) == SW_OK ||
-        sw_worker_check(region->worker) != SW_OK) {
-        sw_worker_disown(region->worker, &region->owned);
-        release(&region->owned);
+        sw_worker_check(worker) != SW_OK) {
+        if (gpu) {
+            region->retired = true;
+            reclaim(worker, gpu);
+        } else {
+            sw_worker_disown(worker, &region->owned);
+            release(&region->owned);
+        }
     }
     sw_failure_raise(&earlier);
 }

@@ -77,6 +77,8 @@ typedef struct {
     uint64_t last_handle;
     /* Starts one of the engine's commands that is not in <sidewire/format.h>, or returns false. */
     bool (*start_other)(sw_command_t *command, uint64_t subject);
+    /* Tells a peer that the program's kernels have let go of its region. */
+    sw_status_t (*return_import)(sw_engine_t *engine, sw_peer_t peer, uint64_t key);
 } sw_queues_t;
 
 /* A worker inside its program takes these from the 65,530 mappings that a process may have. */
@@ -94,6 +96,7 @@ typedef struct {
     sw_activity_t activity;
     uint32_t requests_seen;
     uint32_t busy_passes;
+    uint32_t idle_passes; /* in a row */
     bool armed;
     bool slept;         /* since the last upkeep */
     unsigned unwatched; /* this many of the first transports are out of the poller */

@@ -6,13 +6,50 @@
 typedef struct sw_gpu_wq {
     sw_kernel_memory_t shared;
     uint64_t reply_bytes, timeout_ms;
-    uint64_t kick, tick; /* as last seen */
-    unsigned waits;      /* streams' commands that have a deadline */
+    uint64_t tick;        /* as last seen */
+    unsigned open, waits; /* streams' commands, and those of them that have a deadline */
     struct {
         uint64_t serial;
         sw_deadline_t deadline; /* or zero */
-    } started[SW_STREAM_DEPTH];
+    } started[SW_STREAM_SLOTS];
 } sw_gpu_wq_t;
+
+static void note_failure(sw_kernel_header_t *header, sw_status_t status, bool attended)
+{
+    if (!attended && header->fault == SW_OK)
+        header->fault = status;
+    if (header->failure == SW_OK) {
+        strncpy(header->text, sw_error(), sizeof header->text - 1);
+        header->failure = status; /* pairs with sw_gpu_queue_check(): the text is whole */
+    }
+}
+
+static bool is_kicked(const sw_kernel_header_t *header)
+{
+    uint64_t kicks = 0;
+    for (unsigned i = 0; i < SW_STREAM_GROUPS; i++)
+        kicks |= atomic_load_explicit(&header->kicks[i], memory_order_relaxed);
+    return kicks;
+}
+
+/* A copy in the program's CUDA context may stand in a hardware queue behind one of the program's,
+ * whose stream waits for this worker. Only letting that stream go on can end it. */
+static void release_streams(void *context)
+{
+    sw_engine_t *engine = context;
+    sw_list_each (wq, &engine->queues.all, sw_wq_t, node) {
+        sw_kernel_header_t *header = wq->gpu ? wq->gpu->shared.header : NULL;
+        if (!header || (wq->gpu->open == 0 && !is_kicked(header)))
+            continue;
+        note_failure(header,
+                     sw_fail(SW_ERR_TIMEOUT,
+                             "the worker's copy was held up behind a stream that waited for the "
+                             "worker: raise CUDA_DEVICE_MAX_CONNECTIONS, or use a process worker "
+                             "and memory that CUDA can export"),
+                     false);
+        sw_kernel_stop(header, SW_ERR_TIMEOUT);
+    }
+}
 
 sw_status_t sw_gpu_wq_open(sw_wq_t *wq, int memory, sw_message_t *request)
 {
@@ -34,6 +71,10 @@ sw_status_t sw_gpu_wq_open(sw_wq_t *wq, int memory, sw_message_t *request)
     wq->shared.commands = gpu->shared.commands;
     wq->done_count = SW_IDS_PER_RECORD;
     wq->engine->queues.gpu_count++;
+    sw_copier_home_t *copiers = &wq->engine->space.copiers;
+    copiers->stalled = release_streams;
+    copiers->context = wq->engine;
+    copiers->patience_ns = sw_engine_timeout(wq->engine) / 2; /* before peers give up on us */
     return SW_OK;
 }
 
@@ -44,6 +85,7 @@ void sw_gpu_wq_close(sw_wq_t *wq)
     header->drained = true; /* pairs with sw_gpu_queue_destroy(): no command touches memory now */
     wq->engine->queues.gpu_count--;
     free(wq->gpu);
+    wq->gpu = NULL;
 }
 
 /* A worker inside the program takes any address outside a GPU region for host memory, and one that
@@ -78,23 +120,19 @@ bool sw_gpu_wq_admit(sw_wq_t *wq, uint32_t label, sw_command_header_t header, co
 
 /* ---- Completions -------------------------------------------------------------------------- */
 
-static void note_failure(sw_kernel_header_t *header, sw_status_t status, bool attended)
-{
-    if (!attended && header->fault == SW_OK)
-        header->fault = status;
-    if (header->failure == SW_OK) {
-        strncpy(header->text, sw_error(), sizeof header->text - 1);
-        header->failure = status; /* pairs with sw_gpu_queue_check(): the text is whole */
-    }
-}
-
 static void complete_stream_command(sw_gpu_wq_t *gpu, uint32_t index)
 {
+    sw_kernel_header_t *header = gpu->shared.header;
+    gpu->open -= gpu->open > 0;
     gpu->waits -= gpu->started[index].deadline != 0;
     gpu->started[index].deadline = 0;
-    /* Pairs with the stream's wait. */
-    atomic_store_explicit(&gpu->shared.header->done[index], gpu->started[index].serial,
-                          memory_order_release);
+    /* Each pairs with the stream's wait. */
+    if (index < SW_STREAM_DEPTH)
+        atomic_store_explicit(&header->done[index], gpu->started[index].serial,
+                              memory_order_release);
+    else
+        atomic_store_explicit(&header->replays[index - SW_STREAM_DEPTH].done, 1,
+                              memory_order_release);
 }
 
 void sw_kernel_complete(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_result_t *result,
@@ -109,7 +147,7 @@ void sw_kernel_complete(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_r
     }
     if (id & SW_ID_STREAM) {
         if (id != SW_ID_NONE)
-            complete_stream_command(gpu, id % SW_STREAM_DEPTH);
+            complete_stream_command(gpu, (id & ~SW_ID_STREAM) % SW_STREAM_SLOTS);
         return;
     }
 
@@ -132,19 +170,19 @@ void sw_kernel_complete(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_r
 
 /* ---- Streams and inquiries ---------------------------------------------------------------- */
 
-static void start_stream_commands(sw_wq_t *wq)
+static void start_stream_commands(sw_wq_t *wq, uint32_t first)
 {
     sw_gpu_wq_t *gpu = wq->gpu;
     sw_kernel_header_t *header = gpu->shared.header;
-    for (uint32_t i = 0; i < SW_STREAM_DEPTH; i++) {
-        /* Pairs with the stream's write, which the program enqueued after parking the command. */
-        uint64_t serial = atomic_load_explicit(&header->go[i], memory_order_acquire);
-        if (serial == gpu->started[i].serial)
+    for (uint32_t i = first; i < first + SW_STREAM_DEPTH; i++) {
+        if (atomic_load_explicit(&header->go[i], memory_order_relaxed) == 0)
             continue;
-        gpu->started[i].serial = serial;
+        /* Pairs with the stream's write, which the program enqueued after storing the command. */
+        gpu->started[i].serial = atomic_exchange(&header->go[i], 0);
         /* A stop has let the stream go on, so the buffer may be in other use by now. */
         if (*sw_atomic_word(&header->notices.stop) != 0)
             continue;
+        gpu->open++;
         /* What kernels posted earlier in that stream goes first. */
         sw_wq_take_all(wq);
         sw_stream_command_t command = header->stream_commands[i];
@@ -162,7 +200,7 @@ static void start_stream_commands(sw_wq_t *wq)
 static void expire_waits(sw_wq_t *wq, uint64_t now)
 {
     sw_gpu_wq_t *gpu = wq->gpu;
-    for (uint32_t i = 0; i < SW_STREAM_DEPTH && gpu->waits > 0; i++) {
+    for (uint32_t i = 0; i < SW_STREAM_SLOTS && gpu->waits > 0; i++) {
         if (gpu->started[i].deadline == 0 || now < gpu->started[i].deadline)
             continue;
         note_failure(gpu->shared.header,
@@ -207,11 +245,16 @@ static void answer_inquiries(sw_wq_t *wq)
 void sw_gpu_wq_poll(sw_wq_t *wq)
 {
     sw_gpu_wq_t *gpu = wq->gpu;
-    /* Pairs with the stream's write: `go` was written first. */
-    uint64_t kick = atomic_load_explicit(&gpu->shared.header->kick, memory_order_acquire);
-    if (sw_unlikely(kick != gpu->kick)) {
-        gpu->kick = kick;
-        start_stream_commands(wq);
+    sw_kernel_header_t *header = gpu->shared.header;
+    /* The exchange pairs with the stream's write: `go` was written first. */
+    for (unsigned i = 0; i < SW_STREAM_GROUPS; i++)
+        if (sw_unlikely(atomic_load_explicit(&header->kicks[i], memory_order_relaxed)) &&
+            atomic_exchange(&header->kicks[i], 0))
+            start_stream_commands(wq, i * SW_STREAM_DEPTH);
+    if (sw_unlikely(header->returned_key)) {
+        wq->engine->queues.return_import(wq->engine, (sw_peer_t)header->returned_peer,
+                                         header->returned_key);
+        header->returned_key = 0;
     }
     if (sw_unlikely(wq->engine->upkeep_time != gpu->tick)) {
         gpu->tick = wq->engine->upkeep_time;

@@ -197,10 +197,11 @@ SW_ALWAYS_INLINE bool intake(sw_wq_t *wq, bool from_kernels)
                                            record.length - sizeof copy.header))
             continue;
         unsigned gathered = from_kernels && record.label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_PUT)
-                                ? sw_puts_coalesce(wq, &record, copy.words, most - count)
+                                ? sw_puts_coalesce(wq, &record, copy.words)
                                 : 0;
-        count += gathered;
-        if (gathered == 0)
+        if (gathered > 0)
+            count += gathered - 1;
+        else
             sw_wq_submit(wq, record.label, copy.header, copy.args,
                          record.length - sizeof copy.header);
     }

@@ -150,9 +150,8 @@ void sw_gpu_wq_poll(sw_wq_t *wq);
 void sw_kernel_complete(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_result_t *result,
                         const void *reply, size_t reply_length);
 
-/* coalesce.c. Submits the put with this body, just taken, together with at most `most` like it that
- * follow in the ring, and returns how many those were. With none, it has submitted nothing. */
-unsigned sw_puts_coalesce(sw_wq_t *wq, const sw_record_t *record, const uint64_t *body,
-                          unsigned most);
+/* coalesce.c. Submits the put with this body, just taken, together with those that follow it in the
+ * ring, and returns how many they are in all. With zero, it has submitted nothing. */
+unsigned sw_puts_coalesce(sw_wq_t *wq, const sw_record_t *record, const uint64_t *body);
 
 #endif

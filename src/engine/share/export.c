@@ -21,13 +21,26 @@ typedef struct {
     unsigned holds[SW_IMPORTERS];
 } export_t;
 
+static sw_status_t pass_descriptor(sw_ep_t *ep, const sw_space_region_t *region,
+                                   sw_importer_t importer)
+{
+    if (region->mapping)
+        return ep->out->ops->give_fd(ep->out, region->mapping->fd);
+    int handles = -1;
+    sw_status_t status =
+        sw_space_share_gpu(&ep->engine->space, region->on_gpu, importer == SW_BY_WORKER, &handles);
+    if (status == SW_OK)
+        status = ep->out->ops->give_fd(ep->out, handles);
+    sw_close(&handles);
+    return status;
+}
+
 static sw_status_t grant(sw_ep_t *ep, sw_share_head_t head, sw_export_info_t *terms)
 {
     const sw_space_region_t *region = sw_map_get(&ep->engine->space.regions, head.key);
     if (!region || region->revoked)
         return sw_access_refusal(region, (sw_remote_t){head.key, 0}, 0, 0);
-    if (!ep->out || !ep->out->ops->give_fd ||
-        !(region->mapping || (region->on_gpu && head.importer == SW_BY_PROGRAM)))
+    if (!ep->out || !ep->out->ops->give_fd || !(region->mapping || region->on_gpu))
         return sw_fail(SW_ERR_UNSUPPORTED,
                        "of host memory, only what Sidewire allocated is shared");
     export_t *export = sw_map_get(&ep->share.exports, head.key);
@@ -36,7 +49,7 @@ static sw_status_t grant(sw_ep_t *ep, sw_share_head_t head, sw_export_info_t *te
         free(added);
         return sw_fail_memory();
     }
-    if (region->mapping && ep->out->ops->give_fd(ep->out, region->mapping->fd) != SW_OK) {
+    if (pass_descriptor(ep, region, head.importer) != SW_OK) {
         if (added)
             free(sw_map_take(&ep->share.exports, head.key));
         return sw_fail(SW_ERR_UNSUPPORTED, "the region's descriptor could not be passed on");
@@ -122,8 +135,9 @@ static bool has_ended(pid_t pid)
 
 static bool is_listed(const sw_space_region_t *region, const export_t *export, bool strike)
 {
-    return region->mapping && sw_shared_swap_writer(region->mapping->data, region->length,
-                                                    export->peer, strike ? 0 : export->peer);
+    uint64_t length;
+    void *state = sw_space_state(region, &length);
+    return state && sw_shared_swap_writer(state, length, export->peer, strike ? 0 : export->peer);
 }
 
 /* Frees the export unless its peer may still write. */
@@ -177,6 +191,22 @@ sw_status_t sw_exports_returned(sw_engine_t *engine, uint64_t key)
                            "a former peer (its worker is pid %d) still has the region mapped, and "
                            "may be stopped in the middle of a put: end it or let it run",
                            orphan->pid);
+    return SW_OK;
+}
+
+sw_status_t sw_exports_idle(sw_engine_t *engine, const sw_space_region_t *region)
+{
+    if (!region->on_gpu->state.data)
+        return SW_OK;
+    sw_list_each (ep, &engine->peers.linked, sw_ep_t, node) {
+        const export_t *export = sw_map_get(&ep->share.exports, region->key);
+        if (export && is_listed(region, export, false))
+            return sw_fail(SW_ERR_AGAIN, "%s is still writing the region", sw_ep_name(ep));
+    }
+    sw_list_each (orphan, &engine->shares.orphans, export_t, node)
+        if (orphan->key == region->key && is_listed(region, orphan, false) &&
+            !has_ended(orphan->pid))
+            return sw_fail(SW_ERR_AGAIN, "a former peer is still writing the region");
     return SW_OK;
 }
 

@@ -8,27 +8,14 @@ enum {
     STALE_NS = 1000 * SW_MS /* unused for this long, a mapping gives way to a new one */
 };
 
-typedef struct sw_import {
-    sw_space_region_t region;
-    _Atomic uint32_t *revoked;
-    sw_segment_t memory;
-    sw_ep_t *ep;
-    sw_list_t node; /* among the engine's mappings, by last use */
-    uint64_t used;
-
-    sw_status_t status; /* SW_PENDING until the owner has answered */
-    char *reason;
-    sw_export_info_t terms;
-    int fd;
-} import_t;
-
-static void free_import(import_t *import, sw_importer_t importer)
+static void free_import(sw_import_t *import, sw_importer_t importer)
 {
     sw_ep_t *ep = import->ep;
     ep->share.recent_import = NULL;
     ep->engine->shares.mapping_count -= importer == SW_BY_WORKER;
-    if (import->memory.data && (import->region.access & SW_ACCESS_CHANGE))
+    if (import->memory.data && !import->gpu && (import->region.access & SW_ACCESS_CHANGE))
         sw_shared_swap_writer(import->memory.data, import->region.length, import->terms.writer, 0);
+    sw_gpu_close(&import->view);
     sw_segment_unmap(&import->memory);
     sw_list_remove(&import->node);
     sw_close(&import->fd);
@@ -36,12 +23,12 @@ static void free_import(import_t *import, sw_importer_t importer)
     free(import);
 }
 
-static void forget(import_t *import, sw_importer_t importer)
+static void forget(sw_import_t *import, sw_importer_t importer)
 {
     free_import(sw_map_take(&import->ep->share.imports[importer], import->region.key), importer);
 }
 
-static void give_back(import_t *import)
+static void give_back(sw_import_t *import)
 {
     sw_ep_t *ep = import->ep;
     sw_share_head_t head = {.key = import->region.key, .importer = SW_BY_WORKER};
@@ -49,15 +36,16 @@ static void give_back(import_t *import)
     sw_share_send(ep, SW_FRAME_UNIMPORT, head, NULL, 0);
 }
 
-static import_t *ask(sw_ep_t *ep, uint64_t key, sw_importer_t importer)
+static sw_import_t *ask(sw_ep_t *ep, uint64_t key, sw_importer_t importer)
 {
-    import_t *import = malloc(sizeof *import);
+    sw_import_t *import = malloc(sizeof *import);
     if (!import || sw_map_put(&ep->share.imports[importer], key, import) != SW_OK) {
         free(import);
         return NULL;
     }
-    *import = (import_t){.region.key = key, .ep = ep, .status = SW_PENDING, .fd = -1};
+    *import = (sw_import_t){.region.key = key, .ep = ep, .status = SW_PENDING, .fd = -1};
     sw_list_init(&import->node);
+    sw_list_init(&import->copying);
     ep->engine->shares.mapping_count += importer == SW_BY_WORKER;
     ep->share.asking++;
     sw_share_send(ep, SW_FRAME_IMPORT, (sw_share_head_t){key, importer, SW_OK}, NULL, 0);
@@ -67,7 +55,7 @@ static import_t *ask(sw_ep_t *ep, uint64_t key, sw_importer_t importer)
 void sw_imports_drop(sw_ep_t *ep)
 {
     for (sw_importer_t importer = 0; importer < SW_IMPORTERS; importer++) {
-        import_t *import;
+        sw_import_t *import;
         for (size_t cursor = 0; (import = sw_map_next(&ep->share.imports[importer], &cursor));)
             free_import(import, importer);
         sw_map_free(&ep->share.imports[importer]);
@@ -76,7 +64,7 @@ void sw_imports_drop(sw_ep_t *ep)
 
 /* ---- For the worker ----------------------------------------------------------------------- */
 
-static void note_use(import_t *import)
+static void note_use(sw_import_t *import)
 {
     sw_engine_t *engine = import->ep->engine;
     import->used = engine->upkeep_time;
@@ -85,7 +73,7 @@ static void note_use(import_t *import)
 }
 
 /* The fast path notes nothing, so a mapping that it may have used counts as used now. */
-static void set_recent(sw_ep_t *ep, import_t *import)
+static void set_recent(sw_ep_t *ep, sw_import_t *import)
 {
     if (ep->share.recent_import)
         note_use(ep->share.recent_import);
@@ -99,7 +87,7 @@ static bool make_room(sw_engine_t *engine)
     sw_shares_t *shares = &engine->shares;
     if (shares->mapping_count < SW_MAX_IMPORTS || sw_list_empty(&shares->mappings))
         return shares->mapping_count < SW_MAX_IMPORTS;
-    import_t *oldest = sw_list_first(&shares->mappings, import_t, node);
+    sw_import_t *oldest = sw_list_first(&shares->mappings, sw_import_t, node);
     if (oldest == oldest->ep->share.recent_import)
         set_recent(oldest->ep, NULL);
     if (engine->upkeep_time - oldest->used < STALE_NS)
@@ -128,7 +116,7 @@ SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_
     sw_ep_t *ep = sw_plugin_ep_of(contact)->ep;
     if (!contact->maps || !(place.key & SW_KEY_MAPPABLE))
         return SW_ERR_UNSUPPORTED;
-    import_t *import = sw_map_get(&ep->share.imports[SW_BY_WORKER], place.key);
+    sw_import_t *import = sw_map_get(&ep->share.imports[SW_BY_WORKER], place.key);
     if (sw_unlikely(!import))
         return start_mapping(contact, place.key);
     /* A peer that has given up on us has handed its buffers back to its program. This load and the
@@ -150,7 +138,7 @@ SW_RARE sw_status_t map_slowly(sw_contact_t *contact, sw_remote_t place, uint64_
 SW_HOT sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_t length,
                                uint32_t access, void **pointer)
 {
-    const import_t *import = sw_plugin_ep_of(contact)->ep->share.recent_import;
+    const sw_import_t *import = sw_plugin_ep_of(contact)->ep->share.recent_import;
     /* Only map_slowly() knows whether a peer's buffer is still on offer. Relaxed: whoever learnt of
      * a revocation from the owner has synchronized with it since. */
     if (sw_likely(access != 0 && import && import->region.key == place.key &&
@@ -167,7 +155,48 @@ SW_HOT sw_status_t sw_host_map(sw_contact_t *contact, sw_remote_t place, uint64_
     return status;
 }
 
-static bool map_answer(import_t *import)
+sw_status_t sw_import_gpu(sw_ep_t *ep, uint64_t key, sw_gpu_t *gpu, sw_import_t **out)
+{
+    sw_import_t *import = key ? sw_map_get(&ep->share.imports[SW_BY_WORKER], key) : NULL;
+    if (!import) {
+        sw_status_t status = key ? start_mapping(sw_ep_contact(ep), key) : SW_ERR_UNSUPPORTED;
+        if (key && (import = sw_map_get(&ep->share.imports[SW_BY_WORKER], key)))
+            import->gpu = gpu;
+        return status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
+    }
+    if (import->status == SW_PENDING)
+        return SW_ERR_AGAIN;
+    note_use(import);
+    *out = import;
+    return import->view.gpu == gpu ? SW_OK : SW_ERR_UNSUPPORTED;
+}
+
+/* One that cannot be mapped is kept too, with no view: a list may name more such regions than are
+ * remembered as refused. */
+static bool map_gpu_answer(sw_import_t *import)
+{
+    sw_export_info_t *terms = &import->terms;
+    if (import->status != SW_OK)
+        return false;
+    terms->extent.pci[sizeof terms->extent.pci - 1] = '\0';
+    sw_handles_t handles = {0};
+    int state = -1;
+    if (sw_handles_unpack(import->fd, &handles, &state) != SW_OK ||
+        !sw_within(terms->extent.offset, terms->length, terms->extent.size) ||
+        sw_segment_map(state, sw_shared_bytes(0), &import->memory) != SW_OK ||
+        sw_gpu_import(import->gpu, &terms->extent, &handles, &import->view) != SW_OK)
+        import->view = (sw_gpu_view_t){0};
+    import->fd = -1;
+    sw_handles_free(&handles);
+    sw_close(&state);
+    import->region.length = terms->length;
+    import->region.access = terms->access;
+    import->revoked = import->memory.data;
+    note_use(import);
+    return true;
+}
+
+static bool map_answer(sw_import_t *import)
 {
     const sw_export_info_t *terms = &import->terms;
     if (import->fd < 0 || terms->length > SW_MAX_REGION ||
@@ -185,14 +214,14 @@ static bool map_answer(import_t *import)
 
 void sw_import_recalled(sw_ep_t *ep, uint64_t key)
 {
-    import_t *import = sw_map_get(&ep->share.imports[SW_BY_WORKER], key);
+    sw_import_t *import = sw_map_get(&ep->share.imports[SW_BY_WORKER], key);
     if (import && import->status == SW_OK)
         give_back(import);
 }
 
 sw_status_t sw_import_answered(sw_ep_t *ep, sw_share_head_t head, const sw_frame_t *frame)
 {
-    import_t *import = sw_map_get(&ep->share.imports[head.importer], head.key);
+    sw_import_t *import = sw_map_get(&ep->share.imports[head.importer], head.key);
     if (!import || import->status != SW_PENDING ||
         (head.status == SW_OK && frame->data_length != sizeof import->terms))
         return sw_fail(SW_ERR_PROTOCOL, "it offered memory that was not asked for");
@@ -200,12 +229,12 @@ sw_status_t sw_import_answered(sw_ep_t *ep, sw_share_head_t head, const sw_frame
     import->status = head.status == SW_OK ? SW_OK : sw_foreign_failure(head.status);
     if (import->status == SW_OK) {
         memcpy(&import->terms, frame->data, sizeof import->terms);
-        if (!import->terms.on_gpu && ep->in->ops->take_fd)
+        if (ep->in->ops->take_fd)
             import->fd = ep->in->ops->take_fd(ep->in);
     } else {
         import->reason = strndup(frame->data, sw_min(frame->data_length, SW_ERROR_MAX));
     }
-    if (head.importer == SW_BY_PROGRAM || map_answer(import))
+    if (head.importer == SW_BY_PROGRAM || (import->gpu ? map_gpu_answer : map_answer)(import))
         return SW_OK;
 
     /* Frames will do instead, and the owner then says what is wrong with the key, if anything. */
@@ -230,7 +259,7 @@ sw_status_t sw_import_for_program(sw_engine_t *engine, sw_message_t *request, sw
         return sw_fail(SW_ERR_UNSUPPORTED, "%s is reached by a network", sw_ep_name(ep));
     if (key == 0)
         return sw_access_refusal(NULL, (sw_remote_t){0}, 0, 0);
-    import_t *import =
+    sw_import_t *import =
         sw_map_get(&ep->share.imports[SW_BY_PROGRAM], key) ?: ask(ep, key, SW_BY_PROGRAM);
     if (!import)
         return sw_fail_memory();
@@ -247,13 +276,18 @@ sw_status_t sw_import_for_program(sw_engine_t *engine, sw_message_t *request, sw
     return status;
 }
 
+sw_status_t sw_import_return(sw_engine_t *engine, sw_peer_t peer, uint64_t key)
+{
+    sw_ep_t *ep;
+    sw_status_t status = sw_ep_address(engine, peer, &ep);
+    if (status == SW_OK)
+        sw_share_send(ep, SW_FRAME_UNIMPORT, (sw_share_head_t){key, SW_BY_PROGRAM, SW_OK}, NULL, 0);
+    return status;
+}
+
 sw_status_t sw_unimport_for_program(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply)
 {
     (void)reply;
-    sw_ep_t *ep;
-    sw_status_t status = sw_ep_address(engine, sw_take_number(request), &ep);
-    sw_share_head_t head = {.key = sw_take_number(request), .importer = SW_BY_PROGRAM};
-    if (status == SW_OK)
-        sw_share_send(ep, SW_FRAME_UNIMPORT, head, NULL, 0);
-    return status;
+    sw_peer_t peer = (sw_peer_t)sw_take_number(request);
+    return sw_import_return(engine, peer, sw_take_number(request));
 }

@@ -25,7 +25,7 @@ static sw_status_t find_calls(void)
     static const struct {
         const char *name;
         size_t offset;
-    } calls[] = {SW_DRIVER_CALLS(SW_DRIVER_NAME)};
+    } calls[] = {SW_DRIVER_CALLS(SW_DRIVER_NAME) SW_DRIVER_LATER_CALLS(SW_DRIVER_NAME)};
 
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library)
@@ -33,7 +33,7 @@ static sw_status_t find_calls(void)
                        dlerror());
     for (size_t i = 0; i < sw_count(calls); i++) {
         void *call = dlsym(library, calls[i].name);
-        if (!call)
+        if (!call && calls[i].offset < offsetof(sw_driver_t, cuCtxSetFlags))
             return sw_fail(SW_ERR_UNSUPPORTED,
                            "NVIDIA's driver lacks %s: install one for CUDA 12 or later",
                            calls[i].name);
@@ -85,6 +85,23 @@ sw_status_t sw_driver_status(int result, const char *what)
     sw_cuda.cuGetErrorString(result, &reason);
     return sw_fail(result == CU_OUT_OF_MEMORY ? SW_ERR_NO_MEMORY : SW_ERR_SYSTEM,
                    "cannot %s: %s (CUDA error %d)", what, reason ? reason : "unknown", result);
+}
+
+int sw_driver_enter(const sw_gpu_t *gpu, int *mode)
+{
+    *mode = CU_CAPTURE_RELAXED;
+    int result = sw_cuda.cuCtxPushCurrent_v2(gpu->context);
+    if (result == 0)
+        sw_cuda.cuThreadExchangeStreamCaptureMode(mode);
+    return result;
+}
+
+int sw_driver_leave(int result, int mode)
+{
+    void *ours;
+    sw_cuda.cuThreadExchangeStreamCaptureMode(&mode);
+    sw_cuda.cuCtxPopCurrent_v2(&ours);
+    return result;
 }
 
 sw_status_t sw_gpu_open_device(int device, sw_gpu_t **out)

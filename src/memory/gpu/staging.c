@@ -1,20 +1,17 @@
 #include "memory/gpu/staging.h"
 
 #include "base/error.h"
-#include "base/segment.h"
 #include "base/util.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 /* Each load costs the worker two calls of several microseconds, so most are large. But it stands
  * idle during a transfer's first load out of the GPU and its last load in, so those are small. */
 enum {
     LOAD_BYTES = 2 << 20,
-    EDGE_BYTES = 256 * 1024, /* whole frames, or sw_staging_stage() would find them split */
-    LOADS = 2 + 6,           /* in, and out: the more of those, the more a link can send from */
-    LEAST_COPY = 64 * 1024,  /* see start_small() */
-    HUGE_PAGE = 2 << 20
+    EDGE_BYTES = 256 * 1024,   /* whole frames, or sw_staging_stage() would find them split */
+    LOADS = 2 + 6,             /* in, and out: the more of those, the more a link can send from */
+    LISTS = LOADS * LOAD_BYTES /* where the copy of each way lies */
 };
 
 typedef struct {
@@ -22,60 +19,37 @@ typedef struct {
     uint64_t address, length; /* of the GPU memory that they stand for */
 } load_t;
 
-/* Each way has a stream, with at most one load under way: the one in `moving`. */
+/* Each way has at most one load under way: the one in `moving`. */
 typedef struct {
-    void *stream;
+    sw_copy_way_t direction;
+    uint64_t ticket;
     load_t held, moving;
     uint8_t *spare; /* to use next, if a link may be sending from the held one */
 } way_t;
 
 struct sw_staging {
-    sw_gpu_t *gpu;
+    sw_copier_t copier;
     way_t in, out;      /* into the GPU, and out of it */
     uint64_t next, end; /* where the last read stopped, and its transfer will */
     uint64_t stride;    /* of the next load out */
-    sw_segment_t memory;
-    uint8_t *loads; /* within that, once they are pinned */
 };
 
-/* In huge pages if there are any: the loads are more than a TLB holds of small ones. */
-static sw_status_t make_room(sw_staging_t *staging)
-{
-    size_t length = (size_t)LOADS * LOAD_BYTES;
-    void *data =
-        mmap(NULL, length + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (data == MAP_FAILED)
-        return sw_fail_errno("cannot map %zu bytes to stage GPU memory in", length);
-    staging->memory = (sw_segment_t){data, length + HUGE_PAGE};
-    uint8_t *loads = (uint8_t *)sw_round_up((uintptr_t)data, HUGE_PAGE);
-    madvise(loads, length, MADV_HUGEPAGE);
-    /* Or a fork could leave the GPU with the child's copy of a page. */
-    madvise(loads, length, MADV_DONTFORK);
-    sw_status_t status = sw_gpu_pin(staging->gpu, loads, length);
-    if (status == SW_OK)
-        staging->loads = loads;
-    return status;
-}
-
-sw_status_t sw_staging_create(sw_gpu_t *gpu, sw_staging_t **out)
+sw_status_t sw_staging_create(const sw_copier_site_t *site, sw_staging_t **out)
 {
     sw_staging_t *staging = calloc(1, sizeof *staging);
     if (!staging)
         return sw_fail_memory();
-    staging->gpu = gpu;
+    staging->in.direction = SW_COPY_IN;
+    staging->out.direction = SW_COPY_OUT;
     load_t *loads[] = {&staging->in.held, &staging->in.moving, &staging->out.held,
                        &staging->out.moving};
-    sw_status_t status = make_room(staging);
-    if (status == SW_OK)
-        status = sw_gpu_stream_create(gpu, &staging->in.stream);
-    if (status == SW_OK)
-        status = sw_gpu_stream_create(gpu, &staging->out.stream);
+    sw_status_t status = sw_copier_open(&staging->copier, site, LISTS + sw_page_size(), -1);
     if (status != SW_OK) {
         sw_staging_destroy(staging);
         return status;
     }
     for (size_t i = 0; i < sw_count(loads); i++)
-        loads[i]->bytes = staging->loads + i * LOAD_BYTES;
+        loads[i]->bytes = staging->copier.buffer + i * LOAD_BYTES;
     *out = staging;
     return SW_OK;
 }
@@ -83,21 +57,25 @@ sw_status_t sw_staging_create(sw_gpu_t *gpu, sw_staging_t **out)
 void sw_staging_destroy(sw_staging_t *staging)
 {
     sw_staging_land(staging);
-    sw_staging_forget(staging);
-    if (staging->in.stream)
-        sw_gpu_stream_destroy(staging->gpu, staging->in.stream);
-    if (staging->out.stream)
-        sw_gpu_stream_destroy(staging->gpu, staging->out.stream);
-    if (staging->loads)
-        sw_gpu_unpin(staging->gpu, staging->loads);
-    sw_segment_unmap(&staging->memory);
+    sw_copier_close(&staging->copier);
     free(staging);
+}
+
+static sw_status_t start_moving(sw_staging_t *staging, way_t *way)
+{
+    const load_t *load = &way->moving;
+    uint64_t offset = (uint64_t)(load->bytes - staging->copier.buffer);
+    sw_copy_job_t job = {way->direction, LISTS + way->direction * sizeof(sw_gpu_copy_t), 1};
+    *(sw_gpu_copy_t *)(staging->copier.buffer + job.list) =
+        way->direction == SW_COPY_IN ? (sw_gpu_copy_t){load->address, offset, load->length}
+                                     : (sw_gpu_copy_t){offset, load->address, load->length};
+    return sw_copier_start(&staging->copier, job, &way->ticket);
 }
 
 /* Waits for the load under way, and swaps it with the held one. `moving` is then empty. */
 static sw_status_t turn(sw_staging_t *staging, way_t *way)
 {
-    sw_status_t status = way->moving.length ? sw_gpu_finish(staging->gpu, way->stream) : SW_OK;
+    sw_status_t status = sw_copier_wait(&staging->copier, way->direction, way->ticket);
     uint8_t *spare = way->spare ?: way->held.bytes;
     way->spare = NULL;
     way->held = way->moving;
@@ -106,29 +84,6 @@ static sw_status_t turn(sw_staging_t *staging, way_t *way)
 }
 
 /* ---- Into the GPU ------------------------------------------------------------------------- */
-
-/* The driver gives a small copy into GPU memory to the compute engine, where a worker process waits
- * milliseconds for its turn if the program has a kernel running. But the copy engine gets any copy
- * of two rows with a gap between them, and a stream writes a word by itself, all at once. */
-static sw_status_t start_small(sw_staging_t *staging, const load_t *load)
-{
-    void *stream = staging->in.stream;
-    if (load->length == sizeof(uint64_t) && load->address % sizeof(uint64_t) == 0) {
-        sw_gpu_step_t step = {.kind = SW_GPU_WRITE_64, .address = load->address};
-        memcpy(&step.value, load->bytes, sizeof step.value);
-        return sw_gpu_steps(staging->gpu, stream, &step, 1);
-    }
-    size_t half = load->length / 2;
-    size_t odd = load->length % 2;
-    memcpy(load->bytes + LEAST_COPY, load->bytes + half, half + odd);
-    sw_status_t status = sw_gpu_copy_rows(staging->gpu, stream, load->address,
-                                          (uintptr_t)load->bytes, half, LEAST_COPY);
-    if (status != SW_OK || !odd)
-        return status;
-    /* The last two bytes once more: one where it was, the other in the second row. */
-    return sw_gpu_copy_rows(staging->gpu, stream, load->address + load->length - 2,
-                            (uintptr_t)load->bytes + load->length - 2, 1, LEAST_COPY - half + 1);
-}
 
 /* Starts the held load on its way, and leaves an empty one held. */
 static sw_status_t dispatch(sw_staging_t *staging)
@@ -140,9 +95,7 @@ static sw_status_t dispatch(sw_staging_t *staging)
     if (status != SW_OK || load.length == 0)
         return status;
     way->moving = load;
-    if (load.length < LEAST_COPY && load.length > 1)
-        return start_small(staging, &load);
-    return sw_gpu_copy(staging->gpu, way->stream, load.address, (uintptr_t)load.bytes, load.length);
+    return start_moving(staging, way);
 }
 
 sw_status_t sw_staging_land(sw_staging_t *staging)
@@ -183,10 +136,7 @@ static sw_status_t fetch(sw_staging_t *staging, uint64_t address, uint64_t most)
     load_t *load = &staging->out.moving;
     load->address = address;
     load->length = sw_min(staging->end - address, most);
-    if (load->length == 0)
-        return SW_OK;
-    return sw_gpu_copy(staging->gpu, staging->out.stream, (uintptr_t)load->bytes, address,
-                       load->length);
+    return load->length > 0 ? start_moving(staging, &staging->out) : SW_OK;
 }
 
 void sw_staging_forget(sw_staging_t *staging)
@@ -256,7 +206,7 @@ const void *sw_staging_stage(sw_staging_t *staging, sw_piece_t from, sw_in_use_f
         return NULL;
     }
     for (size_t i = 2; i < LOADS && !way->spare; i++) {
-        uint8_t *bytes = staging->loads + i * LOAD_BYTES;
+        uint8_t *bytes = staging->copier.buffer + i * LOAD_BYTES;
         if (bytes != way->held.bytes && bytes != way->moving.bytes &&
             !in_use(engine, bytes, LOAD_BYTES))
             way->spare = bytes;

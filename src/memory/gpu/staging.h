@@ -3,16 +3,16 @@
 #ifndef SW_MEMORY_GPU_STAGING_H
 #define SW_MEMORY_GPU_STAGING_H
 
-#include "memory/gpu/gpu.h"
+#include "memory/gpu/copier.h"
 
 #include <sidewire/plugin.h>
 
 typedef struct sw_staging sw_staging_t;
 
-sw_status_t sw_staging_create(sw_gpu_t *gpu, sw_staging_t **staging);
+sw_status_t sw_staging_create(const sw_copier_site_t *site, sw_staging_t **staging);
 void sw_staging_destroy(sw_staging_t *staging);
 
-/* A piece's address is where this process sees the GPU's memory. Reads fetch the bytes ahead, for a
+/* A piece's address is where the copier sees the GPU's memory. Reads fetch the bytes ahead, for a
  * read that carries on from this one; writes land by the next with none ahead. */
 sw_status_t sw_staging_read(sw_staging_t *staging, sw_piece_t from, void *to);
 sw_status_t sw_staging_write(sw_staging_t *staging, sw_piece_t to, const void *from);

@@ -1,11 +1,12 @@
 /* Lists of puts or gets. Each block runs as a command of its own that the engine never sees, and so
- * takes whichever path a single put or get would. */
+ * takes whichever path a single put or get would. GPU memory would then cost a wait for each block,
+ * so it is copied from GPU to GPU many blocks at a time, or else read ahead and written late. */
 #include "plugins/transfer/transfer.h"
 
 #include <stdlib.h>
 
 enum {
-    BATCH = 512,    /* entries read from the program at once */
+    BATCH = 8192,   /* entries read from the program at once */
     MAX_OPEN = 4096 /* blocks that wait for an answer */
 };
 
@@ -16,11 +17,19 @@ typedef struct sw_block_list {
     uint64_t next, bytes; /* the first entry that has not been taken, and the sum of those before */
     uint64_t open;
     struct part *starting; /* it has asked to be offered again */
-    bool signaled;
+    bool gets, signaled;
     sw_status_t status;
     char *reason;
+
+    bool between_gpus; /* it is still worth trying to copy blocks that way */
+    bool sent_block;   /* as a SW_FRAME_BLOCK */
+    bool announced;    /* some gets, in a SW_FRAME_AHEAD */
+    uint64_t losses;   /* of deferred writes, when it began */
+    sw_read_ahead_t *ahead;
+    uint64_t plans, plan_ends[SW_AHEAD_BATCHES]; /* how many were made, and where the latest end */
+
     uint64_t batch_start, batch_end;
-    sw_block_t batch[BATCH];
+    sw_block_t batch[];
 } list_t;
 
 typedef struct part {
@@ -53,6 +62,12 @@ static void finish_if_over(list_t *list)
 {
     if (list->open > 0 || list == list->ep->list)
         return;
+    if (list->gets) {
+        sw_host_t *host = list->ep->transfer->host;
+        sw_host_land(host);
+        if (list->status == SW_OK && (list->status = sw_host_check_losses(host, list->losses)))
+            list->reason = strdup(sw_error());
+    }
     if (list->status != SW_OK)
         sw_fail(list->status, "%s", list->reason ? list->reason : sw_status_name(list->status));
     if (list->command)
@@ -106,14 +121,106 @@ static sw_status_t read_batch(list_t *list)
     return sw_host_read(list->ep->transfer->host, &piece, list->batch);
 }
 
+/* ---- GPU memory --------------------------------------------------------------------------- */
+
+static bool fits_a_frame(const list_t *list, uint64_t length)
+{
+    return length > 0 && length <= list->ep->contact->max_data;
+}
+
+/* Has the blocks from this one on read ahead, here or at the peer. Returns where it stopped. */
+static uint64_t plan(list_t *list, uint64_t index)
+{
+    enum { MOST = 2048 };
+    union {
+        sw_span_t ours[MOST];
+        sw_ahead_t theirs[MOST];
+    } pieces;
+    sw_contact_t *contact = list->ep->contact;
+    size_t most = list->gets ? sw_min(contact->max_data / sizeof(sw_ahead_t), MOST) : MOST;
+    size_t count = 0;
+    for (uint64_t bytes = 0; index < list->batch_end && count < most; index++) {
+        const sw_block_t *block = &list->batch[index - list->batch_start];
+        if (!fits_a_frame(list, block->length) ||
+            (list->gets && !sw_host_is_gpu_key(block->remote.key)))
+            continue;
+        if ((bytes += sw_round_up(block->length, SW_AHEAD_ALIGNMENT)) > SW_AHEAD_BYTES)
+            break;
+        if (list->gets)
+            pieces.theirs[count++] = (sw_ahead_t){block->remote, block->length};
+        else
+            pieces.ours[count++] = (sw_span_t){(uintptr_t)block->local, block->length};
+    }
+    if (count > 0 && list->gets)
+        sw_host_send(contact, SW_FRAME_AHEAD, NULL, 0, &pieces, count * sizeof(sw_ahead_t));
+    else if (count > 0)
+        sw_host_read_ahead(list->ep->transfer->host, &list->ahead, pieces.ours, count);
+    list->announced |= count > 0 && list->gets;
+    return index;
+}
+
+/* Makes a new plan whenever the oldest has been used up. */
+static void plan_ahead(list_t *list)
+{
+    for (;;) {
+        uint64_t *oldest = &list->plan_ends[list->plans % SW_AHEAD_BATCHES];
+        uint64_t from = sw_max(list->plan_ends[(list->plans - 1) % SW_AHEAD_BATCHES], list->next);
+        if (*oldest > list->next || from == list->batch_end)
+            return;
+        *oldest = plan(list, from);
+        list->plans++;
+    }
+}
+
+/* What was read ahead and never asked for must not serve a later command. */
+static void stop_starting(list_t *list)
+{
+    if (list->announced)
+        sw_host_send(list->ep->contact, SW_FRAME_AHEAD, NULL, 0, NULL, 0);
+    sw_host_end_ahead(&list->ahead);
+    list->ep->list = NULL;
+    finish_if_over(list);
+}
+
+/* SW_ERR_UNSUPPORTED once the rest has to go block by block. */
+static sw_status_t copy_between_gpus(list_t *list)
+{
+    const sw_block_t *blocks = &list->batch[list->next - list->batch_start];
+    size_t done = 0;
+    sw_status_t status =
+        sw_copy_between_gpus(list->ep, blocks, list->batch_end - list->next, !list->gets, &done);
+    list->between_gpus = status != SW_ERR_UNSUPPORTED;
+    list->next += done;
+    list->command->progress += done;
+    for (size_t i = 0; i < done; i++)
+        list->bytes += blocks[i].length;
+    if (done > 0)
+        sw_turn_spend(list->ep, sw_turn_left(list->ep));
+    return status;
+}
+
+static sw_status_t start_put(list_t *list, part_t *part)
+{
+    sw_piece_t piece = {part->block.span.address, part->block.span.length, 0};
+    bool to_gpu = sw_host_is_gpu_key(part->block.place.key);
+    if (part->command.op != SW_OP_PUT || !fits_a_frame(list, piece.length) ||
+        !(to_gpu || (list->ahead && sw_host_expects(list->ahead, &piece))))
+        return sw_put_start(list->ep, &part->command);
+    sw_status_t status = sw_put_block(list->ep, &part->command, list->ahead, !list->sent_block);
+    list->sent_block |= to_gpu && status == SW_PENDING;
+    return status;
+}
+
+/* ---- Any memory --------------------------------------------------------------------------- */
+
 static part_t *take_block(list_t *list)
 {
-    if (list->next == list->batch_end)
-        spoil(list, read_batch(list), list->next);
+    if (list->args.count > 1 && (list->gets || sw_host_has_gpu_memory(list->ep->transfer->host)))
+        plan_ahead(list);
     const sw_block_t *block = &list->batch[list->next - list->batch_start];
     if (list->status == SW_OK && !block->local && block->length > 0)
         spoil(list, sw_fail(SW_ERR_INVALID, "its buffer is null"), list->next);
-    uint32_t op = list->command->op == SW_OP_PUT_LIST ? SW_OP_PUT : SW_OP_GET;
+    uint32_t op = list->gets ? SW_OP_GET : SW_OP_PUT;
     part_t *part = list->status == SW_OK ? new_part(list, op, sizeof part->block) : NULL;
     if (part) {
         part->block.place = block->remote;
@@ -141,8 +248,8 @@ static bool offer(list_t *list)
 {
     part_t *part = list->starting;
     sw_command_t *command = &part->command;
-    sw_status_t status = command->op == SW_OP_GET ? sw_get_start(list->ep, command)
-                                                  : sw_put_start(list->ep, command);
+    sw_status_t status =
+        command->op == SW_OP_GET ? sw_get_start(list->ep, command) : start_put(list, part);
     if (status == SW_ERR_AGAIN)
         return false;
     list->starting = NULL;
@@ -170,7 +277,16 @@ static sw_status_t advance(list_t *list)
             return SW_OK;
         if (list->open >= (blocks_left ? MAX_OPEN : 1) || sw_turn_left(list->ep) == 0)
             return SW_ERR_AGAIN;
-        list->starting = blocks_left ? take_block(list) : take_signal(list);
+        if (blocks_left && list->next == list->batch_end)
+            spoil(list, read_batch(list), list->next);
+        if (list->status != SW_OK)
+            return SW_OK;
+        sw_status_t status =
+            blocks_left && list->between_gpus ? copy_between_gpus(list) : SW_ERR_UNSUPPORTED;
+        if (status == SW_ERR_AGAIN)
+            return status;
+        if (status == SW_ERR_UNSUPPORTED)
+            list->starting = blocks_left ? take_block(list) : take_signal(list);
     }
 }
 
@@ -181,13 +297,17 @@ static sw_status_t begin(sw_transfer_ep_t *ep, sw_command_t *command)
         return sw_fail(SW_ERR_INVALID, "a list of transfers is malformed");
     if (sw_command_in_post(command))
         return SW_ERR_AGAIN;
-    list_t *list = ep->list = malloc(sizeof *list);
+    list_t *list = ep->list =
+        malloc(sizeof *list + sw_min(args->count, BATCH) * sizeof(sw_block_t));
     if (!list)
         return sw_fail_memory();
-    memset(list, 0, offsetof(list_t, batch));
+    memset(list, 0, sizeof *list);
     list->ep = ep;
     list->command = command;
     list->args = *args;
+    list->gets = command->op == SW_OP_GET_LIST;
+    list->between_gpus = ep->contact->maps;
+    list->losses = sw_host_losses(ep->transfer->host);
     list->signaled = args->signal.key == 0;
     command->progress = 1;
     sw_op_begin(sw_op_of(command), SW_STAGE_PUT, ep); /* which a cancel leaves alone */
@@ -201,9 +321,7 @@ sw_status_t sw_blocks_start(sw_transfer_ep_t *ep, sw_command_t *command)
         status = advance(ep->list);
     if (status != SW_OK)
         return status;
-    list_t *list = ep->list;
-    ep->list = NULL;
-    finish_if_over(list);
+    stop_starting(ep->list);
     return SW_PENDING;
 }
 
@@ -220,6 +338,6 @@ void sw_blocks_abandon(sw_transfer_ep_t *ep)
     if (list->starting)
         free_part(list->starting, SW_OK);
     list->command = NULL;
-    ep->list = NULL;
-    finish_if_over(list);
+    list->announced = false;
+    stop_starting(list);
 }

@@ -23,7 +23,9 @@ enum {
     SW_FRAME_PUT_ABORT,  /* ends a put early */
     SW_FRAME_GET,        /* sw_get_head_t */
     SW_FRAME_ATOMIC,     /* sw_atomic_args_t */
-    SW_FRAME_SCATTER,    /* sw_scatter_head_t, and the puts */
+    SW_FRAME_SCATTER,    /* no head, and the groups of scatter.h */
+    SW_FRAME_BLOCK,      /* sw_block_head_t, and the data: a whole put of a list, into GPU memory */
+    SW_FRAME_AHEAD, /* sw_ahead_t for each of a list's next GETs; none ends the list. No answer */
 
     /* Their answers. */
     SW_FRAME_ACK,    /* how many more puts have landed */
@@ -75,6 +77,17 @@ typedef struct {
     sw_chunk_head_t chunk;
     uint64_t length;
 } sw_get_head_t;
+
+/* The blocks of one list land in any order. */
+typedef struct {
+    sw_remote_t place;
+    uint64_t first;
+} sw_block_head_t;
+
+typedef struct {
+    sw_remote_t place;
+    uint64_t length;
+} sw_ahead_t;
 
 typedef struct {
     int64_t status;

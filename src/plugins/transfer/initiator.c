@@ -46,6 +46,31 @@ SW_ALWAYS_INLINE sw_status_t await_answer(sw_transfer_ep_t *ep, sw_command_t *co
     return SW_PENDING;
 }
 
+/* The list lands such a write before it completes. */
+static sw_status_t write_block(sw_host_t *host, const sw_payload_t *block, const void *from)
+{
+    sw_status_t status =
+        sw_host_defer(host, (sw_span_t){block->address, block->length}, from, SW_WRITE_UNORDERED);
+    return status == SW_PENDING ? SW_OK : status;
+}
+
+sw_status_t sw_copy_between_gpus(sw_transfer_ep_t *ep, const sw_block_t *blocks, size_t count,
+                                 bool to_peer, size_t *done)
+{
+    return sw_host_copy_gpu(ep->contact, blocks, count, to_peer,
+                            must_wait(ep, to_peer) || !sw_list_empty(&ep->unanswered), done);
+}
+
+static sw_status_t copy_one_between_gpus(sw_transfer_ep_t *ep, sw_command_t *command,
+                                         const sw_payload_t *data, bool to_peer)
+{
+    sw_block_t block = {(void *)(uintptr_t)data->address, *(const sw_remote_t *)command->args,
+                        data->length};
+    if (!sw_host_is_gpu_key(block.remote.key) || data->bytes || command->progress > 0)
+        return SW_ERR_UNSUPPORTED;
+    return sw_copy_between_gpus(ep, &block, 1, to_peer, &(size_t){0});
+}
+
 /* One turn of a mapped transfer; SW_ERR_AGAIN if more remains. */
 static sw_status_t copy_mapped(sw_transfer_ep_t *ep, sw_command_t *command,
                                const sw_payload_t *data, uint8_t *theirs, bool to_peer)
@@ -54,6 +79,13 @@ static sw_status_t copy_mapped(sw_transfer_ep_t *ep, sw_command_t *command,
     if (data->carried) {
         sw_host_count(host, SW_BY_MAPPED, data->length);
         return sw_payload_read(host, data, 0, data->length, data->length, theirs);
+    }
+    if (!to_peer && (command->flags & SW_PART) && data->length <= SW_TURN_BYTES &&
+        command->progress == 0 && sw_host_has_gpu_memory(host) &&
+        !sw_host_pointer(host, data->address, data->length)) {
+        sw_host_count(host, SW_BY_MAPPED, data->length);
+        sw_turn_spend(ep, data->length);
+        return write_block(host, data, theirs);
     }
     uint64_t total = data->length * (command->flags & SW_PART ? sw_blocks_count(ep) : 1);
     sw_status_t status = SW_OK;
@@ -167,6 +199,8 @@ SW_RARE sw_status_t put_slowly(sw_transfer_ep_t *ep, sw_command_t *command)
         op->stage = SW_STAGE_POSTED;
     if (ep->contact->maps && op->stage != SW_STAGE_PUT) {
         status = put_mapped(ep, command, &data);
+        if (status == SW_ERR_UNSUPPORTED && command->op == SW_OP_PUT)
+            status = copy_one_between_gpus(ep, command, &data, true);
         if (status != SW_ERR_UNSUPPORTED)
             return status;
     }
@@ -218,50 +252,96 @@ SW_HOT sw_status_t sw_put_start(sw_transfer_ep_t *ep, sw_command_t *command)
     return await_answer(ep, command, SW_STAGE_PUT);
 }
 
-/* SW_ERR_UNSUPPORTED also if some put would be refused: the target then judges each. */
-static sw_status_t scatter_mapped(sw_transfer_ep_t *ep, const sw_scatter_head_t *head, size_t bytes)
+sw_status_t sw_put_block(sw_transfer_ep_t *ep, sw_command_t *command, sw_read_ahead_t *ahead,
+                         bool first)
 {
-    const uint64_t *first = (const uint64_t *)(head + 1);
-    const uint64_t *end = first + bytes / 8;
-    size_t step = sw_scatter_stride(head) / 8;
-    size_t length = head->length;
-    uint64_t highest = 0;
-    for (const uint64_t *put = first; put < end; put += step)
-        highest = sw_max(highest, *put);
-
-    void *region = NULL;
+    sw_host_t *host = ep->transfer->host;
+    sw_block_head_t head = {*(const sw_remote_t *)command->args, first};
+    const sw_span_t *span = (const void *)((const uint8_t *)command->args + sizeof head.place);
+    sw_piece_t piece = {span->address, span->length, 0};
+    if (must_wait(ep, true))
+        return SW_ERR_AGAIN;
+    bool on_gpu = sw_host_is_gpu_key(head.place.key);
+    void *theirs = NULL;
     sw_status_t status =
-        map(ep, (sw_remote_t){head->key, 0}, sw_min(highest, UINT64_MAX - length) + length,
-            SW_ACCESS_WRITE, &region);
-    if (status != SW_OK)
-        return status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
-    for (const uint64_t *put = first; put < end; put += step) {
-        if (sw_likely(length == sizeof *put))
-            memcpy((uint8_t *)region + *put, put + 1, sizeof *put);
-        else
-            sw_copy((uint8_t *)region + *put, put + 1, length);
+        on_gpu ? SW_ERR_UNSUPPORTED : map(ep, head.place, piece.length, SW_ACCESS_WRITE, &theirs);
+    if (status == SW_OK) {
+        sw_host_count(host, SW_BY_MAPPED, piece.length);
+        sw_turn_spend(ep, piece.length);
+        sw_host_nudge(ep->contact);
+        return sw_host_read_expected(ahead, &piece, theirs);
     }
-    sw_host_count(ep->transfer->host, SW_BY_MAPPED, bytes / 8 / step * length);
-    sw_host_nudge(ep->contact);
+    if (status != SW_ERR_UNSUPPORTED)
+        return status;
+
+    uint32_t kind = on_gpu ? SW_FRAME_BLOCK : SW_FRAME_PUT;
+    size_t head_length = on_gpu ? sizeof head : sizeof head.place;
+    status =
+        sw_host_expects(ahead, &piece)
+            ? sw_host_stream_expected(ahead, ep->contact, kind, &head, head_length, &piece, false)
+            : sw_host_stream(ep->contact, kind, &head, head_length, &piece, false);
+    if (status != SW_OK)
+        return status;
+    sw_turn_spend(ep, piece.length);
+    return await_answer(ep, command, SW_STAGE_PUT);
+}
+
+/* Maps each group's region as far as its puts go. With `write` it makes them. */
+SW_ALWAYS_INLINE sw_status_t visit_groups(sw_transfer_ep_t *ep, const uint8_t *at,
+                                          const uint8_t *end, bool write)
+{
+    for (sw_scatter_group_t group; sw_scatter_group(at, end, &group); at = group.end) {
+        uint64_t highest = 0;
+        for (at = group.first; !write && at < group.end; at += group.stride)
+            highest = sw_max(highest, sw_scatter_offset(at));
+        void *region = NULL;
+        sw_status_t status =
+            map(ep, (sw_remote_t){group.key, 0}, highest + group.length, SW_ACCESS_WRITE, &region);
+        if (status != SW_OK)
+            return status == SW_ERR_AGAIN && !write ? status : SW_ERR_UNSUPPORTED;
+        uint64_t bytes = 0;
+        for (at = group.first; write && at < group.end; at += group.stride, bytes += group.length) {
+            uint8_t *to = (uint8_t *)region + sw_scatter_offset(at);
+            if (sw_likely(group.length == sizeof(uint64_t)))
+                memcpy(to, at + sizeof(uint64_t), sizeof(uint64_t));
+            else
+                sw_copy(to, at + sizeof(uint64_t), group.length);
+        }
+        sw_host_count(ep->transfer->host, SW_BY_MAPPED, bytes);
+    }
     return SW_OK;
+}
+
+/* SW_ERR_UNSUPPORTED also if some put would be refused: the target then judges each. */
+static sw_status_t scatter_mapped(sw_transfer_ep_t *ep, const uint8_t *groups, size_t bytes)
+{
+    sw_status_t status = visit_groups(ep, groups, groups + bytes, false);
+    if (status == SW_OK)
+        status = visit_groups(ep, groups, groups + bytes, true);
+    sw_host_nudge(ep->contact);
+    return status;
 }
 
 sw_status_t sw_scatter_start(sw_transfer_ep_t *ep, sw_command_t *command)
 {
-    const sw_scatter_head_t *head = command->args;
-    size_t bytes = command->args_length - sizeof *head;
-    if (command->args_length < sizeof *head || !sw_scatter_is_sound(head, bytes))
+    size_t bytes = command->args_length;
+    const uint8_t *at = command->args;
+    const uint8_t *end = at + bytes;
+    for (sw_scatter_group_t group; sw_scatter_group(at, end, &group);)
+        at = group.end;
+    if (at != end || bytes > SW_SCATTER_BYTES)
         return sw_fail(SW_ERR_INVALID, "a run of puts is malformed");
     if (must_wait(ep, true))
         return SW_ERR_AGAIN;
-    sw_status_t status = ep->contact->maps ? scatter_mapped(ep, head, bytes) : SW_ERR_UNSUPPORTED;
+    sw_status_t status =
+        ep->contact->maps ? scatter_mapped(ep, command->args, bytes) : SW_ERR_UNSUPPORTED;
     if (status != SW_ERR_UNSUPPORTED)
         return status;
 
-    void *room = sw_host_reserve(ep->contact, SW_FRAME_SCATTER, sizeof *head, bytes, false);
+    void *room = sw_host_reserve(ep->contact, SW_FRAME_SCATTER, 0, bytes, false);
     if (!room)
         return SW_ERR_AGAIN;
-    memcpy(room, head, command->args_length);
+    memcpy(room, command->args, bytes);
     sw_host_commit(ep->contact);
     return await_answer(ep, command, SW_STAGE_PUT);
 }
@@ -305,6 +385,9 @@ sw_status_t sw_get_start(sw_transfer_ep_t *ep, sw_command_t *command)
         return SW_ERR_AGAIN;
     if (status == SW_OK)
         return copy_mapped(ep, command, &op->data, mapped, false);
+    if (status == SW_ERR_UNSUPPORTED && ep->contact->maps &&
+        (status = copy_one_between_gpus(ep, command, &op->data, false)) == SW_OK)
+        return SW_OK;
     if (status == SW_ERR_UNSUPPORTED)
         status = sw_payload_keep(ep->transfer->host, &op->data);
     if (status != SW_OK)
@@ -380,7 +463,9 @@ static sw_status_t answer_get(sw_op_t *op, sw_status_t status, const void *data,
     sw_transfer_ep_t *ep = op->ep;
     if (length > op->get.requested - op->get.answered)
         return sw_malformed();
-    if (status == SW_OK && op->status == SW_OK)
+    if (status == SW_OK && length == op->data.length && (sw_op_command(op)->flags & SW_PART))
+        status = write_block(ep->transfer->host, &op->data, data);
+    else if (status == SW_OK && op->status == SW_OK)
         status = sw_payload_write(ep->transfer->host, &op->data, op->get.answered, length,
                                   op->data.length, data);
     if (status != SW_OK)

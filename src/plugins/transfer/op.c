@@ -50,6 +50,7 @@ sw_transfer_ep_t *sw_transfer_ep_create(sw_transfer_t *transfer, sw_contact_t *c
     sw_list_init(&ep->cts_due);
     sw_list_init(&ep->unanswered);
     sw_list_init(&ep->owing);
+    sw_list_init(&ep->deferring);
     sw_source_init(&ep->source);
     return contact->state = ep;
 }

@@ -199,7 +199,7 @@ bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t
 SW_HOT bool sw_run_begin(sw_run_t *run, sw_contact_t *contact)
 {
     sw_transfer_ep_t *ep = contact->state;
-    if (sw_unlikely(!ep || ep->transfer->wildcards > 0))
+    if (sw_unlikely(!ep || (ep->transfer->wildcards | ep->deferred)))
         return false;
     *run = (sw_run_t){ep, ep->source.receives.exact.table, 0, 0};
     return true;

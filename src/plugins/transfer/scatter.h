@@ -1,31 +1,65 @@
 /* Many small puts as one command, which the engine makes of what a kernel has posted. Its
- * arguments are also its frame: the head, and for each put an offset and the data, padded to 8.
- * The puts take effect in order, and one that is refused fails the command but stops no other. */
+ * arguments are also its frame's data: groups of puts that have one region and one length. A group
+ * is the key, and for each put a word with its offset and then the data, padded to 8. The first of
+ * those words also holds the length and the count.
+ *
+ * Puts to the same bytes take effect in order. One that is refused fails the command but stops no
+ * other. */
 #ifndef SW_TRANSFER_SCATTER_H
 #define SW_TRANSFER_SCATTER_H
 
 #include "base/util.h"
 
+#include <stdbool.h>
+
 enum {
-    SW_OP_SCATTER = 128,    /* clear of the operations in <sidewire/format.h> */
-    SW_SCATTER_BYTES = 4080 /* after the head, at most */
+    SW_OP_SCATTER = 128, /* clear of the operations in <sidewire/format.h> */
+    SW_SCATTER_BYTES = 4096,
+    SW_SCATTER_OFFSET_BITS = 47, /* more than any region has */
+    SW_SCATTER_LENGTH_BITS = 9,
+    SW_SCATTER_COUNT_SHIFT = SW_SCATTER_OFFSET_BITS + SW_SCATTER_LENGTH_BITS
 };
 
 typedef struct {
     uint64_t key;
-    uint64_t length; /* of each put */
-} sw_scatter_head_t;
+    size_t length, stride; /* of each put's data, and from one put to the next */
+    const uint8_t *first, *end;
+} sw_scatter_group_t;
 
-static inline size_t sw_scatter_stride(const sw_scatter_head_t *head)
+static inline size_t sw_scatter_stride(size_t length)
 {
-    return sizeof(uint64_t) + sw_round_up(head->length, 8);
+    return sizeof(uint64_t) + sw_round_up(length, 8);
 }
 
-/* Whether `bytes` after the head are a whole number of puts, and at least one. */
-static inline int sw_scatter_is_sound(const sw_scatter_head_t *head, size_t bytes)
+static inline uint64_t sw_scatter_shape(uint64_t length, uint64_t count)
 {
-    return bytes <= SW_SCATTER_BYTES && head->length < bytes &&
-           bytes % sw_scatter_stride(head) == 0;
+    return length << SW_SCATTER_OFFSET_BITS | count << SW_SCATTER_COUNT_SHIFT;
+}
+
+static inline uint64_t sw_scatter_offset(const uint8_t *put)
+{
+    uint64_t word;
+    memcpy(&word, put, sizeof word);
+    return word & ((1ull << SW_SCATTER_OFFSET_BITS) - 1);
+}
+
+/* Reads the group at `at`. False unless a whole one lies before `end`. */
+static inline bool sw_scatter_group(const uint8_t *at, const uint8_t *end,
+                                    sw_scatter_group_t *group)
+{
+    uint64_t words[2];
+    if ((size_t)(end - at) < sizeof words)
+        return false;
+    memcpy(words, at, sizeof words);
+    group->key = words[0];
+    group->length = words[1] >> SW_SCATTER_OFFSET_BITS & ((1 << SW_SCATTER_LENGTH_BITS) - 1);
+    group->stride = sw_scatter_stride(group->length);
+    group->first = at + sizeof group->key;
+    size_t bytes = (words[1] >> SW_SCATTER_COUNT_SHIFT) * group->stride;
+    if (bytes == 0 || bytes > (size_t)(end - group->first))
+        return false;
+    group->end = group->first + bytes;
+    return true;
 }
 
 #endif

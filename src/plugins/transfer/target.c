@@ -110,6 +110,8 @@ static bool end_chunk(sw_transfer_ep_t *ep, sw_status_t status, bool last)
         sw_list_enlist(&ep->transfer->owing, &ep->owing);
         return true;
     }
+    if (ep->deferred)
+        sw_deferred_land(ep);
     refuse(ep, ep->put_status, 0, ep->put_reason ? ep->put_reason : "");
     free(ep->put_reason);
     ep->put_reason = NULL;
@@ -153,7 +155,7 @@ SW_HOT bool sw_put_arrive(sw_transfer_ep_t *ep, const sw_frame_t *frame)
     sw_transfer_t *transfer = ep->transfer;
     sw_remote_t place;
     uint64_t address = 0;
-    if (!sw_head_read(frame, &place, sizeof place) || ep->put_status != SW_OK ||
+    if (!sw_head_read(frame, &place, sizeof place) || ep->put_status != SW_OK || ep->deferred ||
         sw_host_check(transfer->host, place, frame->data_length, SW_ACCESS_WRITE, &address) !=
             SW_OK)
         return false;
@@ -167,28 +169,72 @@ SW_HOT bool sw_put_arrive(sw_transfer_ep_t *ep, const sw_frame_t *frame)
     return true;
 }
 
+/* The answer of a put that may be, or may follow, one that has yet to land. */
+static void end_deferrable(sw_transfer_ep_t *ep, bool deferred, uint64_t losses)
+{
+    if ((deferred || ep->deferred) && ep->put_status == SW_OK) {
+        sw_deferred_note(ep, losses);
+        return;
+    }
+    if (deferred)
+        sw_host_land(ep->transfer->host);
+    end_chunk(ep, SW_OK, true);
+}
+
+/* `*unlanded` says whether earlier puts may have yet to land, and is kept up to date. */
+SW_ALWAYS_INLINE void write_small(sw_transfer_ep_t *ep, sw_remote_t place, const void *data,
+                                  size_t length, bool *unlanded)
+{
+    sw_host_t *host = ep->transfer->host;
+    uint64_t address = 0;
+    sw_status_t status = sw_host_check(host, place, length, SW_ACCESS_WRITE, &address);
+    void *target = status == SW_OK && !sw_host_is_gpu_key(place.key)
+                       ? sw_host_pointer(host, address, length)
+                       : NULL;
+    if (sw_likely(target)) {
+        if (sw_unlikely(*unlanded))
+            sw_host_land(host);
+        *unlanded = false;
+        sw_copy(target, data, length);
+        return;
+    }
+    if (status == SW_OK)
+        status = sw_host_defer(host, (sw_span_t){address, length}, data, SW_WRITE_ORDERED);
+    *unlanded |= status == SW_PENDING;
+    if (sw_unlikely(status < SW_OK))
+        end_chunk(ep, status, false);
+}
+
 static sw_status_t on_scatter(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
-    sw_scatter_head_t head;
-    if (!sw_head_read(frame, &head, sizeof head) || !sw_scatter_is_sound(&head, frame->data_length))
+    const uint8_t *at = frame->data;
+    const uint8_t *end = at + frame->data_length;
+    uint64_t losses = sw_host_losses(ep->transfer->host);
+    bool unlanded = ep->deferred;
+    for (sw_scatter_group_t group; sw_scatter_group(at, end, &group);)
+        for (at = group.first; at < group.end; at += group.stride)
+            write_small(ep, (sw_remote_t){group.key, sw_scatter_offset(at)}, at + sizeof(uint64_t),
+                        group.length, &unlanded);
+    /* Also after a malformed group, so that the peer's end lands what came before it. */
+    end_deferrable(ep, unlanded || losses != sw_host_losses(ep->transfer->host), losses);
+    return at == end && frame->head_length == 0 ? SW_OK : sw_malformed();
+}
+
+static sw_status_t on_block(sw_transfer_ep_t *ep, const sw_frame_t *frame)
+{
+    sw_block_head_t head;
+    if (!sw_head_read(frame, &head, sizeof head))
         return sw_malformed();
     sw_host_t *host = ep->transfer->host;
-    const uint8_t *end = (const uint8_t *)frame->data + frame->data_length;
-    for (const uint8_t *put = frame->data; put < end; put += sw_scatter_stride(&head)) {
-        sw_remote_t place = {.key = head.key};
-        memcpy(&place.offset, put, sizeof place.offset);
-        const uint8_t *data = put + sizeof place.offset;
-        uint64_t address = 0;
-        sw_status_t status = sw_host_check(host, place, head.length, SW_ACCESS_WRITE, &address);
-        void *target = status == SW_OK ? sw_host_pointer(host, address, head.length) : NULL;
-        if (sw_likely(target))
-            sw_copy(target, data, head.length);
-        else if (status == SW_OK)
-            status = sw_host_write(host, &(sw_piece_t){address, head.length, 0}, data);
-        if (sw_unlikely(status != SW_OK))
-            end_chunk(ep, status, false);
-    }
-    end_chunk(ep, SW_OK, true);
+    uint64_t losses = sw_host_losses(host);
+    sw_span_t to = {.length = frame->data_length};
+    sw_status_t status = sw_host_check(host, head.place, to.length, SW_ACCESS_WRITE, &to.address);
+    if (status == SW_OK)
+        status =
+            sw_host_defer(host, to, frame->data, head.first ? SW_WRITE_FIRST : SW_WRITE_UNORDERED);
+    if (status < SW_OK)
+        end_chunk(ep, status, false);
+    end_deferrable(ep, status == SW_PENDING, losses);
     return SW_OK;
 }
 
@@ -209,6 +255,29 @@ bool sw_put_land(sw_transfer_ep_t *ep, const sw_frame_t *frame, sw_piece_t *piec
            check_chunk(host, &head.chunk, frame->data_length, SW_ACCESS_WRITE, piece) == SW_OK;
 }
 
+/* A block that would be refused is left out, and its GET is judged when it comes. */
+static sw_status_t on_ahead(sw_transfer_ep_t *ep, const sw_frame_t *frame)
+{
+    sw_host_t *host = ep->transfer->host;
+    size_t total = frame->data_length / sizeof(sw_ahead_t);
+    sw_span_t *spans = total > 0 ? malloc(total * sizeof *spans) : NULL;
+    size_t count = 0;
+    for (size_t i = 0; spans && i < total; i++) {
+        sw_ahead_t block;
+        memcpy(&block, (const uint8_t *)frame->data + i * sizeof block, sizeof block);
+        spans[count].length = block.length;
+        count += block.length > 0 && block.length <= ep->contact->max_data &&
+                 sw_host_check(host, block.place, block.length, SW_ACCESS_READ,
+                               &spans[count].address) == SW_OK;
+    }
+    if (spans)
+        sw_host_read_ahead(host, &ep->ahead, spans, count);
+    else
+        sw_host_end_ahead(&ep->ahead);
+    free(spans);
+    return SW_OK;
+}
+
 /* Always answered at once, since the initiator keeps only a few chunks outstanding. */
 static sw_status_t on_get(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
@@ -219,7 +288,10 @@ static sw_status_t on_get(sw_transfer_ep_t *ep, const sw_frame_t *frame)
     sw_acks_send(ep);
     sw_status_t status =
         check_chunk(ep->transfer->host, &head.chunk, head.length, SW_ACCESS_READ, &piece);
-    if (status == SW_OK)
+    if (status == SW_OK && ep->ahead && sw_host_expects(ep->ahead, &piece))
+        status =
+            sw_host_stream_expected(ep->ahead, ep->contact, SW_FRAME_GOT, NULL, 0, &piece, true);
+    else if (status == SW_OK)
         status = sw_host_stream(ep->contact, SW_FRAME_GOT, NULL, 0, &piece, true);
     if (status < SW_ERR_AGAIN)
         refuse(ep, status, head.length, sw_error());
@@ -260,5 +332,9 @@ sw_status_t sw_request_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame)
     }
     if (frame->kind == SW_FRAME_SCATTER)
         return on_scatter(ep, frame);
+    if (frame->kind == SW_FRAME_BLOCK)
+        return on_block(ep, frame);
+    if (frame->kind == SW_FRAME_AHEAD)
+        return on_ahead(ep, frame);
     return frame->kind == SW_FRAME_GET ? on_get(ep, frame) : on_atomic(ep, frame);
 }

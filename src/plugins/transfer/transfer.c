@@ -58,6 +58,9 @@ SW_RARE sw_status_t on_other_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame
 {
     if (frame->kind >= SW_FRAME_ACK)
         return sw_answer_frame(ep, frame);
+    if (sw_unlikely(ep->deferred) && frame->kind != SW_FRAME_SCATTER &&
+        frame->kind != SW_FRAME_BLOCK && frame->kind != SW_FRAME_CREDIT)
+        sw_deferred_land(ep);
     if (frame->kind >= SW_FRAME_PUT)
         return sw_request_frame(ep, frame);
     if (frame->kind == SW_FRAME_EAGER) {
@@ -96,17 +99,32 @@ SW_HOT sw_status_t sw_transfer_frame(void *state, sw_contact_t *contact, const s
     return on_other_frame(ep, &copy);
 }
 
+SW_ALWAYS_INLINE sw_activity_t poll_the_rest(sw_transfer_t *transfer)
+{
+    sw_activity_t waiting =
+        transfer->waits.count ? sw_waits_poll(&transfer->waits, &transfer->written) : SW_IDLE;
+    if (!sw_list_empty(&transfer->copying) && sw_rendezvous_poll(transfer))
+        return SW_BUSY;
+    return waiting;
+}
+
+/* Nothing wakes the worker when the GPU has finished. */
+SW_RARE sw_activity_t poll_deferring(sw_transfer_t *transfer)
+{
+    sw_deferred_poll(transfer);
+    poll_the_rest(transfer);
+    return SW_BUSY;
+}
+
 SW_HOT sw_activity_t sw_transfer_poll(void *state)
 {
     sw_transfer_t *transfer = state;
     transfer->pass++;
     sw_list_each (ep, &transfer->owing, sw_transfer_ep_t, owing)
         sw_acks_send(ep);
-    sw_activity_t waiting =
-        transfer->waits.count ? sw_waits_poll(&transfer->waits, &transfer->written) : SW_IDLE;
-    if (!sw_list_empty(&transfer->copying) && sw_rendezvous_poll(transfer))
-        return SW_BUSY;
-    return waiting;
+    if (sw_unlikely(!sw_list_empty(&transfer->deferring)))
+        return poll_deferring(transfer);
+    return poll_the_rest(transfer);
 }
 
 static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t event)
@@ -128,6 +146,9 @@ static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t e
         return busy ? SW_ERR_AGAIN : SW_OK;
     }
     if (event == SW_PEER_GONE) {
+        if (ep->deferred)
+            sw_deferred_land(ep);
+        sw_host_end_ahead(&ep->ahead);
         sw_acks_send(ep);
         sw_fragments_fail(ep);
         sw_rendezvous_fail(ep);
@@ -136,6 +157,8 @@ static sw_status_t on_peer(void *state, sw_contact_t *contact, sw_peer_event_t e
         sw_messages_drop(ep, false);
     } else if (event == SW_PEER_FORGOTTEN) {
         sw_messages_drop(ep, true);
+        sw_list_remove(&ep->deferring);
+        sw_host_end_ahead(&ep->ahead);
         free(ep->put_reason);
         free(ep);
     }
@@ -161,6 +184,7 @@ static sw_status_t on_open(sw_host_t *host, void **state)
     transfer->pass = 1;
     sw_list_init(&transfer->copying);
     sw_list_init(&transfer->owing);
+    sw_list_init(&transfer->deferring);
     sw_waits_init(&transfer->waits, host);
     sw_receives_init(transfer);
     sw_arrivals_init(transfer);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "plugins/common/gpu.h"
 #include "plugins/common/mover.h"
 #include "plugins/transfer/entry.h"
 #include "plugins/transfer/frames.h"
@@ -48,8 +49,9 @@ typedef struct {
 
     sw_map_t by_id; /* messages that take more than one frame */
     uint32_t last_id;
-    sw_list_t copying; /* endpoints with large messages to move */
-    sw_list_t owing;   /* endpoints that are owed an ACK */
+    sw_list_t copying;   /* endpoints with large messages to move */
+    sw_list_t owing;     /* endpoints that are owed an ACK */
+    sw_list_t deferring; /* those whose puts have yet to land in GPU memory */
 
     sw_waits_t waits;
     bool written; /* by a peer, since the waits were last checked */
@@ -57,6 +59,9 @@ typedef struct {
     sw_turn_t turn;
     sw_receives_t from_any;
     sw_arrivals_t arrivals;
+
+    /* Deferred puts in all: now, in the last pass, and at the last checkpoint. */
+    uint64_t arrived, arrived_seen, arrived_started;
 } sw_transfer_t;
 
 /* The plugin's state for one peer. */
@@ -83,6 +88,7 @@ typedef struct sw_transfer_ep {
     uint64_t get_window, large_gets;
 
     uint64_t acks;
+    uint64_t deferred; /* puts after those, which have yet to land */
     sw_list_t owing;
     sw_status_t put_status; /* of the put whose chunks are arriving */
     char *put_reason;
@@ -92,6 +98,11 @@ typedef struct sw_transfer_ep {
     sw_turn_t turn;
     sw_arriving_t arriving;
     sw_source_t source;
+
+    sw_list_t deferring;
+    uint64_t started;       /* of the deferred puts, those before the worker's checkpoint */
+    uint64_t losses;        /* the worker's count before the first of them */
+    sw_read_ahead_t *ahead; /* for the peer's list of gets */
 } sw_transfer_ep_t;
 
 typedef enum {
@@ -295,6 +306,12 @@ void sw_rendezvous_fail(sw_transfer_ep_t *ep);
 
 /* initiator.c: our one-sided operations. */
 sw_status_t sw_put_start(sw_transfer_ep_t *ep, sw_command_t *command);
+/* A block of a list that fits one frame, and goes to GPU memory or is what `ahead` expects. */
+sw_status_t sw_put_block(sw_transfer_ep_t *ep, sw_command_t *command, sw_read_ahead_t *ahead,
+                         bool first);
+/* As sw_host_copy_gpu(), and in order with what was posted earlier. */
+sw_status_t sw_copy_between_gpus(sw_transfer_ep_t *ep, const sw_block_t *blocks, size_t count,
+                                 bool to_peer, size_t *done);
 sw_status_t sw_scatter_start(sw_transfer_ep_t *ep, sw_command_t *command);
 sw_status_t sw_get_start(sw_transfer_ep_t *ep, sw_command_t *command);
 sw_status_t sw_atomic_start(sw_transfer_ep_t *ep, sw_command_t *command);
@@ -312,6 +329,11 @@ sw_status_t sw_request_frame(sw_transfer_ep_t *ep, const sw_frame_t *frame);
 bool sw_put_arrive(sw_transfer_ep_t *ep, const sw_frame_t *frame); /* false if it is unusual */
 void sw_acks_send(sw_transfer_ep_t *ep);
 bool sw_put_land(sw_transfer_ep_t *ep, const sw_frame_t *frame, sw_piece_t *piece);
+
+/* deferred.c. Whatever else the peer sends must wait for sw_deferred_land(). */
+void sw_deferred_note(sw_transfer_ep_t *ep, uint64_t losses); /* the count before the put */
+void sw_deferred_land(sw_transfer_ep_t *ep);
+void sw_deferred_poll(sw_transfer_t *transfer);
 
 /* landing.c */
 bool sw_frame_land(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece);
