@@ -1,10 +1,11 @@
 /* A list of scattered blocks beside one contiguous transfer of as many bytes.
  *
- *     sidewire run -n 2 bench-blocks malloc|region [BLOCKS [BLOCK_BYTES]]
+ *     sidewire run -n 2 bench-blocks malloc|region|gpu [BLOCKS [BLOCK_BYTES]]
  *
  * The blocks are shuffled at both ends. Rank 0 puts and gets, by turns with and without a list, and
  * stamps and checks the first word of every block. It prints the median and range of five runs. */
-#include <sidewire/sidewire.h>
+#include <dlfcn.h>
+#include <sidewire/gpu.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,17 @@ static uint8_t *bytes;
 static size_t count, block_bytes;
 static sw_block_t *blocks;
 static sw_remote_t theirs;
+static uint64_t *stamps;
+
+/* The CUDA driver's CUDA_MEMCPY2D, and the call that takes it; NULL for host memory. */
+typedef struct {
+    struct {
+        uint64_t x, y, memory, host, address, array, pitch;
+    } from, to;
+    uint64_t width, height;
+} rows_t;
+
+static int (*copy_rows)(const rows_t *);
 
 static _Noreturn void die(const char *what)
 {
@@ -54,9 +66,21 @@ static void shuffle_blocks(void)
     }
 }
 
-static uint64_t *stamp(size_t block)
+/* Between `stamps` and the first word of each block. */
+static void copy_stamps(bool to_blocks)
 {
-    return (uint64_t *)(bytes + block * block_bytes);
+    enum { ANY_MEMORY = 4 };
+    rows_t rows = {.width = sizeof *stamps, .height = count};
+    rows.from.memory = rows.to.memory = ANY_MEMORY;
+    (to_blocks ? &rows.from : &rows.to)->address = (uintptr_t)stamps;
+    (to_blocks ? &rows.from : &rows.to)->pitch = sizeof *stamps;
+    (to_blocks ? &rows.to : &rows.from)->address = (uintptr_t)bytes;
+    (to_blocks ? &rows.to : &rows.from)->pitch = block_bytes;
+    if (copy_rows)
+        MUST(copy_rows(&rows) == 0);
+    for (size_t i = 0; i < count && !copy_rows; i++)
+        memcpy((void *)(rows.to.address + i * rows.to.pitch),
+               (void *)(rows.from.address + i * rows.from.pitch), sizeof *stamps);
 }
 
 /* Puts everything and gets it back, and stores both rates in MB/s. */
@@ -67,7 +91,8 @@ static void round_trip(bool listed, double *put_rate, double *get_rate)
     serial += count;
     for (int get = 0; get < 2; get++) {
         for (size_t i = 0; i < count; i++)
-            *stamp(i) = get ? 0 : serial + i;
+            stamps[i] = get ? 0 : serial + i;
+        copy_stamps(true);
         double start = seconds();
         if (listed)
             TRY((get ? sw_get_list : sw_put_list)(queue, other, blocks, count, (sw_remote_t){0}, 0,
@@ -78,8 +103,9 @@ static void round_trip(bool listed, double *put_rate, double *get_rate)
         finish();
         *(get ? get_rate : put_rate) = (double)total / (1 << 20) / (seconds() - start);
     }
+    copy_stamps(false);
     for (size_t i = 0; i < count; i++)
-        MUST(*stamp(i) == serial + i);
+        MUST(stamps[i] == serial + i);
 }
 
 static int ascending(const void *a, const void *b)
@@ -108,7 +134,8 @@ static void measure(void)
 int main(int argc, char **argv)
 {
     MUST(argc > 1);
-    bool shared = strcmp(argv[1], "region") == 0;
+    bool on_gpu = strcmp(argv[1], "gpu") == 0;
+    bool shared = on_gpu || strcmp(argv[1], "region") == 0;
     count = argc > 2 ? strtoul(argv[2], NULL, 10) : 100000;
     block_bytes = argc > 3 ? strtoul(argv[3], NULL, 10) : 16384;
     MUST((shared || strcmp(argv[1], "malloc") == 0) && count > 0 && block_bytes > 0 &&
@@ -123,9 +150,18 @@ int main(int argc, char **argv)
     TRY(sw_domain_join(worker, NULL, &domain));
     MUST(sw_domain_size(domain) == 2);
     TRY(sw_queue_create(worker, NULL, &queue));
-    TRY(shared ? sw_region_alloc(worker, total, NULL, &region)
+    sw_region_options_t options = {.size = sizeof options,
+                                   .memory = on_gpu ? SW_MEMORY_GPU : SW_MEMORY_HOST};
+    TRY(shared ? sw_region_alloc(worker, total, &options, &region)
                : sw_region_register(worker, malloc(total), total, NULL, &region));
-    bytes = memset(sw_region_address(region), 1, total);
+    bytes = sw_region_address(region);
+    if (on_gpu) {
+        TRY(sw_gpu_select(NULL, NULL));
+        MUST(*(void **)&copy_rows = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemcpy2D_v2"));
+    } else {
+        memset(bytes, 1, total);
+    }
+    MUST(stamps = calloc(count, sizeof *stamps));
     MUST(blocks = calloc(count, sizeof *blocks));
     TRY(sw_domain_share(domain, region, starts));
     uint32_t rank = sw_domain_rank(domain);

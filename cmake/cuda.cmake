@@ -32,7 +32,8 @@ if(CMAKE_CUDA_COMPILER)
   endif()
 
   # The tests of `sidewire perf` that have kernels. The tool itself provides the calls of perf.h.
-  add_library(perf-gpu MODULE tools/sidewire/perf/gpu_latency.cu tools/sidewire/perf/gpu_stream.cu)
+  add_library(perf-gpu MODULE tools/sidewire/perf/gpu_latency.cu tools/sidewire/perf/gpu_scatter.cu
+    tools/sidewire/perf/gpu_stream.cu)
   set_target_properties(perf-gpu PROPERTIES
     PREFIX "" OUTPUT_NAME gpu
     LIBRARY_OUTPUT_DIRECTORY ${SIDEWIRE_PRIVATE_DIR}/perf

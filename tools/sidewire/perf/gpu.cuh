@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <stdio.h>
+#include <string.h>
 
 enum : uint64_t { SAMPLES = 1 << 20 };
 
@@ -120,6 +121,36 @@ inline void map_target(perf_run_t *run, uint32_t rank)
         "cannot map the target");
     state->direct = path == SW_PATH_DIRECT;
     perf_figure(run, "direct", state->direct);
+}
+
+/* ---- For streams of puts ------------------------------------------------------------------ */
+
+inline void spread_time(perf_run_t *run, uint64_t count)
+{
+    finish(run);
+    run->bins[perf_bin((perf_ticks() - run->last_tick) / count)] += count;
+    run->ticked += count;
+}
+
+inline void setup_stream(perf_run_t *run, size_t out_bytes, size_t in_bytes)
+{
+    bool sends = run->target_count > 0;
+    if (!run->paired)
+        perf_fail(run, "this test runs in pairs only");
+    setup(run, sends, sends ? PERF_CUDA : PERF_HOST, sends ? out_bytes : 1,
+          sends ? PERF_HOST : run->receive_memory, sends ? 1 : in_bytes);
+}
+
+inline uint64_t depth_of_window(const perf_run_t *run)
+{
+    return std::max<uint64_t>(run->window, 2);
+}
+
+inline __device__ void flush_and_report(const job_t &job, sw_status_t status)
+{
+    sw_status_t flushed = sw_dev_flush<SW_BLOCK>(job.queue);
+    if (status != SW_OK || flushed != SW_OK)
+        job.report->status = status != SW_OK ? status : flushed;
 }
 
 #endif

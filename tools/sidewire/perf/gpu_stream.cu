@@ -3,13 +3,6 @@
 
 enum : uint64_t { RATE_SLOTS = 1 << 16 };
 
-static void spread_time(perf_run_t *run, uint64_t count)
-{
-    finish(run);
-    run->bins[perf_bin((perf_ticks() - run->last_tick) / count)] += count;
-    run->ticked += count;
-}
-
 static __global__ void put_words(job_t job)
 {
     sw_status_t status = SW_OK;
@@ -17,18 +10,7 @@ static __global__ void put_words(job_t job)
          i += gridDim.x * blockDim.x)
         status = sw_dev_put_value(job.queue, job.peer, sw_remote_at(job.target, i % RATE_SLOTS * 8),
                                   job.base + i);
-    sw_status_t flushed = sw_dev_flush<SW_BLOCK>(job.queue);
-    if (status != SW_OK || flushed != SW_OK)
-        job.report->status = status != SW_OK ? status : flushed;
-}
-
-static void setup_stream(perf_run_t *run, size_t out_bytes, size_t in_bytes)
-{
-    bool sends = run->target_count > 0;
-    if (!run->paired)
-        perf_fail(run, "this test runs in pairs only");
-    setup(run, sends, sends ? PERF_CUDA : PERF_HOST, sends ? out_bytes : 1,
-          sends ? PERF_HOST : run->receive_memory, sends ? 1 : in_bytes);
+    flush_and_report(job, status);
 }
 
 static void setup_rate(perf_run_t *run)
@@ -141,11 +123,6 @@ static void verify_bandwidth(perf_run_t *run, uint64_t count)
         perf_download(run, state->in);
         perf_expect(run, run->sources[0], state->in->view, 0, run->size);
     }
-}
-
-static uint64_t depth_of_window(const perf_run_t *run)
-{
-    return std::max<uint64_t>(run->window, 2);
 }
 
 /* clang-format off */
