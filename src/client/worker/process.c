@@ -80,6 +80,7 @@ static sw_status_t watch(sw_worker_t *worker)
 static void *run_watcher(void *worker)
 {
     sw_worker_lose(worker, watch(worker));
+    sw_program_memory_end();
     return NULL;
 }
 
