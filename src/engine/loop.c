@@ -9,6 +9,9 @@
 
 enum { SHORTEST_NAP_MS = 1, LONGEST_NAP_MS = 8, POOL_KEPT_IDLE = 1 << 20 };
 
+/* A long wait may be for a new link, which would otherwise lie unanswered until the next tick. */
+enum { IDLE_PASSES_PER_LOOK = 512 };
+
 /* When a whole job is suspended, peers that have to stage their programs' memory, or that run
  * inside them, fall silent. That is no death, and nobody is here to be told of one anyway. */
 static bool program_is_stopped(sw_engine_t *engine)
@@ -186,8 +189,13 @@ SW_ALWAYS_INLINE bool full_pass(sw_engine_t *engine, sw_wq_t *polled, sw_handove
         sw_poller_run(&engine->poller, 0);
     }
     pass(engine, polled, handover);
-    if (engine->work != work && ++engine->loop.busy_passes % 16 != 0)
-        return true;
+    if (engine->work != work) {
+        engine->loop.idle_passes = 0;
+        if (++engine->loop.busy_passes % 16 != 0)
+            return true;
+    } else if (sw_unlikely(++engine->loop.idle_passes % IDLE_PASSES_PER_LOOK == 0)) {
+        sw_poller_run(&engine->poller, 0);
+    }
     uint64_t now = sw_now_coarse();
     if (sw_unlikely(now != engine->upkeep_time))
         upkeep(engine, now, false);
