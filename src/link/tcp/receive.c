@@ -1,4 +1,5 @@
 /* Reading packets from an incoming link, and delivering their frames. */
+#include "base/clock.h"
 #include "link/tcp/tcp.h"
 
 #include <errno.h>
@@ -65,6 +66,18 @@ static bool discard_peeked(sw_tcp_in_t *in)
     return in->peeked == 0;
 }
 
+/* A program may answer a message within moments, and its worker should then not be in the kernel.
+ */
+static bool awaits_answer(sw_tcp_in_t *in)
+{
+    enum { PATIENCE_NS = 2000 };
+    if (in->discard_at == 0 || !in->out || in->out->state != SW_TCP_OPEN)
+        return false;
+    uint64_t now = sw_now();
+    in->discard_at = sw_min(in->discard_at, now + PATIENCE_NS);
+    return now < in->discard_at;
+}
+
 /* A socket that carries nothing back sends a packet to acknowledge each short read, which takes as
  * long as the message did. So the kernel is asked to acknowledge only every other one; and such a
  * read only peeks, which puts that off until the program has had its turn. */
@@ -72,14 +85,15 @@ static size_t read_socket(sw_tcp_in_t *in, void *bytes, size_t capacity)
 {
     int fd = in->socket.fd;
     /* If more has come, the next poll finds it. */
-    if (in->peeked > 0 &&
-        (!discard_peeked(in) || sw_tcp_of(&in->base)->incoming_count > SW_TCP_MAX_TRIED))
+    if (in->peeked > 0 && (awaits_answer(in) || !discard_peeked(in) ||
+                           sw_tcp_of(&in->base)->incoming_count > SW_TCP_MAX_TRIED))
         return 0;
     bool peek = in->last_read < SHORT_READ;
     size_t length = account(in, recv(fd, bytes, capacity, peek ? MSG_PEEK : 0));
     if (length == 0 || !peek)
         return length;
     in->peeked = length;
+    in->discard_at = SW_NEVER;
     uint64_t now = sw_tcp_of(&in->base)->now;
     if (in->acks_set != now)
         setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &(int){0}, sizeof(int));

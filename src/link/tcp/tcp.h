@@ -139,11 +139,12 @@ typedef struct sw_tcp_in {
 
     uint8_t *buffer; /* begins with the packet that is still incomplete */
     size_t length;
-    bool landed;       /* the engine has been asked where that packet's data belongs */
-    bool after_bulk;   /* the last packet was one large frame, and so the next may be */
-    size_t last_read;  /* bytes, from which the next read's are guessed */
-    size_t peeked;     /* bytes that were delivered and are still in the socket */
-    uint64_t acks_set; /* when the kernel was last told to delay its acknowledgements */
+    bool landed;         /* the engine has been asked where that packet's data belongs */
+    bool after_bulk;     /* the last packet was one large frame, and so the next may be */
+    size_t last_read;    /* bytes, from which the next read's are guessed */
+    size_t peeked;       /* bytes that were delivered and are still in the socket */
+    uint64_t discard_at; /* when those are taken out; SW_NEVER until a poll has set it */
+    uint64_t acks_set;   /* when the kernel was last told to delay its acknowledgements */
 } sw_tcp_in_t;
 
 /* transport.c. A buffer has SW_TCP_BUFFER bytes; putting it back clears the pointer. */
