@@ -25,6 +25,7 @@ from steps.results import Cell, Suite, tables
 
 ENTER = str(Path(__file__).with_name("enter-host"))
 NETWORK = "10.7.0"
+OURS = ["adaptive", "adaptive,relaxed"]
 PEERS = [
     "openmpi,OMPI_MCA_coll_han_priority=0",
     "openmpi,OMPI_MCA_coll_han_priority=100",
@@ -147,15 +148,16 @@ def table_of_bounds(records: list[Json], gbits: float | None) -> str:
         who, cell = Contender(record["who"]), Cell("allreduce", size, record["ranks"])
         suite = Suite([record], "step")
         sent = record["launch_bytes"] / record["all_steps"][0] / hosts
-        share = ""
-        if gbits:
-            share = f"{least * 8e-3 / gbits / (suite.median(who, cell) or 1):.2f}"
+        whole = suite.median(who, cell) or 1
+        times = [whole, whole - record["floor"][0]]
+        shares = [f"{least * 8e-3 / gbits / us:.2f}" if gbits else "" for us in times]
         lines.append(
             [f"`{who.name}`", f"{hosts} of {cell.ranks // hosts}", size_name(size)]
-            + [suite.time(who, cell), share, f"{sent / least:.2f}"]
+            + [suite.time(who, cell), *shares, f"{sent / least:.2f}"]
         )
     headings = ["", "Hosts", "Allreduce", "µs", "Share of the bound"]
-    return markdown_table([*headings, "Bytes over the least possible"], lines)
+    headings += ["Without the writing and reading", "Bytes over the least possible"]
+    return markdown_table(headings, lines)
 
 
 def parse() -> argparse.Namespace:
@@ -166,7 +168,7 @@ def parse() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("build", type=Path, help="Sidewire's build directory or prefix")
-    add("--who", nargs="+", default=["adaptive", "peers"], help="see bench/steps/run")
+    add("--who", nargs="+", default=[*OURS, "peers"], help="see bench/steps/run")
     add("--layouts", nargs="+", type=layout_of, help="hosts x ranks (4x4 8x1)")
     add("--sizes", nargs="+", type=size_of, help="(64 4K 64K 1M 16M)")
     add("--operations", nargs="+", choices=OPERATIONS[1:], default=OPERATIONS[1:])
