@@ -102,7 +102,7 @@ static void park(sw_kernel_header_t *header)
     parked->args_length = (uint32_t)(command.length - sizeof parked->header);
     sw_copy((char *)parked + offsetof(sw_stream_command_t, header), command.body,
             sw_min(command.length, sizeof parked->header + sizeof parked->args));
-    header->go[index] = header->serial[index] = ++header->kick;
+    header->go[index] = header->kicks[0] = ++header->serial[index];
     free(command.body);
 }
 
