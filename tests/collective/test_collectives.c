@@ -42,6 +42,28 @@ RANKS_TEST(sums_have_the_bits_of_rank_order, 5)
     }
 }
 
+/* Which of two zeros is the smaller depends on their order. */
+RANKS_TEST(a_fixed_order_gives_every_rank_the_same_bits, 4)
+{
+    enum { MOST = 150001 };
+    static float values[MOST];
+    static float first[MOST];
+    sw_team_t all = sw_team_all(self->domain);
+    for (size_t count = MOST; count > 0; count /= 16) {
+        for (int zeros = 0; zeros < 2; zeros++) {
+            for (size_t i = 0; i < count; i++)
+                values[i] = copysignf(zeros ? 0 : awkward(self->rank, i), awkward(self->rank, i));
+            assert_ok(sw_allreduce(self->queue, all, values, values, count, SW_FLOAT,
+                                   zeros ? SW_MIN : SW_SUM, SW_FIXED_ORDER, 0));
+            finish(self->queue);
+            memcpy(first, values, count * sizeof *values);
+            assert_ok(sw_broadcast(self->queue, all, first, count, SW_FLOAT, 0, 0, 0));
+            finish(self->queue);
+            assert_memory_equal(values, first, count * sizeof *values);
+        }
+    }
+}
+
 RANKS_TEST(a_team_too_large_for_one_hop, 11)
 {
     expect_rank_order(self, 7, false);
@@ -354,6 +376,7 @@ int main(int argc, char **argv)
         ON(a_scatter_in_place_only_reads_its_root, PROCESS, SHM),
         ON(a_scatter_in_place_only_reads_its_root, INLINE, TCP),
         ON(sums_have_the_bits_of_rank_order, INLINE, TCP),
+        ON(a_fixed_order_gives_every_rank_the_same_bits, INLINE, TCP),
         ON(nothing_needs_no_buffers, PROCESS, SHM),
     };
     return RUN_TESTS(tests);

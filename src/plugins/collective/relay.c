@@ -271,6 +271,18 @@ static sw_slot_t share_slot(const sw_step_t *step, uint32_t index, uint32_t to, 
                            sw_topology_locals(plan->topology, distance_from(plan, index, to))};
 }
 
+/* Both hosts put the lower one's total first, so that they come to the same bits. */
+static bool trade_totals(sw_step_t *step, move_t move, bool theirs_first)
+{
+    sw_place_t own = piece_at(step, 0);
+    sw_place_t theirs = piece_at(step, move.stage);
+    sw_place_t sources[] = {theirs, own, theirs};
+    return sw_step_move(step, move.side, move.rank, move.stage,
+                        move.side == SW_SENDING ? own : theirs, step->length) &&
+           (move.side != SW_RECEIVING ||
+            sw_step_fold(step, sources + !theirs_first, 2, own, SW_NOWHERE, step->length));
+}
+
 /* Where the hosts are a power of two they trade in pairs, so that a message's parts never wrap
  * round and each step needs one link. */
 static bool hop_in_pairs(sw_step_t *step, move_t move, bool halving)
@@ -280,6 +292,8 @@ static bool hop_in_pairs(sw_step_t *step, move_t move, bool halving)
     uint32_t other = plan->host ^ distance;
     bool sending = move.side == SW_SENDING;
     move.rank = sw_topology_rank(plan->topology, other, plan->local);
+    if (plan->relay.folds)
+        return trade_totals(step, move, other < plan->host);
     move.first = (sending == halving ? other : plan->host) & -distance;
     return plan->proves
                ? move_proof(step, move,
@@ -374,8 +388,8 @@ static bool fold_shares(sw_step_t *step)
                         sw_place_after(main_piece(step), share.offset), SW_NOWHERE, share.count);
 }
 
-/* Of the steps that combine nothing. What a step's place held before has left by the time that its
- * bytes come, since those depend on it. */
+/* Of the steps whose bytes are not combined as they come. What a step's place held before has left
+ * by the time that its bytes come, since those depend on it. */
 static bool expect_round(sw_step_t *step)
 {
     const sw_plan_t *plan = step->plan;

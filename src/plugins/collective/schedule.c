@@ -184,7 +184,14 @@ static void choose_any_order(sw_plan_t *plan, uint64_t pieces)
     const sw_topology_t *topology = plan->topology;
     uint64_t hosts = topology->hosts;
     uint32_t steps = doublings_of(topology);
-    if (pieces == 1 && plan->bytes * (hosts - 1) <= steps * (uint64_t)MESSAGE_COST) {
+    if (plan->kind == SW_ALLREDUCE && hosts == 1u << steps && plan->bytes <= LONG_SHARE &&
+        steps * plan->bytes <=
+            steps * (uint64_t)MESSAGE_COST + 2 * (plan->bytes - plan->bytes / hosts)) {
+        plan->relay.input = SW_HOST_CHAIN;
+        plan->relay.folds = true;
+        plan->relay.doublings = steps;
+        cut_for_lanes(plan, steps + 1, 1);
+    } else if (pieces == 1 && plan->bytes * (hosts - 1) <= steps * (uint64_t)MESSAGE_COST) {
         choose_spreading(plan, true);
     } else if (pieces == 1 && topology->most == 1 && hosts <= FEW_HOSTS &&
                plan->bytes >= hosts * LONG_SHARE) {

@@ -47,6 +47,7 @@ typedef struct {
     enum { SW_BY_RANK, SW_BY_HOST, SW_BY_SHARE } parts; /* what a window is made of */
     uint32_t halvings, doublings;                       /* steps between hosts, in that order */
     bool transposes;     /* the first are steps of a transposition instead */
+    bool folds;          /* each doubling trades whole totals, and both hosts combine them */
     bool tree, pipeline; /* instead of those: from `source` to the other hosts */
     uint32_t source;     /* a rank */
     uint32_t sink;       /* the only host that needs the result, or SW_ALL_HOSTS */
