@@ -356,6 +356,35 @@ static void a_revoked_communicator_fails_its_calls(void)
 }
 #endif
 
+/* The standard does not promise it, but mpi4py's tests rely on it. */
+static void a_barrier_delivers_the_end_of_an_epoch(void)
+{
+    MPI_Win window;
+    MPI_Group world;
+    MPI_Group peer;
+    int ended = true;
+    MPI_Win_create(numbers, sizeof(int), 1, MPI_INFO_NULL, WORLD, &window);
+    MPI_Comm_group(WORLD, &world);
+    MPI_Group_incl(world, 1, &other, &peer);
+    if (me == 0) {
+        MPI_Win_start(peer, 0, window);
+        MPI_Win_complete(window);
+    } else {
+        MPI_Win_post(peer, 0, window);
+    }
+    MPI_Barrier(WORLD);
+    if (me == 1)
+        MPI_Win_test(window, &ended);
+    /* An MPI alone may be unlucky in the order in which it polls. */
+    const char *preload = getenv("LD_PRELOAD");
+    CHECK(ended || !preload || !strstr(preload, "libsidewire-mpi"));
+    if (!ended)
+        MPI_Win_wait(window);
+    MPI_Group_free(&peer);
+    MPI_Group_free(&world);
+    MPI_Win_free(&window);
+}
+
 static void windows_and_files_still_work(void)
 {
     MPI_Win window;
@@ -449,6 +478,7 @@ int main(int argc, char **argv)
 #ifdef REVOKES
                                           a_revoked_communicator_fails_its_calls,
 #endif
+                                          a_barrier_delivers_the_end_of_an_epoch,
                                           windows_and_files_still_work,
                                           threads_call_at_once,
                                           wait_sees_only_the_programs_children};

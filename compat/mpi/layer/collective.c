@@ -112,7 +112,12 @@ __attribute__((noinline)) int collective_finish(request_t *request, int result, 
     request->state |= handle ? NONBLOCKING : 0;
     if (!handle && result == MPI_SUCCESS)
         direct_consider(request);
-    return call_finish(handle ? IMMEDIATE : BLOCKING, request, result, MPI_STATUS_IGNORE, handle);
+    bool barrier = !handle && request->collective.kind == SW_BARRIER;
+    result = call_finish(handle ? IMMEDIATE : BLOCKING, request, result, MPI_STATUS_IGNORE, handle);
+    /* Programs expect the MPI to have seen by now what other ranks did to windows before it. */
+    if (barrier)
+        poke();
+    return result;
 }
 
 request_t *persistent_begin(MPI_Comm handle, MPI_Request native, int *result)

@@ -165,6 +165,12 @@ SW_HOT bool progress(void)
     return (sw_unlikely(abandoned) && progress_slowly()) || took;
 }
 
+void poke(void)
+{
+    int found;
+    OWN(Iprobe)(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
 void idle(idler_t idler)
 {
     /* Relaxed, here and in take_from(): threads may lose each other's turns. */
@@ -173,11 +179,8 @@ void idle(idler_t idler)
     unsigned waited = turns - atomic_load_explicit(&idle_turns_settled, memory_order_relaxed);
     bool due = layer.crowded ? turns % CROWDED_POKE_EVERY == 0 : turns % YIELD_EVERY == 0;
     bool pokes = due || waited % POKE_EVERY == 0;
-    if (pokes) {
-        /* The MPI's own transfers move only inside its calls, and a peer may be waiting for one. */
-        int found;
-        OWN(Iprobe)(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-    }
+    if (pokes)
+        poke();
     if (due || (layer.crowded && idler == IDLE_WAITING) || (layer.threaded && pokes))
         sched_yield();
 }

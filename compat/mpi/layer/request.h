@@ -77,6 +77,9 @@ void queues_stop(void); /* before their worker goes */
 /* Takes one completion, if there is one. */
 bool progress(void);
 
+/* The MPI's own transfers move only inside its calls, and a peer may be waiting for one. */
+void poke(void);
+
 /* For a caller that found nothing to do, in a wait or in a test. */
 typedef enum { IDLE_WAITING, IDLE_TESTING } idler_t;
 void idle(idler_t idler);
