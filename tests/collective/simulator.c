@@ -38,7 +38,7 @@ static struct {
     member_t *members;
     uint32_t **arenas;
     uint64_t arena_bytes;
-    uint32_t *steps; /* by host and round */
+    uint32_t *steps; /* by host, round and stage */
     bool moved;
 } world;
 
@@ -148,7 +148,17 @@ static bool done(member_t *member)
 
 static uint32_t *steps_of(const member_t *member)
 {
-    return &world.steps[member->plan.host * member->plan.rounds + member->step.round];
+    const sw_plan_t *plan = &member->plan;
+    return &world.steps[(plan->host * plan->rounds + member->step.round) * plan->stages];
+}
+
+/* A message can depend only on what its host received in its own stage or before. */
+static uint32_t steps_before(const member_t *member)
+{
+    uint32_t most = 0;
+    for (uint32_t stage = 0; stage <= member->step.stage; stage++)
+        most = (uint32_t)sw_max(most, steps_of(member)[stage]);
+    return most;
 }
 
 static void link_to(member_t *member, uint32_t rank)
@@ -240,7 +250,7 @@ bool sw_step_send(sw_step_t *step, uint32_t rank, sw_place_t from, uint64_t leng
     part_t *message = append(&world.members[rank].inbox,
                              (part_t){.from = member->plan.rank,
                                       .stage = step->stage,
-                                      .steps = *steps_of(member) + 1,
+                                      .steps = steps_before(member) + 1,
                                       .length = length},
                              length);
     load(member, from, message->words, length, false);
@@ -287,7 +297,8 @@ bool sw_step_receive(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t 
             load(member, sw_place_after(to, *received), words, bytes, true);
         if (!message->placed)
             store(member, sw_place_after(to, *received), words, bytes);
-        *steps_of(member) = (uint32_t)sw_max(*steps_of(member), message->steps);
+        uint32_t *steps = steps_of(member) + step->stage;
+        *steps = (uint32_t)sw_max(*steps, message->steps);
         *received += bytes;
         world.moved = true;
         take(&member->inbox, link, bytes);
@@ -366,7 +377,7 @@ static void begin(sw_place_t *sources)
     world.arena_bytes = plan->window * sw_min(plan->depth, plan->rounds);
     assert_in_range(world.arena_bytes, 1, sw_arena_bytes(world.topology));
     assert_in_range(plan->stages, 1, SW_MAX_STAGES);
-    world.steps = calloc(world.topology->hosts * plan->rounds, sizeof *world.steps);
+    world.steps = calloc(world.topology->hosts * plan->rounds * plan->stages, sizeof *world.steps);
     for (uint32_t host = 0; host < world.topology->hosts; host++)
         if (!(world.arenas[host] = calloc(1, world.arena_bytes)) || !world.steps)
             abort();
@@ -389,9 +400,9 @@ static void add_host(cost_t *cost, uint32_t host)
         sw_map_free(&member->links);
     }
     cost->host_bytes = sw_max(cost->host_bytes, sent);
-    uint64_t rounds = world.members[0].plan.rounds;
-    for (uint64_t round = 0; round < rounds; round++)
-        cost->steps = sw_max(cost->steps, world.steps[host * rounds + round]);
+    uint64_t count = world.members[0].plan.rounds * world.members[0].plan.stages;
+    for (uint64_t i = 0; i < count; i++)
+        cost->steps = sw_max(cost->steps, world.steps[host * count + i]);
     free(world.arenas[host]);
 }
 
