@@ -60,7 +60,7 @@ typedef struct sw_survey_peer {
  * - "frames": copied into a link, the frames' own headers included.
  * - "zero_copy": sent by a network link from where they lay.
  * - "slices": of collectives, put into the memory that a team shares on this host.
- * - "mapped": copied to or from a peer's shared region.
+ * - "mapped": copied to or from a peer's shared region, or from GPU to GPU.
  * - "process_vm": read by the kernel from a peer's program.
  * - "program_vm", "program_staged": copied between a worker process and its own program's `malloc`
  *   memory, by the kernel or by a thread of the program.

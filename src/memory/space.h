@@ -157,6 +157,9 @@ const sw_gpu_region_t *sw_space_gpu_region(const sw_space_t *space, uint64_t add
 sw_status_t sw_space_copy_gpu(sw_space_t *space, const sw_gpu_region_t *region,
                               const sw_piece_t *piece, void *local, bool to_program);
 
+sw_status_t sw_space_write_with_word(sw_space_t *space, const sw_piece_t *to, const void *from,
+                                     uint64_t word, uint64_t value);
+
 /* As sw_staging_stage(), for `space->staging`; NULL also if it is not GPU memory. */
 const void *sw_space_stage(sw_space_t *space, const sw_piece_t *from, sw_in_use_fn *in_use,
                            const struct sw_engine *engine);

@@ -73,6 +73,26 @@ sw_status_t sw_space_copy_gpu(sw_space_t *space, const sw_gpu_region_t *region,
     return sw_staging_read(space->staging, seen, local);
 }
 
+sw_status_t sw_space_write_with_word(sw_space_t *space, const sw_piece_t *to, const void *from,
+                                     uint64_t word, uint64_t value)
+{
+    const sw_gpu_region_t *region = sw_space_gpu_holder(space, to->address, to->length);
+    const sw_gpu_region_t *words = sw_space_gpu_holder(space, word, sizeof value);
+    sw_status_t status = SW_OK;
+    if (region && words && region->buffers == words->buffers && to->length - 1 < SW_COPY_LONG) {
+        sw_piece_t seen = {0};
+        status = find_staging_view(space, region, to, &seen);
+        return status != SW_OK ? status
+                               : sw_staging_write_with_word(
+                                     space->staging, seen, from,
+                                     words->view.address + (word - words->extent.address), value);
+    }
+    if (to->length > 0)
+        status = sw_space_write(space, to, from);
+    return status == SW_OK ? sw_space_write(space, &(sw_piece_t){word, sizeof value, 0}, &value)
+                           : status;
+}
+
 const void *sw_space_stage(sw_space_t *space, const sw_piece_t *from, sw_in_use_fn *in_use,
                            const struct sw_engine *engine)
 {

@@ -108,10 +108,13 @@ struct planned_put {
 
 enum : uint64_t { PLANNED_PUTS = 4000, PLANNED_SPAN = 8192 };
 
-/* Runs of 100 alike, at offsets that often overlap. */
+/* Runs of 100 alike and runs of every length to both regions, at offsets that often overlap. */
 SW_INLINE planned_put plan_of(uint32_t rank, uint64_t index)
 {
     uint64_t run = index / 100;
+    if (run % 5 == 4)
+        return {run % 2 && index % 3 == 0, byte_of(rank + 2, index) * 29ull,
+                (uint64_t)2 + byte_of(rank + 4, index) % (index % 4 ? 70 : SW_DEV_INLINE - 1)};
     uint64_t length =
         run % 4 == 0 ? 8 : 2 + byte_of(rank, run) % (run % 2 ? 31 : SW_DEV_INLINE - 1);
     return {run % 7 == 3, byte_of(rank + 2, index) * 29ull, length};

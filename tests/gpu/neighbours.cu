@@ -223,31 +223,34 @@ void a_put_after_a_memset_sends_the_new_bytes(rank_t *self)
     }
 }
 
-/* The stream's wait, and a kernel behind it, stand in the only queue that kernels and writes have.
- */
+/* The stream's wait and a kernel behind it stand in the only hardware queue for kernels and writes.
+ * After a copy, the wait would stand in the only one for copies. */
 void one_hardware_queue_is_enough(rank_t *self)
 {
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 1);
     world w = make_world(self);
-    void *stream = stream_create();
-    for (int round = 0; round < 2; round++) { /* the first loads the kernel */
+    cudaStream_t stream = (cudaStream_t)stream_create();
+    fill_pattern(w.pinned, HALF, w.rank);
+    for (uint64_t round = 0; round < 3; round++) { /* the first loads the kernel */
+        size_t length = round == 2 ? 100001 : 0;
+        if (round == 2)
+            assert_cuda(cudaMemcpyAsync(w.gpu + HALF, w.pinned, HALF, cudaMemcpyDefault, stream));
         if (round > 0)
             assert_ok(sw_stream_signal_wait(w.host_queue, stream, w.peer, (uint64_t *)w.gpu,
-                                            SW_CMP_EQ, 1));
+                                            SW_CMP_EQ, round));
         launch(
             1, KERNEL(unsigned) { w.notes[NOTE] = *(uint64_t *)w.gpu; }, stream);
-        if (round == 0)
-            join(w);
+        barrier(self);
+        assert_ok(sw_put_signal(self->queue, w.peer, sw_remote_at(w.their_gpu, 8), w.pinned, length,
+                                round ? w.their_gpu : sw_remote_at(w.their_pinned, HALF), round, 0,
+                                0));
+        finish(self->queue);
+        await_note(w, NOTE, round);
+        join(w);
     }
-    fill_pattern(w.pinned, 1001, w.rank);
-    barrier(self);
-    assert_ok(sw_put_signal(self->queue, w.peer, sw_remote_at(w.their_gpu, 8), w.pinned, 1001,
-                            w.their_gpu, 1, 0, 0));
-    finish(self->queue);
-    await_note(w, NOTE);
     stream_finish(stream);
     assert_ok(sw_gpu_queue_check(w.host_queue));
-    assert_true(gpu_has_pattern(w.gpu + 8, 1001, 1 - w.rank));
+    assert_true(gpu_has_pattern(w.gpu + 8, 100001, 1 - w.rank));
 }
 
 /* The program's own copy waits behind the put, in the only queue that copies out of the GPU have.

@@ -94,11 +94,23 @@ static int store_command(sw_gpu_queue_t *queue, const sw_stream_command_t *comma
     return at;
 }
 
+/* A stream's wait stands in the hardware queue of what came before it. That must not be the copy
+ * engine's, if the worker's copies go there too. The driver gives a short copy to the other. */
+static sw_status_t leave_copy_engine(sw_gpu_queue_t *queue, void *stream)
+{
+    sw_gpu_note_waiting(queue->gpu);
+    if (!sw_gpu_has_copier(queue->gpu))
+        return SW_OK;
+    return sw_gpu_copy(queue->gpu, stream, (uintptr_t)queue->device->apart4,
+                       (uintptr_t)queue->shared.header->notices.apart, sizeof(uint64_t));
+}
+
 static sw_status_t enqueue(sw_gpu_queue_t *queue, void *stream, const sw_stream_command_t *command)
 {
     void *graph = NULL;
     sw_status_t status = sw_gpu_capture(queue->gpu, stream, &graph);
-    sw_gpu_note_waiting(queue->gpu);
+    if (status == SW_OK)
+        status = leave_copy_engine(queue, stream);
     if (status != SW_OK || graph)
         return status == SW_OK ? capture(queue, stream, graph, command) : status;
 

@@ -1,4 +1,4 @@
-/* The built-in plugins' calls for deferring writes to GPU memory. */
+/* The built-in plugins' calls for writing many pieces of memory. */
 #include "engine/core/core.h"
 #include "plugins/common/gpu.h"
 
@@ -10,6 +10,21 @@ bool sw_host_has_gpu_memory(const sw_host_t *host)
 bool sw_host_is_gpu_key(uint64_t key)
 {
     return sw_key_is_on_gpu(key);
+}
+
+uint8_t *sw_host_writable(sw_host_t *host, uint64_t key, uint64_t *length)
+{
+    const sw_space_region_t *region = sw_map_get(&host->engine->space.regions, key);
+    if (!sw_access_allowed(region, (sw_remote_t){key, 0}, 0, SW_ACCESS_WRITE) || region->on_gpu)
+        return NULL;
+    *length = region->length;
+    return sw_space_pointer(&host->engine->space, region->address, region->length);
+}
+
+sw_status_t sw_host_write_with_word(sw_host_t *host, const sw_piece_t *to, const void *from,
+                                    uint64_t word, uint64_t value)
+{
+    return sw_space_write_with_word(&host->engine->space, to, from, word, value);
 }
 
 sw_status_t sw_host_defer(sw_host_t *host, sw_span_t to, const void *from, sw_write_order_t order)

@@ -223,7 +223,16 @@ bool sw_wq_intake(sw_wq_t *wq)
 {
     if (sw_likely(!wq->gpu))
         return intake(wq, false);
-    bool took = intake_from_kernels(wq);
+    /* On a network each pass costs system calls that take as long as a turn of merged puts. */
+    enum { NETWORK_TURNS = 16 };
+    const sw_ring_t *ring = &wq->shared.commands;
+    bool took = false;
+    for (unsigned turns = wq->engine->peers.networked ? NETWORK_TURNS : 1; turns > 0; turns--) {
+        uint64_t start = ring->position;
+        took |= intake_from_kernels(wq);
+        if (ring->position - start < SW_COMMANDS_PER_TURN)
+            break;
+    }
     if (!wq->removed)
         sw_gpu_wq_poll(wq);
     return took;

@@ -36,6 +36,7 @@ sw_status_t sw_copier_open(sw_copier_t *copier, const sw_copier_site_t *site, si
     *copier = (sw_copier_t){.site = *site, .length = length};
     if (!site->gpu)
         return sw_proxy_open(copier);
+    site->gpu->has_copier = true;
     sw_status_t status = map_buffer(copier, file);
     if (status == SW_OK)
         status = sw_gpu_pin(site->gpu, copier->buffer, length);

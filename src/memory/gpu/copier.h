@@ -17,7 +17,7 @@ typedef struct {
 /* Data that goes in is followed by this many spare bytes, and is spoiled, unless it is long. */
 enum { SW_COPY_SPARE = 16, SW_COPY_LONG = 64 * 1024 };
 
-/* The copies of one job run in any order. */
+/* The copies of one job run in any order, unless they are only two. */
 typedef struct {
     uint64_t way;         /* sw_copy_way_t */
     uint64_t list, count; /* where in the buffer they lie, until the job is over */

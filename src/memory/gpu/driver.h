@@ -124,6 +124,7 @@ struct sw_gpu {
     bool kernel_tried;
 #ifndef __cplusplus
     _Atomic bool streams_wait; /* see sw_gpu_note_waiting() */
+    _Atomic bool has_copier;
 #endif
 };
 

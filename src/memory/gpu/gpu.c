@@ -141,6 +141,11 @@ void sw_gpu_note_waiting(sw_gpu_t *gpu)
     gpu->streams_wait = true;
 }
 
+bool sw_gpu_has_copier(const sw_gpu_t *gpu)
+{
+    return gpu->has_copier;
+}
+
 sw_status_t sw_gpu_capture(sw_gpu_t *gpu, void *stream, void **graph)
 {
     enum { NONE, ACTIVE };

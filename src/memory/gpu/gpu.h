@@ -52,6 +52,9 @@ sw_status_t sw_gpu_finish(sw_gpu_t *gpu, void *stream);
 /* Says that from now on this process's streams there may be waiting for a worker. */
 void sw_gpu_note_waiting(sw_gpu_t *gpu);
 
+/* Whether copies for a worker have been made in this process. */
+bool sw_gpu_has_copier(const sw_gpu_t *gpu);
+
 /* The graph that the stream is being captured into, or NULL. */
 sw_status_t sw_gpu_capture(sw_gpu_t *gpu, void *stream, void **graph);
 

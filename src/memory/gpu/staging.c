@@ -129,6 +129,29 @@ sw_status_t sw_staging_write(sw_staging_t *staging, sw_piece_t to, const void *f
     return status == SW_OK && to.ahead == 0 ? sw_staging_land(staging) : status;
 }
 
+sw_status_t sw_staging_write_with_word(sw_staging_t *staging, sw_piece_t to, const void *from,
+                                       uint64_t word, uint64_t value)
+{
+    sw_status_t status = sw_staging_land(staging);
+    if (status != SW_OK)
+        return status;
+    if ((to.address < staging->end && to.address + to.length > staging->next) ||
+        (word < staging->end && word + sizeof value > staging->next))
+        staging->end = 0;
+    /* All of it lies in the held load, which is empty. */
+    uint8_t *buffer = staging->copier.buffer;
+    uint64_t data = (uint64_t)(staging->in.held.bytes - buffer);
+    uint64_t tail = data + sw_round_up(to.length + SW_COPY_SPARE, 8);
+    sw_gpu_copy_t copies[] = {{to.address, data, to.length}, {word, tail, sizeof value}};
+    sw_copy_job_t job = {SW_COPY_IN, tail + sizeof value + SW_COPY_SPARE, sw_count(copies)};
+    memcpy(buffer + data, from, to.length);
+    memcpy(buffer + tail, &value, sizeof value);
+    memcpy(buffer + job.list, copies, sizeof copies);
+    status = sw_copier_start(&staging->copier, job, &staging->in.ticket);
+    sw_status_t landed = sw_copier_wait(&staging->copier, SW_COPY_IN, staging->in.ticket);
+    return status != SW_OK ? status : landed;
+}
+
 /* ---- Out of it ---------------------------------------------------------------------------- */
 
 static sw_status_t fetch(sw_staging_t *staging, uint64_t address, uint64_t most)

@@ -17,6 +17,10 @@ void sw_staging_destroy(sw_staging_t *staging);
 sw_status_t sw_staging_read(sw_staging_t *staging, sw_piece_t from, void *to);
 sw_status_t sw_staging_write(sw_staging_t *staging, sw_piece_t to, const void *from);
 
+/* Writes a piece of up to SW_COPY_LONG bytes and then a word, and lands both. */
+sw_status_t sw_staging_write_with_word(sw_staging_t *staging, sw_piece_t to, const void *from,
+                                       uint64_t word, uint64_t value);
+
 /* Whether a link is still sending from some of the worker's memory. */
 struct sw_engine;
 typedef bool sw_in_use_fn(const struct sw_engine *engine, const void *data, size_t length);

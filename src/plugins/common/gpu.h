@@ -9,6 +9,13 @@
 /* Whether the program has any region in GPU memory. */
 bool sw_host_has_gpu_memory(const sw_host_t *host);
 
+/* A whole region that peers may write and the worker can touch, or else NULL. */
+uint8_t *sw_host_writable(sw_host_t *host, uint64_t key, uint64_t *length);
+
+/* As sw_host_write() of the piece and then of the word, but with one wait for the GPU. */
+sw_status_t sw_host_write_with_word(sw_host_t *host, const sw_piece_t *to, const void *from,
+                                    uint64_t word, uint64_t value);
+
 /* ---- Deferred writes ---------------------------------------------------------------------- */
 
 /* Among deferred writes to the same bytes. */

@@ -286,62 +286,64 @@ sw_status_t sw_put_block(sw_transfer_ep_t *ep, sw_command_t *command, sw_read_ah
     return await_answer(ep, command, SW_STAGE_PUT);
 }
 
-/* Maps each group's region as far as its puts go. With `write` it makes them. */
-SW_ALWAYS_INLINE sw_status_t visit_groups(sw_transfer_ep_t *ep, const uint8_t *at,
-                                          const uint8_t *end, bool write)
+/* SW_ERR_UNSUPPORTED also if some put would be refused, or two regions collide: the target then
+ * judges each. */
+static sw_status_t scatter_mapped(sw_transfer_ep_t *ep, const uint8_t *first, const uint8_t *end)
 {
-    for (sw_scatter_group_t group; sw_scatter_group(at, end, &group); at = group.end) {
+    sw_scatter_region_t regions[SW_SCATTER_REGIONS];
+    uint32_t used = 0;
+    const uint8_t *at = first;
+    for (sw_scatter_group_t group; sw_scatter_group(at, end, &group);) {
+        size_t index = sw_scatter_index(group.key);
+        if (!(used >> index & 1))
+            regions[index] = (sw_scatter_region_t){.key = group.key};
+        used |= 1u << index;
+        if (regions[index].key != group.key)
+            return SW_ERR_UNSUPPORTED;
         uint64_t highest = 0;
-        for (at = group.first; !write && at < group.end; at += group.stride)
+        for (at = group.first; at < group.end; at += group.stride)
             highest = sw_max(highest, sw_scatter_offset(at));
-        void *region = NULL;
-        sw_status_t status =
-            map(ep, (sw_remote_t){group.key, 0}, highest + group.length, SW_ACCESS_WRITE, &region);
-        if (status != SW_OK)
-            return status == SW_ERR_AGAIN && !write ? status : SW_ERR_UNSUPPORTED;
-        uint64_t bytes = 0;
-        for (at = group.first; write && at < group.end; at += group.stride, bytes += group.length) {
-            uint8_t *to = (uint8_t *)region + sw_scatter_offset(at);
-            if (sw_likely(group.length == sizeof(uint64_t)))
-                memcpy(to, at + sizeof(uint64_t), sizeof(uint64_t));
-            else
-                sw_copy(to, at + sizeof(uint64_t), group.length);
-        }
-        sw_host_count(ep->transfer->host, SW_BY_MAPPED, bytes);
+        regions[index].length = sw_max(regions[index].length, highest + group.length);
     }
-    return SW_OK;
-}
+    sw_status_t status = at == end ? SW_OK : SW_ERR_UNSUPPORTED;
+    for (; used && status == SW_OK; used &= used - 1) {
+        sw_scatter_region_t *region = &regions[__builtin_ctz(used)];
+        void *bytes = NULL;
+        status = map(ep, (sw_remote_t){region->key, 0}, region->length, SW_ACCESS_WRITE, &bytes);
+        region->bytes = bytes;
+    }
+    if (status != SW_OK)
+        return status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
 
-/* SW_ERR_UNSUPPORTED also if some put would be refused: the target then judges each. */
-static sw_status_t scatter_mapped(sw_transfer_ep_t *ep, const uint8_t *groups, size_t bytes)
-{
-    sw_status_t status = visit_groups(ep, groups, groups + bytes, false);
-    if (status == SW_OK)
-        status = visit_groups(ep, groups, groups + bytes, true);
+    uint64_t total = 0;
+    at = first;
+    for (sw_scatter_group_t group; sw_scatter_group(at, end, &group);) {
+        uint8_t *bytes = regions[sw_scatter_index(group.key)].bytes;
+        for (at = group.first; at < group.end; at += group.stride, total += group.length)
+            sw_scatter_copy(bytes + sw_scatter_offset(at), at + sizeof(uint64_t), group.length);
+    }
+    sw_host_count(ep->transfer->host, SW_BY_MAPPED, total);
     sw_host_nudge(ep->contact);
-    return status;
+    return SW_OK;
 }
 
 sw_status_t sw_scatter_start(sw_transfer_ep_t *ep, sw_command_t *command)
 {
     size_t bytes = command->args_length;
-    const uint8_t *at = command->args;
-    const uint8_t *end = at + bytes;
-    for (sw_scatter_group_t group; sw_scatter_group(at, end, &group);)
-        at = group.end;
-    if (at != end || bytes > SW_SCATTER_BYTES)
-        return sw_fail(SW_ERR_INVALID, "a run of puts is malformed");
+    const uint8_t *groups = command->args;
+    if (bytes > SW_SCATTER_BYTES)
+        return sw_fail(SW_ERR_INVALID, "a run of puts is too long");
     if (must_wait(ep, true))
         return SW_ERR_AGAIN;
     sw_status_t status =
-        ep->contact->maps ? scatter_mapped(ep, command->args, bytes) : SW_ERR_UNSUPPORTED;
+        ep->contact->maps ? scatter_mapped(ep, groups, groups + bytes) : SW_ERR_UNSUPPORTED;
     if (status != SW_ERR_UNSUPPORTED)
         return status;
 
     void *room = sw_host_reserve(ep->contact, SW_FRAME_SCATTER, 0, bytes, false);
     if (!room)
         return SW_ERR_AGAIN;
-    memcpy(room, command->args, bytes);
+    memcpy(room, groups, bytes);
     sw_host_commit(ep->contact);
     return await_answer(ep, command, SW_STAGE_PUT);
 }

@@ -15,6 +15,7 @@
 enum {
     SW_OP_SCATTER = 128, /* clear of the operations in <sidewire/format.h> */
     SW_SCATTER_BYTES = 4096,
+    SW_SCATTER_SHORT = 64,       /* puts up to here are copied without a branch on their length */
     SW_SCATTER_OFFSET_BITS = 47, /* more than any region has */
     SW_SCATTER_LENGTH_BITS = 9,
     SW_SCATTER_COUNT_SHIFT = SW_SCATTER_OFFSET_BITS + SW_SCATTER_LENGTH_BITS
@@ -41,6 +42,38 @@ static inline uint64_t sw_scatter_offset(const uint8_t *put)
     uint64_t word;
     memcpy(&word, put, sizeof word);
     return word & ((1ull << SW_SCATTER_OFFSET_BITS) - 1);
+}
+
+/* As memcpy(). Among mixed lengths a mispredicted branch costs more than repeating some moves. */
+SW_ALWAYS_INLINE void sw_scatter_copy(uint8_t *to, const uint8_t *from, size_t length)
+{
+    if (length == 8) {
+        memcpy(to, from, 8);
+    } else if (sw_likely(length - 8 <= SW_SCATTER_SHORT - 8)) {
+#pragma GCC unroll 8
+        for (size_t at = 0; at < SW_SCATTER_SHORT; at += 8)
+            memcpy(to + sw_min(at, length - 8), from + sw_min(at, length - 8), 8);
+    } else if (length - 1 < 7) {
+#pragma GCC unroll 7
+        for (size_t at = 0; at < 7; at++)
+            to[sw_min(at, length - 1)] = from[sw_min(at, length - 1)];
+    } else {
+        memcpy(to, from, length);
+    }
+}
+
+/* The regions that one command or frame names, so that each is looked up once. */
+enum { SW_SCATTER_REGIONS = 32 };
+
+typedef struct {
+    uint64_t key, length;
+    uint8_t *bytes;
+} sw_scatter_region_t;
+
+/* Regions that were made one after another do not collide. */
+static inline size_t sw_scatter_index(uint64_t key)
+{
+    return (key >> 1) % SW_SCATTER_REGIONS;
 }
 
 /* Reads the group at `at`. False unless a whole one lies before `end`. */

@@ -85,12 +85,20 @@ static sw_status_t write_and_signal(sw_transfer_t *transfer, const sw_signal_hea
     sw_host_t *host = transfer->host;
     uint64_t address;
     sw_status_t status = check_word(host, head->signal, SW_ACCESS_WRITE, &address);
+    sw_piece_t piece = {0};
     if (status == SW_OK && frame->data_length > 0)
-        status = write_chunk(host, &head->chunk, frame);
-    if (status != SW_OK || head->chunk.ahead > 0)
+        status = check_chunk(host, &head->chunk, frame->data_length, SW_ACCESS_WRITE, &piece);
+    if (status != SW_OK)
         return status;
-    status = set_signal(host, address, head);
-    if (status == SW_OK)
+    bool last = head->chunk.ahead == 0;
+    if (last && !head->add && sw_host_is_gpu_key(head->signal.key)) {
+        status = sw_host_write_with_word(host, &piece, frame->data, address, head->value);
+    } else {
+        status = piece.length > 0 ? sw_host_write(host, &piece, frame->data) : SW_OK;
+        if (status == SW_OK && last)
+            status = set_signal(host, address, head);
+    }
+    if (status == SW_OK && last)
         sw_waits_notify(&transfer->waits, address);
     return status;
 }
@@ -181,43 +189,52 @@ static void end_deferrable(sw_transfer_ep_t *ep, bool deferred, uint64_t losses)
     end_chunk(ep, SW_OK, true);
 }
 
-/* `*unlanded` says whether earlier puts may have yet to land, and is kept up to date. */
-SW_ALWAYS_INLINE void write_small(sw_transfer_ep_t *ep, sw_remote_t place, const void *data,
-                                  size_t length, bool *unlanded)
+/* For a put that needs more than a copy. True if it has yet to land. */
+SW_RARE bool write_slowly(sw_transfer_ep_t *ep, sw_remote_t place, const void *data, size_t length)
 {
     sw_host_t *host = ep->transfer->host;
-    uint64_t address = 0;
-    sw_status_t status = sw_host_check(host, place, length, SW_ACCESS_WRITE, &address);
-    void *target = status == SW_OK && !sw_host_is_gpu_key(place.key)
-                       ? sw_host_pointer(host, address, length)
-                       : NULL;
-    if (sw_likely(target)) {
-        if (sw_unlikely(*unlanded))
-            sw_host_land(host);
-        *unlanded = false;
-        sw_copy(target, data, length);
-        return;
-    }
+    sw_span_t to = {.length = length};
+    sw_status_t status = sw_host_check(host, place, length, SW_ACCESS_WRITE, &to.address);
     if (status == SW_OK)
-        status = sw_host_defer(host, (sw_span_t){address, length}, data, SW_WRITE_ORDERED);
-    *unlanded |= status == SW_PENDING;
-    if (sw_unlikely(status < SW_OK))
+        status = sw_host_defer(host, to, data, SW_WRITE_ORDERED);
+    if (status < SW_OK)
         end_chunk(ep, status, false);
+    return status == SW_PENDING;
 }
 
 static sw_status_t on_scatter(sw_transfer_ep_t *ep, const sw_frame_t *frame)
 {
+    sw_host_t *host = ep->transfer->host;
     const uint8_t *at = frame->data;
     const uint8_t *end = at + frame->data_length;
-    uint64_t losses = sw_host_losses(ep->transfer->host);
+    uint64_t losses = sw_host_losses(host);
     bool unlanded = ep->deferred;
-    for (sw_scatter_group_t group; sw_scatter_group(at, end, &group);)
-        for (at = group.first; at < group.end; at += group.stride)
-            write_small(ep, (sw_remote_t){group.key, sw_scatter_offset(at)}, at + sizeof(uint64_t),
-                        group.length, &unlanded);
-    /* Also after a malformed group, so that the peer's end lands what came before it. */
-    end_deferrable(ep, unlanded || losses != sw_host_losses(ep->transfer->host), losses);
-    return at == end && frame->head_length == 0 ? SW_OK : sw_malformed();
+    sw_scatter_region_t regions[SW_SCATTER_REGIONS] = {0};
+    for (sw_scatter_group_t group; sw_scatter_group(at, end, &group);) {
+        sw_scatter_region_t *region = &regions[sw_scatter_index(group.key)];
+        if (sw_unlikely(region->key != group.key)) {
+            region->key = group.key;
+            region->bytes = sw_host_writable(host, group.key, &region->length);
+        }
+        uint8_t *bytes = region->bytes;
+        uint64_t length = region->length;
+        for (at = group.first; at < group.end; at += group.stride) {
+            sw_remote_t place = {group.key, sw_scatter_offset(at)};
+            if (sw_unlikely(!bytes || place.offset + group.length > length)) {
+                unlanded |= write_slowly(ep, place, at + sizeof(uint64_t), group.length);
+                continue;
+            }
+            if (sw_unlikely(unlanded))
+                sw_host_land(host);
+            unlanded = false;
+            sw_scatter_copy(bytes + place.offset, at + sizeof(uint64_t), group.length);
+        }
+    }
+    /* The peer's worker passes its program's command on unread. */
+    if (at != end)
+        end_chunk(ep, sw_fail(SW_ERR_INVALID, "a run of puts is malformed"), false);
+    end_deferrable(ep, unlanded || losses != sw_host_losses(host), losses);
+    return SW_OK;
 }
 
 static sw_status_t on_block(sw_transfer_ep_t *ep, const sw_frame_t *frame)
