@@ -97,6 +97,21 @@ def collective(
     return total / repetitions
 
 
+def check_places(
+    operation: str, tensor: torch.Tensor, group: dist.ProcessGroup
+) -> None:
+    """The timed calls' elements are all alike, and so would not show one in the wrong place."""
+    reduces = operation == "all_reduce"
+    places = torch.arange(len(tensor), device=tensor.device, dtype=torch.int32) % 65521
+    tensor.copy_(places if reduces or dist.get_rank() == 0 else -places)
+    if reduces:
+        dist.all_reduce(tensor, group=group)
+    else:
+        dist.broadcast(tensor, 0, group=group)
+    if not (tensor == places * (dist.get_world_size() if reduces else 1)).all():
+        raise SystemExit(f"rank {dist.get_rank()} got elements in the wrong places")
+
+
 class Trainer:
     """Twelve layers of 1,024 by 1,024, which is 48 MiB of gradients."""
 
@@ -190,14 +205,18 @@ def main() -> None:
     for operation, size, aligned in itertools.product(
         options.operations, options.sizes, (False, True)
     ):
-        count, run = size_in_bytes(size) // 4, partial(collective, operation, aligned)
-        runs: dict[str, Run] = {
-            "Gloo": partial(run, torch.empty(count, device=options.device), gloo),
-            "Sidewire": partial(run, torch.empty(count, device=options.device), ours),
+        count = size_in_bytes(size) // 4
+        contenders = {
+            "Gloo": (torch.empty(count, device=options.device), gloo),
+            "Sidewire": (torch.empty(count, device=options.device), ours),
         }
         if options.device == "cpu":
-            shared = sidewire.torch.empty(count)
-            runs["Sidewire, shared tensor"] = partial(run, shared, ours)
+            contenders["Sidewire, shared tensor"] = (sidewire.torch.empty(count), ours)
+        runs: dict[str, Run] = {}
+        for name, (tensor, group) in contenders.items():
+            if not aligned:
+                check_places(operation, tensor, group)
+            runs[name] = partial(collective, operation, aligned, tensor, group)
         case = f"{operation}, {size}{', after a barrier' if aligned else ''}"
         report(case, compare(runs, options))
     if options.ddp:

@@ -141,7 +141,8 @@ def with_nixl(end: End, variant: str) -> Transfer:
     os.environ.setdefault("NIXL_LOG_LEVEL", "ERROR")
     nixl = importlib.import_module("nixl")
     address = end.allocate()
-    agent = nixl.nixl_agent(str(end.writes), nixl.nixl_agent_config(backends=["UCX"]))
+    config = nixl.nixl_agent_config(backends=["UCX"], num_threads=2 if variant else 0)
+    agent = nixl.nixl_agent(str(end.writes), config)
     kind = "VRAM" if end.on_gpu else "DRAM"
     agent.register_memory([(address, end.memory.nbytes, 0, "")], kind)
     metadata, theirs = end.swap((agent.get_agent_metadata(), address))
@@ -172,6 +173,9 @@ def with_mooncake(end: End, variant: str) -> Transfer:
     os.environ.update(
         MC_FORCE_TCP="1", MC_TCP_BIND_ADDRESS="127.0.0.1", MC_LOG_LEVEL="ERROR"
     )
+    step = end.count if variant else 1024  # since it bounds its queue for each peer
+    if variant:
+        os.environ["MC_TCP_MAX_QUEUED_TRANSFERS_PER_PEER"] = str(step)
     engine = importlib.import_module("mooncake.engine").TransferEngine()
     address = end.allocate()
     if engine.initialize(
@@ -181,7 +185,6 @@ def with_mooncake(end: End, variant: str) -> Transfer:
     other, theirs = end.swap((f"127.0.0.1:{engine.get_rpc_port()}", address))
     sources = (address + end.sources * end.size).tolist()
     targets = (theirs + end.targets * end.size).tolist()
-    step = 1024  # since it bounds its queue of transfers for each peer
     batches = [
         (sources[i : i + step], targets[i : i + step])
         for i in range(0, end.count, step)
@@ -200,6 +203,7 @@ def with_mooncake(end: End, variant: str) -> Transfer:
 LIBRARIES = {"sidewire": with_sidewire, "nixl": with_nixl, "mooncake": with_mooncake}
 ON_GPU = ["sidewire", "sidewire,contiguous", "nixl"]
 EVERYONE = [*ON_GPU, "sidewire,heap", "sidewire,heap,contiguous", "mooncake"]
+EVERYONE += ["nixl,threads", "mooncake,whole"]
 
 
 def run_end(who: str, end: End, runs: int) -> None:

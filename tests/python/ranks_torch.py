@@ -252,6 +252,26 @@ def test_works_and_futures(gloo):
         assert all((one == SIZE).all() for one in many)
 
 
+def test_a_callback_waits_for_another_future(gloo):
+    def start():
+        return dist.all_reduce(torch.ones(1), async_op=True).get_future()
+
+    if RANK == 0:
+        first, second = start(), start()
+        chained = first.then(lambda _: second.wait())
+    dist.barrier(gloo)
+    if RANK != 0:
+        start(), (chained := start())
+    assert chained.wait()[0] == SIZE
+
+
+def test_thousands_of_messages_in_flight(gloo):
+    received, sent = torch.zeros(4200, 1), torch.ones(1)
+    works = [dist.irecv(one, (RANK - 1) % SIZE) for one in received]
+    works += [dist.isend(sent, (RANK + 1) % SIZE) for _ in received]
+    assert all(work.wait() for work in works) and received.all()
+
+
 def test_failures_are_errors_on_every_rank(gloo):
     with pytest.raises(dist.DistBackendError, match="disagree"):
         dist.all_reduce(torch.ones(1 + RANK))

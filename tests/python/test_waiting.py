@@ -215,3 +215,32 @@ def test_ctrl_c_interrupts_joining_a_rank_that_never_comes():
         job["MASTER_PORT"] = str(unused.getsockname()[1])
         command = [sys.executable, "-c", JOINER]
         assert subprocess.call(command, env=os.environ | job, timeout=30) == 42
+
+
+def test_abandoned_accepts_and_dials_lose_no_caller_and_leave_none():
+    with (
+        sidewire.Worker() as a,
+        sidewire.Worker() as b,
+        b.listen("127.0.0.1") as listener,
+    ):
+        listener.accept().cancel()
+        for _ in range(2):
+            assert not listener.accept().done()
+        dialing = a.dial("127.0.0.1", listener.port)
+        peer = listener.accept().wait(20)
+        dialing.wait(20).send(b"x")
+        assert peer.recv(bytearray(1)).wait(20).length == 1
+
+        canceled = a.dial("127.0.0.1", listener.port)
+        canceled.cancel()
+        with pytest.raises(sidewire.CanceledError):
+            canceled.wait(20)
+        assert len(a._connections) == 1
+
+
+def test_a_full_queue_outlasts_the_back_ends_patience(make_pair):
+    pair = make_pair(depth=4)
+    pair.a._core.patience = 0.01
+    with pytest.raises(TimeoutError, match="operations in flight"):
+        for _ in range(100):
+            pair.to_b.recv(bytearray(1))

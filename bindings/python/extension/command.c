@@ -68,7 +68,6 @@ static PyObject *command_check(command_t *command, PyObject *unused)
 /* A collective must start all the same: it counts in its team's order, and the others wait. */
 static void withdraw(command_t *command)
 {
-    command->unwanted = true;
     if (!is_collective(command))
         command_finish(command, &(sw_completion_t){.status = SW_ERR_CANCELED,
                                                    .message = "the command was canceled"});
@@ -78,6 +77,7 @@ static PyObject *command_cancel(command_t *command, PyObject *unused)
 {
     (void)unused;
     worker_t *worker = command->worker;
+    command->unwanted = true;
     while (!command->done && !worker->closed) {
         if (!queue_claim(worker))
             return NULL;
@@ -147,6 +147,7 @@ static PyMethodDef methods[] = {{"wait", (PyCFunction)command_wait, METH_O, NULL
 static PyMemberDef members[] = {
     {"done", T_BOOL, offsetof(command_t, done), READONLY, NULL},
     {"succeeded", T_BOOL, offsetof(command_t, succeeded), READONLY, NULL},
+    {"unwanted", T_BOOL, offsetof(command_t, unwanted), READONLY, NULL},
     {"peer", T_UINT, offsetof(command_t, completion.peer), READONLY, NULL},
     {"length", T_ULONGLONG, offsetof(command_t, completion.length), READONLY, NULL},
     {"tag", T_ULONGLONG, offsetof(command_t, completion.tag), READONLY, NULL},

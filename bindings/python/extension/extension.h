@@ -29,6 +29,7 @@ typedef struct {
     unsigned sleepers; /* on `turn` */
     uint32_t turn;     /* a futex, which changes whenever a sleeper may be able to go on */
 
+    double patience; /* the seconds for which a post waits for room in the queue */
     command_t *in_flight;
     unsigned watched; /* commands in flight that have a callback */
     PyObject *ready;  /* the callbacks of completed commands */
@@ -46,7 +47,7 @@ struct command {
     PyObject *message; /* of its failure, or else the exception that kept it from starting */
     long number;
     bool started, done, succeeded;
-    bool unwanted; /* it was canceled before it started */
+    bool unwanted; /* the program has asked to cancel it */
     sw_completion_t completion;
 };
 

@@ -3,7 +3,6 @@
  * worker.prepare() takes the same, and leaves the posting to the command's start(). */
 #include "extension.h"
 
-#include <math.h>
 #include <sidewire/collective.h>
 #include <sidewire/connect.h>
 
@@ -108,7 +107,7 @@ bool submit(command_t *command)
         if (!object || !read_word(object, &words[i]))
             return false;
     }
-    for (;;) {
+    for (double deadline = 0;;) {
         if (!queue_claim(worker) || !queue_usable(worker))
             return false;
         /* Another thread may have canceled it meanwhile, and let go of its buffers. */
@@ -122,7 +121,14 @@ bool submit(command_t *command)
             raise_status(status, sw_error());
             return false;
         }
-        if (!queue_progress(worker, INFINITY) || PyErr_CheckSignals() < 0)
+        if (deadline == 0)
+            deadline = now() + worker->patience;
+        if (now() >= deadline) {
+            raise_status(SW_ERR_TIMEOUT, "the worker's limit on operations in flight is reached, "
+                                         "and none of them completed within the timeout");
+            return false;
+        }
+        if (!queue_progress(worker, deadline) || PyErr_CheckSignals() < 0)
             return false;
     }
 }

@@ -1,6 +1,7 @@
 /* A worker, and its calls that are not commands. They may block, so they let go of the GIL. */
 #include "extension.h"
 
+#include <math.h>
 #include <sidewire/collective.h>
 #include <sidewire/connect.h>
 #include <sys/eventfd.h>
@@ -73,6 +74,7 @@ static PyObject *worker_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     if (!worker)
         return NULL;
     worker->owner = getpid();
+    worker->patience = INFINITY;
     worker->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (worker->doorbell < 0)
         PyErr_SetFromErrno(PyExc_OSError);
@@ -353,6 +355,7 @@ static PyMethodDef methods[] = {
     {0}};
 
 static PyMemberDef members[] = {{"closed", T_BOOL, offsetof(worker_t, closed), READONLY, NULL},
+                                {"patience", T_DOUBLE, offsetof(worker_t, patience), 0, NULL},
                                 {0}};
 
 PyType_Spec worker_spec = {"sidewire._core.Worker", sizeof(worker_t), 0, TYPE_FLAGS,

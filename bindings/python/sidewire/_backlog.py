@@ -32,8 +32,12 @@ class Backlog:
         return command
 
     def drain_soon(self) -> None:
-        if self.entries:
+        if not self.entries:
+            return
+        try:
             self._thread.submit(self.drain)
+        except RuntimeError:  # the interpreter is exiting
+            self.drain()
 
     def drain(self) -> None:
         """Starts them all, on the calling thread unless another is at it."""

@@ -21,7 +21,7 @@ _KIND_OF_LETTER = {
 
 def pin(source: Any, writable: bool) -> Buffer:
     """The memory stays where it is for as long as the result lives."""
-    if type(source) is numpy.ndarray:
+    if isinstance(source, numpy.ndarray):
         return Buffer(source, writable)
     torch = sys.modules.get("torch")
     if torch and isinstance(source, torch.Tensor):

@@ -36,12 +36,9 @@ class Callbacks:
                 return
         callback()
 
-    def in_callback(self) -> bool:
-        return threading.current_thread() is self._thread
-
     def join(self) -> None:
         """Returns once the last callbacks of a closed worker have run."""
-        if self._thread and not self.in_callback():
+        if self._thread and self._thread is not threading.current_thread():
             self._thread.join()
 
     def _fire(self, command: _core.Command) -> None:

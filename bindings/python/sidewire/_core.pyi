@@ -38,6 +38,7 @@ class HeapBlock:
 class Command:
     done: bool
     succeeded: bool
+    unwanted: bool
     peer: int
     length: int
     tag: int
@@ -52,6 +53,7 @@ class Command:
 @final
 class Worker:
     closed: bool
+    patience: float
     def __new__(
         cls,
         placement: int,

@@ -52,6 +52,11 @@ class Remote:
 
     SIZE = _REMOTE.size
 
+    def __post_init__(self) -> None:
+        # Keys that were gathered in an array are NumPy's integers.
+        object.__setattr__(self, "key", operator.index(self.key))
+        object.__setattr__(self, "offset", operator.index(self.offset))
+
     def __add__(self, count: int) -> Remote:
         return Remote(
             self.key, in_range("the offset", self.offset + operator.index(count))

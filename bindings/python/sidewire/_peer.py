@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import operator
 import threading
+import weakref
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _constants, _core, _request
@@ -201,6 +202,16 @@ def established(worker: Worker, number: int, accept: bool) -> Peer:
     return Peer(worker, number)
 
 
+class Dialing(Request[Peer]):
+    __slots__ = ()
+
+    def cancel(self) -> None:
+        """Taking the failure closes the connection, of which the program has no other handle."""
+        super().cancel()
+        with contextlib.suppress(Error):
+            self.wait()
+
+
 class Listener(Resource):
     """Takes callers, from Worker.listen()."""
 
@@ -208,20 +219,36 @@ class Listener(Resource):
         self._worker = worker
         self._handle = handle
         self._lock = threading.Lock()
+        self._dropped: list[_core.Command] = []
         self.port = port
 
     def accept(self) -> Request[Peer]:
-        """Gives the next caller, or raises ConnectError if that one has given up meanwhile."""
+        """Gives the next caller, or raises ConnectError if that one has given up meanwhile.
+
+        If the program drops the request, as after a timeout, its caller goes to the next accept().
+        """
 
         def admit(command: _core.Command) -> Peer:
+            unclaimed.detach()
             command.check()
             return established(self._worker, command.peer, accept=True)
 
         with self._lock:
             if not self._handle:
                 raise InvalidArgumentError("the listener is closed")
-            command = self._worker._core.post(_core.LISTENER_NEXT, self._handle)
-        return Request(self._worker, command, _request.once(admit))
+            command = self._next_caller()
+        result = _request.once(admit)
+        unclaimed = weakref.finalize(result, self._dropped.append, command)
+        return Request(self._worker, command, result)
+
+    def _next_caller(self) -> _core.Command:
+        while self._dropped:
+            command = self._dropped.pop(0)
+            if command.unwanted:
+                command.wait(None)
+            if command.succeeded or not command.done:
+                return command
+        return self._worker._core.post(_core.LISTENER_NEXT, self._handle)
 
     def close(self) -> None:
         """Turns away the callers that wait. Accepted peers stay."""

@@ -23,7 +23,7 @@ from ._errors import (
     in_range,
 )
 from ._memory import Region
-from ._peer import Listener, Message, Peer, established
+from ._peer import Dialing, Listener, Message, Peer, established
 from ._request import Request
 from ._resource import Resource
 from ._team import Domain
@@ -149,7 +149,7 @@ class Worker(Resource):
             return peer
 
         command = self._core.post(_core.PEER_AWAIT, number)
-        return Request(self, command, _request.once(answered))
+        return Dialing(self, command, _request.once(answered))
 
     def register(self, buffer: object, *, writable: bool = True) -> Region:
         """Lets peers read the buffer and, if it is `writable`, put into it and use atomics on it.

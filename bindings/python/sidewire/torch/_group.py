@@ -6,6 +6,7 @@ import contextlib
 import weakref
 import zlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
 
@@ -23,6 +24,9 @@ from ._rendezvous import StoreAllgather
 from ._tensors import Copies, copy_back
 from ._work import Work, complete
 
+_DEPTH = 65536  # commands in flight, in a group and its subgroups together
+_CALLBACK_THREADS = 256
+
 
 class Group:
     def __init__(
@@ -39,6 +43,7 @@ class Group:
         self._owns_team = not owns_worker
         self._subgroups: weakref.WeakSet[Group] = weakref.WeakSet()
         self._prune_at = 1
+        self._callbacks = ThreadPoolExecutor(_CALLBACK_THREADS, "sidewire-futures")
         self._handle = team._handle
         self._backlog = team.worker._backlog
         self._post: Callable[..., Command] = team.worker._core.post
@@ -46,7 +51,8 @@ class Group:
     @classmethod
     def join(cls, store: dist.Store, rank: int, size: int, timeout: float) -> Group:
         allgather = StoreAllgather(store, rank, size, timeout)
-        worker = Worker()
+        worker = Worker(depth=_DEPTH)
+        worker._core.patience = timeout
         try:
             domain = worker.join(allgather, rank, size)
             # The rank that hosts the store must not exit while others still read it.
@@ -186,6 +192,13 @@ class Group:
         if self.batch is not None:
             self.batch.append(work)
         return work
+
+    def run_callback(self, callback: Callable[[], None]) -> None:
+        """On an idle thread or a new one, since a future's callback may wait for another future."""
+        try:
+            self._callbacks.submit(callback)
+        except RuntimeError:  # the interpreter is exiting
+            callback()
 
     def collectives_in_flight(self) -> list[Work]:
         return [work for work in list(self.pending) if work.collective]

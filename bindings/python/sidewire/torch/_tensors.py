@@ -81,6 +81,7 @@ def is_usable(tensor: Tensor) -> bool:
         and tensor.is_cpu
         and tensor.layout is _STRIDED
         and tensor.is_contiguous()
+        and not tensor.is_neg()
     )
 
 

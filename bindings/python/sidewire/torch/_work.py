@@ -136,16 +136,19 @@ class Work(dist.Work):
                 if not command.done:
                     callbacks.add(command, proceed, deadline)
                     return
+            self._group.run_callback(finish)
+
+        def finish() -> None:
             self.settle()
             cause = self._failure and self._failure.__cause__
             if isinstance(cause, CanceledError) and time.monotonic() >= deadline:
                 self._failure = _timed_out(self._timeout)
             completed.set_result(None)
 
-        # Hooks such as PowerSGD wait for a future inside a callback, on the thread that completes it.
-        if self.collective and callbacks.in_callback():
-            self.settle()
-        proceed()
+        if all(command.done for command in self.commands):
+            finish()
+        else:
+            proceed()
         return future
 
 
