@@ -78,8 +78,8 @@ typedef enum sw_path {
 SW_API sw_status_t sw_gpu_queue_map(sw_gpu_queue_t *queue, sw_peer_t peer, sw_remote_t place,
                                     sw_path_t *path);
 
-/** Undoes that, if it was mapped, and returns at once. The peer learns of it when the kernels that
- * are running now have ended. */
+/** Undoes that, if it was mapped, and from CUDA 12.5 returns at once. The peer learns of it when
+ * the kernels that are running now have ended. */
 SW_API void sw_gpu_queue_unmap(sw_gpu_queue_t *queue, sw_peer_t peer, sw_remote_t place);
 
 /* ---- Streams -------------------------------------------------------------------------------

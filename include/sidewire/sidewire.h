@@ -240,8 +240,8 @@ SW_API sw_status_t sw_region_register(sw_worker_t *worker, void *address, size_t
 SW_API sw_status_t sw_region_revoke(sw_region_t *region);
 
 /** Makes the key stale, and frees the memory if sw_region_alloc() made it. The program's commands
- * on it must be over. It never waits for kernels: while any is running, GPU or pinned memory stays
- * until a later call that allocates or destroys such a region finds none. */
+ * on it must be over. From CUDA 12.5 it waits for no kernel: while any is running, GPU or pinned
+ * memory stays until a later call that allocates or destroys such a region finds none. */
 SW_API void sw_region_destroy(sw_region_t *region);
 
 SW_API void *sw_region_address(const sw_region_t *region);
@@ -500,7 +500,8 @@ typedef struct sw_block {
  * memory, and belongs to Sidewire as the buffers do. If all succeed, it then signals the peer as
  * sw_put_signal() does, unless the key of `signal` is zero. A failure names the first bad block;
  * others, before or after it, may have been moved. Blocks that go into GPU memory land in any
- * order, so they must not overlap there. */
+ * order, so they must not overlap there. A peer on this host may write them itself, so revoke
+ * registered GPU memory that lists write before you reuse it. */
 SW_API sw_status_t sw_put_list(sw_queue_t *queue, sw_peer_t peer, const sw_block_t *blocks,
                                size_t count, sw_remote_t signal, uint64_t value, unsigned flags,
                                uint64_t cookie);

@@ -191,6 +191,9 @@ static sw_status_t stop(sw_engine_t *engine, sw_message_t *request, sw_message_t
     (void)request;
     (void)reply;
     engine->stopping = true;
+    sw_status_t status = sw_exports_stop(engine);
+    if (status != SW_OK)
+        return status;
     bool gone = true;
     sw_ep_t *ep;
     for (size_t cursor = 0; (ep = sw_map_next(&engine->peers.eps, &cursor));) {

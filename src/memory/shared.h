@@ -21,6 +21,10 @@
 /* Set in the key of every other region of host memory. Peers send to GPU memory in batches. */
 #define SW_KEY_HOST (1u << 19)
 
+/* In the key of GPU memory, one of these is set. */
+#define SW_KEY_ALLOCATED (1u << 18)
+#define SW_KEY_REGISTERED (1u << 17)
+
 static inline bool sw_key_is_on_gpu(uint64_t key)
 {
     return !(key & (SW_KEY_MAPPABLE | SW_KEY_HOST));

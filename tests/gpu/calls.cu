@@ -150,6 +150,24 @@ void runs_of_inline_puts_take_effect_in_order(const world &w)
     assert_memory_equal(from_gpu, wanted[1], PLANNED_SPAN);
 }
 
+/* Enough words for the worker's kernel, which stores them while the reader polls the last. */
+void a_plain_put_follows_the_puts_before_it(const world &w)
+{
+    const uint64_t words = 3000;
+    launch(
+        1, KERNEL(unsigned) {
+            for (uint64_t i = 0; i < 2 * words; i++)
+                REQUIRE(sw_dev_put_value(w.queue, w.peer, sw_remote_at(w.their_gpu, i % words * 8),
+                                         i + 1) == SW_OK);
+            const uint64_t *landed = (uint64_t *)w.gpu;
+            REQUIRE(w.direct || sw_dev_signal_wait(w.queue, w.peer, &landed[words - 1], SW_CMP_EQ,
+                                                   2 * words) == SW_OK);
+            for (uint64_t i = 0; i < words && !w.direct; i++)
+                REQUIRE(sw_detail::load(&landed[i]) == words + i + 1);
+            REQUIRE(sw_dev_flush(w.queue) == SW_OK);
+        });
+}
+
 /* Or its adding would not be atomic with other threads', and a later signal could overtake it. */
 void a_batched_signal_keeps_to_the_direct_path(const world &w)
 {
@@ -505,6 +523,7 @@ static void play(const world &w)
                   SCENE(two_kernels_post_many_laps_at_once),
                   SCENE(a_run_of_inline_puts_is_checked_throughout),
                   SCENE(runs_of_inline_puts_take_effect_in_order),
+                  SCENE(a_plain_put_follows_the_puts_before_it),
                   SCENE(a_batched_signal_keeps_to_the_direct_path),
                   SCENE(a_batch_commits_in_order),
                   SCENE(blocks_get_the_elements_of_an_array),

@@ -150,7 +150,7 @@ static void any_memory(rank_t *self)
         lists_go_both_ways(self, s, kind == PLAIN ? 1024 : 16384);
         bool between_gpus =
             local && is_exportable(kind) && self->options->placement == SW_WORKER_PROCESS;
-        assert_int_equal(path_bytes(self->worker, "mapped") - before > 3 * PART, between_gpus);
+        assert_int_equal(path_bytes(self->worker, "mapped") - before > 2 * PART, between_gpus);
         a_bad_block_is_named(self, s);
     }
 
@@ -175,8 +175,8 @@ static void any_memory(rank_t *self)
     sw_region_destroy(slices[CHUNKS].region);
     clear(slices[CHUNKS].bytes, PART);
     barrier(self);
-    assert_ok(
-        sw_put(self->queue, self->other, slices[CHUNKS].theirs, slices[PLAIN].bytes, PART, 0, 0));
+    sw_block_t whole = {slices[PLAIN].bytes, slices[CHUNKS].theirs, PART};
+    assert_ok(sw_put_list(self->queue, self->other, &whole, 1, {}, 0, 0, 0));
     finish_as(self->queue, SW_ERR_KEY, "stale");
     barrier(self);
     assert_true(download(slices[CHUNKS].bytes, PART) == std::vector<uint8_t>(PART));

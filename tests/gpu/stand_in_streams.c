@@ -1,4 +1,4 @@
-/* The stand-in driver's streams, events and graphs, and the library's one kernel. */
+/* The stand-in driver's streams, events and graphs, and the library's kernels. */
 #include "memory/gpu/copier.h"
 #include "stand_in.h"
 
@@ -8,7 +8,7 @@
 
 // NOLINTBEGIN(misc-unused-parameters)
 
-enum { COPY = 100, CLEAR, LIST, RELEASE };
+enum { COPY = 100, CLEAR, LIST, WORDS, RELEASE };
 
 /* A graph is a stream that is never run, and so is what is made from it. */
 typedef struct stream {
@@ -38,7 +38,7 @@ int check_capture(void)
 /* clang-format off */
 NOTHING(cuModuleLoadData, void **module, const void *source)
 NOTHING(cuUserObjectRelease, void *object, unsigned count)
-ANSWER(cuModuleGetFunction, void **, &captures, void *module, const char *name)
+ANSWER(cuModuleGetFunction, void **, (void *)name, void *module, const char *name)
 ANSWER(cuStreamCreate, void **, calloc(1, sizeof(stream_t)), unsigned flags)
 ANSWER(cuEventCreate, void **, calloc(1, sizeof(event_t)), unsigned flags)
 /* clang-format on */
@@ -91,6 +91,8 @@ int cuLaunchKernel(void *kernel, unsigned blocks, unsigned blocks_y, unsigned bl
                    void *stream, void **arguments, void **extra)
 {
     uint64_t **values = (uint64_t **)arguments;
+    if (strcmp(kernel, "store_words") == 0)
+        return enqueue(stream, (sw_gpu_step_t){WORDS, *values[0], *values[1], *values[2], {0}});
     return enqueue(stream, (sw_gpu_step_t){LIST, *values[0], blocks, 0, {*values[1], *values[2]}});
 }
 
@@ -109,6 +111,10 @@ static void take_step(sw_gpu_step_t step)
              copy-- != (sw_gpu_copy_t *)address;)
             memcpy((void *)(step.unused[0] + copy->to), (void *)(step.unused[1] + copy->from),
                    copy->length);
+    } else if (step.kind == WORDS) {
+        for (const sw_gpu_copy_t *copy = address; copy < (sw_gpu_copy_t *)address + step.value;
+             copy++)
+            *(_Atomic uint64_t *)copy->to = *(uint64_t *)(step.flags + copy->from);
     } else if (step.kind == SW_GPU_WRITE_64) {
         *(_Atomic uint64_t *)address = step.value;
     } else if (step.kind == SW_GPU_WRITE_32) {

@@ -147,7 +147,8 @@ static sw_status_t describe_gpu_memory(sw_region_t *region, sw_gpu_t *gpu, int *
 {
     if (region->worker->placement->remote)
         return sw_fail(SW_ERR_UNSUPPORTED, "a remote worker cannot reach GPU memory");
-    region->key = (region->key & ~(uint64_t)SW_KEY_HOST) | 1ull << 63;
+    region->key &= ~(uint64_t)(SW_KEY_HOST | SW_KEY_ALLOCATED | SW_KEY_REGISTERED);
+    region->key |= region->gpu ? SW_KEY_ALLOCATED : SW_KEY_REGISTERED;
     sw_gpu_extent_t *extent = &region->extent;
     bool in_program = region->worker->placement->in_program;
     sw_status_t status = sw_gpu_describe(gpu, region->address, region->length,

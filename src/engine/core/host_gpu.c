@@ -12,6 +12,11 @@ bool sw_host_is_gpu_key(uint64_t key)
     return sw_key_is_on_gpu(key);
 }
 
+bool sw_host_is_allocated_gpu_key(uint64_t key)
+{
+    return sw_key_is_on_gpu(key) && (key & SW_KEY_ALLOCATED);
+}
+
 uint8_t *sw_host_writable(sw_host_t *host, uint64_t key, uint64_t *length)
 {
     const sw_space_region_t *region = sw_map_get(&host->engine->space.regions, key);

@@ -26,6 +26,8 @@ static sw_status_t pass_descriptor(sw_ep_t *ep, const sw_space_region_t *region,
 {
     if (region->mapping)
         return ep->out->ops->give_fd(ep->out, region->mapping->fd);
+    if (ep->engine->stopping && importer == SW_BY_WORKER)
+        return SW_ERR_CLOSED;
     int handles = -1;
     sw_status_t status =
         sw_space_share_gpu(&ep->engine->space, region->on_gpu, importer == SW_BY_WORKER, &handles);
@@ -208,6 +210,20 @@ sw_status_t sw_exports_idle(sw_engine_t *engine, const sw_space_region_t *region
             !has_ended(orphan->pid))
             return sw_fail(SW_ERR_AGAIN, "a former peer is still writing the region");
     return SW_OK;
+}
+
+sw_status_t sw_exports_stop(sw_engine_t *engine)
+{
+    sw_status_t status = SW_OK;
+    const sw_space_region_t *region;
+    for (size_t cursor = 0;
+         engine->space.gpu_count && (region = sw_map_next(&engine->space.regions, &cursor));) {
+        if (!region->on_gpu || !region->on_gpu->state.data)
+            continue;
+        atomic_store(sw_shared_revoked(region->on_gpu->state.data, 0), SW_REVOKED);
+        status = status != SW_OK ? status : sw_exports_idle(engine, region);
+    }
+    return status;
 }
 
 void sw_exports_free(sw_engine_t *engine)

@@ -58,7 +58,7 @@ static bool stands(const sw_import_t *import)
 static bool join(sw_import_t *import, sw_list_t *joined, bool writes)
 {
     if (!sw_list_empty(&import->copying))
-        return true;
+        return stands(import);
     sw_list_append(joined, &import->copying);
     return (!writes || sw_shared_swap_writer(import->memory.data, 0, 0, import->terms.writer)) &&
            stands(import);

@@ -32,6 +32,9 @@ sw_status_t sw_exports_returned(sw_engine_t *engine, uint64_t key);
 /* The same for one of GPU memory that is about to go: only while a peer's worker is writing it. */
 sw_status_t sw_exports_idle(sw_engine_t *engine, const sw_space_region_t *region);
 
+/* Turns peers' workers away from all GPU memory, and then gives the same for each region. */
+sw_status_t sw_exports_stop(sw_engine_t *engine);
+
 /* import.c: the importer. */
 typedef struct sw_import {
     sw_space_region_t region;

@@ -10,9 +10,6 @@ enum {
     SLOT_BYTES = SW_BATCH_BYTES + SW_BATCH_PIECES * sizeof(sw_gpu_copy_t),
     LONGEST_COPY = 256 << 10, /* for one block of the kernel */
     ABANDONED_MS = 100,       /* a gather that is this idle gives way to a new one */
-    LINE = 64,
-    LINE_BITS = 15, /* of the table of lines, which is kept at most half full */
-    EPOCHS = 4096
 };
 
 /* The data, and then the list of its copies. */
@@ -23,20 +20,13 @@ typedef struct {
     uint64_t serial, touched; /* of the gather that has it; the former is zero if none does */
 } slot_t;
 
-/* The bytes of one line of GPU memory that the open batch writes. */
-typedef struct {
-    uint64_t tag, bytes;
-} line_t;
-
 struct sw_batches {
     sw_copier_t copier;
     slot_t in[SLOTS], out[SLOTS];
     unsigned open; /* among `in` */
     sw_copy_way_t way;
     bool ordered;
-    uint64_t ticket, serial;    /* the latest of each */
-    uint32_t epoch, line_count; /* an entry of another epoch is empty */
-    line_t lines[1 << LINE_BITS];
+    uint64_t ticket, serial; /* the latest of each */
 };
 
 sw_status_t sw_batches_create(const sw_copier_site_t *site, sw_batches_t **out)
@@ -48,7 +38,6 @@ sw_status_t sw_batches_create(const sw_copier_site_t *site, sw_batches_t **out)
         batches->in[i].offset = i * SLOT_BYTES;
         batches->out[i].offset = (SLOTS + i) * SLOT_BYTES;
     }
-    batches->epoch = 1;
     sw_status_t status = sw_copier_open(&batches->copier, site, (size_t)2 * SLOTS * SLOT_BYTES, -1);
     if (status == SW_OK)
         *out = batches;
@@ -76,7 +65,8 @@ static bool fits(const slot_t *slot, size_t bytes)
 
 static sw_status_t start(sw_batches_t *batches, slot_t *slot, sw_copy_way_t way)
 {
-    sw_copy_job_t job = {way, slot->offset + SW_BATCH_BYTES, slot->count};
+    sw_copy_job_t job = {way, slot->offset + SW_BATCH_BYTES, slot->count,
+                         way == SW_COPY_IN && batches->ordered};
     return sw_copier_start(&batches->copier, job, &slot->ticket);
 }
 
@@ -92,11 +82,6 @@ sw_status_t sw_batches_submit(sw_batches_t *batches, uint64_t *ticket)
         slot->count = slot->used = 0;
         batches->open = (batches->open + 1) % SLOTS;
     }
-    if (batches->line_count > 0 && ++batches->epoch == EPOCHS) {
-        memset(batches->lines, 0, sizeof batches->lines);
-        batches->epoch = 1;
-    }
-    batches->line_count = 0;
     *ticket = batches->ticket;
     return status;
 }
@@ -114,25 +99,6 @@ sw_status_t sw_batches_land(sw_batches_t *batches)
     return status != SW_OK ? status : landed;
 }
 
-/* Notes the bytes as written. False if some already were, or the table has no room. */
-static bool claim(sw_batches_t *batches, uint64_t address, size_t length)
-{
-    const uint64_t mask = (1 << LINE_BITS) - 1;
-    for (uint64_t end = address + length, next; address < end; address = next) {
-        next = sw_min(address / LINE * LINE + LINE, end);
-        uint64_t bytes = UINT64_MAX >> (LINE - (next - address)) << address % LINE;
-        uint64_t tag = address / LINE * EPOCHS + batches->epoch;
-        uint64_t at = address / LINE * 0x9e3779b97f4a7c15u >> (64 - LINE_BITS);
-        while (batches->lines[at].tag != tag && batches->lines[at].tag % EPOCHS == batches->epoch)
-            at = (at + 1) & mask;
-        line_t *line = &batches->lines[at];
-        if (line->tag == tag ? line->bytes & bytes : batches->line_count++ > mask / 2)
-            return false;
-        *line = (line_t){tag, line->tag == tag ? line->bytes | bytes : bytes};
-    }
-    return true;
-}
-
 /* Makes the open slot one that can take this copy, and adds it. */
 static sw_status_t add(sw_batches_t *batches, sw_copy_way_t way, bool ordered, sw_gpu_copy_t *copy)
 {
@@ -140,7 +106,7 @@ static sw_status_t add(sw_batches_t *batches, sw_copy_way_t way, bool ordered, s
         way == SW_COPY_IN ? sw_round_up(copy->length + SW_COPY_SPARE, SW_BATCH_ALIGNMENT) : 0;
     slot_t *slot = &batches->in[batches->open];
     if (slot->count == 0 || way != batches->way || ordered != batches->ordered ||
-        !fits(slot, bytes) || (ordered && !claim(batches, copy->to, copy->length))) {
+        !fits(slot, bytes)) {
         uint64_t ticket;
         sw_status_t status = sw_batches_submit(batches, &ticket);
         slot = &batches->in[batches->open];
@@ -149,8 +115,6 @@ static sw_status_t add(sw_batches_t *batches, sw_copy_way_t way, bool ordered, s
             return status != SW_OK ? status : freed;
         batches->way = way;
         batches->ordered = ordered;
-        if (ordered)
-            claim(batches, copy->to, copy->length);
     }
     if (way == SW_COPY_IN)
         copy->from = slot->offset + slot->used;

@@ -18,8 +18,8 @@ typedef struct sw_batches sw_batches_t;
 sw_status_t sw_batches_create(const sw_copier_site_t *site, sw_batches_t **batches);
 void sw_batches_destroy(sw_batches_t *batches); /* waits for what is under way */
 
-/* Adds a write of up to half a batch. With `ordered`, it wins over every earlier one to the same
- * bytes; otherwise only over those before the last sw_batches_submit(). */
+/* Adds a write of up to half a batch. With `ordered`, it takes effect after every earlier one;
+ * otherwise only after those before the last sw_batches_submit(). */
 sw_status_t sw_batches_write(sw_batches_t *batches, uint64_t to, const void *from, size_t length,
                              bool ordered);
 

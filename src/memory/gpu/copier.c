@@ -41,6 +41,9 @@ sw_status_t sw_copier_open(sw_copier_t *copier, const sw_copier_site_t *site, si
     if (status == SW_OK)
         status = sw_gpu_pin(site->gpu, copier->buffer, length);
     copier->pinned = status == SW_OK;
+    if (status == SW_OK && !site->home->own_process)
+        status = sw_driver_status(SW_ON(site->gpu, cuMemAlloc_v2(&copier->scratch, SW_COPY_SPARE)),
+                                  "allocate GPU memory");
     for (size_t i = 0; i < sw_count(copier->lanes) && status == SW_OK; i++)
         status = sw_gpu_stream_create(site->gpu, &copier->lanes[i].stream);
     return status;
@@ -58,6 +61,8 @@ void sw_copier_close(sw_copier_t *copier)
         if (lane->stream)
             sw_gpu_stream_destroy(gpu, lane->stream);
     }
+    if (copier->scratch)
+        sw_gpu_free(gpu, (void *)(uintptr_t)copier->scratch);
     if (copier->pinned)
         sw_gpu_unpin(gpu, copier->buffer);
     sw_segment_unmap(&copier->memory);

@@ -17,10 +17,10 @@ typedef struct {
 /* Data that goes in is followed by this many spare bytes, and is spoiled, unless it is long. */
 enum { SW_COPY_SPARE = 16, SW_COPY_LONG = 64 * 1024 };
 
-/* The copies of one job run in any order, unless they are only two. */
 typedef struct {
     uint64_t way;         /* sw_copy_way_t */
     uint64_t list, count; /* where in the buffer they lie, until the job is over */
+    uint64_t ordered;     /* otherwise they take effect in any order */
 } sw_copy_job_t;
 
 /* What the copiers of one worker share. */
@@ -56,6 +56,7 @@ typedef struct {
     size_t length;
     sw_segment_t memory; /* which holds the buffer */
     bool pinned;
+    uint64_t scratch;        /* inside the program, a few bytes of GPU memory that nobody reads */
     sw_copy_lane_t lanes[2]; /* by whether they lead out */
 } sw_copier_t;
 

@@ -30,7 +30,7 @@ enum {
     CU_POINTER_POOL = 17
 };
 enum { CU_HANDLE_FD = 1, CU_LOCATION_DEVICE = 1, CU_READ_WRITE = 3 };
-enum { CU_CONTEXT_SYNC_MEMOPS = 0x80, CU_EVENT_UNTIMED = 2 };
+enum { CU_DEVICE_MPS_ENABLED = 133, CU_CONTEXT_SYNC_MEMOPS = 0x80, CU_EVENT_UNTIMED = 2 };
 enum { CU_CAPTURE_RELAXED = 2, CU_OBJECT_UNSYNCHRONIZED = 1, CU_OBJECT_MOVE = 1 };
 enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2, CU_MEMORY_ANY = 4 };
 enum { CU_PIN_PORTABLE = 1, CU_PIN_MAPPED = 2 };
@@ -42,6 +42,7 @@ enum { CU_STREAM_INDEPENDENT = 1, CU_IPC_ENABLE_PEER = 1, CU_PEER_NATIVE_ATOMICS
     X(cuDeviceGetCount, int *)                                                                     \
     X(cuDeviceGetByPCIBusId, int *, const char *)                                                  \
     X(cuDeviceGetPCIBusId, char *, int, int)                                                       \
+    X(cuDeviceGetAttribute, int *, int, int)                                                       \
     X(cuDeviceGetName, char *, int, int)                                                           \
     X(cuDeviceGetP2PAttribute, int *, int, int, int)                                               \
     X(cuDevicePrimaryCtxRetain, void **, int)                                                      \
@@ -120,8 +121,8 @@ struct sw_gpu {
     void *context;
     void *stream; /* for setting memory up */
     char pci[24];
-    void *kernel; /* a worker process's, for lists of copies */
-    bool kernel_tried;
+    void *copy_list, *store_words; /* a worker process's kernels, or NULL */
+    bool kernels_tried;
 #ifndef __cplusplus
     _Atomic bool streams_wait; /* see sw_gpu_note_waiting() */
     _Atomic bool has_copier;

@@ -65,16 +65,71 @@ static const char kernel_source[] =
     COPY_LOOP("HALVES", 4, "u32", "%n")
     COPY_LOOP("BYTES", 1, "u8", "%n")
     "  ret;\n"
+    "}\n"
+    /* One block of 1,024 threads fetches as many words at a time, and its first stores them in
+     * order. No kernel of the program's runs meanwhile, and a switch to one completes the stores. */
+    ".visible .entry store_words(.param .u64 list, .param .u64 count, .param .u64 from_base)\n"
+    "{\n"
+    "  .shared .align 16 .b8 words[16384];\n"
+    "  .reg .pred %p;\n"
+    "  .reg .u64 %list, %left, %base, %thread, %first, %at, %end, %a, %to, %x;\n"
+    "  ld.param.u64 %list, [list];\n"
+    "  ld.param.u64 %left, [count];\n"
+    "  ld.param.u64 %base, [from_base];\n"
+    "  cvt.u64.u32 %thread, %tid.x;\n"
+    "  mov.u64 %first, words;\n"
+    "FETCH:\n"
+    "  setp.ge.u64 %p, %thread, %left;\n"
+    "  @%p bra FETCHED;\n"
+    "  mad.lo.u64 %a, %thread, 24, %list;\n"
+    "  ld.global.u64 %to, [%a];\n"
+    "  ld.global.u64 %a, [%a + 8];\n"
+    "  add.u64 %a, %a, %base;\n"
+    "  ld.global.u64 %x, [%a];\n"
+    "  mad.lo.u64 %at, %thread, 16, %first;\n"
+    "  st.shared.v2.u64 [%at], {%to, %x};\n"
+    "FETCHED:\n"
+    "  bar.sync 0;\n"
+    "  setp.ne.u64 %p, %thread, 0;\n"
+    "  @%p bra STORED;\n"
+    "  min.u64 %end, %left, 1024;\n"
+    "  mad.lo.u64 %end, %end, 16, %first;\n"
+    "  mov.u64 %at, %first;\n"
+    "STORE:\n"
+    "  ld.shared.v2.u64 {%to, %x}, [%at];\n"
+    "  st.volatile.global.u64 [%to], %x;\n"
+    "  add.u64 %at, %at, 16;\n"
+    "  setp.lt.u64 %p, %at, %end;\n"
+    "  @%p bra STORE;\n"
+    "STORED:\n"
+    "  bar.sync 0;\n"
+    "  setp.gt.u64 %p, %left, 1024;\n"
+    "  sub.u64 %left, %left, 1024;\n"
+    "  add.u64 %list, %list, 24576;\n"
+    "  @%p bra FETCH;\n"
+    "  ret;\n"
     "}\n";
 /* clang-format on */
 
-static bool has_kernel(sw_gpu_t *gpu)
+/* Under MPS the program's kernels run beside ours, and could see the stores out of order. */
+static void load_kernels(sw_gpu_t *gpu)
 {
     void *module;
-    if (!gpu->kernel_tried && SW_ON(gpu, cuModuleLoadData(&module, kernel_source)) == 0)
-        (void)SW_ON(gpu, cuModuleGetFunction(&gpu->kernel, module, "copy_list"));
-    gpu->kernel_tried = true;
-    return gpu->kernel;
+    int mps = 1;
+    bool tried = gpu->kernels_tried;
+    gpu->kernels_tried = true;
+    if (tried || SW_ON(gpu, cuModuleLoadData(&module, kernel_source)) != 0)
+        return;
+    (void)SW_ON(gpu, cuModuleGetFunction(&gpu->copy_list, module, "copy_list"));
+    if (sw_cuda.cuDeviceGetAttribute(&mps, CU_DEVICE_MPS_ENABLED, gpu->device) == 0 && !mps)
+        (void)SW_ON(gpu, cuModuleGetFunction(&gpu->store_words, module, "store_words"));
+}
+
+static bool can_launch(const sw_copier_t *copier, void *const *kernel)
+{
+    if (copier->site.home->own_process)
+        load_kernels(copier->site.gpu);
+    return *kernel;
 }
 
 static int launch(const sw_copier_t *copier, void *stream, sw_copy_job_t job, uint64_t longest)
@@ -88,7 +143,7 @@ static int launch(const sw_copier_t *copier, void *stream, sw_copy_job_t job, ui
     unsigned threads =
         (unsigned)sw_min(sw_round_up(longest / BYTES_PER_THREAD + 1, WARP), MOST_THREADS);
     void *arguments[] = {&list, &to, &from};
-    return SW_ON(gpu, cuLaunchKernel(gpu->kernel, (unsigned)job.count, 1, 1, threads, 1, 1, 0,
+    return SW_ON(gpu, cuLaunchKernel(gpu->copy_list, (unsigned)job.count, 1, 1, threads, 1, 1, 0,
                                      stream, arguments, NULL));
 }
 
@@ -128,12 +183,27 @@ static bool is_word(const sw_gpu_copy_t *copy)
 static int write_words(const sw_copier_t *copier, void *stream, const sw_gpu_copy_t *copies,
                        size_t count)
 {
-    sw_gpu_step_t steps[MOST_WORDS];
-    for (size_t i = 0; i < count; i++) {
-        steps[i] = (sw_gpu_step_t){.kind = SW_GPU_WRITE_64, .address = copies[i].to};
-        memcpy(&steps[i].value, copier->buffer + copies[i].from, sizeof steps[i].value);
+    sw_gpu_t *gpu = copier->site.gpu;
+    if (count > MOST_WORDS && can_launch(copier, &gpu->store_words)) {
+        const uint8_t *buffer = copier->buffer;
+        void *arguments[] = {&copies, &count, &buffer};
+        return SW_ON(
+            gpu, cuLaunchKernel(gpu->store_words, 1, 1, 1, 1024, 1, 1, 0, stream, arguments, NULL));
     }
-    return SW_ON(copier->site.gpu, cuStreamBatchMemOp_v2(stream, (unsigned)count, steps, 0));
+    /* A write joins the hardware queue of what came before it, and in any but the copy engine's it
+     * could stand behind a stream's wait for this very worker. */
+    int result =
+        gpu->streams_wait ? copy_rows(gpu, stream, copier->scratch, copier->buffer, 1, 2) : 0;
+    for (size_t done = 0; done < count && result == 0; done += MOST_WORDS) {
+        sw_gpu_step_t steps[MOST_WORDS];
+        unsigned part = (unsigned)sw_min(count - done, MOST_WORDS);
+        for (unsigned i = 0; i < part; i++) {
+            steps[i] = (sw_gpu_step_t){.kind = SW_GPU_WRITE_64, .address = copies[done + i].to};
+            memcpy(&steps[i].value, copier->buffer + copies[done + i].from, sizeof steps[i].value);
+        }
+        result = SW_ON(gpu, cuStreamBatchMemOp_v2(stream, part, steps, 0));
+    }
+    return result;
 }
 
 static int copy_each(const sw_copier_t *copier, void *stream, sw_copy_job_t job)
@@ -142,13 +212,11 @@ static int copy_each(const sw_copier_t *copier, void *stream, sw_copy_job_t job)
     const sw_gpu_copy_t *copy = (const void *)(copier->buffer + job.list);
     const sw_gpu_copy_t *end = copy + job.count;
     uint64_t to = job.way == SW_COPY_OUT ? (uintptr_t)copier->buffer : 0;
-    /* Streams share hardware queues, in which a write would stand behind a stream's wait for this
-     * very worker. The copy engine has queues of its own. */
-    bool by_words = job.way == SW_COPY_IN && !gpu->streams_wait;
+    bool by_words = job.way == SW_COPY_IN;
     int result = 0;
     while (copy < end && result == 0) {
         size_t words = 0;
-        while (by_words && words < MOST_WORDS && copy + words < end && is_word(copy + words))
+        while (by_words && copy + words < end && is_word(copy + words))
             words++;
         if (words > 0) {
             /* The driver refuses them for some memory, such as another process's pool. */
@@ -168,13 +236,10 @@ sw_status_t sw_copies_enqueue(const sw_copier_t *copier, void *stream, sw_copy_j
 {
     const sw_gpu_copy_t *copies = (const void *)(copier->buffer + job.list);
     uint64_t longest = 0;
-    bool words = job.way == SW_COPY_IN;
-    for (size_t i = 0; i < job.count; i++) {
+    for (size_t i = 0; i < job.count; i++)
         longest = sw_max(longest, copies[i].length);
-        words &= is_word(&copies[i]);
-    }
-    bool by_kernel = job.count > (words ? MOST_WORDS : MOST_CALLS) &&
-                     copier->site.home->own_process && has_kernel(copier->site.gpu);
+    bool by_kernel =
+        !job.ordered && job.count > MOST_CALLS && can_launch(copier, &copier->site.gpu->copy_list);
     return sw_driver_status(by_kernel ? launch(copier, stream, job, longest)
                                       : copy_each(copier, stream, job),
                             "copy GPU memory");

@@ -47,7 +47,7 @@ sw_status_t sw_proxy_open(sw_copier_t *copier)
         return status;
     copier->buffer = copier->memory.data;
     uint64_t ticket = ++copier->lanes[SW_COPY_IN].started;
-    status = ask(copier, (sw_copy_job_t){SW_COPY_IN, 0, 0}, ticket, file);
+    status = ask(copier, (sw_copy_job_t){.way = SW_COPY_IN}, ticket, file);
     sw_close(&file);
     return status == SW_OK ? sw_copier_wait(copier, SW_COPY_IN, ticket) : status;
 }

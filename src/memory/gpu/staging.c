@@ -65,7 +65,7 @@ static sw_status_t start_moving(sw_staging_t *staging, way_t *way)
 {
     const load_t *load = &way->moving;
     uint64_t offset = (uint64_t)(load->bytes - staging->copier.buffer);
-    sw_copy_job_t job = {way->direction, LISTS + way->direction * sizeof(sw_gpu_copy_t), 1};
+    sw_copy_job_t job = {way->direction, LISTS + way->direction * sizeof(sw_gpu_copy_t), 1, true};
     *(sw_gpu_copy_t *)(staging->copier.buffer + job.list) =
         way->direction == SW_COPY_IN ? (sw_gpu_copy_t){load->address, offset, load->length}
                                      : (sw_gpu_copy_t){offset, load->address, load->length};
@@ -143,7 +143,7 @@ sw_status_t sw_staging_write_with_word(sw_staging_t *staging, sw_piece_t to, con
     uint64_t data = (uint64_t)(staging->in.held.bytes - buffer);
     uint64_t tail = data + sw_round_up(to.length + SW_COPY_SPARE, 8);
     sw_gpu_copy_t copies[] = {{to.address, data, to.length}, {word, tail, sizeof value}};
-    sw_copy_job_t job = {SW_COPY_IN, tail + sizeof value + SW_COPY_SPARE, sw_count(copies)};
+    sw_copy_job_t job = {SW_COPY_IN, tail + sizeof value + SW_COPY_SPARE, sw_count(copies), true};
     memcpy(buffer + data, from, to.length);
     memcpy(buffer + tail, &value, sizeof value);
     memcpy(buffer + job.list, copies, sizeof copies);

@@ -18,10 +18,9 @@ sw_status_t sw_host_write_with_word(sw_host_t *host, const sw_piece_t *to, const
 
 /* ---- Deferred writes ---------------------------------------------------------------------- */
 
-/* Among deferred writes to the same bytes. */
 typedef enum {
-    SW_WRITE_ORDERED, /* the last one wins */
-    SW_WRITE_FIRST,   /* it and the unordered ones after it win over all earlier ones */
+    SW_WRITE_ORDERED, /* after all earlier ones */
+    SW_WRITE_FIRST,   /* so are the unordered ones that follow it */
     SW_WRITE_UNORDERED
 } sw_write_order_t;
 
@@ -66,6 +65,9 @@ sw_status_t sw_host_stream_expected(sw_read_ahead_t *ahead, sw_contact_t *contac
 
 /* Whether a peer's key is that of GPU memory. */
 bool sw_host_is_gpu_key(uint64_t key);
+
+/* Whether it is that of GPU memory which the library allocated. */
+bool sw_host_is_allocated_gpu_key(uint64_t key);
 
 /* Puts or gets the leading blocks that lie in GPU memory at both ends, in no order, if the peer is
  * on this host and they are enough to be worth it. SW_ERR_UNSUPPORTED: use frames instead.

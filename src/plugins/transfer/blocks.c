@@ -277,6 +277,9 @@ static sw_status_t advance(list_t *list)
             return SW_OK;
         if (list->open >= (blocks_left ? MAX_OPEN : 1) || sw_turn_left(list->ep) == 0)
             return SW_ERR_AGAIN;
+        /* The peer would read ahead before it has received an earlier message. */
+        if (list->gets && (list->ep->contact->flags & SW_PEER_STRICT) && list->ep->sends_open > 0)
+            return SW_ERR_AGAIN;
         if (blocks_left && list->next == list->batch_end)
             spoil(list, read_batch(list), list->next);
         if (list->status != SW_OK)

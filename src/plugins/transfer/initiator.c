@@ -68,6 +68,10 @@ static sw_status_t copy_one_between_gpus(sw_transfer_ep_t *ep, sw_command_t *com
                         data->length};
     if (!sw_host_is_gpu_key(block.remote.key) || data->bytes || command->progress > 0)
         return SW_ERR_UNSUPPORTED;
+    /* Registered memory goes back into use when its region is destroyed, even if a writer has been
+     * stopped for longer than the owner waits. Only lists ask for a revocation first. */
+    if (to_peer && !(command->flags & SW_PART) && !sw_host_is_allocated_gpu_key(block.remote.key))
+        return SW_ERR_UNSUPPORTED;
     return sw_copy_between_gpus(ep, &block, 1, to_peer, &(size_t){0});
 }
 

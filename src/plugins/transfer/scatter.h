@@ -3,7 +3,7 @@
  * is the key, and for each put a word with its offset and then the data, padded to 8. The first of
  * those words also holds the length and the count.
  *
- * Puts to the same bytes take effect in order. One that is refused fails the command but stops no
+ * The puts take effect in order. One that is refused fails the command but stops no
  * other. */
 #ifndef SW_TRANSFER_SCATTER_H
 #define SW_TRANSFER_SCATTER_H
