@@ -212,13 +212,43 @@ static void long_lists(rank_t *self)
     assert_true(gpu_has_pattern(at(2), bytes, 1 - self->rank));
 }
 
+/* The message has no receive at first, and the list must not read its target ahead of it. */
+static void a_list_follows_a_strict_message(rank_t *self)
+{
+    const size_t length = 300000, block = 4096;
+    sw_peer_options_t strict = {sizeof strict, nullptr, SW_PEER_STRICT};
+    sw_peer_t peer;
+    sw_peer_desc_t mine, descs[2];
+    assert_ok(sw_peer_create(self->worker, &strict, &peer, &mine));
+    assert_ok(sw_domain_exchange(self->domain, &mine, descs, sizeof mine));
+    assert_ok(sw_peer_connect(self->worker, peer, &descs[1 - self->rank]));
+    sw_region_t *region = allocate(self, SW_MEMORY_GPU, length);
+    sw_remote_t theirs = share(self, region);
+    std::vector<uint8_t> sent(length), got(2 * block);
+    fill_pattern(sent.data(), length, 1);
+    sw_block_t blocks[] = {{&got[0], theirs, block},
+                           {&got[block], sw_remote_at(theirs, block), block}};
+    if (self->rank == 0) {
+        assert_ok(sw_send(self->queue, peer, 1, sent.data(), length, 0, 0));
+        assert_ok(sw_get_list(self->queue, peer, blocks, 2, {}, 0, 0, 0));
+        finish(self->queue);
+        finish(self->queue);
+        assert_memory_equal(got.data(), sent.data(), got.size());
+    } else {
+        usleep(50000);
+        assert_ok(
+            sw_recv(self->queue, peer, 1, SW_TAG_EXACT, sw_region_address(region), length, 0, 0));
+        finish(self->queue);
+    }
+}
+
 int main(int argc, char **argv)
 {
     mallopt(M_MMAP_THRESHOLD, 32 << 20); /* or most of the time goes to page faults */
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
     static const setting settings[] = {
         SETTING(any_memory, PROCESS, SHM), SETTING(any_memory, ADAPTIVE, TCP),
-        SETTING(long_lists, PROCESS, TCP),
+        SETTING(long_lists, PROCESS, TCP), SETTING(a_list_follows_a_strict_message, THREAD, SHM),
 #ifdef __CUDACC__
         SETTING(any_memory, PROCESS, TCP), SETTING(any_memory, THREAD, SHM),
         SETTING(any_memory, INLINE, SHM),  SETTING(long_lists, PROCESS, SHM),

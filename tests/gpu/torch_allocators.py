@@ -22,7 +22,9 @@ class Remote(c.Structure):
 
 def move(library, torch, label):
     def call(name, *arguments):
-        assert getattr(library, name)(*arguments) == 0, f"{label}: {name}: {library.sw_error()}"
+        assert getattr(library, name)(*arguments) == 0, (
+            f"{label}: {name}: {library.sw_error()}"
+        )
 
     def make(name, *arguments):
         made = c.c_void_p()
@@ -33,7 +35,9 @@ def move(library, torch, label):
         completion = (c.c_int32 * 16)()
         call(name, queue, peer, *arguments, 0, c.c_uint64(0))
         call("sw_wait", queue, 60000, completion)
-        assert completion[2] == 0, f"{label}: {name} completed with status {completion[2]}"
+        assert completion[2] == 0, (
+            f"{label}: {name} completed with status {completion[2]}"
+        )
 
     worker = make("sw_worker_create", None)
     domain = make("sw_domain_join", worker, None)
@@ -57,7 +61,12 @@ def move(library, torch, label):
     order = torch.randperm(BYTES // BLOCK)
     blocks = (c.c_uint64 * (4 * len(order)))()
     for i, j in enumerate(order.tolist()):
-        blocks[4 * i : 4 * i + 4] = target.data_ptr() + i * BLOCK, starts[0].key, j * BLOCK, BLOCK
+        blocks[4 * i : 4 * i + 4] = (
+            target.data_ptr() + i * BLOCK,
+            starts[0].key,
+            j * BLOCK,
+            BLOCK,
+        )
     post("sw_get_list", blocks, c.c_size_t(len(order)), Remote(), c.c_uint64(0))
     wanted = source.view(-1, BLOCK)[order.cuda()].flatten()
     assert torch.equal(wanted, target), f"{label}: the list's data is wrong"
@@ -66,7 +75,7 @@ def move(library, torch, label):
 
 
 def one_allocator(path, allocator):
-    import torch  # noqa: PLC0415 (it reads the setting when it is imported)
+    import torch  # the parent has no use for it
 
     if not torch.cuda.is_available():
         print("skipped: PyTorch has no GPU")
