@@ -422,6 +422,27 @@ void streams_put_and_wait_with_no_kernel(const world &w)
     assert_true(has_pattern(w.pinned + 8, length, w.rank));
 }
 
+/* Far more than the queue's depth are still in its ring when the stream's command starts. */
+void a_stream_follows_its_kernels_puts(const world &w)
+{
+    const size_t puts = 20 * DEPTH, length = SW_DEV_INLINE + 44;
+    gpu_fill_pattern(w.gpu + HALF, puts * length, w.rank);
+    launch(
+        1, KERNEL(unsigned) {
+            for (size_t at = 0; at < puts * length; at += length)
+                REQUIRE(sw_dev_put(w.queue, w.peer, sw_remote_at(w.their_gpu, at),
+                                   w.gpu + HALF + at, length) == SW_OK);
+        });
+    join(w);
+    void *stream = stream_create();
+    assert_ok(
+        sw_stream_put_signal(w.host_queue, stream, w.peer, {}, nullptr, 0, w.their_pinned, 1, 0));
+    assert_ok(
+        sw_stream_signal_wait(w.host_queue, stream, w.peer, (uint64_t *)w.pinned, SW_CMP_EQ, 1));
+    stream_finish(stream);
+    assert_true(gpu_has_pattern(w.gpu, puts * length, 1 - w.rank));
+}
+
 void cpu_threads_use_a_slice_of_the_users_allocation(const world &w)
 {
     const size_t lead = 4100, length = (3 << 20) + 5;
@@ -535,6 +556,7 @@ static void play(const world &w)
                   SCENE(large_puts_from_the_gpu_take_turns),
                   SCENE(offsets_pass_4_gib),
                   SCENE(streams_put_and_wait_with_no_kernel),
+                  SCENE(a_stream_follows_its_kernels_puts),
                   SCENE(cpu_threads_use_a_slice_of_the_users_allocation)};
     for (const auto &scene : scenes) {
         if (w.rank == 0)

@@ -151,7 +151,7 @@ static unsigned turn_of(const sw_engine_t *engine)
                                               : sw_min(turn, SW_COMMANDS_PER_TURN));
 }
 
-SW_ALWAYS_INLINE bool intake(sw_wq_t *wq, bool from_kernels)
+SW_ALWAYS_INLINE bool intake(sw_wq_t *wq, bool from_kernels, bool past_depth)
 {
     sw_ring_t *ring = &wq->shared.commands;
     sw_record_t record;
@@ -160,7 +160,7 @@ SW_ALWAYS_INLINE bool intake(sw_wq_t *wq, bool from_kernels)
     const unsigned most = from_kernels ? 4 * SW_COMMANDS_PER_TURN : turn_of(wq->engine);
     /* Past its depth a queue waits in its ring: a kernel counts nothing and could post for ever. */
     while (count < most && sw_ring_peek(ring, &record) && !wq->removed &&
-           wq->open_count <= wq->depth) {
+           (past_depth || wq->open_count <= wq->depth)) {
         union {
             struct {
                 sw_command_header_t header;
@@ -214,22 +214,22 @@ SW_ALWAYS_INLINE bool intake(sw_wq_t *wq, bool from_kernels)
     return true;
 }
 
-SW_RARE bool intake_from_kernels(sw_wq_t *wq)
+SW_RARE bool intake_from_kernels(sw_wq_t *wq, bool past_depth)
 {
-    return intake(wq, true);
+    return intake(wq, true, past_depth);
 }
 
 bool sw_wq_intake(sw_wq_t *wq)
 {
     if (sw_likely(!wq->gpu))
-        return intake(wq, false);
+        return intake(wq, false, false);
     /* On a network each pass costs system calls that take as long as a turn of merged puts. */
     enum { NETWORK_TURNS = 16 };
     const sw_ring_t *ring = &wq->shared.commands;
     bool took = false;
     for (unsigned turns = wq->engine->peers.networked ? NETWORK_TURNS : 1; turns > 0; turns--) {
         uint64_t start = ring->position;
-        took |= intake_from_kernels(wq);
+        took |= intake_from_kernels(wq, false);
         if (ring->position - start < SW_COMMANDS_PER_TURN)
             break;
     }
@@ -242,7 +242,7 @@ void sw_wq_take_all(sw_wq_t *wq)
 {
     const sw_ring_t *ring = &wq->shared.commands;
     for (uint64_t end = ring->position + ring->capacity;
-         intake_from_kernels(wq) && ring->position < end;) {
+         intake_from_kernels(wq, true) && ring->position < end;) {
     }
 }
 

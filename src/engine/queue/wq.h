@@ -78,7 +78,7 @@ static inline sw_request_t *sw_request_of(sw_command_t *command)
 sw_status_t sw_wq_add(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);
 void sw_wq_remove(sw_engine_t *engine, uint64_t handle);
 bool sw_wq_intake(sw_wq_t *wq);   /* true if it took any */
-void sw_wq_take_all(sw_wq_t *wq); /* that kernels have posted so far */
+void sw_wq_take_all(sw_wq_t *wq); /* that kernels have posted so far, even past its depth */
 void sw_wq_tend(sw_wq_t *wq);
 void sw_wqs_free(sw_engine_t *engine);
 
