@@ -10,6 +10,7 @@ typedef struct part {
     struct part *next;
     uint32_t from, stage, steps;
     bool placed;
+    uint64_t round;
     uint64_t length, taken, announced;
     sw_place_t place;
     uint32_t words[];
@@ -247,10 +248,15 @@ bool sw_step_send(sw_step_t *step, uint32_t rank, sw_place_t from, uint64_t leng
     member_t *member = member_of(step);
     if (is_done(member, length))
         return true;
+    /* The least credit that a stream may have: for one round at a time. */
+    const part_t *oldest = *find(&world.members[rank].inbox, member->plan.rank, step->stage);
+    if (oldest && oldest->round < step->round)
+        return false;
     part_t *message = append(&world.members[rank].inbox,
                              (part_t){.from = member->plan.rank,
                                       .stage = step->stage,
                                       .steps = steps_before(member) + 1,
+                                      .round = step->round,
                                       .length = length},
                              length);
     load(member, from, message->words, length, false);

@@ -306,8 +306,8 @@ bool sw_step_send(sw_step_t *step, uint32_t rank, sw_place_t from, uint64_t leng
         uint8_t *room = NULL;
         scratch_t scratch = {0};
         if (!may_act(run) ||
-            !succeeds(run, sw_stream_send(run->op, rank, stream, source ? source + *sent : NULL,
-                                          &part, &room)))
+            !succeeds(run, sw_stream_send(run->op, rank, stream, step->round,
+                                          source ? source + *sent : NULL, &part, &room)))
             return false;
         if (room) {
             if (!get_scratch(run, part, &scratch) ||

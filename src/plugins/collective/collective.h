@@ -393,8 +393,8 @@ typedef struct {
 
 /* SW_PENDING if there is no room, or nothing has come. Sending shortens `*length` to one frame's.
  * If `data` is NULL, the caller fills `*room` and commits that. */
-sw_status_t sw_stream_send(sw_operation_t *op, uint32_t rank, uint32_t stage, const uint8_t *data,
-                           uint64_t *length, uint8_t **room);
+sw_status_t sw_stream_send(sw_operation_t *op, uint32_t rank, uint32_t stage, uint64_t round,
+                           const uint8_t *data, uint64_t *length, uint8_t **room);
 void sw_stream_commit(sw_team_state_t *team, uint32_t rank, uint32_t stage, uint64_t length);
 sw_status_t sw_stream_peek(sw_operation_t *op, uint32_t rank, uint32_t stage,
                            sw_arrival_t *arrival);

@@ -38,6 +38,7 @@ typedef struct {
     sw_list_t arrivals, expectations;
     sw_contact_t *contact;
     uint32_t owed[SW_STREAMS];  /* by that rank */
+    uint64_t begun[SW_STREAMS]; /* the round that was last sent, as sw_stream_send() names it */
     uint32_t taken[SW_STREAMS]; /* since it was last given credit */
 } streams_t;
 
@@ -87,8 +88,8 @@ static void count_sent(sw_team_state_t *team, streams_t *streams, uint32_t stage
     sw_list_enlist(&team->unsent, &streams->unsent);
 }
 
-sw_status_t sw_stream_send(sw_operation_t *op, uint32_t rank, uint32_t stage, const uint8_t *data,
-                           uint64_t *length, uint8_t **room)
+sw_status_t sw_stream_send(sw_operation_t *op, uint32_t rank, uint32_t stage, uint64_t round,
+                           const uint8_t *data, uint64_t *length, uint8_t **room)
 {
     sw_team_state_t *team = op->team;
     streams_t *streams;
@@ -96,8 +97,13 @@ sw_status_t sw_stream_send(sw_operation_t *op, uint32_t rank, uint32_t stage, co
     if (status != SW_OK)
         return status;
     sw_contact_t *contact = streams->contact;
-    if (streams->owed[stage] >= CREDIT || contact->status != SW_OK)
+    /* Only a round's beginning needs credit. The other rank may take nothing until it has sent its
+     * own whole round, which the window bounds. */
+    uint64_t name = (op->sequence << 32) + round + 1;
+    if ((streams->owed[stage] >= CREDIT && streams->begun[stage] != name) ||
+        contact->status != SW_OK)
         return wait_for(team, rank, streams);
+    streams->begun[stage] = name;
     sw_head_t head = sw_team_head(team, op->sequence);
     head.signature = op->signature;
     head.stage = stage;
