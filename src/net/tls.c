@@ -159,12 +159,16 @@ sw_status_t sw_tls_start(sw_tls_t *tls, sw_pipe_t *pipe, const sw_key_t *key, bo
     return SW_OK;
 }
 
-void sw_tls_go_one_way(sw_tls_t *tls)
+sw_status_t sw_tls_go_one_way(sw_tls_t *tls)
 {
     tls->one_way = tls->early = true;
     SSL_set_max_early_data(tls->ssl, MAX_EARLY_BYTES);
     SSL_set_recv_max_early_data(tls->ssl, MAX_EARLY_BYTES);
     SSL_set_options(tls->ssl, SSL_OP_NO_ANTI_REPLAY);
+    /* A server that asks for another group throws the early data away. Every OpenSSL has this. */
+    if (!SSL_set1_groups_list(tls->ssl, "P-256"))
+        return sw_fail(SW_ERR_SYSTEM, "OpenSSL cannot exchange keys in P-256: %s", take_reason());
+    return SW_OK;
 }
 
 sw_status_t sw_tls_hand_over(sw_tls_t *tls, sw_records_t *records)

@@ -28,7 +28,7 @@ void sw_tls_stop(sw_tls_t *tls);
 /* On both ends, straight after starting. The client may then write until it first calls
  * sw_tls_secure(), and the server only reads, until that has secured it. Whoever recorded such data
  * can send it again, so the key must admit only one session. */
-void sw_tls_go_one_way(sw_tls_t *tls);
+sw_status_t sw_tls_go_one_way(sw_tls_t *tls);
 
 /* Once such a session is secured, `records` carries the rest, and only stopping is left to do. */
 sw_status_t sw_tls_hand_over(sw_tls_t *tls, sw_records_t *records);

@@ -166,6 +166,8 @@ void sw_group_free(sw_group_t *group)
     for (uint32_t i = 0; i < group->size; i++)
         forget_ep(&group->eps[i]);
     sw_map_take(&engine->peers.groups, sw_secret_name(group->secret));
+    explicit_bzero(group->secret, sizeof group->secret);
+    explicit_bzero(&group->encryption, sizeof group->encryption);
     free(group);
 }
 

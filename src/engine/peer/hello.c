@@ -3,6 +3,13 @@
 
 enum { MAX_REFUSALS = 256 };
 
+static void wipe(sw_message_t *secret)
+{
+    if (secret->data)
+        explicit_bzero(secret->data, secret->length);
+    sw_message_free(secret);
+}
+
 sw_status_t sw_hello_send(sw_ep_t *ep)
 {
     sw_engine_t *engine = ep->engine;
@@ -30,8 +37,8 @@ sw_status_t sw_hello_send(sw_ep_t *ep)
     if (status == SW_OK)
         status = transport->ops->connect(transport, address, length, hello.data, hello.length, ep,
                                          &ep->out);
-    sw_message_free(&addr);
-    sw_message_free(&hello);
+    wipe(&addr);
+    wipe(&hello);
     return status;
 }
 

@@ -101,6 +101,10 @@ void sw_tcp_out_report(sw_tcp_out_t *out)
 
 static void shake_hands(sw_tcp_out_t *out, const uint8_t *bytes, size_t length)
 {
+    /* A packet that was begun as early data could not leave in the middle of the handshake. */
+    sw_tcp_flush(&out->base, true);
+    if (out->state != SW_TCP_OPEN)
+        return;
     out->session->input = bytes;
     out->session->input_length = length;
     if (sw_tcp_encrypt(out, NULL, 0))

@@ -90,9 +90,7 @@ sw_status_t sw_tcp_session_open(const sw_key_t *key, const sw_address_t *remote,
         return sw_fail_memory();
     session->pipe = (sw_pipe_t){.ops = &memory, .fd = -1, .remote = *remote};
     sw_status_t status = sw_tls_start(&session->tls, &session->pipe, key, server);
-    if (status == SW_OK)
-        sw_tls_go_one_way(&session->tls);
-    return status;
+    return status == SW_OK ? sw_tls_go_one_way(&session->tls) : status;
 }
 
 sw_status_t sw_tcp_session_shake(sw_tcp_session_t *session)
