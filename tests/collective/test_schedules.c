@@ -115,7 +115,7 @@ static void a_thousand_hosts_of_sixty_four_ranks(void **state)
         assert_in_range(cost.steps, 1, rows[i].steps);
     }
     sw_topology_free(&topology);
-    topology = place(1024, 1, 0);
+    topology = place(whole ? 1024 : 100, 1, 0);
     cost_t lone = report(&topology, "allreduce, rank order",
                          (scenario_t){SW_ALLREDUCE, 0, LONG, .ordered = true});
     assert_in_range(lone.links, 1, LINKS);

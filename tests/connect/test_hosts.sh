@@ -22,6 +22,10 @@ mkdir gather{1..5}
 job "3 1 2 2" across_hosts by-files gather1
 used 10 tcp/net0
 
+echo "under a launcher, encryption needs no key file"
+SIDEWIRE_KEY_FILE='' SIDEWIRE_ENCRYPT=1 job "0 1" across_hosts by-files "$(mktemp -d -p .)"
+used 2 tcp/net0
+
 echo "a network that only some hosts share is passed over"
 ip -n h0 link add near0 up type veth peer name near1 netns h1
 ip -n h0 address add 10.5.0.1/24 dev near0
