@@ -218,7 +218,7 @@ static bool pull(sw_runner_t *run, sw_place_t from, sw_place_t to, uint64_t leng
     if (!own->refused) {
         sw_piece_t piece = {run->op->recv.address + to.offset, length, 0};
         sw_status_t status =
-            sw_mover_pull_part(sw_team_host(team), contact, remote, &piece, run->op->recv.length);
+            sw_mover_pull(sw_team_host(team), contact, remote, &piece, run->op->recv.length);
         if (status == SW_ERR_AGAIN)
             return false;
         if (status != SW_OK)

@@ -32,7 +32,7 @@ typedef struct sw_runner {
     uint8_t *send, *recv; /* NULL if the worker cannot touch them */
     uint8_t *copy;        /* of both, in place of many small system calls */
     bool cannot_map;      /* a peer's region once could not be, so the team keeps to slices */
-    bool pulls;           /* the plan reads peers' buffers with sw_mover_pull_part() */
+    bool pulls;           /* the plan reads peers' buffers with sw_mover_pull() */
     uint32_t refusals;    /* of this rank's pulls, in a row */
     uint64_t pulls_from;  /* the first collective that may try them again */
     bool checked;

@@ -71,8 +71,8 @@ static sw_status_t map(sw_contact_t *contact, sw_remote_t from, uint64_t length,
     return status == SW_OK || status == SW_ERR_AGAIN ? status : SW_ERR_UNSUPPORTED;
 }
 
-sw_status_t sw_mover_pull_part(sw_host_t *host, sw_contact_t *contact, sw_remote_t from,
-                               const sw_piece_t *to, uint64_t total)
+sw_status_t sw_mover_pull(sw_host_t *host, sw_contact_t *contact, sw_remote_t from,
+                          const sw_piece_t *to, uint64_t total)
 {
     void *mapped = NULL;
     sw_status_t status = map(contact, from, to->length, &mapped);

@@ -17,8 +17,8 @@ sw_remote_t sw_mover_offer(sw_host_t *host, uint64_t address, uint64_t length);
 /* Copies a piece of what the peer has offered into the program's memory. It succeeds only if the
  * offer still stood after the copy. SW_ERR_AGAIN: the worker wakes when it is worth another try.
  * SW_ERR_UNSUPPORTED: ask for frames instead. After either, the piece may hold anything. */
-sw_status_t sw_mover_pull_part(sw_host_t *host, sw_contact_t *contact, sw_remote_t from,
-                               const sw_piece_t *to, uint64_t total);
+sw_status_t sw_mover_pull(sw_host_t *host, sw_contact_t *contact, sw_remote_t from,
+                          const sw_piece_t *to, uint64_t total);
 
 /* Writes a piece of the program's memory. Here and above, `total` is as for sw_copy_piece(). */
 sw_status_t sw_mover_write(sw_host_t *host, const sw_piece_t *to, const void *from, uint64_t total);

@@ -126,8 +126,8 @@ static sw_status_t pull_piece(sw_op_t *op, uint64_t most)
 {
     sw_piece_t piece = sw_payload_piece(&op->data, op->moving.done, most, wanted(op));
     sw_status_t status =
-        sw_mover_pull_part(op->ep->transfer->host, op->ep->contact,
-                           sw_remote_at(op->moving.place, op->moving.done), &piece, wanted(op));
+        sw_mover_pull(op->ep->transfer->host, op->ep->contact,
+                      sw_remote_at(op->moving.place, op->moving.done), &piece, wanted(op));
     op->moving.done += status == SW_OK ? piece.length : 0;
     return status;
 }
