@@ -30,7 +30,7 @@ static const unsigned ring_slots[RING_SIZES] = {128, 1024};
 static size_t ring_offset(ring_size_t size)
 {
     size_t offset = sizeof(link_control_t);
-    for (unsigned before = 0; before < size; before++)
+    for (unsigned before = 0; before < RING_SIZES && before < size; before++)
         offset += sw_ring_bytes(ring_slots[before]);
     return offset;
 }
