@@ -86,15 +86,15 @@ static sw_status_t say(spoke_t *spoke, sw_message_t *message, sw_deadline_t dead
     return is_our_fault(status) ? status : SW_OK;
 }
 
-/* It fits the empty socket. */
-static sw_status_t send_verdict(spoke_t *spoke, const sw_failure_t *failure)
+/* While the ranks meet their sockets are empty, so a verdict needs no time to wait for room. */
+static sw_status_t send_verdict(spoke_t *spoke, const sw_failure_t *failure, sw_deadline_t deadline)
 {
     sw_message_t verdict = {0};
     if (!is_open(spoke))
         return SW_OK;
     sw_reply_begin(&verdict);
     sw_reply_end(&verdict, sw_failure_raise(failure));
-    return say(spoke, &verdict, 0);
+    return say(spoke, &verdict, deadline);
 }
 
 static sw_status_t send_bytes(spoke_t *spoke, const char *bytes, size_t length,
@@ -140,12 +140,12 @@ static sw_deadline_t deadline_of(const sw_bootstrap_t *bootstrap, unsigned grace
 
 /* ---- Gathering ---------------------------------------------------------------------------- */
 
-static sw_status_t gather(sw_bootstrap_t *bootstrap, const void *mine, char *all, size_t length)
+static sw_status_t gather(sw_bootstrap_t *bootstrap, const void *mine, char *all, size_t length,
+                          sw_deadline_t deadline)
 {
     root_allgather_t *allgather = bootstrap->state;
     spoke_t *hub = allgather->spokes;
     spoke_t *end = hub + allgather->count;
-    sw_deadline_t deadline = deadline_of(bootstrap, 0);
     sw_status_t status = SW_OK;
     char *ours = memmove(all + bootstrap->rank * length, mine, length);
     for (spoke_t *spoke = hub + 1; spoke < end && status == SW_OK; spoke += spoke->count)
@@ -161,17 +161,33 @@ static sw_status_t gather(sw_bootstrap_t *bootstrap, const void *mine, char *all
     return status;
 }
 
+static bool has_room(const spoke_t *spoke)
+{
+    return sw_fd_wait(spoke->conn ? sw_conn_pipe(spoke->conn)->fd : spoke->fd, POLLOUT, 0);
+}
+
+/* In both directions, or somebody would go on waiting for this rank. Ranks that are still reading
+ * the previous result hear last, so that they hold up no other. */
+static void spread_failure(root_allgather_t *allgather, sw_deadline_t deadline)
+{
+    for (int last = false; last <= true; last++)
+        for (spoke_t *spoke = allgather->spokes; spoke < allgather->spokes + allgather->count;
+             spoke++)
+            if (is_open(spoke) && (last || has_room(spoke))) {
+                send_verdict(spoke, &allgather->failure, deadline);
+                close_spoke(spoke);
+            }
+}
+
 static sw_status_t allgather_run(sw_bootstrap_t *bootstrap, const void *mine, void *all,
                                  size_t length)
 {
     root_allgather_t *allgather = bootstrap->state;
+    sw_deadline_t deadline = deadline_of(bootstrap, 0);
     if (allgather->failure.status == SW_OK)
-        sw_failure_keep(&allgather->failure, gather(bootstrap, mine, all, length));
-    /* In both directions, or somebody would go on waiting for this rank. */
-    for (uint32_t i = 0; i < allgather->count && allgather->failure.status != SW_OK; i++) {
-        send_verdict(&allgather->spokes[i], &allgather->failure);
-        close_spoke(&allgather->spokes[i]);
-    }
+        sw_failure_keep(&allgather->failure, gather(bootstrap, mine, all, length, deadline));
+    if (allgather->failure.status != SW_OK)
+        spread_failure(allgather, deadline);
     return sw_failure_raise(&allgather->failure);
 }
 
@@ -222,14 +238,14 @@ static bool admit(sw_bootstrap_t *bootstrap, spoke_t *spoke, sw_message_t *hello
                                                    : sw_fail(SW_ERR_EXISTS,
                                                              "another job's rank 0 has that port: "
                                                              "set SIDEWIRE_JOIN_PORT"));
-        send_verdict(spoke, &stranger);
+        send_verdict(spoke, &stranger, 0);
         return false;
     }
     if (status != SW_OK)
         sw_fail(status, "rank %u cannot join: %s", (unsigned)rank, sw_error());
     note_failure(allgather, status == SW_OK ? check_rank(bootstrap, rank, count, ranks) : status);
     if (allgather->failure.status != SW_OK) {
-        send_verdict(spoke, &allgather->failure);
+        send_verdict(spoke, &allgather->failure, 0);
         return false;
     }
     spoke->rank = (uint32_t)rank;
@@ -396,11 +412,11 @@ static sw_status_t be_hub(sw_bootstrap_t *bootstrap, const sw_meeting_t *meeting
     for (spoke_t *spoke = hub + 1; spoke < end && failure->status == SW_OK; spoke += spoke->count)
         if (spoke->count > 1)
             note_failure(allgather, hear_verdict(bootstrap, spoke, GRACE_MS / 2));
-    note_failure(allgather, send_verdict(hub, failure));
+    note_failure(allgather, send_verdict(hub, failure, 0));
     if (bootstrap->rank != 0 && failure->status == SW_OK)
         note_failure(allgather, hear_verdict(bootstrap, hub, GRACE_MS));
     for (spoke_t *spoke = hub + 1; spoke < end; spoke++)
-        note_failure(allgather, send_verdict(spoke, failure));
+        note_failure(allgather, send_verdict(spoke, failure, 0));
     return sw_failure_raise(failure);
 }
 

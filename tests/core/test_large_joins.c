@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { RANKS = SANITIZED ? 72 : 131, RELAYED = 70 };
@@ -21,6 +22,34 @@ RANKS_TEST(no_rank_holds_a_descriptor_for_every_other, RANKS)
     if (self->rank != RELAYED)
         assert_fails(sw_domain_exchange(self->domain, NULL, NULL, 0), SW_ERR_PEER_LOST,
                      "rank 70 has");
+    sw_domain_leave(self->domain);
+    self->domain = NULL;
+}
+
+static bool lagging;
+static unsigned late_reads;
+
+/* The library's calls come here. */
+__attribute__((visibility("default"))) ssize_t recv(int fd, void *buf, size_t n, int flags)
+{
+    if (lagging) {
+        late_reads++;
+        nap_ms(20);
+    }
+    return recvfrom(fd, buf, n, flags, NULL, NULL);
+}
+
+/* The first result fills rank 2's socket, which then has no room for the reason. */
+RANKS_TEST(a_rank_that_lags_behind_hears_who_has_left, 3)
+{
+    enum { BYTES = 80000 };
+    static uint8_t mine[BYTES], all[3][BYTES];
+    lagging = self->rank == 2;
+    assert_ok(sw_domain_exchange(self->domain, mine, all, BYTES));
+    assert_int_equal(late_reads > 0, lagging);
+    if (self->rank != 1)
+        assert_fails(sw_domain_exchange(self->domain, NULL, NULL, 0), SW_ERR_PEER_LOST,
+                     "rank 1 has");
     sw_domain_leave(self->domain);
     self->domain = NULL;
 }
@@ -64,6 +93,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         ON(no_rank_holds_a_descriptor_for_every_other, INLINE, SHM),
+        ON(a_rank_that_lags_behind_hears_who_has_left, INLINE, SHM),
         ON(a_rank_that_is_missing_behind_a_relay_is_named_everywhere, INLINE, SHM),
     };
     return RUN_TESTS(tests);
