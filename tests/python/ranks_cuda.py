@@ -5,7 +5,6 @@ ordered with the current stream moves wrong data.
 """
 
 import itertools
-import os
 from datetime import timedelta
 
 import pytest
@@ -18,8 +17,8 @@ from torch.distributed.algorithms.ddp_comm_hooks import default_hooks
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.fsdp import fully_shard
 from torch.nn.parallel import DistributedDataParallel
+from training import RANK, SIZE, data, train
 
-RANK, SIZE = int(os.environ["RANK"]), 3
 RIGHT, LEFT = (RANK + 1) % SIZE, (RANK - 1) % SIZE
 GPU = "cuda"
 MILLISECOND = 2_000_000  # of a GPU's cycles, roughly
@@ -45,11 +44,6 @@ def group(store, request):
         yield
     torch.cuda.synchronize()
     dist.destroy_process_group()
-
-
-def data(*shape, dtype=torch.float32, rank=RANK):
-    generator = torch.Generator().manual_seed(rank + 10 * sum(shape))
-    return torch.randint(0, 4, shape, generator=generator).to(dtype)
 
 
 def late(values, milliseconds=1):
@@ -129,22 +123,6 @@ def test_ranks_may_differ_in_the_device_but_not_in_the_size():
     with pytest.raises(dist.DistBackendError, match="disagree"):
         dist.all_reduce(late(torch.ones(1 + RANK)))
     assert (tensor == SIZE).all()
-
-
-def train(wrap, device):
-    torch.manual_seed(0)
-    layers = nn.Linear(24, 300), nn.Tanh(), nn.Linear(300, 300), nn.Linear(300, 1)
-    model, losses = wrap(nn.Sequential(*layers).to(device)), []
-    for step in range(4):
-        inputs = data(8, 24, rank=10 * step + RANK).to(device)
-        loss = (model(inputs) - 1).square().mean()
-        loss.backward()
-        with torch.no_grad():
-            for parameter in model.parameters():
-                parameter -= 0.01 * parameter.grad
-        model.zero_grad()
-        losses.append(loss.item())
-    return losses
 
 
 def test_ddp_and_fsdp():

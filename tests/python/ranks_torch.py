@@ -2,9 +2,9 @@
 
 import gc
 import itertools
-import os
 import weakref
 from datetime import timedelta
+from multiprocessing.reduction import ForkingPickler
 
 import pytest
 import sidewire
@@ -12,17 +12,16 @@ import sidewire.torch
 import torch
 import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
-from torch import nn
 from torch.distributed import ReduceOp
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks, powerSGD_hook
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.fsdp import fully_shard
 from torch.distributed.tensor import Replicate, Shard, distribute_tensor
 from torch.nn.parallel import DistributedDataParallel
+from training import RANK, SIZE, data, train
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
-RANK, SIZE = int(os.environ["RANK"]), 3
 LIMIT = timedelta(seconds=60)
 GROUP_NUMBERS = itertools.count(100, 100)
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
@@ -44,11 +43,6 @@ def gloo(store):
     dist.distributed_c10d._world.group_count = next(GROUP_NUMBERS)
     yield dist.new_group(backend="gloo", timeout=LIMIT)
     dist.destroy_process_group()
-
-
-def data(*shape, dtype=torch.float32, rank=RANK):
-    generator = torch.Generator().manual_seed(rank + 10 * sum(shape))
-    return torch.randint(0, 4, shape, generator=generator).to(dtype)
 
 
 def same_as_gloo(gloo, call):
@@ -318,25 +312,6 @@ def test_timeouts(gloo):
     dist.group.WORLD.monitored_barrier(LIMIT)
 
 
-def train(wrap):
-    torch.manual_seed(0)
-    model = wrap(
-        nn.Sequential(
-            nn.Linear(24, 300), nn.Tanh(), nn.Linear(300, 300), nn.Linear(300, 1)
-        )
-    )
-    losses = []
-    for step in range(5):
-        loss = (model(data(8, 24, rank=10 * step + RANK)) - 1).square().mean()
-        loss.backward()
-        with torch.no_grad():
-            for parameter in model.parameters():
-                parameter -= 0.01 * parameter.grad
-        model.zero_grad()
-        losses.append(loss.item())
-    return losses
-
-
 @pytest.mark.parametrize("hook", [None, "half", "powersgd"])
 def test_ddp(gloo, hook):
     def wrap(model, group):
@@ -428,3 +403,23 @@ def test_tensors_in_the_plain_api():
             domain.allreduce(torch.ones(1, device="meta"))
         with pytest.raises(ValueError, match="contiguous"):
             domain.allreduce(torch.ones(2, 3).t())
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_tensor_in_use_cannot_move_to_shared_memory(pair, dtype):
+    tensor, exposed, idle = (torch.zeros(1000, dtype=dtype) for _ in range(3))
+    request = pair.to_a.recv(tensor[500:])
+    with pair.b.register(exposed):
+        for used in (tensor, tensor[:1], exposed):
+            with pytest.raises(BufferError, match="transfer or region uses it"):
+                used.share_memory_()
+        for strategy in ("file_system", "file_descriptor"):
+            torch.multiprocessing.set_sharing_strategy(strategy)
+            with pytest.raises(BufferError):
+                ForkingPickler.dumps(tensor)
+        assert idle.share_memory_().is_shared()
+    pair.to_b.send(torch.ones(500, dtype=dtype))
+    request.wait(20)
+    assert tensor.share_memory_().sum() == 500 and exposed.share_memory_().is_shared()
+    with pair.b.register(tensor):
+        assert tensor.untyped_storage().share_memory_().data_ptr() == tensor.data_ptr()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 
-from . import _cuda
+from . import _cuda, _storage
 from ._constants import TYPES
 from ._core import Buffer
 from ._errors import InvalidArgumentError, UnsupportedError
@@ -59,11 +59,13 @@ def _pin_tensor(torch: Any, tensor: Any, writable: bool) -> Buffer:
     # Unlike DLPack, numpy() also keeps resize_() from freeing the storage.
     tensor = tensor.detach()
     try:
-        return Buffer(tensor.numpy(), writable)
+        return _storage.pin(torch, tensor.numpy(), writable)
     except TypeError:  # a type that NumPy lacks
         same_size = getattr(torch, f"int{8 * tensor.element_size()}")
         name = str(tensor.dtype).removeprefix("torch.")
-        return Buffer(tensor.view(same_size).numpy(), writable, f"[{name}]")
+        return _storage.pin(
+            torch, tensor.view(same_size).numpy(), writable, f"[{name}]"
+        )
 
 
 def _unreachable(what: str) -> UnsupportedError:
