@@ -27,7 +27,7 @@ _Static_assert(SW_CELL_BYTES % SW_SLOT_BYTES == 0, "no two cells share a cache l
 
 typedef struct {
     uint64_t warm, cold;        /* free ones: those that this end has read last, and the rest */
-    int brought;                /* SW_CELLS once this end uses those of its own file */
+    bool brought;               /* this end uses those of its own file */
     uint8_t *files[2];          /* where each half lies; the second is NULL until a cell has come */
     _Atomic uint64_t *returned; /* by the other end; NULL until this end's link is up */
 } sw_cells_t;
@@ -54,7 +54,7 @@ static inline uint8_t *sw_cell_memory(const sw_cells_t *cells, uint32_t cell)
 
 static inline void sw_cells_bring(sw_cells_t *cells)
 {
-    cells->brought = SW_CELLS;
+    cells->brought = true;
     cells->cold |= (1ull << SW_CELLS) - 1;
 }
 
@@ -90,7 +90,8 @@ static inline void sw_cells_receive(sw_cells_t *cells, unsigned cell, _Atomic ui
     uint64_t back = 1ull << cell;
     if (cells->returned) {
         sw_cells_collect(cells);
-        if (__builtin_popcountll(cells->warm | cells->cold) < cells->brought + SW_CELLS_BORROWED) {
+        int most = (cells->brought ? SW_CELLS : 0) + SW_CELLS_BORROWED;
+        if (__builtin_popcountll(cells->warm | cells->cold) < most) {
             cells->warm |= back;
             return;
         }

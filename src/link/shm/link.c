@@ -84,7 +84,7 @@ void sw_shm_close(sw_link_t *base, bool dead)
     sw_shm_unwatch(shm, link);
     shm->stranger_count -= link->role == STRANGER;
     shm->grown -= link->role == OUTGOING && link->size == RING_LARGE;
-    shm->with_cells -= link->cells.brought > 0;
+    shm->with_cells -= link->cells.brought;
     if (link->memory.data)
         atomic_store(&link->control->ended, 1); /* before any buffer goes back: see sw_host_map() */
     if (link->socket.fd >= 0 && shm->exhausted && link->role != OUTGOING)

@@ -18,7 +18,7 @@
 /* A link's file holds a ring of each size and then cells, and only the pages that are used take
  * memory. The writer starts in the small ring and takes more as traffic calls for it, so that a job
  * may link all pairs. */
-typedef enum { RING_SMALL, RING_LARGE, RING_SIZES } ring_size_t;
+typedef enum { RING_SMALL, RING_LARGE } ring_size_t;
 
 enum { MAX_RECEIVED_FDS = 64 };
 

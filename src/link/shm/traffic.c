@@ -25,19 +25,23 @@ typedef struct {
     uint32_t length;
 } cell_record_t;
 
-static const unsigned ring_slots[RING_SIZES] = {128, 1024};
+/* A link's file holds its control words, the small ring, the large ring and the cells. */
+static const unsigned ring_slots[] = {[RING_SMALL] = 128, [RING_LARGE] = 1024};
 
 static size_t ring_offset(ring_size_t size)
 {
-    size_t offset = sizeof(link_control_t);
-    for (unsigned before = 0; before < RING_SIZES && before < size; before++)
-        offset += sw_ring_bytes(ring_slots[before]);
-    return offset;
+    return sizeof(link_control_t) +
+           (size == RING_LARGE ? sw_ring_bytes(ring_slots[RING_SMALL]) : 0);
+}
+
+static size_t cells_offset(void)
+{
+    return ring_offset(RING_LARGE) + sw_ring_bytes(ring_slots[RING_LARGE]);
 }
 
 size_t sw_shm_link_bytes(void)
 {
-    return ring_offset(RING_SIZES) + (size_t)SW_CELLS * SW_CELL_BYTES;
+    return cells_offset() + (size_t)SW_CELLS * SW_CELL_BYTES;
 }
 
 static void enter_ring(shm_link_t *link, ring_size_t size)
@@ -51,7 +55,7 @@ void sw_shm_attach(shm_link_t *link)
 {
     link->control = link->memory.data;
     link->base.ended = &link->control->ended;
-    link->cells.files[0] = (uint8_t *)link->memory.data + ring_offset(RING_SIZES);
+    link->cells.files[0] = (uint8_t *)link->memory.data + cells_offset();
     link->cells.returned = &link->control->returned;
     enter_ring(link, RING_SMALL);
 }
