@@ -242,16 +242,58 @@ static void a_list_follows_a_strict_message(rank_t *self)
     }
 }
 
+/* The writer's worker copies a list into this memory itself, and is in the middle of that. */
+static void no_peer_writes_after_a_worker_is_destroyed(rank_t *self)
+{
+    const size_t length = 32 << 20;
+    sw_worker_t *worker = self->worker;
+    if (self->rank == 1)
+        assert_ok(sw_worker_create(self->options, &worker));
+    sw_peer_desc_t ours, descs[2];
+    sw_peer_t peer;
+    assert_ok(sw_peer_create(worker, nullptr, &peer, &ours));
+    assert_ok(sw_domain_exchange(self->domain, &ours, descs, sizeof ours));
+    assert_ok(sw_peer_connect(worker, peer, &descs[1 - self->rank]));
+    assert_ok(sw_gpu_select("0", nullptr));
+    uint8_t *bytes = (uint8_t *)device_malloc(length);
+    copy(bytes, std::vector<uint8_t>(length, self->rank == 0).data(), length);
+    sw_region_t *region;
+    assert_ok(sw_region_register(worker, bytes, length, nullptr, &region));
+    sw_remote_t theirs = share(self, region);
+
+    if (self->rank == 0) {
+        sw_block_t block = {bytes, theirs, length};
+        assert_ok(sw_put_list(self->queue, peer, &block, 1, {}, 0, 0, 0));
+        sw_completion_t either_way;
+        assert_ok(sw_wait(self->queue, PATIENCE_MS, &either_way));
+        barrier(self);
+        assert_true(path_bytes(worker, "mapped") > 0);
+        return;
+    }
+    while (!download(bytes, 1)[0] && !download(bytes + length - 1, 1)[0])
+        usleep(100);
+    sw_worker_destroy(worker);
+    clear(bytes, 4096);
+    clear(bytes + length - 4096, 4096);
+    barrier(self);
+    assert_int_equal(download(bytes, 1)[0] | download(bytes + length - 1, 1)[0], 0);
+}
+
 int main(int argc, char **argv)
 {
     mallopt(M_MMAP_THRESHOLD, 32 << 20); /* or most of the time goes to page faults */
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
     static const setting settings[] = {
-        SETTING(any_memory, PROCESS, SHM), SETTING(any_memory, ADAPTIVE, TCP),
-        SETTING(long_lists, PROCESS, TCP), SETTING(a_list_follows_a_strict_message, THREAD, SHM),
+        SETTING(any_memory, PROCESS, SHM),
+        SETTING(any_memory, ADAPTIVE, TCP),
+        SETTING(long_lists, PROCESS, TCP),
+        SETTING(a_list_follows_a_strict_message, THREAD, SHM),
+        SETTING(no_peer_writes_after_a_worker_is_destroyed, PROCESS, SHM),
 #ifdef __CUDACC__
-        SETTING(any_memory, PROCESS, TCP), SETTING(any_memory, THREAD, SHM),
-        SETTING(any_memory, INLINE, SHM),  SETTING(long_lists, PROCESS, SHM),
+        SETTING(any_memory, PROCESS, TCP),
+        SETTING(any_memory, THREAD, SHM),
+        SETTING(any_memory, INLINE, SHM),
+        SETTING(long_lists, PROCESS, SHM),
 #endif
     };
     return run_settings(settings, argc, argv);
