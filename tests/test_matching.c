@@ -1,5 +1,7 @@
 /* Matching beyond the plain receive: masks against a model, probes, claims and synchronous sends.
  */
+#include "client/queue/queue.h"
+#include "engine/queue/wq.h"
 #include "support/pair.h"
 
 #include <stdlib.h>
@@ -90,6 +92,53 @@ RANKS_TEST(masks_match_as_a_search_in_order_would, 2)
         } else {
             receives[receive_count++] = next;
         }
+    }
+    barrier(self);
+}
+
+/* Only a worker inside the call shows how many requests it has made. */
+static uint64_t requests_made(const rank_t *self)
+{
+    return self->queue->wq ? self->queue->wq->sequence : 0;
+}
+
+/* Each round has another kind of wildcard, among receives for one whole tag. In every second round
+ * the messages come first. */
+RANKS_TEST(wildcards_skip_the_general_path_and_keep_their_order, 2)
+{
+    enum { COUNT = 40, KINDS = 5 };
+    static const uint64_t masks[KINDS] = {0, ~0xffull, ~0xfffull, SW_TAG_EXACT, 0};
+    static uint64_t words[COUNT][2];
+    sw_peer_t me = sw_domain_peer(self->domain, self->rank);
+    say(self, me, LAST, 0); /* which opens the link */
+    assert_ok(sw_recv(self->queue, me, LAST, SW_TAG_EXACT, words, 8, 0, 0));
+    finish(self->queue);
+    for (uint64_t round = 0; round < 2 * KINDS; round++) {
+        uint64_t mask = masks[round / 2];
+        uint64_t tags[COUNT];
+        for (uint64_t i = 0; i < COUNT; i++)
+            tags[i] = 0xabcdull << 40 | (i & ~mask);
+        for (uint64_t i = 0; round % 2 && i < COUNT; i++)
+            say(self, me, tags[i], round + i);
+        if (round % 2)
+            look(self, me, tags[COUNT - 1], SW_TAG_EXACT, NULL, 0);
+        uint64_t requests = requests_made(self);
+        for (uint64_t i = 0; i < COUNT; i++) {
+            bool whole = i % 3 == 0;
+            assert_ok(sw_recv(self->queue, whole || round / 2 < 3 ? me : SW_PEER_ANY,
+                              whole ? tags[i] : tags[0], whole ? SW_TAG_EXACT : mask, words[i],
+                              8 + i % 2 * 8, 0, i));
+        }
+        for (uint64_t i = 0; round % 2 == 0 && i < COUNT; i++) {
+            words[i][1] = round + i;
+            assert_ok(sw_send(self->queue, me, tags[i], &words[i][1], 8, SW_QUIET, 0));
+        }
+        for (uint64_t i = 0; i < COUNT; i++) {
+            sw_completion_t done = finish(self->queue);
+            assert_true(done.cookie == i && done.tag == tags[i] && done.peer == me);
+            assert_true(done.length == 8 && words[i][0] == round + i);
+        }
+        assert_int_equal(requests_made(self), requests);
     }
     barrier(self);
 }
@@ -230,6 +279,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         ON(masks_match_as_a_search_in_order_would, INLINE, SHM),
+        EACH_PLACEMENT(wildcards_skip_the_general_path_and_keep_their_order, SHM),
         EACH_PLACEMENT(a_probe_reports_a_message_and_leaves_it, SHM),
         ON(a_probe_reports_a_message_and_leaves_it, INLINE, TCP),
         EACH_PLACEMENT(only_its_claim_receives_a_claimed_message, SHM),

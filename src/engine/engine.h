@@ -181,6 +181,10 @@ void sw_wq_submit(sw_wq_t *wq, uint32_t label, sw_command_header_t header, const
 sw_status_t sw_wq_receive(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from, uint64_t tag,
                           uint64_t address, uint64_t length);
 
+/* The same with any mask. */
+void sw_wq_receive_masked(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from, uint64_t tag,
+                          uint64_t mask, uint64_t address, uint64_t length);
+
 /* Starts fetching what a receive with this id will need. */
 void sw_wq_expect(const sw_wq_t *wq, uint32_t id);
 

@@ -19,10 +19,21 @@
 /* The most words in a SW_DONE_IDS record. */
 enum { SW_IDS_PER_RECORD = (SW_FIRST_SLOT + 3 * SW_SLOT_BYTES) / 4 };
 
+/* In place of SW_DONE_SHORT, for a receive that left its tag or its peer open: this follows. */
+enum { SW_DONE_WILDCARD = SW_DONE_SHORT - 1 };
+
+typedef struct {
+    uint32_t length;
+    sw_peer_t peer;
+    uint64_t tag;
+} __attribute__((packed, aligned(4), may_alias)) sw_done_match_t;
+
 /* How many words follow this id in such a record. */
 static inline uint32_t sw_done_extra(uint32_t word)
 {
     uint32_t length = word >> SW_ID_BITS;
+    if (length == SW_DONE_WILDCARD)
+        length = sizeof(sw_done_match_t);
     return length == SW_DONE_SHORT ? 1 : (length + 3) / 4;
 }
 

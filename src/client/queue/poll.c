@@ -81,7 +81,7 @@ static inline void fill(const sw_slot_t *slot, const sw_result_record_t *result,
 }
 
 /* Takes the next id of the batch, whose slot this is, and returns the length of its transfer. */
-SW_ALWAYS_INLINE uint64_t take_entry(sw_queue_t *queue, const sw_slot_t *slot, uint32_t word)
+SW_ALWAYS_INLINE uint64_t take_entry(sw_queue_t *queue, sw_slot_t *slot, uint32_t word)
 {
     const uint32_t *extra = queue->batch + ++queue->batch_next;
     uint32_t length = word >> SW_ID_BITS;
@@ -90,6 +90,12 @@ SW_ALWAYS_INLINE uint64_t take_entry(sw_queue_t *queue, const sw_slot_t *slot, u
     queue->batch_next += sw_done_extra(word);
     if (length == SW_DONE_SHORT)
         return *extra;
+    if (length == SW_DONE_WILDCARD) {
+        const sw_done_match_t *match = (const sw_done_match_t *)extra;
+        slot->peer = match->peer;
+        slot->tag = match->tag;
+        return match->length;
+    }
     if (sw_likely(slot->reply && length <= slot->length))
         sw_copy(slot->reply, extra, length);
     return length;
@@ -150,7 +156,7 @@ SW_ALWAYS_INLINE bool take(sw_queue_t *queue, sw_completion_t *completion)
                 queue->batch_next += 1 + sw_done_extra(word);
                 continue;
             }
-            const sw_slot_t *slot = &queue->slots[id];
+            sw_slot_t *slot = &queue->slots[id];
             bool visible = !(slot->flags & SW_SLOT_QUIET);
             if (visible && !completion)
                 return true;
@@ -242,7 +248,8 @@ SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completio
     if (id >= queue->depth || (uint16_t)queue->slots[id].flags != SW_SLOT_BUSY)
         return false;
     /* Longer data would take a call, and so saved registers, on every way through here. */
-    if (word >> SW_ID_BITS && (word >> SW_ID_BITS) - 8 > 32 - 8)
+    uint32_t carried = word >> SW_ID_BITS;
+    if (carried && carried < SW_DONE_WILDCARD && carried - 8 > 32 - 8)
         return false;
     sw_slot_t *slot = &queue->slots[id];
     uint64_t length = take_entry(queue, slot, word);

@@ -173,11 +173,26 @@ SW_ALWAYS_INLINE sw_status_t receive_adaptively(sw_queue_t *queue, sw_peer_t pee
     return status;
 }
 
+SW_RARE sw_status_t receive_masked(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask,
+                                   void *buffer, size_t length, unsigned flags, uint64_t cookie)
+{
+    bool entered = !queue->wq && queue->adaptive && sw_queue_enter(queue);
+    if (!queue->wq)
+        return post_receive(queue, peer, tag, mask, buffer, length, flags, cookie);
+    uint32_t id = record_plain(queue, SW_OP_RECV, peer, tag, length, flags, cookie);
+    sw_wq_receive_masked(queue->wq, id, peer, tag, mask, (uintptr_t)buffer, length);
+    if (entered)
+        sw_queue_leave(queue, true);
+    return SW_OK;
+}
+
 sw_status_t sw_recv(sw_queue_t *queue, sw_peer_t peer, uint64_t tag, uint64_t mask, void *buffer,
                     size_t length, unsigned flags, uint64_t cookie)
 {
-    if (!is_plain(queue, buffer, flags) || mask != SW_TAG_EXACT || peer == SW_PEER_NONE)
+    if (!is_plain(queue, buffer, flags) || peer == SW_PEER_NONE)
         return post_receive(queue, peer, tag, mask, buffer, length, flags, cookie);
+    if (mask != SW_TAG_EXACT)
+        return receive_masked(queue, peer, tag, mask, buffer, length, flags, cookie);
     if (queue->wq)
         return receive_directly(queue, peer, tag, buffer, length, flags, cookie);
     if (queue->adaptive)

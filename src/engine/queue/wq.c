@@ -113,6 +113,12 @@ SW_RARE bool send_first(sw_wq_t *wq, uint32_t id, sw_peer_t peer, const sw_send_
     return sw_wq_send(wq, id, peer, send->tag, send + 1, length);
 }
 
+SW_RARE void receive_masked(sw_wq_t *wq, uint32_t id_flags, const sw_one_recv_t *receive)
+{
+    sw_wq_receive_masked(wq, id_flags, (sw_peer_t)receive->args.from, receive->args.tag,
+                         receive->args.mask, receive->span.address, receive->span.length);
+}
+
 /* True if the command was a small send or a plain receive, and has been started. */
 SW_ALWAYS_INLINE bool try_fast_path(sw_wq_t *wq, uint32_t label, sw_command_header_t header,
                                     const uint64_t *args, size_t length)
@@ -123,10 +129,14 @@ SW_ALWAYS_INLINE bool try_fast_path(sw_wq_t *wq, uint32_t label, sw_command_head
         return false;
     if (label == SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV)) {
         const sw_one_recv_t *receive = (const void *)args;
-        if (flags != 0 || length != sizeof *receive || receive->args.mask != SW_TAG_EXACT)
+        if (flags != 0 || length != sizeof *receive)
             return false;
-        sw_wq_receive(wq, header.id_flags, (sw_peer_t)receive->args.from, receive->args.tag,
-                      receive->span.address, receive->span.length);
+        sw_peer_t from = (sw_peer_t)receive->args.from;
+        if (sw_likely(receive->args.mask == SW_TAG_EXACT))
+            sw_wq_receive(wq, header.id_flags, from, receive->args.tag, receive->span.address,
+                          receive->span.length);
+        else
+            receive_masked(wq, header.id_flags, receive);
         return true;
     }
     const sw_send_args_t *send = (const void *)args;

@@ -13,10 +13,11 @@ typedef struct {
     sw_list_t node;
     sw_match_key_t key;
     bool in_desc;      /* otherwise it is in a command's scratch space */
+    bool masked;       /* it ignores some bits of the tag */
     uint64_t sequence; /* which of several came first */
 } sw_posted_t;
 
-/* One cache line that stands for a receive's command, if that has a whole tag and one buffer. Most
+/* One cache line that stands for a receive's command, if that has one buffer. Most
  * such receives end without ever needing more. Each queue has one for each id. */
 typedef struct {
     sw_posted_t posted;
@@ -37,7 +38,9 @@ sw_activity_t sw_transfer_poll(void *state);
  * nothing, if sw_transfer_frame() is needed. */
 typedef struct {
     struct sw_transfer_ep *ep;
-    sw_table_t posted; /* a copy, which the compiler can keep in registers */
+    /* A copy of its receives with a whole tag, which the compiler can keep in registers. It is
+     * empty while a wildcard is posted, since that may come before any of them. */
+    sw_table_t posted;
     uint64_t count, bytes;
 } sw_run_t;
 
@@ -62,7 +65,8 @@ bool sw_transfer_atomic(sw_contact_t *contact, const sw_atomic_args_t *args, uin
 /* A receive, likewise. The receive descriptor comes with all but `posted` set, and the plugin keeps
  * it until it makes one of the calls below. The second does only the commonest case, and calls
  * nothing. */
-bool sw_transfer_post(void *state, sw_recv_desc_t *desc, uint64_t tag, sw_peer_t from);
+bool sw_transfer_post(void *state, sw_recv_desc_t *desc, uint64_t tag, uint64_t mask,
+                      sw_peer_t from);
 bool sw_transfer_post_quickly(void *state, sw_recv_desc_t *desc, uint64_t tag, sw_peer_t from);
 
 /* For the engine to send a SW_FRAME_EAGER by itself: whether it may; and spending the credit and
@@ -83,7 +87,12 @@ bool sw_command_in_post(sw_command_t *command);
  * kept, if the worker cannot write the buffer in place. */
 bool sw_recv_desc_fill(sw_recv_desc_t *desc, const void *data, uint32_t length);
 
-/* The same, but the program copies it: SW_CARRY_BACK, and 1 to SW_DONE_DATA_MAX bytes. */
+/* The same for a receive that left its tag or its peer open. */
+bool sw_recv_desc_fill_wildcard(sw_recv_desc_t *desc, sw_peer_t from, uint64_t tag,
+                                const void *data, uint32_t length);
+
+/* As sw_recv_desc_fill(), but the program copies it: SW_CARRY_BACK, and 1 to SW_DONE_DATA_MAX
+ * bytes. */
 void sw_recv_desc_carry(sw_recv_desc_t *desc, const void *data, uint32_t length);
 
 /* As sw_host_complete(). */

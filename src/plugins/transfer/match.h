@@ -16,7 +16,9 @@ typedef struct {
 /* The posted receives for one peer, or for any. */
 typedef struct {
     sw_pattern_t exact;
-    sw_list_t masked; /* the other patterns, none of them empty */
+    /* The other patterns. The first holds all their receive descriptors. It alone stays when it is
+     * empty, and then takes on the next mask that is asked for. */
+    sw_list_t masked;
 } sw_receives_t;
 
 /* A message that waits for its receive. */

@@ -6,6 +6,13 @@ static void pattern_init(sw_pattern_t *pattern, uint64_t mask)
     sw_table_init(&pattern->table, pattern->first_buckets, SW_KEY_FROM(sw_posted_t, node), false);
 }
 
+SW_RARE void pattern_free(sw_host_t *host, sw_pattern_t *pattern)
+{
+    sw_list_unlink(&pattern->node);
+    sw_table_free(&pattern->table);
+    sw_host_free(host, pattern, sizeof *pattern);
+}
+
 static void receives_init(sw_receives_t *receives)
 {
     pattern_init(&receives->exact, SW_TAG_EXACT);
@@ -25,22 +32,48 @@ void sw_receives_init(sw_transfer_t *transfer)
     receives_init(&transfer->from_any);
 }
 
-/* NULL without memory for a new one. */
-static sw_pattern_t *masked_pattern(sw_host_t *host, sw_receives_t *receives, uint64_t mask)
+static sw_pattern_t *first_masked(sw_receives_t *receives)
 {
-    sw_list_each (pattern, &receives->masked, sw_pattern_t, node)
+    return sw_list_first(&receives->masked, sw_pattern_t, node);
+}
+
+SW_RARE sw_status_t find_later_pattern(sw_host_t *host, sw_receives_t *receives, uint64_t mask,
+                                       sw_pattern_t **found)
+{
+    sw_list_each (pattern, &receives->masked, sw_pattern_t, node) {
+        *found = pattern;
         if (pattern->mask == mask)
-            return pattern;
-    sw_pattern_t *pattern = sw_host_alloc(host, sizeof *pattern);
-    if (pattern) {
-        pattern_init(pattern, mask);
-        sw_list_append(&receives->masked, &pattern->node);
+            return SW_OK;
     }
-    return pattern;
+    *found = sw_host_alloc(host, sizeof **found);
+    if (!*found)
+        return sw_fail_memory();
+    pattern_init(*found, mask);
+    sw_list_append(&receives->masked, &(*found)->node);
+    return SW_OK;
+}
+
+static sw_status_t find_pattern(sw_host_t *host, sw_receives_t *receives, uint64_t mask,
+                                bool in_desc, sw_pattern_t **found)
+{
+    if (sw_likely(!sw_list_empty(&receives->masked))) {
+        sw_pattern_t *first = *found = first_masked(receives);
+        if (first->table.count == 0)
+            first->mask = mask;
+        if (sw_likely(first->mask == mask))
+            return SW_OK;
+        if (in_desc)
+            return SW_ERR_AGAIN;
+    }
+    return find_later_pattern(host, receives, mask, found);
 }
 
 static sw_status_t expect(sw_transfer_t *transfer, sw_peer_t from, sw_receives_t **receives)
 {
+    if (from == transfer->expected) {
+        *receives = sw_container(transfer->expected_table, sw_receives_t, exact.table);
+        return SW_OK;
+    }
     *receives = &transfer->from_any;
     if (from == SW_PEER_ANY)
         return sw_host_expect_any(transfer->host);
@@ -65,31 +98,30 @@ sw_status_t sw_posted_add(sw_transfer_t *transfer, sw_posted_t *posted, uint64_t
     sw_status_t status = expect(transfer, posted->key.peer, &receives);
     if (sw_unlikely(status != SW_OK))
         return status;
-    sw_pattern_t *pattern =
-        mask == SW_TAG_EXACT ? &receives->exact : masked_pattern(transfer->host, receives, mask);
-    if (sw_unlikely(!pattern))
-        return sw_fail_memory();
+    sw_pattern_t *pattern = &receives->exact;
+    if (posted->masked)
+        status = find_pattern(transfer->host, receives, mask, posted->in_desc, &pattern);
+    if (sw_unlikely(status != SW_OK))
+        return status;
     if (!posted->in_desc)
         sw_posted_op(posted)->receive.pattern = pattern;
-    transfer->wildcards += mask != SW_TAG_EXACT || posted->key.peer == SW_PEER_ANY;
+    transfer->wildcards += sw_posted_is_wildcard(posted);
     sw_table_add(&pattern->table, &posted->node, posted->key.tag, SW_PEER_NONE);
     return SW_OK;
 }
 
 SW_HOT void sw_posted_remove(sw_transfer_t *transfer, sw_transfer_ep_t *ep, sw_posted_t *posted)
 {
-    bool any = posted->key.peer == SW_PEER_ANY;
-    sw_pattern_t *pattern = !posted->in_desc ? sw_posted_op(posted)->receive.pattern
-                            : any            ? &transfer->from_any.exact
-                                             : &ep->source.receives.exact;
-    bool masked = pattern->mask != SW_TAG_EXACT;
-    transfer->wildcards -= any || masked;
+    sw_receives_t *receives =
+        posted->key.peer == SW_PEER_ANY ? &transfer->from_any : &ep->source.receives;
+    sw_pattern_t *pattern = !posted->masked   ? &receives->exact
+                            : posted->in_desc ? first_masked(receives)
+                                              : sw_posted_op(posted)->receive.pattern;
+    transfer->wildcards -= sw_posted_is_wildcard(posted);
     sw_table_remove(&pattern->table, &posted->node);
-    if (masked && pattern->table.count == 0) {
-        sw_list_unlink(&pattern->node);
-        sw_table_free(&pattern->table);
-        sw_host_free(transfer->host, pattern, sizeof *pattern);
-    }
+    if (sw_unlikely(posted->masked && pattern != first_masked(receives) &&
+                    pattern->table.count == 0))
+        pattern_free(transfer->host, pattern);
 }
 
 SW_ALWAYS_INLINE sw_posted_t *older(sw_posted_t *best, const sw_pattern_t *pattern, uint64_t tag)
@@ -99,7 +131,7 @@ SW_ALWAYS_INLINE sw_posted_t *older(sw_posted_t *best, const sw_pattern_t *patte
     return !other || (best && best->sequence < other->sequence) ? best : other;
 }
 
-static sw_posted_t *older_masked(sw_posted_t *best, sw_receives_t *receives, uint64_t tag)
+SW_ALWAYS_INLINE sw_posted_t *older_masked(sw_posted_t *best, sw_receives_t *receives, uint64_t tag)
 {
     sw_list_each (pattern, &receives->masked, sw_pattern_t, node)
         best = older(best, pattern, tag & pattern->mask);
@@ -135,7 +167,7 @@ void sw_receive_cancel(sw_transfer_t *transfer, sw_posted_t *posted)
     withdraw(transfer, contact ? contact->state : NULL, posted, sw_fail_canceled());
 }
 
-/* By a copy of the table, since a masked pattern goes with its last receive. */
+/* By a copy of the table, since a masked pattern may go with its last receive. */
 static void fail_table(sw_transfer_t *transfer, sw_transfer_ep_t *ep, sw_table_t table,
                        const sw_contact_t *gone)
 {
@@ -156,6 +188,8 @@ void sw_receives_fail(sw_transfer_t *transfer, sw_peer_t from, const sw_contact_
     fail_table(transfer, ep, receives->exact.table, gone);
     sw_list_each (pattern, &receives->masked, sw_pattern_t, node)
         fail_table(transfer, ep, pattern->table, gone);
+    if (!sw_list_empty(&receives->masked))
+        pattern_free(transfer->host, first_masked(receives));
     sw_table_free(&receives->exact.table);
     receives_init(receives);
 }

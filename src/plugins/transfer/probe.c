@@ -43,7 +43,7 @@ sw_status_t sw_probe_start(sw_transfer_t *transfer, sw_command_t *command)
     sw_op_t *op = sw_op_of(command);
     sw_op_begin(op, SW_STAGE_POSTED, NULL);
     op->data = (sw_payload_t){0};
-    sw_posted_describe(transfer, &op->receive.posted, tag, from, false);
+    sw_posted_describe(transfer, &op->receive.posted, tag, args->mask, from, false);
     sw_status_t status = sw_posted_add(transfer, &op->receive.posted, args->mask);
     return status == SW_OK ? SW_PENDING : status;
 }

@@ -51,6 +51,19 @@ SW_ALWAYS_INLINE bool deliver_plainly(sw_recv_desc_t *desc, const void *data, si
     return sw_recv_desc_fill(desc, data, (uint32_t)length);
 }
 
+/* The same for any receive in a descriptor. */
+SW_ALWAYS_INLINE bool deliver_to_desc(sw_posted_t *posted, const sw_transfer_ep_t *ep, uint64_t tag,
+                                      const void *data, size_t length, bool lone)
+{
+    sw_recv_desc_t *desc = sw_posted_desc(posted);
+    if (!sw_posted_is_wildcard(posted))
+        return deliver_plainly(desc, data, length, lone);
+    /* A lone one that may be carried back is seen sooner in a record of its own. */
+    return length <= desc->length &&
+           !(lone && (desc->id_flags & (uint32_t)SW_CARRY_BACK << SW_ID_BITS)) &&
+           sw_recv_desc_fill_wildcard(desc, ep->contact->peer, tag, data, (uint32_t)length);
+}
+
 static void count_matches(sw_transfer_ep_t *ep, uint64_t count, uint64_t bytes)
 {
     ep->matched_in = ep->transfer->pass;
@@ -102,8 +115,8 @@ static void deliver_whole(sw_op_t *op, sw_transfer_ep_t *ep, const sw_message_he
 static sw_status_t deliver(sw_posted_t *posted, sw_transfer_ep_t *ep, const sw_message_head_t *head,
                            const void *data, size_t stored)
 {
-    if (posted->in_desc && posted->key.peer != SW_PEER_ANY && head->flags == SW_MESSAGE_CHARGED &&
-        head->id == 0 && deliver_plainly(sw_posted_desc(posted), data, stored, !is_streaming(ep))) {
+    if (posted->in_desc && head->flags == SW_MESSAGE_CHARGED && head->id == 0 &&
+        deliver_to_desc(posted, ep, head->tag, data, stored, !is_streaming(ep))) {
         count_matches(ep, 1, stored);
         return SW_OK;
     }
@@ -196,12 +209,16 @@ bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t
     return ep->wait_until != 0;
 }
 
+static sw_list_t empty_bucket = {&empty_bucket, &empty_bucket};
+
 SW_HOT bool sw_run_begin(sw_run_t *run, sw_contact_t *contact)
 {
     sw_transfer_ep_t *ep = contact->state;
-    if (sw_unlikely(!ep || (ep->transfer->wildcards | ep->deferred)))
+    if (sw_unlikely(!ep || ep->deferred))
         return false;
     *run = (sw_run_t){ep, ep->source.receives.exact.table, 0, 0};
+    if (sw_unlikely(ep->transfer->wildcards))
+        run->posted = (sw_table_t){.buckets = &empty_bucket};
     return true;
 }
 
@@ -215,13 +232,33 @@ SW_HOT void sw_run_expect(const sw_run_t *run, uint64_t tag)
     sw_claim_line(sw_table_bucket(&run->posted, tag, SW_PEER_NONE)->next);
 }
 
+SW_RARE bool match_among_wildcards(sw_transfer_ep_t *ep, uint64_t tag, const void *data,
+                                   size_t length, bool first)
+{
+    sw_posted_t *posted = sw_posted_find(ep, tag);
+    if (!posted || !posted->in_desc ||
+        !deliver_to_desc(posted, ep, tag, data, length, first && !is_streaming(ep)))
+        return false;
+    sw_posted_remove(ep->transfer, ep, posted);
+    return true;
+}
+
+SW_ALWAYS_INLINE bool count_match(sw_run_t *run, size_t length)
+{
+    run->count++;
+    run->bytes += length;
+    return true;
+}
+
 SW_HOT bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t length)
 {
     sw_list_t *bucket = sw_table_bucket(&run->posted, tag, SW_PEER_NONE);
     sw_posted_t *posted = sw_list_first(bucket, sw_posted_t, node);
     for (;; posted = sw_list_first(&posted->node, sw_posted_t, node)) {
         if (sw_unlikely(&posted->node == bucket))
-            return false;
+            return bucket == &empty_bucket &&
+                   match_among_wildcards(run->ep, tag, data, length, run->count == 0) &&
+                   count_match(run, length);
         if (sw_likely(posted->key.tag == tag))
             break;
     }
@@ -231,15 +268,14 @@ SW_HOT bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t l
         return false;
     /* The descriptor is free by now, but only its queue's next command can take it again. */
     sw_list_unlink(&posted->node);
-    run->count++;
-    run->bytes += length;
-    return true;
+    return count_match(run, length);
 }
 
 SW_HOT void sw_run_end(const sw_run_t *run)
 {
     if (run->count > 0) {
-        run->ep->source.receives.exact.table.count -= run->count;
+        if (run->posted.buckets != &empty_bucket)
+            run->ep->source.receives.exact.table.count -= run->count;
         count_matches(run->ep, run->count, run->bytes);
     }
 }
@@ -253,7 +289,7 @@ static void take(sw_transfer_t *transfer, sw_posted_t *posted, sw_arrival_t *arr
         sw_arrival_discard(transfer, arrival);
 }
 
-/* Matches the receive or posts it, unless it fails because nobody is left to send to it. */
+/* Matches the receive or posts it, unless sw_posted_add() fails. */
 static sw_status_t start(sw_transfer_t *transfer, sw_posted_t *posted, uint64_t mask)
 {
     /* What a peer sent is good even after the peer has gone. */
@@ -284,7 +320,7 @@ sw_status_t sw_receive_start(sw_transfer_t *transfer, sw_command_t *command)
     sw_status_t status = begin(transfer, command, sizeof *args);
     if (sw_unlikely(status != SW_OK))
         return status;
-    sw_posted_describe(transfer, &op->receive.posted, args->tag & args->mask, (sw_peer_t)args->from,
+    sw_posted_describe(transfer, &op->receive.posted, args->tag, args->mask, (sw_peer_t)args->from,
                        false);
     status = start(transfer, &op->receive.posted, args->mask);
     if (status == SW_OK)
@@ -309,8 +345,8 @@ sw_status_t sw_receive_claimed(sw_transfer_t *transfer, sw_command_t *command)
         status = sw_fail_gone(arrival->ep->contact);
         sw_arrival_discard(transfer, arrival);
     } else {
-        sw_posted_describe(transfer, &op->receive.posted, arrival->key.tag, arrival->key.peer,
-                           false);
+        sw_posted_describe(transfer, &op->receive.posted, arrival->key.tag, SW_TAG_EXACT,
+                           arrival->key.peer, false);
         take(transfer, &op->receive.posted, arrival);
         return SW_PENDING;
     }
@@ -318,10 +354,11 @@ sw_status_t sw_receive_claimed(sw_transfer_t *transfer, sw_command_t *command)
     return status;
 }
 
-bool sw_transfer_post(void *state, sw_recv_desc_t *desc, uint64_t tag, sw_peer_t from)
+bool sw_transfer_post(void *state, sw_recv_desc_t *desc, uint64_t tag, uint64_t mask,
+                      sw_peer_t from)
 {
-    sw_posted_describe(state, &desc->posted, tag, from, true);
-    return start(state, &desc->posted, SW_TAG_EXACT) == SW_OK;
+    sw_posted_describe(state, &desc->posted, tag, mask, from, true);
+    return start(state, &desc->posted, mask) == SW_OK;
 }
 
 SW_HOT bool sw_transfer_post_quickly(void *state, sw_recv_desc_t *desc, uint64_t tag,
@@ -332,7 +369,7 @@ SW_HOT bool sw_transfer_post_quickly(void *state, sw_recv_desc_t *desc, uint64_t
                     sw_table_full(transfer->expected_table)))
         return false;
     sw_table_add(transfer->expected_table, &desc->posted.node, tag, SW_PEER_NONE);
-    sw_posted_describe(transfer, &desc->posted, tag, from, true);
+    sw_posted_describe(transfer, &desc->posted, tag, SW_TAG_EXACT, from, true);
     return true;
 }
 

@@ -64,24 +64,37 @@ SW_ALWAYS_INLINE sw_recv_desc_t *take_desc(sw_wq_t *wq, uint32_t id_flags, uint6
     return desc;
 }
 
-SW_RARE sw_status_t receive_slowly(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from, uint64_t tag,
-                                   uint64_t address, uint64_t length)
+/* Within one page, a buffer cannot leave the memory that it starts in. */
+SW_ALWAYS_INLINE bool is_within_page(uint64_t address, uint64_t length)
 {
+    return sw_likely(length <= (~address & 4095));
+}
+
+SW_HOT void sw_wq_receive_masked(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from, uint64_t tag,
+                                 uint64_t mask, uint64_t address, uint64_t length)
+{
+    void *transfer = wq->engine->hosts[SW_PLUGIN_TRANSFER].state;
     /* Not too long for a receive descriptor, nor so high that the range might wrap. */
-    bool plain = (length | address >> 31) >> 32 == 0 &&
-                 sw_space_extent(&wq->engine->space, address, length) == length;
+    bool plain = is_within_page(address, length) ||
+                 ((length | address >> 31) >> 32 == 0 &&
+                  sw_space_extent(&wq->engine->space, address, length) == length);
     sw_recv_desc_t *desc = plain ? take_desc(wq, id_flags, address, length) : NULL;
     if (desc) {
         desc->wq = wq;
-        if (sw_transfer_post_quickly(wq->engine->hosts[SW_PLUGIN_TRANSFER].state, desc, tag, from))
-            return SW_OK;
-        if (sw_transfer_post(wq->engine->hosts[SW_PLUGIN_TRANSFER].state, desc, tag, from))
-            return SW_OK;
+        if ((mask == SW_TAG_EXACT && sw_transfer_post_quickly(transfer, desc, tag, from)) ||
+            sw_transfer_post(transfer, desc, tag, mask, from))
+            return;
         desc->wq = NULL;
     }
-    sw_one_recv_t receive = {{tag, SW_TAG_EXACT, from}, {address, length}};
+    sw_one_recv_t receive = {{tag, mask, from}, {address, length}};
     sw_wq_submit(wq, SW_LABEL(SW_PLUGIN_TRANSFER, SW_OP_RECV),
                  (sw_command_header_t){id_flags, SW_PEER_NONE}, &receive, sizeof receive);
+}
+
+SW_RARE sw_status_t receive_slowly(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from, uint64_t tag,
+                                   uint64_t address, uint64_t length)
+{
+    sw_wq_receive_masked(wq, id_flags, from, tag, SW_TAG_EXACT, address, length);
     return SW_OK;
 }
 
@@ -89,9 +102,8 @@ SW_HOT sw_status_t sw_wq_receive(sw_wq_t *wq, uint32_t id_flags, sw_peer_t from,
                                  uint64_t address, uint64_t length)
 {
     void *transfer = wq->engine->hosts[SW_PLUGIN_TRANSFER].state;
-    /* Within one page, a buffer cannot leave the memory that it starts in. */
     sw_recv_desc_t *desc =
-        sw_likely(length <= (~address & 4095)) ? take_desc(wq, id_flags, address, length) : NULL;
+        is_within_page(address, length) ? take_desc(wq, id_flags, address, length) : NULL;
     if (sw_unlikely(!desc || !sw_transfer_post_quickly(transfer, desc, tag, from)))
         return receive_slowly(wq, id_flags, from, tag, address, length);
     desc->wq = wq;
@@ -153,6 +165,20 @@ SW_HOT bool sw_recv_desc_fill(sw_recv_desc_t *desc, const void *data, uint32_t l
         words[0] = id | (uint32_t)SW_DONE_SHORT << SW_ID_BITS;
         words[1] = length;
     }
+    sw_copy(buffer, data, length);
+    return true;
+}
+
+SW_HOT bool sw_recv_desc_fill_wildcard(sw_recv_desc_t *desc, sw_peer_t from, uint64_t tag,
+                                       const void *data, uint32_t length)
+{
+    void *buffer = sw_wq_pointer(desc->wq, desc->address, length);
+    if (sw_unlikely(!buffer))
+        return false;
+    uint32_t first = (desc->id_flags & SW_ID_NONE) | (uint32_t)SW_DONE_WILDCARD << SW_ID_BITS;
+    uint32_t *words = sw_done_room(release(desc), 1 + sw_done_extra(first));
+    words[0] = first;
+    *(sw_done_match_t *)(words + 1) = (sw_done_match_t){length, from, tag};
     sw_copy(buffer, data, length);
     return true;
 }
