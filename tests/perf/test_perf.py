@@ -171,6 +171,10 @@ class Measuring(Case):
         one_core = ["taskset", "-c", first, TOOL, "perf", "--local", "--json", *SHORT]
         self.verified(self.results(run(*one_core, "-t", "ucp_put_lat")), 1)
 
+    def test_the_worker_variable_in_any_case(self):
+        (result,) = self.measure("-t", "tag_lat", env={"SIDEWIRE_WORKER": "Inline"})
+        self.assertEqual(result["worker"], "inline")
+
 
 class Honesty(Case):
     def faulty(self, fault):
@@ -357,9 +361,11 @@ class Output(Case):
 
 
 class Meeting(Case):
-    def server(self, *flags):
+    def server(self, *flags, env=None):
         argv = [TOOL, "perf", "-p", "0", *map(str, flags)]
-        process = subprocess.Popen(argv, stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(
+            argv, env=os.environ | (env or {}), stderr=subprocess.PIPE, text=True
+        )
         self.addCleanup(process.communicate)
         self.addCleanup(process.kill)
         return process, re.search(r"port (\d+)", process.stderr.readline())[1]
@@ -371,6 +377,13 @@ class Meeting(Case):
         server, port = self.server()
         batch = self.batch(["-t tag_lat", "-t ucp_get -s 1K..2K -T 2 --worker thread"])
         self.verified(self.results(self.client("localhost", port, "-b", batch)), 3)
+        self.assertEqual(server.wait(60), 0)
+
+    def test_empty_variables_name_no_launcher(self):
+        names = ["WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_NUM_TASKS"]
+        server, port = self.server(env=dict.fromkeys(names, ""))
+        done = self.client("localhost", port, "-t", "tag_lat", *INLINE)
+        self.verified(self.results(done), 1)
         self.assertEqual(server.wait(60), 0)
 
     def test_ipv6(self):

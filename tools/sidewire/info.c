@@ -1,6 +1,7 @@
 /* `sidewire info` says what this host offers. It finds each path by setting it up, not by guessing,
  * and gathers everything as JSON, from which the text is printed too. */
 #include "commands.h"
+#include "environment.h"
 
 #include <dlfcn.h>
 #include <getopt.h>
@@ -76,7 +77,7 @@ static sw_status_t try_link(sw_link_kind_t link, const char *device, const char 
 
 static bool link_is(const char *name)
 {
-    const char *setting = getenv("SIDEWIRE_LINK");
+    const char *setting = variable("SIDEWIRE_LINK");
     return setting && strcasecmp(setting, name) == 0;
 }
 
@@ -241,9 +242,9 @@ static void find_module(report_t *report, const char *file, const char *what, co
 
 static void find_key(report_t *report)
 {
-    const char *path = getenv("SIDEWIRE_KEY_FILE");
+    const char *path = variable("SIDEWIRE_KEY_FILE");
     sw_channel_t *listener = NULL;
-    if (!path || !*path)
+    if (!path)
         add_missing(report, "key",
                     "listeners, services and torchrun jobs reach other hosts only with a key: run "
                     "`sidewire key FILE` and set SIDEWIRE_KEY_FILE");
@@ -314,8 +315,8 @@ static void print_section(const char *title, const json_t *list, void (*print)(c
 
 static void gather(report_t *report, const char *toward)
 {
-    const char *device = getenv("SIDEWIRE_DEVICE");
-    bool named = device && *device;
+    const char *device = variable("SIDEWIRE_DEVICE");
+    bool named = device != NULL;
     bool networked = !link_is("shm");
     find_plugins(report);
     find_local_paths(report);

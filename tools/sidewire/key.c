@@ -1,4 +1,4 @@
-/* `sidewire key` makes the file that authenticates control traffic between hosts. */
+/* `sidewire key` makes the file that authenticates and encrypts traffic between hosts. */
 #include "commands.h"
 
 #include <errno.h>
@@ -45,4 +45,4 @@ static int key(int argc, char **argv)
     return 1;
 }
 
-COMMAND("key", "make a key file, for control traffic between hosts", key)
+COMMAND("key", "make a key file, which secures traffic between hosts", key)

@@ -1,5 +1,6 @@
 /* One rank's way through the cases. Every step of set-up ends with the ranks agreeing on how it
  * went, so that all stop together and say why. */
+#include "environment.h"
 #include "perf/tool.h"
 
 #include <errno.h>
@@ -143,9 +144,9 @@ static void describe_run(const trial_t *trial, lane_t *lane)
 
 static sw_placement_t placement_of(const settings_t *settings)
 {
-    const char *name = getenv("SIDEWIRE_WORKER");
+    const char *name = variable("SIDEWIRE_WORKER");
     for (int kind = SW_WORKER_PROCESS; !settings->worker && name && worker_names[kind]; kind++)
-        if (strcmp(name, worker_names[kind]) == 0)
+        if (strcasecmp(name, worker_names[kind]) == 0)
             return (sw_placement_t)kind;
     return (sw_placement_t)settings->worker;
 }
@@ -218,7 +219,7 @@ static void set_waiting(uint64_t mode)
     static const char name[] = "SIDEWIRE_SPIN_US";
     static char users[32];
     static bool known;
-    const char *now = getenv(name);
+    const char *now = variable(name);
     if (!known && now)
         snprintf(users, sizeof users, "%s", now);
     known = true;
@@ -277,12 +278,12 @@ static bool can_report(const job_t *job)
 /* ucx_perftest's users choose the path with it, and would take ours for the one they chose. */
 static void mention_ucx_tls(const options_t *options)
 {
-    const char *transports = getenv("UCX_TLS");
-    const char *link = getenv("SIDEWIRE_LINK");
+    const char *transports = variable("UCX_TLS");
+    const char *link = variable("SIDEWIRE_LINK");
     bool unchosen = false;
     for (size_t i = 0; i < options->case_count; i++)
         unchosen |= options->cases[i].settings.link == SW_LINK_AUTO;
-    if (transports && *transports && unchosen && !(link && *link))
+    if (transports && unchosen && !link)
         fprintf(stderr, "sidewire perf: UCX_TLS does not choose Sidewire's link; give --link shm, "
                         "tcp or rdma\n");
 }

@@ -1,5 +1,6 @@
 /* `sidewire perf`: finds the other ranks, in one of three ways, and runs the cases with them. */
 #include "commands.h"
+#include "environment.h"
 #include "launch.h"
 #include "perf/tool.h"
 
@@ -63,7 +64,7 @@ static bool check_mode(const options_t *options)
 /* A step of one task may be the server of a pair. */
 static bool step_has_several(void)
 {
-    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
+    const char *tasks = variable("SLURM_STEP_NUM_TASKS");
     return tasks && strcmp(tasks, "1") != 0;
 }
 
@@ -74,8 +75,8 @@ static int dispatch(options_t *options)
         return 0;
     }
     bool launched =
-        !options->server && (getenv("WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK") ||
-                             getenv("PMI_ID") || step_has_several());
+        !options->server && (variable("WORLD_SIZE") || variable("PMIX_RANK") ||
+                             variable("PMI_RANK") || variable("PMI_ID") || step_has_several());
     bool serves = !options->local && !options->server && !launched;
     if (!check_mode(options) || (!serves && !cases_collect(options)))
         return fail(EXIT_USAGE);

@@ -1,4 +1,5 @@
 /* Which CPUs each thread and its worker run on. */
+#include "environment.h"
 #include "perf/tool.h"
 
 #include <ctype.h>
@@ -133,7 +134,7 @@ void place_choose(const job_t *job, uint32_t thread, uint32_t threads, bool is_i
         /* The first CPU takes most interrupts, so it is left out when there are plenty. */
         uint32_t first = best.count > 2 * pollers;
         deal(&best, first + index, 0, &place->program);
-        if (!getenv("SIDEWIRE_SERVICE"))
+        if (!variable("SIDEWIRE_SERVICE"))
             deal(&best, first + takers + index, 0, &worker);
     }
     if (is_inline)

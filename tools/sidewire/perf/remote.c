@@ -1,5 +1,6 @@
 /* A server and its client: two ranks that meet on the library's side channel. The client is rank 0,
  * so as in ucx_perftest it chooses the tests, sends, and prints the results. */
+#include "environment.h"
 #include "perf/tool.h"
 
 #include <ifaddrs.h>
@@ -95,11 +96,10 @@ static bool answer(const options_t *options, sw_channel_t **channel)
     sw_channel_t *listener;
     if (sw_channel_listen(NULL, (uint16_t)options->port, &how, &listener) != SW_OK)
         return complain("cannot serve: %s", sw_error());
-    const char *key = options->key_file ? options->key_file : getenv("SIDEWIRE_KEY_FILE");
+    const char *key = options->key_file ? options->key_file : variable("SIDEWIRE_KEY_FILE");
     fprintf(stderr, "sidewire perf: waiting for a client on port %u%s\n", sw_channel_port(listener),
-            options->open || (key && *key)
-                ? ""
-                : ", from this host only: for others give --key FILE or --open");
+            options->open || key ? ""
+                                 : ", from this host only: for others give --key FILE or --open");
     sw_status_t status;
     while ((status = sw_channel_accept(listener, channel)) == SW_ERR_TIMEOUT) {
     }
@@ -122,7 +122,7 @@ int remote_run(options_t *options)
 
     int status = 1;
     if (good) {
-        if (!options->device && !getenv("SIDEWIRE_DEVICE"))
+        if (!options->device && !variable("SIDEWIRE_DEVICE"))
             options->device =
                 interface_with(options->server ? mine.addresses[0] : theirs.addresses[1]);
         job_t job = {.options = options,
