@@ -30,7 +30,8 @@ HEADINGS = ["", "Sidewire", "Beside", "Its figure", "Ratio", "Range", "Target", 
 OPENING = """\
 A step writes a buffer, communicates, and reads the result, as a program does. These figures are for
 the adaptive worker on one host, with `malloc` memory and no spare core unless a row says otherwise.
-Below 1, Sidewire takes less time.
+Below 1, Sidewire takes less time. A cell is one operation, size and number of ranks, and a target is
+the figure that the project aims for.
 """
 
 METHOD = """\
@@ -42,9 +43,8 @@ writes the pages from their results.
 
 **Whole steps.** Every step sends new values, and the receiver checks every element. The clock covers
 the writing and the reading, so a cache miss that moves from the library into the program still counts.
-A cell is one operation, size and number of ranks. Its time is the slowest rank's, and the median of
-the runs in one launch or more. The size is that of a rank's larger buffer. Single cells can move by a
-fifth between launches, so judge by the means.
+A cell's time is the slowest rank's, and the median of the runs in one launch or more. The size is that
+of a rank's larger buffer. Single cells can move by a fifth between launches, so judge by the means.
 
 Each rank is bound to one CPU, and the job has no other. The MPIs use their blocking calls, which are
 their fastest. A cell's peer is whichever was fastest there: Open MPI, Open MPI with UCX and UCC, MPICH

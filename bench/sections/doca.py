@@ -17,5 +17,5 @@ def rows(bench: Bench) -> list[Row]:
 
     return [
         row("A DOCA write, `malloc` memory", "native", ">= 0.9"),
-        row("The same, beside shared regions", "native-allocated", ""),
+        row("A DOCA write, against shared regions", "native-allocated", ""),
     ]

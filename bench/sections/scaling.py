@@ -13,7 +13,7 @@ QUICK = True
 def rows(bench: Bench) -> list[Row]:
     def among(test: str, entries: int) -> Figure:
         probe = bench.sidewire(test, [8], flags=["--entries", str(entries)], ranks=1)
-        return replace(probe, name=f"among {entries}")["latency_us_p50@8"]
+        return replace(probe, name=f"{entries} of them")["latency_us_p50@8"]
 
     return [
         Row(

@@ -22,7 +22,7 @@ OVERLAPS = {64 << 10: 85, 1 << 20: 93}
 def line(
     label: str, value: float, target: str, where: object, unit: str = ""
 ) -> list[str]:
-    shown = f"{value:.0f}{unit}" if unit else f"{value:.3g}"
+    shown = f"{value:.1f}{unit}" if unit else f"{value:.3g}"
     verdict = "met" if meets(value, target) else "MISSED"
     return [label, shown, str(where), target + unit, verdict]
 
