@@ -4,6 +4,7 @@
 #include "engine/queue/wq.h"
 #include "support/pair.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/uio.h>
 
@@ -143,6 +144,37 @@ RANKS_TEST(wildcards_skip_the_general_path_and_keep_their_order, 2)
     barrier(self);
 }
 
+/* The sender stays out of its worker until the receiver has every message. */
+RANKS_TEST(submitted_sends_arrive_with_no_poll, 2)
+{
+    static const size_t lengths[] = {8, 8, 100, 20000, 8, 100000, 8};
+    enum { COUNT = sizeof lengths / sizeof *lengths };
+    uint8_t *bytes = make_buffer(self, MiB, false, 0).bytes;
+    buffer_t word = make_buffer(self, 8, true, 0);
+    sw_remote_t theirs = share(self, word.region);
+    if (self->rank == 0)
+        fill_pattern(bytes, MiB, 1);
+    for (uint64_t round = 1; round <= 2; round++) { /* the first opens and maps what they need */
+        for (size_t i = 0; i < COUNT && self->rank == 0; i++)
+            assert_ok(sw_send(self->queue, self->other, i, bytes, lengths[i], 0, 0));
+        if (self->rank == 0 && round == 2) {
+            sw_queue_submit(self->queue);
+            while (atomic_load((_Atomic uint64_t *)word.bytes) < round)
+                sched_yield();
+        }
+        for (size_t i = 0; i < COUNT; i++) {
+            if (self->rank == 1)
+                assert_ok(sw_recv(self->queue, self->other, i, SW_TAG_EXACT, bytes, MiB, 0, 0));
+            assert_int_equal(finish(self->queue).length, lengths[i]);
+        }
+        if (self->rank == 1) {
+            assert_ok(sw_atomic(self->queue, self->other, theirs, SW_ATOMIC_ADD, 1, 0, 0, 0));
+            finish(self->queue);
+        }
+        barrier(self);
+    }
+}
+
 RANKS_TEST(a_probe_reports_a_message_and_leaves_it, 2)
 {
     uint8_t *bytes = make_buffer(self, MiB, false, 0).bytes;
@@ -280,6 +312,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         ON(masks_match_as_a_search_in_order_would, INLINE, SHM),
         EACH_PLACEMENT(wildcards_skip_the_general_path_and_keep_their_order, SHM),
+        ON(submitted_sends_arrive_with_no_poll, INLINE, SHM),
         EACH_PLACEMENT(a_probe_reports_a_message_and_leaves_it, SHM),
         ON(a_probe_reports_a_message_and_leaves_it, INLINE, TCP),
         EACH_PLACEMENT(only_its_claim_receives_a_claimed_message, SHM),

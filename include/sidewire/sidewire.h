@@ -402,6 +402,12 @@ SW_API sw_status_t sw_poll(sw_queue_t *queue, sw_completion_t *completion);
  * a post was refused for lack of room, returns SW_ERR_AGAIN if some comes with no completion. */
 SW_API sw_status_t sw_wait(sw_queue_t *queue, int timeout_ms, sw_completion_t *completion);
 
+/** Sends off now what posts have left for the next poll or for the helper: short frames that wait
+ * for company, and the copying of longer transfers, up to 512 KiB. Call it before computing if a
+ * peer may be waiting. It takes no completion, and does nothing while another thread or process
+ * drives the worker. */
+SW_API void sw_queue_submit(sw_queue_t *queue);
+
 /** A descriptor for poll or epoll, owned by the queue. Call sw_queue_arm() before each sleep. */
 SW_API int sw_queue_fd(const sw_queue_t *queue);
 

@@ -214,6 +214,9 @@ typedef struct {
 /* As sw_engine_pass(), for the poller of this queue. */
 void sw_wq_pass(sw_wq_t *wq, sw_handover_t *handover);
 
+/* The sending half of a pass: it reads no link, and hands over no completion. */
+void sw_wq_send_off(sw_wq_t *wq);
+
 /* Says that a command for a peer is coming, which is time enough to fetch the line it will need. */
 void sw_wq_anticipate(const sw_wq_t *wq);
 

@@ -133,6 +133,17 @@ sw_status_t sw_fence(sw_queue_t *queue, unsigned flags, uint64_t cookie)
     return status;
 }
 
+void sw_queue_submit(sw_queue_t *queue)
+{
+    if (sw_unlikely(!queue || queue->worker->generation != sw_generation))
+        return;
+    bool entered = !queue->wq && queue->adaptive && sw_queue_enter(queue);
+    if (queue->wq)
+        sw_wq_send_off(queue->wq);
+    if (entered)
+        sw_queue_leave(queue, sw_queue_outstanding(queue));
+}
+
 sw_status_t sw_queue_expect(sw_queue_t *queue, uint32_t op, uint64_t subject, sw_peer_t peer,
                             unsigned flags, uint64_t cookie)
 {

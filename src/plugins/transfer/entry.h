@@ -34,6 +34,9 @@ sw_status_t sw_transfer_command(void *state, sw_command_t *command);
 sw_status_t sw_transfer_frame(void *state, sw_contact_t *contact, const sw_frame_t *frame);
 sw_activity_t sw_transfer_poll(void *state);
 
+/* Allows as much copying again as a new pass would. */
+void sw_transfer_renew_turn(void *state);
+
 /* SW_FRAME_EAGER messages from one peer, in a row. Beginning or matching returns false, and changes
  * nothing, if sw_transfer_frame() is needed. */
 typedef struct {

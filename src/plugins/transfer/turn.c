@@ -24,6 +24,11 @@ uint64_t sw_turn_left(sw_transfer_ep_t *ep)
                   left_of(&ep->turn, transfer->pass, LEAST_SHARE));
 }
 
+void sw_transfer_renew_turn(void *state)
+{
+    ((sw_transfer_t *)state)->turn.moved = 0;
+}
+
 void sw_turn_spend(sw_transfer_ep_t *ep, uint64_t bytes)
 {
     ep->transfer->turn.moved += bytes;

@@ -35,6 +35,17 @@ SW_HOT bool sw_wq_send(sw_wq_t *wq, uint32_t id, sw_peer_t peer, uint64_t tag, c
     return true;
 }
 
+SW_HOT void sw_wq_send_off(sw_wq_t *wq)
+{
+    sw_engine_t *engine = wq->engine;
+    if (sw_unlikely(!sw_list_empty(&engine->queues.pending_eps))) {
+        sw_transfer_renew_turn(engine->hosts[SW_PLUGIN_TRANSFER].state);
+        sw_pending_retry(engine);
+    }
+    sw_list_each (ep, &engine->peers.dirty, sw_ep_t, dirty)
+        sw_frames_flush(ep);
+}
+
 SW_HOT bool sw_wq_atomic(sw_wq_t *wq, uint32_t id, sw_peer_t peer, const sw_atomic_args_t *args,
                          uint64_t *old)
 {
