@@ -17,7 +17,8 @@
     BOTH_COUNTS(X, blocking##_init, most)
 
 #define EACH_STANDARD_CALL(X)                                                                      \
-    X(Init, 2) X(Init_thread, 4) X(Alloc_mem, 3) X(Free_mem, 1) X(Type_free, 1) X(File_open, 5)    \
+    X(Init, 2) X(Init_thread, 4) X(Finalize, 0)                                                    \
+    X(Alloc_mem, 3) X(Free_mem, 1) X(Type_free, 1) X(File_open, 5)                                 \
                                                                                                    \
     X(Comm_dup, 2) X(Comm_dup_with_info, 3) X(Comm_idup, 3) X(Comm_idup_with_info, 4)              \
     X(Comm_split, 4) X(Comm_split_type, 5) X(Comm_create, 3) X(Comm_create_group, 4)               \

@@ -211,6 +211,23 @@ static void received_blocks_may_overlap(void)
     CHECK(got == 7);
 }
 
+/* And this one, which many programs rely on. */
+static void uneven_blocks_need_not_fill_their_room(void)
+{
+    static const int sent[] = {1, 2, 3, 4};
+    MPI_Datatype type = every_other(4);
+    for (int strided = 0; strided < 2; strided++) {
+        int got[8] = {0};
+        MPI_Scatterv(sent, (int[]){1, 2}, (int[]){0, 2}, MPI_INT, got, strided ? 1 : 8,
+                     strided ? type : MPI_INT, 0, WORLD);
+        CHECK(got[0] == 1 + 2 * me && got[1 + strided] == 4 * me && got[4] == 0 && got[6] == 0);
+    }
+    int got[8] = {0};
+    MPI_Gatherv(sent, 1 + me, MPI_INT, got, (int[]){4, 4}, (int[]){0, 4}, MPI_INT, 0, WORLD);
+    CHECK(me == 1 || memcmp(got, (int[]){1, 0, 0, 0, 1, 2, 0, 0}, sizeof got) == 0);
+    MPI_Type_free(&type);
+}
+
 /* And this one, which mpi4py relies on. */
 static void a_barrier_may_pass_a_nonblocking_collective(void)
 {
@@ -264,6 +281,72 @@ static void persistent_collectives_start_in_any_order(void)
     for (int i = 0; i < 2; i++)
         MPI_Request_free(requests + i);
 #endif
+}
+
+static int count_team_segments(void)
+{
+    char line[512];
+    int count = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    CHECK(maps);
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, "sidewire-team") != NULL;
+    fclose(maps);
+    return count;
+}
+
+static void add_up_ranks(MPI_Comm comm)
+{
+    int rank;
+    int ranks[2];
+    MPI_Comm_rank(comm, &rank);
+    MPI_Allgather(&rank, 1, MPI_INT, ranks, 1, MPI_INT, comm);
+    MPI_Iallreduce(MPI_IN_PLACE, ranks, 2, MPI_INT, MPI_SUM, comm, requests);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+    CHECK(ranks[0] == 0 && ranks[1] == 2);
+}
+
+/* A request keeps its communicator alive, so the ranks come to have different ones to spare. */
+static void a_communicator_takes_over_the_teams_of_a_freed_one(void)
+{
+    MPI_Comm comm;
+    for (int turn = 0; turn < 40; turn++) {
+        MPI_Comm_split(WORLD, 0, turn % 3 ? me : other, &comm);
+        add_up_ranks(comm);
+        if (turn % 5 == 0 && me == turn % 2)
+            MPI_Recv_init(numbers, 1, MPI_INT, 0, 1, comm, requests + 1);
+        MPI_Comm_free(&comm);
+        if (turn % 5 == 3 && me == (turn - 3) % 2)
+            MPI_Request_free(requests + 1);
+    }
+    for (int turn = 0; turn < 12; turn++) {
+        MPI_Comm_dup(WORLD, &comm);
+        int at_first = count_team_segments();
+        add_up_ranks(comm);
+        CHECK(turn < 11 || count_team_segments() <= at_first);
+        MPI_Comm_free(&comm);
+    }
+}
+
+/* Long enough to reuse the memory that they are packed in. One subarray is dense. */
+static void planes_of_an_array_travel(void)
+{
+    static const int sizes[] = {4, 512, 512};
+    static const int planes[][3] = {{1, 512, 512}, {4, 512, 64}, {2, 512, 256}, {4, 512, 48}};
+    for (int turn = 0; turn < 2 * COUNT(planes); turn++) {
+        const int *plane = planes[turn % COUNT(planes)];
+        int start = 4 - plane[0];
+        MPI_Datatype type;
+        MPI_Type_create_subarray(3, sizes, plane, (int[]){start, 0, 0}, MPI_ORDER_C, MPI_INT,
+                                 &type);
+        MPI_Type_commit(&type);
+        for (int i = 0; i < LARGE; i++)
+            numbers[i] = i + turn, more[i] = -1;
+        MPI_Sendrecv(numbers, 1, type, other, 1, more, 1, type, other, 1, WORLD, MPI_STATUS_IGNORE);
+        for (int i = 0; i < LARGE; i++)
+            CHECK(more[i] == (i >> 18 >= start && i % 512 < plane[2] ? i + turn : -1));
+        MPI_Type_free(&type);
+    }
 }
 
 static void a_receive_can_be_canceled(void)
@@ -469,9 +552,12 @@ int main(int argc, char **argv)
                                           a_short_message_fills_part_of_an_element,
                                           absolute_addresses_work,
                                           received_blocks_may_overlap,
+                                          uneven_blocks_need_not_fill_their_room,
                                           a_barrier_may_pass_a_nonblocking_collective,
                                           wildcards_miss_the_blocks_of_a_collective,
                                           persistent_collectives_start_in_any_order,
+                                          a_communicator_takes_over_the_teams_of_a_freed_one,
+                                          planes_of_an_array_travel,
                                           a_receive_can_be_canceled,
                                           canceling_a_send_to_oneself_is_decided_at_once,
                                           errors_reach_the_programs_handler,

@@ -1,6 +1,51 @@
 #include "buffer.h"
 
 #include <limits.h>
+#include <malloc.h>
+
+/* Long blocks are kept for the next call, since malloc() would fault their pages in anew. */
+enum { KEPT_FROM = 128 << 10, MOST_KEPT = 16, MOST_KEPT_BYTES = 64 << 20 };
+
+static void *kept_blocks[MOST_KEPT];
+static size_t kept_bytes;
+
+static void *block_take(size_t length)
+{
+    void *block = NULL;
+    lock();
+    for (size_t i = 0; length >= KEPT_FROM && i < MOST_KEPT && !block; i++) {
+        size_t room = malloc_usable_size(kept_blocks[i]);
+        if (room >= length && room / 2 <= length) {
+            block = kept_blocks[i];
+            kept_blocks[i] = NULL;
+            kept_bytes -= room;
+        }
+    }
+    unlock();
+    return block ? block : malloc(length);
+}
+
+/* The oldest make room for it. */
+static void block_give(void *block)
+{
+    static size_t oldest;
+    size_t room = malloc_usable_size(block);
+    if (room < KEPT_FROM || room > MOST_KEPT_BYTES) {
+        free(block);
+        return;
+    }
+    lock();
+    size_t at;
+    do {
+        at = oldest++ % MOST_KEPT;
+        kept_bytes -= malloc_usable_size(kept_blocks[at]);
+        free(kept_blocks[at]);
+        kept_blocks[at] = NULL;
+    } while (kept_bytes + room > MOST_KEPT_BYTES);
+    kept_blocks[at] = block;
+    kept_bytes += room;
+    unlock();
+}
 
 int buffer_stage(buffer_t *buffer, const piece_t *pieces, int count)
 {
@@ -8,7 +53,7 @@ int buffer_stage(buffer_t *buffer, const piece_t *pieces, int count)
     for (int i = 0; i < count; i++)
         length += piece_length(&pieces[i]);
     size_t head = sw_round_up((size_t)count * sizeof *pieces, 64);
-    piece_t *kept = malloc(head + length);
+    piece_t *kept = block_take(head + length);
     if (!kept)
         return MPI_ERR_NO_MEM;
     lock();
@@ -27,7 +72,7 @@ void buffer_free(buffer_t *buffer)
     for (int i = 0; i < buffer->piece_count; i++)
         if (buffer->pieces[i].type)
             type_release(buffer->pieces[i].type);
-    free(buffer->pieces);
+    block_give(buffer->pieces);
     buffer->pieces = NULL;
 }
 

@@ -1,6 +1,8 @@
 /* Posting collectives, and the teams that they run in. */
 #include "collective.h"
 
+enum { SHORT_COPY = 256 << 10 };
+
 static sw_status_t post(sw_collective_t kind, const sw_collective_args_t *args, uint64_t cookie)
 {
     /* MPI fixes no order for a sum, and leaves ranks that disagree undefined. */
@@ -78,6 +80,7 @@ static int start(request_t *request, sw_collective_t kind, sw_collective_args_t 
         if (sw_unlikely(error != MPI_SUCCESS))
             return error;
         args->team = *team;
+        comm->runs[second]++;
     }
     return POST(request, post(kind, args, (uintptr_t)request));
 }
@@ -95,10 +98,12 @@ int collective_skip(request_t *request)
 
 int vote_start(request_t *request, vote_t *vote)
 {
-    return start(
-        request, SW_ALLREDUCE,
-        &(sw_collective_args_t){
-            .send = vote, .recv = vote, .count = 2, .type = SW_INT64, .reduction = SW_MAX});
+    return start(request, SW_ALLREDUCE,
+                 &(sw_collective_args_t){.send = vote,
+                                         .recv = vote,
+                                         .count = VOTE_WORDS,
+                                         .type = SW_INT64,
+                                         .reduction = SW_MAX});
 }
 
 __attribute__((noinline)) request_t *collective_begin(MPI_Comm comm, request_t *local,
@@ -113,10 +118,15 @@ __attribute__((noinline)) int collective_finish(request_t *request, int result, 
     if (!handle && result == MPI_SUCCESS)
         direct_consider(request);
     bool barrier = !handle && request->collective.kind == SW_BARRIER;
-    result = call_finish(handle ? IMMEDIATE : BLOCKING, request, result, MPI_STATUS_IGNORE, handle);
+    /* The others need no more from a rank that only sends, once a pass has copied its data out. */
+    bool hastens = handle && request->in.length == 0 && request->out.length - 1 < SHORT_COPY;
+    result = call_finish(handle ? IMMEDIATE : BLOCKING, request, request->start, result,
+                         MPI_STATUS_IGNORE, handle);
     /* Programs expect the MPI to have seen by now what other ranks did to windows before it. */
     if (barrier)
         poke();
+    while (hastens && progress())
+        ;
     return result;
 }
 

@@ -2,13 +2,17 @@
 #include "request.h"
 
 /* Each may come to need two teams, of which a worker has 4,096. */
-enum { MOST_CONTEXTS = 2000 };
+enum { MOST_CONTEXTS = 2000, MOST_RETIRED = 8 };
 
 static MPI_Group scope_group = MPI_GROUP_NULL;
 static int keyval = MPI_KEYVAL_INVALID;
 static atomic_uint_fast64_t contexts_made;
 static atomic_int contexts_used;
 static _Thread_local bool opening_file;
+
+/* Freed communicators, newest first, whose teams the next one of the same ranks may take over. A
+ * new team's shared memory costs several times what the MPI takes to make a communicator. */
+static comm_t *retired[MOST_RETIRED];
 
 /* The first rank draws from numbers that no other rank of the domain has. */
 vote_t vote_cast(int rank, bool willing)
@@ -17,7 +21,7 @@ vote_t vote_cast(int rank, bool willing)
         rank != 0 ? 0
                   : contexts_made++ * sw_domain_size(layer.domain) + sw_domain_rank(layer.domain);
     bool full = willing && contexts_used++ >= MOST_CONTEXTS;
-    return (vote_t){(int64_t)context, !willing || full || context > UINT32_MAX / 2};
+    return (vote_t){(int64_t)context, !willing || full || context > UINT32_MAX / 2, 0, ~0};
 }
 
 void vote_release(void)
@@ -83,13 +87,59 @@ static void find_members(comm_t *comm, MPI_Group group)
     qsort(comm->by_member, (size_t)comm->size, sizeof(uint64_t), ascending);
 }
 
-void comm_destroy(comm_t *comm)
+static void discard(comm_t *comm)
 {
-    for (size_t i = 0; i < sw_count(comm->teams); i++)
+    for (size_t i = 0; comm && i < sw_count(comm->teams); i++)
         if (comm->teams[i].ranks > 0 && layer.queue)
             sw_team_free(layer.domain, comm->teams[i]);
-    vote_release();
     free(comm);
+}
+
+void comm_destroy(comm_t *comm)
+{
+    vote_release();
+    if (layer.queue && (comm->teams[0].ranks > 0 || comm->teams[1].ranks > 0)) {
+        for (size_t i = 0; i < MOST_RETIRED && comm; i++) {
+            comm_t *older = retired[i];
+            retired[i] = comm;
+            comm = older;
+        }
+    }
+    discard(comm);
+}
+
+/* NULL if none had these members. */
+static comm_t *take_retired(const comm_t *like)
+{
+    comm_t *found = NULL;
+    lock();
+    for (size_t i = 0; i < MOST_RETIRED && !found; i++) {
+        if (retired[i] && retired[i]->size == like->size &&
+            memcmp(retired[i]->members, like->members, (size_t)like->size * sizeof(uint32_t)) ==
+                0) {
+            found = retired[i];
+            retired[i] = NULL;
+        }
+    }
+    unlock();
+    return found;
+}
+
+static int64_t history_of(const comm_t *comm)
+{
+    return (int64_t)comm->context << 32 | (int64_t)comm->runs[1] << 16 | comm->runs[0];
+}
+
+/* Only if every rank has offered the same teams, at the same place in their order. */
+static void inherit(comm_t *comm, comm_t *old, vote_t vote)
+{
+    if (!vote.refusal && vote.history == ~vote.not_history) {
+        memcpy(comm->teams, old->teams, sizeof comm->teams);
+        memset(old->teams, 0, sizeof old->teams);
+    }
+    lock();
+    discard(old);
+    unlock();
 }
 
 /* The MPI calls this before it can give the handle to another communicator. */
@@ -141,15 +191,20 @@ static int adopt(MPI_Comm handle)
         find_members(comm, group);
     PMPI_Group_free(&group);
     vote_t vote = vote_cast(rank, comm);
-    int error = OWN(Allreduce)(MPI_IN_PLACE, &vote, 2, MPI_INT64_T, MPI_MAX, handle);
+    comm_t *old = comm ? take_retired(comm) : NULL;
+    vote.history = old ? history_of(old) : 0;
+    vote.not_history = ~vote.history;
+    int error = OWN(Allreduce)(MPI_IN_PLACE, &vote, VOTE_WORDS, MPI_INT64_T, MPI_MAX, handle);
     vote.refusal |= error != MPI_SUCCESS;
+    if (old)
+        inherit(comm, old, vote);
     int failure = conclude(comm, handle, vote);
     return error == MPI_SUCCESS ? failure : error;
 }
 
-void comms_start(MPI_Comm scope)
+void comms_start(void)
 {
-    PMPI_Comm_group(scope, &scope_group);
+    PMPI_Comm_group(layer.scope, &scope_group);
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL);
     adopt(MPI_COMM_WORLD);
     contexts_made = 1; /* context 0 is the world's, so that `sidewire ps` shows its tags plainly */
@@ -158,6 +213,8 @@ void comms_start(MPI_Comm scope)
 void comms_stop(void)
 {
     layer.world = NULL;
+    for (size_t i = 0; i < MOST_RETIRED; i++)
+        free(retired[i]);
     sw_map_free(&layer.comms);
     PMPI_Group_free(&scope_group);
     PMPI_Comm_free_keyval(&keyval);
@@ -257,10 +314,9 @@ static int duplicate(int error, MPI_Comm old, const MPI_Comm *made, MPI_Request 
     request_t *request = call_begin(IMMEDIATE, comm_use(old), NULL, handle, &error);
     if (!request)
         return error < 0 ? MPI_SUCCESS : error;
-    request->start = start_duplicate;
     request->duplicate.native = *handle;
     request->duplicate.handle = *made;
-    return call_finish(IMMEDIATE, request, MPI_SUCCESS, MPI_STATUS_IGNORE, handle);
+    return call_finish(IMMEDIATE, request, start_duplicate, MPI_SUCCESS, MPI_STATUS_IGNORE, handle);
 }
 
 WRAPPER(Comm_idup, MPI_Comm comm, MPI_Comm *made, MPI_Request *handle)

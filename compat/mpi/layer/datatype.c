@@ -53,16 +53,19 @@ static bool is_dense(type_t *type, bool committed)
     if (combiner == MPI_COMBINER_NAMED)
         return true;
     if (combiner != MPI_COMBINER_DUP && combiner != MPI_COMBINER_CONTIGUOUS &&
-        combiner != MPI_COMBINER_VECTOR && combiner != MPI_COMBINER_RESIZED)
+        combiner != MPI_COMBINER_VECTOR && combiner != MPI_COMBINER_RESIZED &&
+        combiner != MPI_COMBINER_SUBARRAY)
         return committed && packs_in_order(type);
 
-    int numbers[3];
+    int numbers[32];
+    int counts[3];
     MPI_Aint bounds[2];
     type_t part;
     bool vector = combiner == MPI_COMBINER_VECTOR;
-    PMPI_Type_get_contents(type->handle, vector ? 3 : combiner == MPI_COMBINER_CONTIGUOUS,
-                           combiner == MPI_COMBINER_RESIZED ? 2 : 0, 1, numbers, bounds,
-                           &part.handle);
+    PMPI_Type_get_envelope(type->handle, &counts[0], &counts[1], &counts[2], &combiner);
+    if (counts[0] > (int)sw_count(numbers))
+        return false;
+    PMPI_Type_get_contents(type->handle, counts[0], counts[1], 1, numbers, bounds, &part.handle);
     bool dense = is_dense(&part, false) && (part.size == type->size || part.size == part.extent) &&
                  (!vector || numbers[0] == 1 || numbers[1] == numbers[2]);
     combiner = combiner_of(part.handle);

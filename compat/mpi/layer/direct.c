@@ -44,9 +44,9 @@ static int receive_block(request_t *request, int rank)
     sw_extent_t block = block_of(request, rank, false);
     if (block.count == 0)
         return MPI_SUCCESS;
-    return POST(request,
-                sw_recv(layer.queue, comm_peer(comm, rank), collective_tag_of(comm), SW_TAG_EXACT,
-                        request->in.bytes + block.offset, block.count, 0, (uintptr_t)request));
+    return POST(request, sw_recv(layer.queue, comm_peer(comm, rank), collective_tag_of(comm),
+                                 SW_TAG_EXACT, request->in.bytes + block.offset, block.count, 0,
+                                 (uintptr_t)request + COOKIE_RECEIVES));
 }
 
 static int keep_own_block(request_t *request)
@@ -60,6 +60,20 @@ static int keep_own_block(request_t *request)
     return MPI_SUCCESS;
 }
 
+/* MPIs let a block be shorter than its room. The rest of a staged one must not be unpacked. */
+static int allow_short_blocks(request_t *request)
+{
+    request_wait(request);
+    int own = request->comm->rank;
+    size_t got = request->got.length + block_of(request, own, true).count;
+    if (request->error != MPI_SUCCESS || got >= request->in.length)
+        return MPI_SUCCESS;
+    request->in.length = got;
+    return request->in.piece_count == 1
+               ? MPI_SUCCESS
+               : explain_failure("a block is shorter than the count that its receiver gave");
+}
+
 /* In rotation, so that no rank hears from all the others at once. */
 static int start_direct(request_t *request)
 {
@@ -70,7 +84,9 @@ static int start_direct(request_t *request)
         error = send_block(request, (own + turn) % ranks);
     for (int turn = ranks - 1; turn > 0 && error == MPI_SUCCESS; turn--)
         error = receive_block(request, (own + turn) % ranks);
-    return error == MPI_SUCCESS ? keep_own_block(request) : error;
+    if (error == MPI_SUCCESS)
+        error = keep_own_block(request);
+    return error == MPI_SUCCESS && request->in.pieces ? allow_short_blocks(request) : error;
 }
 
 void direct_consider(request_t *request)

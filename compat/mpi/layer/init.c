@@ -10,7 +10,6 @@
 binding_t sidewire_mpi;
 layer_t layer = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-static MPI_Comm scope; /* the domain's ranks: the world, or those on this host */
 static const char *restriction;
 
 /* What the ranks learn from each other, by a bitwise OR. */
@@ -111,15 +110,15 @@ static bool all_succeed(sw_status_t status)
 static int allgather(void *context, const void *mine, void *all, size_t length)
 {
     (void)context;
-    return OWN(Allgather)(mine, (int)length, MPI_BYTE, all, (int)length, MPI_BYTE, scope);
+    return OWN(Allgather)(mine, (int)length, MPI_BYTE, all, (int)length, MPI_BYTE, layer.scope);
 }
 
 static bool join(void)
 {
     int rank;
     int ranks;
-    PMPI_Comm_rank(scope, &rank);
-    PMPI_Comm_size(scope, &ranks);
+    PMPI_Comm_rank(layer.scope, &rank);
+    PMPI_Comm_size(layer.scope, &ranks);
     sw_domain_options_t joining = {sizeof joining, allgather, NULL, (uint32_t)rank,
                                    (uint32_t)ranks};
     /* The launcher ends a job whose rank has died, and one in a debugger is silent for hours. */
@@ -159,8 +158,8 @@ static const char *start_offloading(void)
     if (spread)
         OWN(Comm_split_type)(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     layer.crowded = is_crowded(host);
-    scope = census.facts & KEEPS_TO_HOST ? host : MPI_COMM_WORLD;
-    if (scope != host)
+    layer.scope = census.facts & KEEPS_TO_HOST ? host : MPI_COMM_WORLD;
+    if (layer.scope != host)
         PMPI_Comm_free(&host);
     if (!join())
         return "a worker could not start or join";
@@ -175,17 +174,18 @@ static const char *start_offloading(void)
     layer.first_peer = sw_domain_peer(layer.domain, 0);
     OWN(Comm_dup)(MPI_COMM_SELF, &layer.self);
     PMPI_Comm_set_errhandler(layer.self, MPI_ERRORS_RETURN);
-    comms_start(scope);
-    return scope == MPI_COMM_WORLD ? NULL
-                                   : "communicators that span hosts stay with the MPI unless "
-                                     "SIDEWIRE_MPI_NETWORK is 1";
+    comms_start();
+    hook_start();
+    return layer.scope == MPI_COMM_WORLD ? NULL
+                                         : "communicators that span hosts stay with the MPI unless "
+                                           "SIDEWIRE_MPI_NETWORK is 1";
 }
 
 static void stop_offloading(void)
 {
     /* Past this barrier, every message that a rank waited for has reached it. */
     MPI_Request barrier;
-    int done = OWN(Ibarrier)(scope, &barrier) != MPI_SUCCESS;
+    int done = OWN(Ibarrier)(layer.scope, &barrier) != MPI_SUCCESS;
     while (!done && OWN(Test)(&barrier, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS)
         if (!progress())
             idle(IDLE_WAITING);
@@ -208,8 +208,8 @@ static int stop(MPI_Comm comm, int key, void *value, void *context)
         report_print(restriction);
     if (layer.queue)
         stop_offloading();
-    if (scope != MPI_COMM_WORLD)
-        PMPI_Comm_free(&scope);
+    if (layer.scope != MPI_COMM_WORLD)
+        PMPI_Comm_free(&layer.scope);
     return MPI_SUCCESS;
 }
 
@@ -218,7 +218,7 @@ static int start(int error)
     if (error != MPI_SUCCESS)
         return error;
     int keyval;
-    scope = MPI_COMM_WORLD;
+    layer.scope = MPI_COMM_WORLD;
     restriction = start_offloading();
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &keyval, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);

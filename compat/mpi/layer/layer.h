@@ -47,6 +47,7 @@ typedef struct {
     unsigned users;
     uint32_t context;   /* the upper half of its messages' tags, and half of its teams' channels */
     sw_team_t teams[2]; /* for blocking collectives and for others; with no ranks until used */
+    uint16_t runs[2];   /* how many collectives each has been given */
     uint32_t *members;  /* each rank's in the domain */
     uint64_t by_member[]; /* a member above its rank, ascending */
 } comm_t;
@@ -64,7 +65,8 @@ typedef struct {
     pthread_mutex_t mutex;
     sw_worker_t *worker;
     sw_domain_t *domain;
-    MPI_Comm self; /* our own, which returns its errors */
+    MPI_Comm scope; /* the domain's ranks: the world, or our own for those on this host */
+    MPI_Comm self;  /* our own, which returns its errors */
 } layer_t;
 
 extern layer_t layer;
@@ -123,8 +125,8 @@ void report_print(const char *restriction);
 
 /* ---- comm.c ------------------------------------------------------------------------------- */
 
-/* Collective over MPI_COMM_WORLD. `scope` has the domain's ranks. */
-void comms_start(MPI_Comm scope);
+/* Collective over MPI_COMM_WORLD. */
+void comms_start(void);
 void comms_stop(void);
 
 /* NULL unless it is adopted. */
@@ -167,7 +169,10 @@ SW_ALWAYS_INLINE int comm_raise(const comm_t *comm, int error)
 /* Ranks agree on a context that nobody has used by taking the maximum of their votes. */
 typedef struct {
     int64_t context, refusal;
+    int64_t history, not_history; /* of the teams that a rank offers, and its complement */
 } vote_t;
+
+enum { VOTE_WORDS = sizeof(vote_t) / sizeof(int64_t) };
 
 vote_t vote_cast(int rank, bool willing);
 void vote_release(void); /* once for each willing vote, when its context is out of use */

@@ -37,6 +37,7 @@ static int start_buffered(request_t *request)
     if (carrier->table) {
         sw_copy(carrier->out.bytes, request->out.bytes, request->out.length);
         error = post_send(carrier, request);
+        submit();
     }
     request_abandon(carrier);
     return error;
@@ -48,7 +49,6 @@ SW_ALWAYS_INLINE int start_receive(request_t *request)
     int tag = request->message.receive_tag;
     if (request->message.source == MPI_PROC_NULL) {
         request->got.peer = SW_PEER_NONE;
-        request->got.length = 0;
         return MPI_SUCCESS;
     }
     return POST(request, sw_recv(layer.queue, comm_peer(comm, request->message.source),
@@ -57,7 +57,7 @@ SW_ALWAYS_INLINE int start_receive(request_t *request)
 }
 
 /* The send goes first, since the peer waits for it. No message is read between the two. */
-static int start_both(request_t *request)
+SW_ALWAYS_INLINE int start_both(request_t *request)
 {
     int error = start_send(request);
     return error == MPI_SUCCESS ? start_receive(request) : error;
@@ -68,7 +68,6 @@ SW_ALWAYS_INLINE int describe_send(request_t *request, const void *buffer, MPI_C
 {
     if (sw_unlikely(!can_send(request->comm, rank, tag) || count < 0))
         return FOR_ARGUMENT;
-    request->start = mode == BUFFERED ? start_buffered : start_send;
     request->state |= SENDING;
     request->message.destination = rank;
     request->message.send_tag = tag;
@@ -82,7 +81,6 @@ SW_ALWAYS_INLINE int describe_receive(request_t *request, void *buffer, MPI_Coun
 {
     if (sw_unlikely(!can_receive(request->comm, rank, tag) || count < 0))
         return FOR_ARGUMENT;
-    request->start = start_receive;
     request->state |= RECEIVES;
     request->message.source = rank;
     request->message.receive_tag = tag;
@@ -99,7 +97,8 @@ SW_ALWAYS_INLINE int call_send(call_mode_t mode, send_mode_t send_mode, const vo
     if (!request)
         return result;
     result = describe_send(request, buffer, count, type, rank, tag, send_mode);
-    return call_finish(mode, request, result, MPI_STATUS_IGNORE, handle);
+    return call_finish(mode, request, send_mode == BUFFERED ? start_buffered : start_send, result,
+                       MPI_STATUS_IGNORE, handle);
 }
 
 SW_ALWAYS_INLINE int call_receive(call_mode_t mode, void *buffer, MPI_Count count,
@@ -112,7 +111,7 @@ SW_ALWAYS_INLINE int call_receive(call_mode_t mode, void *buffer, MPI_Count coun
     if (!request)
         return result;
     result = describe_receive(request, buffer, count, type, rank, tag);
-    return call_finish(mode, request, result, status, handle);
+    return call_finish(mode, request, start_receive, result, status, handle);
 }
 
 typedef struct {
@@ -133,8 +132,7 @@ SW_ALWAYS_INLINE int call_both(call_mode_t mode, send_mode_t send_mode, half_t o
     result = describe_send(request, out.buffer, out.count, out.type, out.rank, out.tag, send_mode);
     if (result == MPI_SUCCESS)
         result = describe_receive(request, (void *)in.buffer, in.count, in.type, in.rank, in.tag);
-    request->start = start_both;
-    return call_finish(mode, request, result, status, handle);
+    return call_finish(mode, request, start_both, result, status, handle);
 }
 
 /* Only the commonest calls get their own copy of the above. */

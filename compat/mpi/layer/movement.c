@@ -138,7 +138,10 @@ static int describe_fan(request_t *request, sw_collective_t kind, block_t one, b
         one_buffer->length = own.count;
     } else {
         result = buffer_set(one_buffer, one.address, one.count, one.type, false);
-        if (result == MPI_SUCCESS && has_many && one_buffer->length != own.count)
+        /* A root's own block need not fill its room in an uneven form, as MPIs allow. */
+        bool fits = scatters ? own.count <= one_buffer->length : one_buffer->length <= own.count;
+        if (result == MPI_SUCCESS && has_many && one_buffer->length != own.count &&
+            !(fits && (kind == SW_GATHERV || kind == SW_SCATTERV)))
             return MPI_ERR_TRUNCATE;
     }
     args->send = request->out.bytes;

@@ -151,14 +151,13 @@ SW_RARE int receive(call_mode_t mode, void *buffer, MPI_Count count, MPI_Datatyp
     request_t *request = call_begin(mode, comm, &local, handle, &result);
     if (!request)
         return result;
-    request->start = start_claimed;
     request->state |= RECEIVES;
     request->message.claim = claim;
     result = buffer_set(&request->in, buffer, count, type, false);
     /* The MPI cannot be left to refuse these, since it does not have the message. */
     if (result == FOR_ARGUMENT)
         result = count < 0 ? MPI_ERR_COUNT : buffer ? MPI_ERR_TYPE : MPI_ERR_BUFFER;
-    return call_finish(mode, request, result, status, handle);
+    return call_finish(mode, request, start_claimed, result, status, handle);
 }
 
 #define CLAIMED_RECEIVE(name, count_t, mode, last_t, status, handle)                               \

@@ -71,7 +71,7 @@ SW_ALWAYS_INLINE void settle(const sw_completion_t *done)
     if (done->cookie & COOKIE_RECEIVES) {
         request->got.peer = done->flags & SW_GOT_NOTHING ? SW_PEER_NONE : done->peer;
         request->got.tag = (int)(uint32_t)done->tag;
-        request->got.length = done->length;
+        request->got.length += done->length;
     }
     if (sw_unlikely(done->status != SW_OK))
         note_failure(request, done);
@@ -144,10 +144,24 @@ SW_RARE void free_abandoned(request_t *request)
     }
 }
 
+/* A thread that waits would otherwise keep the lock from one that has something to post. */
+static bool lock_if_free(void)
+{
+    return !layer.threaded || (!layer.locking && pthread_mutex_trylock(&layer.mutex) == 0);
+}
+
+bool progress_alone(void)
+{
+    if (!lock_if_free())
+        return false;
+    bool took = take_one();
+    unlock();
+    return took;
+}
+
 SW_RARE bool progress_slowly(void)
 {
-    /* A thread that waits would otherwise keep the lock from one that has something to post. */
-    if (layer.threaded && (layer.locking || pthread_mutex_trylock(&layer.mutex) != 0))
+    if (!lock_if_free())
         return false;
     bool took = take_one();
     request_t *done = abandoned;
@@ -165,10 +179,11 @@ SW_HOT bool progress(void)
     return (sw_unlikely(abandoned) && progress_slowly()) || took;
 }
 
+/* A probe that finds a message makes no progress, and the MPI carries none in the scope. */
 void poke(void)
 {
     int found;
-    OWN(Iprobe)(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    OWN(Iprobe)(MPI_ANY_SOURCE, 0, layer.scope, &found, MPI_STATUS_IGNORE);
 }
 
 void idle(idler_t idler)

@@ -129,7 +129,15 @@ SW_HOT void status_set(MPI_Status *status, int source, int tag, size_t length, b
 #endif
 }
 
-SW_HOT int request_result(request_t *request, MPI_Status *status)
+__attribute__((noinline)) int request_pack(request_t *request)
+{
+    int error = request->out.pieces ? buffer_pack(&request->out) : MPI_SUCCESS;
+    if (request->in.pieces && (request->state & IN_PLACE) && error == MPI_SUCCESS)
+        error = buffer_pack(&request->in);
+    return error;
+}
+
+SW_ALWAYS_INLINE int result_of(request_t *request, MPI_Status *status)
 {
     bool canceled = request->error == WITHDRAWN;
     int error = canceled ? MPI_SUCCESS : request->error;
@@ -152,6 +160,19 @@ SW_HOT int request_result(request_t *request, MPI_Status *status)
     return error;
 }
 
+SW_RARE int rare_result_of(request_t *request, MPI_Status *status)
+{
+    return result_of(request, status);
+}
+
+/* Most of it folds away in the usual case. */
+SW_HOT int request_result(request_t *request, MPI_Status *status)
+{
+    return sw_likely(request->error == MPI_SUCCESS && !request->in.pieces)
+               ? result_of(request, status)
+               : rare_result_of(request, status);
+}
+
 WRAPPER(Start, MPI_Request *handle)
 {
     request_t *request = handle ? request_find(*handle) : NULL;
@@ -160,7 +181,10 @@ WRAPPER(Start, MPI_Request *handle)
     if ((request->state & (REUSABLE | ACTIVE)) != REUSABLE)
         return comm_raise(request->comm, MPI_ERR_REQUEST);
     count_offloaded();
-    return comm_raise(request->comm, request_start(request));
+    request->state &= ~(unsigned)(CANCELED | UNPACKED);
+    request->error = MPI_SUCCESS;
+    request->got.length = 0;
+    return comm_raise(request->comm, request_start(request, request->start, PERSISTENT));
 }
 
 WRAPPER(Startall, int count, MPI_Request *handles)

@@ -24,6 +24,7 @@ enum {
 enum { WITHDRAWN = -1 };
 
 typedef struct request request_t;
+typedef int start_t(request_t *request);
 
 struct request {
     atomic_int open; /* commands in flight */
@@ -31,7 +32,7 @@ struct request {
     int error;
     comm_t *comm;
     void *table; /* of blocks, which is freed with it */
-    int (*start)(request_t *request);
+    start_t *start;
     void (*advance)(request_t *request); /* for one that also waits for the MPI, or NULL */
     buffer_t out, in;
     sw_queue_t *queue;
@@ -68,14 +69,24 @@ struct request {
 
 /* ---- progress.c --------------------------------------------------------------------------- */
 
-/* A command's cookie is its request's address, plus this for one whose result goes in `got`. */
+/* A command's cookie is its request's address, plus this for one whose result goes in `got`, where
+ * the lengths of several add up. */
 enum { COOKIE_RECEIVES = 1 };
 
 sw_status_t queues_start(void);
 void queues_stop(void); /* before their worker goes */
 
-/* Takes one completion, if there is one. */
+/* Takes one completion, if there is one. The second never calls the MPI. */
 bool progress(void);
+bool progress_alone(void);
+
+/* For a call that returns with sends in flight, for which a peer may be waiting. */
+SW_ALWAYS_INLINE void submit(void)
+{
+    lock();
+    sw_queue_submit(layer.queue);
+    unlock();
+}
 
 /* The MPI's own transfers move only inside its calls, and a peer may be waiting for one. */
 void poke(void);
@@ -128,6 +139,7 @@ SW_ALWAYS_INLINE void request_begin(request_t *request, comm_t *comm)
     request->comm = comm;
     request->table = NULL;
     request->advance = NULL;
+    request->got.length = 0;
     request->out = request->in = (buffer_t){0};
 }
 
@@ -155,14 +167,18 @@ static inline request_t *request_find(MPI_Request handle)
     return look_up(&layer.requests, KEY(handle));
 }
 
-SW_ALWAYS_INLINE int request_start(request_t *request)
+int request_pack(request_t *request);
+
+SW_ALWAYS_INLINE int request_start(request_t *request, start_t *start, call_mode_t mode)
 {
-    request->state = (request->state & ~(unsigned)(CANCELED | UNPACKED)) | ACTIVE;
-    request->error = MPI_SUCCESS;
-    int error = sw_unlikely(request->out.pieces) ? buffer_pack(&request->out) : MPI_SUCCESS;
-    if (sw_unlikely(request->in.pieces) && (request->state & IN_PLACE) && error == MPI_SUCCESS)
-        error = buffer_pack(&request->in);
-    return sw_likely(error == MPI_SUCCESS) ? request->start(request) : error;
+    request->state |= ACTIVE;
+    int error = sw_unlikely(request->out.pieces || request->in.pieces) ? request_pack(request)
+                                                                       : MPI_SUCCESS;
+    if (sw_likely(error == MPI_SUCCESS))
+        error = start(request);
+    if (mode != BLOCKING && (request->state & (SENDING | NONBLOCKING | OWNS_TEAM)))
+        submit();
+    return error;
 }
 
 /* For one that is done: unpacks, fills in the status but for MPI_ERROR, and returns the error. */
@@ -191,15 +207,17 @@ SW_ALWAYS_INLINE request_t *call_begin(call_mode_t mode, comm_t *comm, request_t
 }
 
 /* The rest of it, given the result of describing the request. Returns an error code or a reason. */
-SW_ALWAYS_INLINE int call_finish(call_mode_t mode, request_t *request, int result,
+SW_ALWAYS_INLINE int call_finish(call_mode_t mode, request_t *request, start_t *start, int result,
                                  MPI_Status *status, MPI_Request *handle)
 {
     if (sw_likely(result == MPI_SUCCESS)) {
         count_offloaded();
-        if (mode == PERSISTENT)
+        if (mode == PERSISTENT) {
+            request->start = start;
             request->state |= REUSABLE;
-        else
-            result = request_start(request);
+        } else {
+            result = request_start(request, start, mode);
+        }
     }
     if (mode != BLOCKING && sw_likely(result == MPI_SUCCESS)) {
         *handle = request->handle;
@@ -224,6 +242,9 @@ SW_ALWAYS_INLINE int call_finish(call_mode_t mode, request_t *request, int resul
         return result_;                                                                            \
     count_native(result_, comm);                                                                   \
     return NATIVE(name)(__VA_ARGS__)
+
+/* hook.c */
+void hook_start(void);
 
 /* probe.c */
 void probes_stop(void);

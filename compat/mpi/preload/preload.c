@@ -41,6 +41,9 @@ static void leave(call_t call, uint64_t start)
 
 /* ---- The calls ---------------------------------------------------------------------------- */
 
+#define WORDS_0(type) WORDS_NONE_##type
+#define WORDS_NONE_uintptr_t void
+#define WORDS_NONE_
 #define WORDS_1(type) type a1
 #define WORDS_2(type) WORDS_1(type), type a2
 #define WORDS_3(type) WORDS_2(type), type a3
