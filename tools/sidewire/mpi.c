@@ -1,6 +1,7 @@
 #include "commands.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -38,6 +39,15 @@ static bool preload(const char *name)
     return true;
 }
 
+/* Once a process has threads, Linux stops it for tens of milliseconds whenever its table of
+ * descriptors must double, as it would while links open. The table outlives exec(). */
+static void grow_descriptor_table(void)
+{
+    int fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 512);
+    if (fd >= 0)
+        close(fd);
+}
+
 static int run(int argc, char **argv)
 {
     static const struct option options[] = {
@@ -56,6 +66,7 @@ static int run(int argc, char **argv)
     }
     if (!preload("libsidewire-mpi.so") || (heap && !preload("libsidewire-malloc.so")))
         return EXIT_FAILURE;
+    grow_descriptor_table();
     execvp(argv[optind], argv + optind);
     int error = errno;
     fprintf(stderr, "sidewire mpi: cannot run %s: %s\n", argv[optind], strerror(error));

@@ -3,8 +3,10 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <linux/membarrier.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 binding_t sidewire_mpi;
@@ -122,10 +124,11 @@ static bool join(void)
     sw_domain_options_t joining = {sizeof joining, allgather, NULL, (uint32_t)rank,
                                    (uint32_t)ranks};
     /* The launcher ends a job whose rank has died, and one in a debugger is silent for hours. */
+    const char *timeout = getenv("SIDEWIRE_TIMEOUT_MS");
     sw_worker_options_t options = {.size = sizeof options,
                                    .placement = SW_WORKER_ADAPTIVE,
                                    .max_inflight = 1 << 20,
-                                   .timeout_ms = getenv("SIDEWIRE_TIMEOUT_MS") ? 0 : INT32_MAX};
+                                   .timeout_ms = timeout && *timeout ? 0 : INT32_MAX};
     sw_status_t status = sw_worker_create(&options, &layer.worker);
     if (all_succeed(status == SW_OK ? queues_start() : status) &&
         all_succeed(sw_domain_join(layer.worker, &joining, &layer.domain)))
@@ -227,12 +230,21 @@ static int start(int error)
     return MPI_SUCCESS;
 }
 
+/* An adaptive worker will ask for this. It is free until the MPI has started a thread, and from
+ * then on takes the kernel about 10 ms. */
+static void register_for_membarrier(void)
+{
+    syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+}
+
 WRAPPER(Init, int *argc, char ***argv)
 {
+    register_for_membarrier();
     return start(NATIVE(Init)(argc, argv));
 }
 
 WRAPPER(Init_thread, int *argc, char ***argv, int required, int *provided)
 {
+    register_for_membarrier();
     return start(NATIVE(Init_thread)(argc, argv, required, provided));
 }
