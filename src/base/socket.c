@@ -122,9 +122,14 @@ sw_status_t sw_packet_send(int fd, const void *bytes, size_t length, const int *
         header->cmsg_type = SCM_RIGHTS;
         memcpy(CMSG_DATA(header), fds, fd_count * sizeof(int));
     }
-    while (sendmsg(fd, &packet, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
+    for (unsigned waited_ms = 0; sendmsg(fd, &packet, MSG_NOSIGNAL | MSG_DONTWAIT) < 0;) {
         if (errno == EPIPE || errno == ECONNRESET)
             return closed();
+        if (errno == ETOOMANYREFS && waited_ms++ < SW_IN_FLIGHT_PATIENCE_MS &&
+            sw_now() < deadline) {
+            sw_nap(SW_MS);
+            continue;
+        }
         if (errno != EAGAIN)
             return sw_fail_errno("cannot send on a local socket");
         if (deadline == 0 || !sw_fd_wait(fd, POLLOUT, deadline))

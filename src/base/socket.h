@@ -21,6 +21,10 @@ sw_status_t sw_socket_pair(int fds[2]);
 /* The process at the other end, or 0 if it is in another pid namespace. */
 pid_t sw_socket_pid(int fd);
 
+/* The kernel counts descriptors in flight over all of a user's processes, so another job that is
+ * starting may leave no room for one. That passes, and is worth waiting this long for. */
+enum { SW_IN_FLIGHT_PATIENCE_MS = 10000 };
+
 /* Whole packets. SW_ERR_CLOSED at the socket's end; SW_ERR_TIMEOUT, with no text, at the deadline.
  */
 sw_status_t sw_packet_send(int fd, const void *bytes, size_t length, const int *fds,

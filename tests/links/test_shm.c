@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -310,15 +311,15 @@ ALONE_TEST(a_lasting_lack_is_named_and_harms_no_later_peer)
     stop();
 }
 
-ALONE_TEST(a_link_waits_for_room_among_descriptors_in_flight)
+static int sockets[2];
+
+static void fill_descriptors_in_flight(void)
 {
-    start();
     limit_files();
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     assert_int_equal(syscall(SYS_capset, &header, none), 0);
 
-    int sockets[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, sockets), 0);
     union {
         struct cmsghdr head;
@@ -331,11 +332,61 @@ ALONE_TEST(a_link_waits_for_room_among_descriptors_in_flight)
                             .msg_control = &rights,
                             .msg_controllen = sizeof rights};
     assert_soon(sendmsg(sockets[0], &packet, 0) == 1); /* other processes' count too */
+}
 
+/* The limit goes up as well, whatever other tests have in flight. */
+static void *land_descriptors_soon(void *unused)
+{
+    nap_ms(20);
+    close(sockets[1]);
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    return unused;
+}
+
+ALONE_TEST(a_link_waits_for_room_among_descriptors_in_flight)
+{
+    start();
+    fill_descriptors_in_flight();
     post_message(make_pair(), 8);
     run_both(20);
-    close(sockets[1]);
+    land_descriptors_soon(NULL);
     await_message(8);
+    stop();
+}
+
+ALONE_TEST(a_request_to_a_worker_waits_for_that_room)
+{
+    sw_worker_t *worker;
+    sw_queue_t *queue;
+    pthread_t thread;
+    assert_ok(sw_worker_create(options, &worker));
+    fill_descriptors_in_flight();
+    assert_int_equal(pthread_create(&thread, NULL, land_descriptors_soon, NULL), 0);
+    assert_ok(sw_queue_create(worker, NULL, &queue));
+    pthread_join(thread, NULL);
+    sw_worker_destroy(worker);
+}
+
+/* It sets the owner's deadline, instead of waiting for it. */
+ALONE_TEST(a_mapping_waits_for_that_room_but_not_for_ever)
+{
+    start();
+    pair_t pair = make_pair();
+    sw_region_t *regions[3];
+    for (int i = 0; i < 3; i++)
+        assert_ok(sw_region_alloc(receiver.worker, 8, NULL, &regions[i]));
+    assert_int_equal(put_into(pair, regions[0]), 1);
+    fill_descriptors_in_flight();
+    receiver.worker->engine->shares.patience = 1;
+    assert_int_equal(put_into(pair, regions[1]), 0);
+
+    pthread_t thread;
+    receiver.worker->engine->shares.patience = 0;
+    assert_int_equal(pthread_create(&thread, NULL, land_descriptors_soon, NULL), 0);
+    assert_int_equal(put_into(pair, regions[2]), 1);
+    pthread_join(thread, NULL);
     stop();
 }
 
@@ -350,6 +401,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_short_lack_of_descriptors_loses_nothing),
         cmocka_unit_test(a_lasting_lack_is_named_and_harms_no_later_peer),
         cmocka_unit_test(a_link_waits_for_room_among_descriptors_in_flight),
+        ON(a_request_to_a_worker_waits_for_that_room, PROCESS, SHM),
+        cmocka_unit_test(a_mapping_waits_for_that_room_but_not_for_ever),
     };
     return RUN_TESTS(tests);
 }

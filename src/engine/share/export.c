@@ -6,6 +6,7 @@
  */
 #include "engine/share/share.h"
 
+#include "base/socket.h"
 #include "base/system.h"
 
 #include <errno.h>
@@ -37,6 +38,17 @@ static sw_status_t pass_descriptor(sw_ep_t *ep, const sw_space_region_t *region,
     return status;
 }
 
+/* A refusal fails a collective that has chosen to map its buffers, so it is not given for a lack
+ * of room that may pass. The peer asks again instead. */
+static sw_status_t refuse_or_defer(sw_shares_t *shares, sw_status_t status)
+{
+    bool lack = status == SW_ERR_LIMIT || status == SW_ERR_TIMEOUT;
+    if (lack && shares->patience == 0)
+        shares->patience = sw_deadline_ms(SW_IN_FLIGHT_PATIENCE_MS);
+    return sw_fail(lack && sw_now() < shares->patience ? SW_ERR_AGAIN : SW_ERR_UNSUPPORTED,
+                   "the region's descriptor could not be passed on");
+}
+
 static sw_status_t grant(sw_ep_t *ep, sw_share_head_t head, sw_export_info_t *terms)
 {
     const sw_space_region_t *region = sw_map_get(&ep->engine->space.regions, head.key);
@@ -51,11 +63,13 @@ static sw_status_t grant(sw_ep_t *ep, sw_share_head_t head, sw_export_info_t *te
         free(added);
         return sw_fail_memory();
     }
-    if (pass_descriptor(ep, region, head.importer) != SW_OK) {
+    sw_status_t status = pass_descriptor(ep, region, head.importer);
+    if (status != SW_OK) {
         if (added)
             free(sw_map_take(&ep->share.exports, head.key));
-        return sw_fail(SW_ERR_UNSUPPORTED, "the region's descriptor could not be passed on");
+        return refuse_or_defer(&ep->engine->shares, status);
     }
+    ep->engine->shares.patience = 0;
     if (added)
         *(export = added) =
             (export_t){.key = head.key,

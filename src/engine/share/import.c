@@ -226,6 +226,10 @@ sw_status_t sw_import_answered(sw_ep_t *ep, sw_share_head_t head, const sw_frame
         (head.status == SW_OK && frame->data_length != sizeof import->terms))
         return sw_fail(SW_ERR_PROTOCOL, "it offered memory that was not asked for");
     ep->share.asking--;
+    if (head.status == SW_ERR_AGAIN) {
+        forget(import, head.importer);
+        return SW_OK;
+    }
     import->status = head.status == SW_OK ? SW_OK : sw_foreign_failure(head.status);
     if (import->status == SW_OK) {
         memcpy(&import->terms, frame->data, sizeof import->terms);
