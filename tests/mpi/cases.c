@@ -60,6 +60,37 @@ static void a_probe_keeps_the_order(void)
     }
 }
 
+/* However fast and in whatever pattern a program polls, each kind of test comes true. */
+static void polling_starves_nothing(void)
+{
+    for (int way = 0; way < 5; way++) {
+        int done = false;
+        int index;
+        if (way < 4)
+            MPI_Irecv(numbers, 1, MPI_INT, other, 1, WORLD, requests);
+        for (int turn = 0; !done; turn++) {
+            if (me == 0 && turn == 100)
+                MPI_Send(&me, 1, MPI_INT, other, 1, WORLD);
+            MPI_Iprobe(other, 2, WORLD, &done, MPI_STATUS_IGNORE);
+            CHECK(!done);
+            if (way == 0)
+                MPI_Test(requests, &done, MPI_STATUS_IGNORE);
+            else if (way == 1)
+                MPI_Testall(1, requests, &done, MPI_STATUSES_IGNORE);
+            else if (way == 2)
+                MPI_Testany(1, requests, &index, &done, MPI_STATUS_IGNORE);
+            else if (way == 3)
+                MPI_Testsome(1, requests, &done, &index, MPI_STATUSES_IGNORE);
+            else
+                MPI_Iprobe(other, 1, WORLD, &done, MPI_STATUS_IGNORE);
+        }
+        if (way == 4)
+            MPI_Recv(numbers, 1, MPI_INT, other, 1, WORLD, MPI_STATUS_IGNORE);
+        if (me == 1)
+            MPI_Send(&me, 1, MPI_INT, other, 1, WORLD);
+    }
+}
+
 static void sends_finish_while_the_receiver_is_in_the_mpi(void)
 {
     MPI_Comm inter = bridge();
@@ -542,6 +573,7 @@ static int receive_while_finalizing(MPI_Comm comm, int key, void *value, void *c
 int main(int argc, char **argv)
 {
     static void (*const cases[])(void) = {a_probe_keeps_the_order,
+                                          polling_starves_nothing,
                                           sends_finish_while_the_receiver_is_in_the_mpi,
                                           the_mpi_moves_while_the_receiver_is_in_sidewire,
                                           a_synchronous_send_waits,
@@ -570,8 +602,10 @@ int main(int argc, char **argv)
                                           wait_sees_only_the_programs_children};
     int level;
     int keyval;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
-    CHECK(level == MPI_THREAD_MULTIPLE);
+    /* The layer takes other paths for a program with threads. */
+    int wanted = getenv("ONE_THREAD") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE;
+    MPI_Init_thread(&argc, &argv, wanted, &level);
+    CHECK(level >= wanted);
     MPI_Comm_rank(WORLD, &me);
     other = 1 - me;
     if (argc > 1) /* for `sidewire ps` to find */
@@ -579,7 +613,8 @@ int main(int argc, char **argv)
     for (int i = 0; i < COUNT(cases); i++) {
         if (me == 0)
             fprintf(stderr, "case %d\n", i);
-        cases[i]();
+        if (cases[i] != threads_call_at_once || level == MPI_THREAD_MULTIPLE)
+            cases[i]();
         MPI_Barrier(WORLD);
     }
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, receive_while_finalizing, &keyval, NULL);

@@ -63,6 +63,18 @@ static int look(request_t *request, int rank, int tag, sw_claim_t *claim, unsign
     return error == MPI_SUCCESS ? request->error : error;
 }
 
+/* The last probe that found nothing. Only that one may be skipped, or it could starve another. */
+static struct {
+    uint32_t context;
+    int rank, tag;
+} missed = {.rank = MPI_PROC_NULL};
+
+static bool repeats_too_soon(const comm_t *comm, int rank, int tag)
+{
+    return !layer.threaded && missed.context == comm->context && missed.rank == rank &&
+           missed.tag == tag && polls_too_often();
+}
+
 /* It waits unless there is a `flag`, and claims if there is a `message`. */
 static int probe(int rank, int tag, MPI_Comm handle, int *flag, MPI_Message *message,
                  MPI_Status *status)
@@ -75,6 +87,11 @@ static int probe(int rank, int tag, MPI_Comm handle, int *flag, MPI_Message *mes
         return FOR_ARGUMENT;
     }
     count_offloaded();
+    if (flag && !message && repeats_too_soon(comm, rank, tag)) {
+        *flag = false;
+        comm_release(comm);
+        return MPI_SUCCESS;
+    }
     request_t request;
     request_begin(&request, comm);
     claimed_t *claimed = message ? claimed_create() : NULL;
@@ -95,6 +112,8 @@ static int probe(int rank, int tag, MPI_Comm handle, int *flag, MPI_Message *mes
     }
     if (claimed)
         claimed_destroy(claimed);
+    if (!found && !layer.threaded)
+        missed = (__typeof__(missed)){comm->context, rank, tag};
     if (!found)
         idle(IDLE_TESTING);
     comm_raise(comm, error);

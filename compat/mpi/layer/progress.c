@@ -1,4 +1,5 @@
 /* Taking completions, and what a caller does when there are none. */
+#include "base/clock.h"
 #include "request.h"
 
 #include <sched.h>
@@ -91,9 +92,10 @@ SW_ALWAYS_INLINE bool take_from(queue_t *queue)
         return false;
     queue->open--;
     layer.settled++;
-    atomic_store_explicit(&idle_turns_settled,
-                          atomic_load_explicit(&idle_turns, memory_order_relaxed),
-                          memory_order_relaxed);
+    if (sw_likely(!(done.flags & SW_GOT_NOTHING)))
+        atomic_store_explicit(&idle_turns_settled,
+                              atomic_load_explicit(&idle_turns, memory_order_relaxed),
+                              memory_order_relaxed);
     settle(&done);
     return true;
 }
@@ -198,6 +200,24 @@ void idle(idler_t idler)
         poke();
     if (due || (layer.crowded && idler == IDLE_WAITING) || (layer.threaded && pokes))
         sched_yield();
+}
+
+/* Some programs test between every few steps of their work, and a look at all the links takes
+ * longer than those. Once a wait has lasted for microseconds, a fraction of one more is little. */
+SW_HOT bool polls_too_often(void)
+{
+    enum { AFTER_TURNS = 16, LOOK_EVERY_NS = 500 };
+    static uint64_t next_look;
+    /* Relaxed: there are no threads. */
+    if (layer.threaded || atomic_load_explicit(&idle_turns, memory_order_relaxed) -
+                                  atomic_load_explicit(&idle_turns_settled, memory_order_relaxed) <
+                              AFTER_TURNS)
+        return false;
+    uint64_t now = sw_now();
+    if (now < next_look)
+        return true;
+    next_look = now + LOOK_EVERY_NS;
+    return false;
 }
 
 void make_room(void)

@@ -95,6 +95,9 @@ void poke(void);
 typedef enum { IDLE_WAITING, IDLE_TESTING } idler_t;
 void idle(idler_t idler);
 
+/* Whether a test had better not look again yet. */
+bool polls_too_often(void);
+
 /* These two are called with the lock held. The second returns an MPI error code. */
 void make_room(void);
 int request_posted(request_t *request, sw_status_t status);

@@ -60,6 +60,8 @@ WRAPPER(Wait, MPI_Request *handle, MPI_Status *status)
 static bool test(request_t *request)
 {
     while (!request_is_done(request)) {
+        if (polls_too_often())
+            return false;
         if (!progress()) {
             idle(IDLE_TESTING);
             return false;
@@ -128,12 +130,23 @@ SW_RARE census_t count_requests(int count, const MPI_Request *handles)
     return census;
 }
 
+SW_ALWAYS_INLINE bool is_pending(int count, const MPI_Request *handles)
+{
+    return !layer.threaded && handles && count > 0 && count == pending.count &&
+           layer.settled == pending.settled &&
+           memcmp(handles, pending.handles, (size_t)count * sizeof(MPI_Request)) == 0;
+}
+
 SW_ALWAYS_INLINE census_t take_census(int count, const MPI_Request *handles)
 {
-    if (!layer.threaded && handles && count == pending.count && layer.settled == pending.settled &&
-        memcmp(handles, pending.handles, (size_t)count * sizeof(MPI_Request)) == 0)
-        return (census_t){.ours = pending.ours};
-    return count_requests(count, handles);
+    return is_pending(count, handles) ? (census_t){.ours = pending.ours}
+                                      : count_requests(count, handles);
+}
+
+/* Whether a test may say at once that none is done. */
+SW_ALWAYS_INLINE bool may_skip(int count, const MPI_Request *handles)
+{
+    return is_pending(count, handles) && polls_too_often();
 }
 
 static bool drain(void)
@@ -307,10 +320,19 @@ WRAPPER(Waitsome, int count, MPI_Request *handles, int *done, int *indexes, MPI_
 #define ARRAY_TESTS(all, any, some, action)                                                        \
     WRAPPER(all, int count, MPI_Request *handles, int *flag, MPI_Status *statuses)                 \
     {                                                                                              \
+        if (flag && may_skip(count, handles)) {                                                    \
+            *flag = false;                                                                         \
+            return MPI_SUCCESS;                                                                    \
+        }                                                                                          \
         return test_all(count, handles, flag, statuses, action);                                   \
     }                                                                                              \
     WRAPPER(any, int count, MPI_Request *handles, int *index, int *flag, MPI_Status *status)       \
     {                                                                                              \
+        if (index && flag && may_skip(count, handles)) {                                           \
+            *index = MPI_UNDEFINED;                                                                \
+            *flag = false;                                                                         \
+            return MPI_SUCCESS;                                                                    \
+        }                                                                                          \
         census_t census;                                                                           \
         int result = test_any(count, handles, index, flag, status, action, &census);               \
         if (census.ours > 0 && !*flag)                                                             \
@@ -319,6 +341,10 @@ WRAPPER(Waitsome, int count, MPI_Request *handles, int *done, int *indexes, MPI_
     }                                                                                              \
     WRAPPER(some, int count, MPI_Request *handles, int *done, int *indexes, MPI_Status *statuses)  \
     {                                                                                              \
+        if (done && indexes && may_skip(count, handles)) {                                         \
+            *done = 0;                                                                             \
+            return MPI_SUCCESS;                                                                    \
+        }                                                                                          \
         census_t census;                                                                           \
         int result = test_some(count, handles, done, indexes, statuses, action, &census);          \
         if (census.ours > 0 && *done == 0)                                                         \
