@@ -3,11 +3,13 @@
  * goes first. */
 #include "extension.h"
 
+#include <limits.h>
 #include <linux/futex.h>
 #include <math.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 /* Python runs signal handlers only when asked to, so no wait here is longer. */
 enum { SLICE_MS = 100 };
