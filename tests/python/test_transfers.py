@@ -29,6 +29,21 @@ def test_messages_of_every_size(make_pair, link, transport, allocate):
     assert pair.to_b.transport.startswith(transport)
 
 
+def test_sends_leave_without_a_wait(make_pair):
+    pair = make_pair(placement="inline", link="shm")
+    for size in (8, 20_000):
+        first = pair.to_a.recv(bytearray(size))
+        pair.to_b.send(bytes(size)).wait(20)
+        first.wait(20)
+    sent = [noise(size) for size in (8, 8, 20_000)]
+    for message in sent:
+        pair.to_b.send(message)
+    for message in sent:
+        received = np.zeros_like(message)
+        pair.to_a.recv(received).wait(5)
+        assert (received == message).all()
+
+
 def test_masks_and_any_peer(pair):
     for tag in (0x105, 0x207, 2**64 - 1):
         pair.to_b.send(b"x", tag)

@@ -113,6 +113,9 @@ bool submit(command_t *command)
         /* Another thread may have canceled it meanwhile, and let go of its buffers. */
         sw_status_t status =
             command->done ? SW_OK : call(command->number, worker->queue, words, (uintptr_t)command);
+        /* A peer may be waiting for it, and the program may compute next. */
+        if (command->number == SEND || command->number == PUT || command->number == PUT_SIGNAL)
+            sw_queue_submit(worker->queue);
         queue_notify(worker);
         command->started = status == SW_OK;
         if (command->started)
