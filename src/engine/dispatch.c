@@ -2,6 +2,7 @@
 #include "engine/parts.h"
 #include "engine/queue/wq.h"
 #include "engine/share/share.h"
+#include "plugins/builtin.h"
 #include "plugins/transfer/frames.h"
 
 static sw_status_t receive_own(sw_ep_t *ep, const sw_frame_t *frame)
@@ -86,12 +87,20 @@ static bool receive(void *owner, sw_frame_header_t header, const void *head, con
     return dispatch(ep, header, head, data, false) == SW_OK;
 }
 
+static bool is_collective(const sw_host_t *host)
+{
+    return host->plugin.frame == sw_collective_plugin.frame;
+}
+
 static void *land(void *owner, sw_frame_header_t header, const void *head, uint64_t *ahead)
 {
     sw_ep_t *ep = owner;
     sw_engine_t *engine = ep->engine;
     const sw_host_t *host = host_for(ep, header);
     if (ep->discarding || !host || !host->plugin.land)
+        return NULL;
+    /* A NIC would go on writing after the collective had given its memory up. */
+    if (is_collective(host) && ep->transport->kind != SW_LINK_TCP)
         return NULL;
     sw_frame_t frame = {header.kind, header.head_length, head, NULL, header.data_length};
     sw_piece_t piece;
@@ -100,6 +109,12 @@ static void *land(void *owner, sw_frame_header_t header, const void *head, uint6
         return NULL;
     *ahead = piece.ahead;
     return sw_space_pointer(&engine->space, piece.address, piece.length + piece.ahead);
+}
+
+static uint32_t grain(void *owner, sw_frame_header_t header)
+{
+    const sw_host_t *host = host_for(owner, header);
+    return host && is_collective(host) ? sw_collective_grain(header.kind) : 0;
 }
 
 typedef struct {
@@ -201,5 +216,5 @@ static void lose(void *owner, sw_status_t status)
 
 sw_link_events_t sw_dispatch_events(sw_engine_t *engine)
 {
-    return (sw_link_events_t){engine, sw_hello_receive, receive, lose, receive_packed, land};
+    return (sw_link_events_t){engine, sw_hello_receive, receive, lose, receive_packed, land, grain};
 }

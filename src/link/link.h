@@ -111,6 +111,9 @@ typedef struct {
      * most once, before the frame is delivered, and no earlier one is still to be delivered unless
      * it had bytes ahead. */
     void *(*land)(void *owner, sw_frame_header_t header, const void *head, uint64_t *ahead);
+    /* If not zero, the frame may be delivered as several with the same head, each but the last with
+     * a multiple of so many bytes of its data, and `land` may be asked about it again. */
+    uint32_t (*grain)(void *owner, sw_frame_header_t header);
 } sw_link_events_t;
 
 #define SW_MALFORMED SIZE_MAX

@@ -5,7 +5,13 @@
 
 #include <unistd.h>
 
-enum { LISTENER = 77, NAME = 5, HEAD_BYTES = 16, MOST_PACKETS = 12 };
+enum {
+    LISTENER = 77,
+    NAME = 5,
+    HEAD_BYTES = 16,
+    MOST_PACKETS = 12,
+    FRAME_FRONT = sizeof(sw_frame_header_t) + HEAD_BYTES
+};
 
 static sw_credential_t credential;
 static sw_link_t *admitted;
@@ -39,7 +45,7 @@ static bool on_frame(void *owner, sw_frame_header_t header, const void *head, co
     require(owner == admitted && header.head_length <= SW_MAX_FRAME_HEAD && data == place);
     read_ends(head, header.head_length);
     read_ends(data, header.data_length);
-    delivered += sw_round_up(sw_frame_bytes(header), 8);
+    delivered += sw_round_up(header.data_length, 8);
     return true;
 }
 
@@ -48,7 +54,7 @@ static size_t on_frames(void *owner, const uint8_t *bytes, size_t length, bool *
     require(owner == admitted && (uintptr_t)bytes % 8 == 0);
     read_ends(bytes, length);
     *more = true;
-    delivered += length;
+    delivered += length - sw_min(length, FRAME_FRONT);
     return *bytes == UINT8_MAX ? SW_MALFORMED : length;
 }
 
@@ -57,6 +63,12 @@ static void *on_land(void *owner, sw_frame_header_t header, const void *head, ui
     (void)owner, (void)ahead;
     read_ends(head, header.head_length);
     return take_byte() % 2 ? NULL : place;
+}
+
+static uint32_t on_grain(void *owner, sw_frame_header_t header)
+{
+    (void)owner;
+    return header.kind % 2 ? 256 : 0;
 }
 
 static void on_lost(void *owner, sw_status_t status)
@@ -70,6 +82,12 @@ static void run(sw_tcp_t *tcp)
     }
 }
 
+static void drain(sw_tcp_t *tcp)
+{
+    while (!sw_list_empty(&tcp->unsettled))
+        sw_tcp_settle(tcp, true);
+}
+
 /* In two parts, between which the worker may look. */
 static void transmit(sw_tcp_t *tcp, int fd, const void *original, size_t length)
 {
@@ -80,13 +98,15 @@ static void transmit(sw_tcp_t *tcp, int fd, const void *original, size_t length)
         run(tcp);
     send(fd, bytes + first, length - first, MSG_NOSIGNAL);
     run(tcp);
+    if (length > SW_TCP_SHORT_READ || take_byte() % 2)
+        drain(tcp);
     free(bytes);
 }
 
 static size_t make_packet(uint8_t *bytes)
 {
     static const uint32_t lengths[] = {0, 8, 13, 2000, 20000, 70001};
-    sw_frame_header_t header = {0, 0, HEAD_BYTES, take_from(lengths)};
+    sw_frame_header_t header = {0, take_byte(), HEAD_BYTES, take_from(lengths)};
     sw_tcp_packet_t packet = {(uint32_t)sw_round_up(sw_frame_bytes(header), 8), take_byte() % 2};
     memset(bytes, 0, sizeof packet + packet.length);
     memcpy(bytes, &packet, sizeof packet);
@@ -138,7 +158,7 @@ static void converse(sw_tcp_t *tcp, int fd)
     size_t sent = 0;
     for (int count = 0; count < MOST_PACKETS && input_is_left(); count++) {
         size_t length = make_packet(packet);
-        sent += length - sizeof(sw_tcp_packet_t);
+        sent += length - sizeof(sw_tcp_packet_t) - FRAME_FRONT;
         if (session) {
             session->output_length = 0;
             if (!session->tls.secured && take_byte() % 2)
@@ -148,18 +168,21 @@ static void converse(sw_tcp_t *tcp, int fd)
         }
         transmit(tcp, fd, session ? records : packet, length);
     }
+    drain(tcp);
     require(tampered || (admitted && delivered == sent));
     sw_tcp_session_close(&session);
 }
 
 void fuzz(void)
 {
-    sw_tcp_t tcp = {.events = {NULL, on_hello, on_frame, on_lost, on_frames, on_land},
+    sw_tcp_t tcp = {.events = {NULL, on_hello, on_frame, on_lost, on_frames, on_land, on_grain},
                     .credentials.ours = find_credential,
                     .address.listener = LISTENER,
                     .ticking = true};
     sw_list_init(&tcp.callers);
     sw_list_init(&tcp.incoming);
+    sw_list_init(&tcp.unsettled);
+    unsigned others = tcp.incoming_count = take_byte() % 2 * SW_TCP_MAX_TRIED;
     credential = (sw_credential_t){.name = NAME, .secret = {{1}}, .encrypted = take_byte() % 2};
     admitted = NULL;
     delivered = 0;
@@ -173,7 +196,7 @@ void fuzz(void)
         sw_tcp_in_close(admitted, false);
     sw_list_each (caller, &tcp.callers, sw_tcp_in_t, node)
         sw_tcp_in_close(&caller->base, true);
-    require(tcp.caller_count == 0 && tcp.incoming_count == 0);
+    require(tcp.caller_count == 0 && tcp.incoming_count == others);
     while (tcp.spare_buffers)
         free(sw_tcp_buffer_get(&tcp));
     close(fds[1]);

@@ -15,3 +15,7 @@ target_include_directories(link_secrets PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJ
 target_link_libraries(link_secrets PUBLIC OpenSSL::SSL)
 target_link_libraries(test_records PRIVATE link_secrets)
 target_link_libraries(test_strangers PRIVATE link_secrets)
+
+file(GLOB tcp CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/link/tcp/*.c)
+target_sources(test_reading PRIVATE ${tcp} ${PROJECT_SOURCE_DIR}/src/base/poller.c)
+target_link_libraries(test_reading PRIVATE link_secrets)

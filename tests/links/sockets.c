@@ -1,8 +1,12 @@
 #include "sockets.h"
 
+#include "base/util.h"
+#include "link/tcp/tcp.h"
+
 #include <netinet/in.h>
 #include <pthread.h>
 #include <sidewire/connect.h>
+#include <sys/ioctl.h>
 
 enum { MOST_DESCRIPTORS = 1024 };
 
@@ -52,6 +56,53 @@ side_t side_open(const sw_worker_options_t *options)
     return side;
 }
 
+int call(uint16_t port, const void *bytes, size_t length)
+{
+    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(send(fd, bytes, length, 0), length);
+    return fd;
+}
+
+int divert(side_t *caller, const side_t *side)
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(listen(listener, 1), 0);
+
+    sw_peer_desc_t desc = side->desc;
+    uint8_t *at = desc.bytes + 2 * sizeof(uint64_t); /* the magic number and the version */
+    for (int field = 0; field < 4; field++) {        /* the head, TCP, RDMA and blobs */
+        uint64_t length;
+        memcpy(&length, at, sizeof length);
+        if (field == 1)
+            memcpy(at + sizeof length + offsetof(sw_tcp_address_t, address.v4.sin_port),
+                   &(uint16_t){htons(local_port(listener))}, sizeof(uint16_t));
+        at += sizeof length + length;
+    }
+    memcpy(at, &(uint64_t){sw_hash(desc.bytes, (size_t)(at - desc.bytes))}, sizeof(uint64_t));
+    assert_ok(sw_peer_connect(caller->worker, caller->peer, &desc));
+    return listener;
+}
+
+size_t unread_bytes(int fd)
+{
+    int bytes = 0;
+    ioctl(fd, FIONREAD, &bytes);
+    return (size_t)bytes;
+}
+
+/* A worker leaves short messages in their socket for a while. */
+static void await_empty_sockets(const side_t *side)
+{
+    sw_completion_t none;
+    for (int fd = 0; (fd = next_connection(fd)) >= 0;)
+        if (local_port(fd) == side->port)
+            assert_soon(sw_poll(side->queue, &none) != SW_OK && unread_bytes(fd) == 0);
+}
+
 void sides_connect(side_t *a, side_t *b)
 {
     enum { QUIET_POLLS = 100 };
@@ -72,6 +123,8 @@ void sides_connect(side_t *a, side_t *b)
             }
         }
     }
+    await_empty_sockets(a);
+    await_empty_sockets(b);
 }
 
 static void *destroy(void *worker)

@@ -19,9 +19,16 @@ side_t side_open(const sw_worker_options_t *options);
 void sides_connect(side_t *a, side_t *b);
 void sides_close(side_t *a, side_t *b);
 
+/* Has `caller` connect to `side`, but at the port of the listener that it returns. */
+int divert(side_t *caller, const side_t *side);
+
+/* A connection to a port of loopback, on which these bytes have been sent. */
+int call(uint16_t port, const void *bytes, size_t length);
+
 /* The next connected IPv4 socket after this descriptor, or -1. */
 int next_connection(int after);
 uint16_t local_port(int fd);
 int other_end(int fd);
+size_t unread_bytes(int fd);
 
 #endif

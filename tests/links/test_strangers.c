@@ -9,15 +9,6 @@
 
 enum { KEPT_CALLERS = 64 };
 
-static int call(uint16_t port, const void *bytes, size_t length)
-{
-    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
-    assert_int_equal(send(fd, bytes, length, 0), length);
-    return fd;
-}
-
 /* How many bytes came back before the worker hung up. */
 static size_t await_hang_up(int fd)
 {
@@ -50,23 +41,7 @@ ALONE_TEST(strangers_hold_up_nobody)
 /* What a worker sends to a port that the test listens at, having been told that it is `side`'s. */
 static size_t overhear(side_t *caller, const side_t *side, uint8_t *bytes, size_t capacity)
 {
-    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
-    assert_int_equal(listen(listener, 1), 0);
-
-    sw_peer_desc_t desc = side->desc;
-    uint8_t *at = desc.bytes + 2 * sizeof(uint64_t); /* the magic number and the version */
-    for (int field = 0; field < 4; field++) {        /* the head, TCP, RDMA and blobs */
-        uint64_t length;
-        memcpy(&length, at, sizeof length);
-        if (field == 1)
-            memcpy(at + sizeof length + offsetof(sw_tcp_address_t, address.v4.sin_port),
-                   &(uint16_t){htons(local_port(listener))}, sizeof(uint16_t));
-        at += sizeof length + length;
-    }
-    memcpy(at, &(uint64_t){sw_hash(desc.bytes, (size_t)(at - desc.bytes))}, sizeof(uint64_t));
-    assert_ok(sw_peer_connect(caller->worker, caller->peer, &desc));
+    int listener = divert(caller, side);
     assert_ok(sw_send(caller->queue, caller->peer, 7, "first", 6, 0, 0));
     finish(caller->queue);
     ssize_t length = recv(accept(listener, NULL, NULL), bytes, capacity, 0);

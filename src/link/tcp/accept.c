@@ -31,6 +31,7 @@ void sw_tcp_in_close(sw_link_t *base, bool dead)
     shutdown(in->socket.fd, SHUT_RDWR); /* for a forked child's copy too */
     sw_poller_drop(&tcp->poller, &in->socket);
     sw_list_remove(&in->node);
+    sw_list_remove(&in->unsettled);
     sw_tcp_session_close(&in->session);
     free(in->buffer);
     free(in);
@@ -44,7 +45,7 @@ void sw_tcp_in_resume(sw_tcp_in_t *in)
     in->held = false;
     sw_list_append(&tcp->incoming, &in->node);
     tcp->incoming_count++;
-    sw_status_t status = sw_poller_add(&tcp->poller, &in->socket, EPOLLIN);
+    sw_status_t status = sw_poller_add(&tcp->poller, &in->socket, EPOLLIN | EPOLLET);
     if (status != SW_OK)
         sw_tcp_in_end(in, status);
 }
@@ -146,6 +147,7 @@ void sw_tcp_greet(sw_tcp_t *tcp, int fd)
     *in = (sw_tcp_in_t){.base = {.ops = &ops, .transport = &tcp->base},
                         .socket = {fd, on_caller},
                         .buffer = buffer};
+    sw_list_init(&in->unsettled);
     sw_list_append(&tcp->callers, &in->node);
     tcp->caller_count++;
     if (sw_poller_add(&tcp->poller, &in->socket, EPOLLIN) == SW_OK)

@@ -106,8 +106,6 @@ static void send_packet(sw_tcp_out_t *out, struct iovec *parts, size_t count, si
     out->early -= sw_min(out->early, length);
     if (out->state != SW_TCP_OPEN)
         return;
-    if (out->in)
-        out->in->discard_at = 0;
     if (out->session) {
         if (sw_tcp_encrypt(out, parts, count)) {
             send_rest(out);

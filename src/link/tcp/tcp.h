@@ -23,7 +23,9 @@ enum {
     SW_TCP_BUFFER = SW_TCP_MAX_PACKET + SW_RECORD_DATA + 64, /* leaves room for what TLS adds */
     SW_TCP_MAX_GAPS = 32,
     SW_TCP_TAG = 16,
-    SW_TCP_MAX_TRIED = 2, /* incoming links that a poll reads without asking epoll */
+    SW_TCP_SHORT_READ = 1024,
+    SW_TCP_FIRST_READ = 17 * 1024, /* after a short one, since a large frame may be next */
+    SW_TCP_MAX_TRIED = 2,          /* incoming links that a poll reads without asking epoll */
     SW_TCP_TICK_MS = 50
 };
 
@@ -67,15 +69,19 @@ typedef struct {
     sw_list_t callers; /* that have proved nothing yet, oldest first */
     sw_list_t incoming;
     sw_list_t waiting; /* outgoing links that are connecting, or whose failure is to be reported */
+    sw_list_t unsettled; /* incoming links whose sockets may not be empty */
+    uint64_t first_due;  /* none of those is to be read again before this */
     unsigned caller_count, incoming_count;
     bool failures; /* one of `waiting` may be due for its report */
 
     uint64_t now;   /* by the coarse clock */
     unsigned polls; /* until the poller is next asked */
-    bool stirred;
+    bool stirred, armed;
 
     void *spare_buffers; /* each begins with a pointer to the next */
     unsigned spare_count;
+    /* For the most that a link can have peeked at, and one more read. */
+    uint8_t read_again[SW_TCP_SHORT_READ + 2 * SW_TCP_FIRST_READ];
 } sw_tcp_t;
 
 static inline sw_tcp_t *sw_tcp_of(const sw_link_t *link)
@@ -139,13 +145,26 @@ typedef struct sw_tcp_in {
 
     uint8_t *buffer; /* begins with the packet that is still incomplete */
     size_t length;
-    bool landed;         /* the engine has been asked where that packet's data belongs */
-    bool after_bulk;     /* the last packet was one large frame, and so the next may be */
+    bool landed;       /* the engine has been asked where that packet's data belongs */
+    unsigned wariness; /* for so many more packets, a large frame is thought likely */
+
     size_t last_read;    /* bytes, from which the next read's are guessed */
+    bool filled;         /* the last read had no room for more */
+    bool settling;       /* this one is to empty the socket */
     size_t peeked;       /* bytes that were delivered and are still in the socket */
-    uint64_t discard_at; /* when those are taken out; SW_NEVER until a poll has set it */
+    unsigned packets;    /* in those */
+    sw_list_t unsettled; /* in the transport's */
+    uint64_t due;        /* when it is then read again */
     uint64_t acks_set;   /* when the kernel was last told to delay its acknowledgements */
 } sw_tcp_in_t;
+
+/* Whether every poll reads it. That takes the socket's lock, which would slow a stream's delivery.
+ */
+static inline bool sw_tcp_is_tried(const sw_tcp_in_t *in)
+{
+    enum { LONG_READ = 8192 };
+    return sw_tcp_of(&in->base)->incoming_count <= SW_TCP_MAX_TRIED && in->last_read < LONG_READ;
+}
 
 /* transport.c. A buffer has SW_TCP_BUFFER bytes; putting it back clears the pointer. */
 uint8_t *sw_tcp_buffer_get(sw_tcp_t *tcp);
@@ -190,6 +209,13 @@ void sw_tcp_greet(sw_tcp_t *tcp, int fd); /* takes the socket over */
 void sw_tcp_callers_tick(sw_tcp_t *tcp);
 void sw_tcp_in_resume(sw_tcp_in_t *in); /* accepts NULL */
 void sw_tcp_in_close(sw_link_t *base, bool dead);
+
+/* read.c. A read fills `first` and then `second`, and gives zero if nothing has come or the link
+ * has ended. Planning follows the last read of a turn. */
+size_t sw_tcp_read(sw_tcp_in_t *in, struct iovec first, struct iovec second);
+void sw_tcp_plan_read(sw_tcp_in_t *in);
+void sw_tcp_settle(sw_tcp_t *tcp, bool all); /* reads the unsettled links that are due, or all */
+void sw_tcp_in_broken(sw_tcp_in_t *in, int error); /* by a failed system call */
 
 /* receive.c */
 void sw_tcp_receive(sw_watch_t *socket);

@@ -12,7 +12,6 @@ enum {
     /* Asking epoll costs an arrival about a microsecond more than trying its socket does. So a few
      * sockets are tried in turn, and epoll is asked only now and then. */
     POLLS_PER_EPOLL = 16,
-    LONG_READ = 8192, /* trying a socket takes its lock, which would slow a stream's delivery */
     SILENT_CALLER_S = 30
 };
 
@@ -71,9 +70,11 @@ static bool tcp_poll(sw_transport_t *base)
     bool ask = tcp->incoming_count > SW_TCP_MAX_TRIED || tcp->polls == 0 || now != tcp->now;
     tcp->now = now;
     tcp->stirred = false;
+    if (!sw_list_empty(&tcp->unsettled))
+        sw_tcp_settle(tcp, tcp->armed);
     if (tcp->incoming_count <= SW_TCP_MAX_TRIED) {
         sw_list_each (in, &tcp->incoming, sw_tcp_in_t, node) {
-            if (in->last_read < LONG_READ)
+            if (sw_tcp_is_tried(in))
                 sw_tcp_receive(&in->socket);
             else
                 ask = true;
@@ -93,19 +94,22 @@ static bool tcp_poll(sw_transport_t *base)
             sw_tcp_out_report(out);
         return true;
     }
-    return tcp->stirred;
+    /* Nothing would wake the worker for what is still in those sockets. */
+    return tcp->stirred || (tcp->armed && !sw_list_empty(&tcp->unsettled));
 }
 
 static bool tcp_arm(sw_transport_t *base, bool watching)
 {
     (void)watching; /* nobody maps our memory from afar */
     tcp_of(base)->polls = 0;
+    tcp_of(base)->armed = true;
     return !tcp_of(base)->failures;
 }
 
 static void tcp_disarm(sw_transport_t *base)
 {
     tcp_of(base)->polls = 0;
+    tcp_of(base)->armed = false;
 }
 
 static void tcp_destroy(sw_transport_t *base)
@@ -188,6 +192,7 @@ sw_status_t sw_tcp_open(const sw_route_t *route, uint32_t timeout_ms,
     sw_list_init(&tcp->callers);
     sw_list_init(&tcp->incoming);
     sw_list_init(&tcp->waiting);
+    sw_list_init(&tcp->unsettled);
 
     sw_status_t status = sw_random(&tcp->address.listener, sizeof tcp->address.listener);
     if (status == SW_OK)

@@ -3,12 +3,14 @@
  * announced one, and otherwise waits here, as far as credit lets it. */
 #include "plugins/collective/collective.h"
 
+#include "plugins/builtin.h"
+
 #include <stdlib.h>
 
 enum {
     CREDIT = 2 << 20, /* for each stream */
     CREDIT_STEP = CREDIT / 2,
-    FRAME_COST = 256,
+    GRAIN = 256,
     LONGEST_FRAME = 4 * SW_NETWORK_PIECE
 };
 
@@ -19,7 +21,7 @@ typedef struct {
     uint32_t stage;
     uint32_t length, taken;
     uint32_t announced;  /* bytes that a sw_stream_expect() has covered */
-    bool borrowed;       /* it is still the frame itself */
+    uint32_t allocated;  /* bytes for this and the data behind it; zero while it is the frame's */
     const uint8_t *data; /* NULL if it is in its place */
 } arrival_t;
 
@@ -36,11 +38,23 @@ typedef struct {
 typedef struct {
     sw_list_t unsent;
     sw_list_t arrivals, expectations;
+    arrival_t *landing; /* where the link is reading a frame that has no place yet */
     sw_contact_t *contact;
     uint32_t owed[SW_STREAMS];  /* by that rank */
     uint64_t begun[SW_STREAMS]; /* the round that was last sent, as sw_stream_send() names it */
     uint32_t taken[SW_STREAMS]; /* since it was last given credit */
 } streams_t;
+
+uint32_t sw_collective_grain(uint32_t kind)
+{
+    return kind == SW_COLLECTIVE_DATA ? GRAIN : 0;
+}
+
+/* Enough to cover a short frame's record, and the same for a long one however a link divides it. */
+static uint32_t credit_for(uint64_t length)
+{
+    return (uint32_t)sw_round_up(length, GRAIN);
+}
 
 static streams_t *streams_of(sw_team_state_t *team, sw_contact_t *contact)
 {
@@ -84,7 +98,7 @@ static sw_status_t wait_for(sw_team_state_t *team, uint32_t rank, const streams_
 
 static void count_sent(sw_team_state_t *team, streams_t *streams, uint32_t stage, uint64_t length)
 {
-    streams->owed[stage] += (uint32_t)length + FRAME_COST;
+    streams->owed[stage] += credit_for(length);
     sw_list_enlist(&team->unsent, &streams->unsent);
 }
 
@@ -223,6 +237,28 @@ static void meet_expectations(sw_team_state_t *team, streams_t *streams, const s
     }
 }
 
+static arrival_t *make_arrival(sw_team_state_t *team, size_t length)
+{
+    arrival_t *arrival = sw_host_alloc(sw_team_host(team), sizeof *arrival + length);
+    if (arrival)
+        arrival->allocated = (uint32_t)(sizeof *arrival + length);
+    return arrival;
+}
+
+static void free_arrival(sw_team_state_t *team, arrival_t *arrival)
+{
+    if (arrival && arrival->allocated > 0)
+        sw_host_free(sw_team_host(team), arrival, arrival->allocated);
+}
+
+/* If it then has to wait for its turn, it can stay where it is. */
+static uint8_t *make_landing(sw_team_state_t *team, streams_t *streams, size_t length)
+{
+    free_arrival(team, streams->landing);
+    streams->landing = make_arrival(team, length);
+    return streams->landing ? (uint8_t *)(streams->landing + 1) : NULL;
+}
+
 /* The engine takes an address of the program's, so only a worker inside it can name its arena. */
 bool sw_stream_land(void *state, sw_contact_t *contact, const sw_frame_t *frame, sw_piece_t *piece)
 {
@@ -235,29 +271,27 @@ bool sw_stream_land(void *state, sw_contact_t *contact, const sw_frame_t *frame,
         sw_team_hear_of(state, contact->peer, &head, &team) != SW_OK || !team)
         return false;
     streams_t *streams = sw_map_get(&team->streams, contact->peer);
-    uint8_t *place = streams ? place_of(team, streams, &head, frame->data_length) : NULL;
+    if (!streams || frame->data_length > LONGEST_FRAME)
+        return false;
+    uint8_t *place = place_of(team, streams, &head, frame->data_length);
+    if (!place)
+        place = make_landing(team, streams, frame->data_length);
     *piece = (sw_piece_t){(uintptr_t)place, frame->data_length, 0};
     return place && sw_host_pointer(sw_team_host(team), piece->address, piece->length) == place;
 }
 
 /* ---- Receiving ------------------------------------------------------------------------------ */
 
-static size_t kept_bytes(const arrival_t *arrival)
-{
-    return sizeof *arrival + (arrival->data ? arrival->length : 0);
-}
-
 static void release(sw_team_state_t *team, arrival_t *arrival)
 {
     sw_list_remove(&arrival->node);
-    if (!arrival->borrowed)
-        sw_host_free(sw_team_host(team), arrival, kept_bytes(arrival));
+    free_arrival(team, arrival);
 }
 
 static void drop(sw_team_state_t *team, streams_t *streams, arrival_t *arrival)
 {
     uint32_t stage = arrival->stage;
-    streams->taken[stage] += arrival->length + FRAME_COST;
+    streams->taken[stage] += credit_for(arrival->length);
     release(team, arrival);
     if (streams->taken[stage] < CREDIT_STEP)
         return;
@@ -308,6 +342,23 @@ void sw_stream_consume(sw_team_state_t *team, uint32_t rank, uint32_t stage, uin
         drop(team, streams, arrival);
 }
 
+/* A small part of a frame is copied, or credit would not bound the memory. */
+static sw_status_t keep(sw_team_state_t *team, streams_t *streams, arrival_t *arrival)
+{
+    sw_list_remove(&arrival->node);
+    arrival_t *kept = streams->landing;
+    if (kept && arrival->data == (uint8_t *)(kept + 1) && arrival->length >= kept->allocated / 2)
+        streams->landing = NULL;
+    else if (!(kept = make_arrival(team, arrival->data ? arrival->length : 0)))
+        return sw_fail_memory();
+    else if (arrival->data)
+        arrival->data = memcpy(kept + 1, arrival->data, arrival->length);
+    arrival->allocated = kept->allocated;
+    *kept = *arrival;
+    sw_list_append(&streams->arrivals, &kept->node);
+    return SW_OK;
+}
+
 /* A frame that the collective is waiting for goes to its place without a copy in between. */
 sw_status_t sw_stream_hear(sw_team_state_t *team, sw_contact_t *contact, const sw_head_t *head,
                            const sw_frame_t *frame)
@@ -321,7 +372,6 @@ sw_status_t sw_stream_hear(sw_team_state_t *team, sw_contact_t *contact, const s
                          .signature = head->signature,
                          .stage = head->stage,
                          .length = (uint32_t)frame->data_length,
-                         .borrowed = true,
                          .data = frame->data};
     if (!sw_list_empty(&streams->expectations))
         meet_expectations(team, streams, head, &arrival);
@@ -330,19 +380,10 @@ sw_status_t sw_stream_hear(sw_team_state_t *team, sw_contact_t *contact, const s
         sw_runner_take(sw_team_first(team), head->stage);
     else if (head->sequence < team->finished)
         drop(team, streams, &arrival);
-    if (sw_list_empty(&arrival.node))
-        return SW_OK;
-
-    sw_list_remove(&arrival.node);
-    arrival_t *kept = sw_host_alloc(sw_team_host(team), kept_bytes(&arrival));
-    if (!kept)
-        return sw_fail_memory();
-    *kept = arrival;
-    kept->borrowed = false;
-    if (arrival.data)
-        kept->data = memcpy(kept + 1, arrival.data, arrival.length);
-    sw_list_append(&streams->arrivals, &kept->node);
-    return SW_OK;
+    sw_status_t status = sw_list_empty(&arrival.node) ? SW_OK : keep(team, streams, &arrival);
+    free_arrival(team, streams->landing);
+    streams->landing = NULL;
+    return status;
 }
 
 void sw_streams_purge(sw_team_state_t *team)
@@ -360,6 +401,7 @@ void sw_streams_free(sw_team_state_t *team)
             release(team, arrival);
         sw_list_each (expectation, &streams->expectations, expectation_t, node)
             forget(team, expectation);
+        free_arrival(team, streams->landing);
         free(streams);
     }
     sw_map_free(&team->streams);
