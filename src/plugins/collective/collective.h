@@ -23,6 +23,7 @@
 #include <stdatomic.h>
 
 #define SW_MAX_BUFFER (1ull << 48)
+#define SW_MOST_IN_A_POST 8192 /* bytes that a post may copy */
 #define SW_UNKNOWN_RANK UINT32_MAX
 
 /* ---- What the ranks tell each other --------------------------------------------------------- */
@@ -378,6 +379,7 @@ sw_status_t sw_small_advance(sw_operation_t *op);
 
 /* run.c */
 sw_status_t sw_runner_begin(sw_operation_t *op, sw_shared_slot_t *slot);
+sw_status_t sw_runner_set_out(sw_operation_t *op); /* between hosts: what its post can do */
 sw_status_t sw_runner_advance(sw_operation_t *op);
 void sw_runner_take(sw_operation_t *op, uint32_t stream); /* what has just come */
 sw_status_t sw_runner_hear_counts(sw_team_state_t *team, const sw_head_t *head,

@@ -28,13 +28,32 @@ static sw_place_t between(const sw_step_t *step, uint32_t from, uint32_t to)
     return sw_in_window(step, pair * plan->pitch);
 }
 
+/* A step that only says which bytes of the blocks some rounds cover. */
+static sw_step_t span_of(const sw_plan_t *plan, uint64_t first, uint64_t rounds)
+{
+    uint64_t at = first * plan->piece;
+    return (sw_step_t){plan, .at = at, .length = sw_min(rounds * plan->piece, plan->bytes - at)};
+}
+
+/* Between hosts, a bundle is sent in its first round and taken in its last. */
+static sw_step_t bundle_of(const sw_step_t *step, sw_side_t side)
+{
+    const sw_plan_t *plan = step->plan;
+    if (plan->bundle == 1)
+        return *step;
+    uint64_t first = step->round - step->round % plan->bundle;
+    uint64_t round = side == SW_RECEIVING ? sw_min(first + plan->bundle, plan->rounds) - 1 : first;
+    return span_of(plan, first, step->round == round ? plan->bundle : 0);
+}
+
 static bool give(sw_step_t *step)
 {
     const sw_plan_t *plan = step->plan;
+    sw_step_t far = bundle_of(step, SW_SENDING);
     uint32_t ranks = plan->topology->ranks;
     for (uint32_t turn = 1; turn < ranks; turn++) {
         uint32_t rank = sw_wrap(plan->rank + turn, ranks);
-        sw_extent_t out = sw_piece_to(step, rank);
+        sw_extent_t out = sw_piece_to(is_near(plan, rank) ? step : &far, rank);
         sw_place_t from = sw_in_send(out.offset);
         if (!(is_near(plan, rank)
                   ? sw_step_copy(step, from, between(step, plan->rank, rank), out.count)
@@ -44,11 +63,15 @@ static bool give(sw_step_t *step)
     return true;
 }
 
+/* If they replace nothing, all at once, so that none comes too early to go to its place. */
 static bool expect_blocks(sw_step_t *step)
 {
     const sw_plan_t *plan = step->plan;
-    for (uint32_t rank = 0; plan->expects && rank < plan->topology->ranks; rank++) {
-        sw_extent_t in = sw_piece_from(step, rank);
+    if (!plan->expects || (!plan->in_place && step->round > 0))
+        return true;
+    sw_step_t far = plan->in_place ? bundle_of(step, SW_EXPECTING) : span_of(plan, 0, plan->rounds);
+    for (uint32_t rank = 0; rank < plan->topology->ranks; rank++) {
+        sw_extent_t in = sw_piece_from(&far, rank);
         if (!is_near(plan, rank) && !sw_step_expect(step, rank, 0, sw_in_recv(in.offset), in.count))
             return false;
     }
@@ -65,9 +88,10 @@ static bool take_blocks(sw_step_t *step)
                       in.count) ||
         !sw_step_await(step, SW_ALL_LOCALS, 0))
         return false;
+    sw_step_t far = bundle_of(step, SW_RECEIVING);
     for (uint32_t turn = ranks - 1; turn > 0; turn--) {
         uint32_t rank = sw_wrap(plan->rank + turn, ranks);
-        in = sw_piece_from(step, rank);
+        in = sw_piece_from(is_near(plan, rank) ? step : &far, rank);
         sw_place_t to = sw_in_recv(in.offset);
         if (!(is_near(plan, rank)
                   ? sw_step_copy(step, between(step, rank, plan->rank), to, in.count)

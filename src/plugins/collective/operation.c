@@ -3,10 +3,7 @@
 
 #include <stdlib.h>
 
-enum {
-    MOST_IN_A_POST = 8192, /* bytes that a post may copy */
-    OPS_PER_TURN = 16
-};
+enum { OPS_PER_TURN = 16 };
 
 _Static_assert(sizeof(sw_operation_t) <= SW_SCRATCH_BYTES, "an operation lives in its command");
 
@@ -124,9 +121,11 @@ SW_HOT void sw_operation_post(sw_team_state_t *team, sw_command_t *command)
         return;
 
     op->small = sw_small_suits(op);
-    if (op->sequence != team->finished || (op->small && op->send.length > MOST_IN_A_POST))
+    if (op->sequence != team->finished || (op->small && op->send.length > SW_MOST_IN_A_POST))
         return;
     status = start(team, op);
+    if (!op->small && status == SW_OK && team->topology.hosts > 1)
+        status = sw_runner_set_out(op);
     if (sw_likely(status == SW_OK))
         sw_slots_wake(team);
     else if (status != SW_PENDING)

@@ -481,8 +481,8 @@ static bool take_out(sw_step_t *step)
 bool sw_stage_relay(sw_step_t *step)
 {
     if (step->stage == 0)
-        return put_in(step) &&
-               (!step->plan->expects || step->plan->local != carrier(step) || expect_round(step));
+        return (!step->plan->expects || step->plan->local != carrier(step) || expect_round(step)) &&
+               put_in(step);
     if (step->stage == step->plan->stages - 1)
         return take_out(step);
     return step->plan->local != carrier(step) || carry_round(step);

@@ -392,6 +392,27 @@ void sw_runner_take(sw_operation_t *op, uint32_t stream)
         sw_team_fail_first(team, run->status);
 }
 
+/* A worker reads its links before it polls its plugins. So the first short messages would wait for
+ * that, and long ones that have come would find no place announced. */
+sw_status_t sw_runner_set_out(sw_operation_t *op)
+{
+    sw_team_state_t *team = op->team;
+    sw_runner_t *run = team->run;
+    sw_status_t status = sw_slots_compare(op, 0, team->locals);
+    if (status == SW_OK || status == SW_PENDING)
+        status = choose(run, op);
+    if (status != SW_OK || run->plan.rounds == 0)
+        return status == SW_PENDING ? SW_OK : status;
+    begin_turn(run);
+    if (run->phase == SW_MOVING && volume(op) > SW_MOST_IN_A_POST)
+        run->budget = 0;
+    while (run->status == SW_OK && take_round(run, 0)) {
+    }
+    if (run->status == SW_OK && run->budget > 0)
+        take_round(run, 1);
+    return run->status;
+}
+
 static sw_status_t finish(sw_runner_t *run, const sw_operation_t *op)
 {
     sw_team_state_t *team = op->team;

@@ -5,8 +5,10 @@ enum { KIB = 1024 };
 
 enum {
     ARENA_PER_RANK = 512 * KIB,
-    NETWORK_ARENA = 4096 * KIB,
+    NETWORK_ARENA = 4608 * KIB, /* for 4 ranks on a host, that makes windows of whole packets */
     NETWORK_WINDOW = 32 * SW_NETWORK_PIECE,
+    BUNDLED_BYTES =
+        4096 * KIB,            /* the most that bundles let a rank send at once to all the others */
     MESSAGE_COST = 32 * KIB,   /* about what TCP carries in the time of one more message */
     EXPECTED_FROM = 32 * KIB,  /* less is cheaper to copy than to announce */
     LONG_SHARE = 128 * KIB,    /* for which a copy costs more than more messages do */
@@ -62,6 +64,14 @@ static void cut_for_lanes(sw_plan_t *plan, uint64_t pieces, uint64_t sent)
     uint64_t piece = sw_clamp((plan->bytes + lanes - 1) / lanes, (SHORTEST_SHARE + sent - 1) / sent,
                               (NETWORK_WINDOW + pieces - 1) / pieces);
     sw_plan_cut(plan, pieces, piece, 1 + 2 * lanes);
+}
+
+/* So that the last packet of each share is as full as the others. */
+static void cut_into_packets(sw_plan_t *plan)
+{
+    uint64_t row = plan->topology->hosts * (uint64_t)SW_NETWORK_PIECE;
+    if (plan->rounds > plan->topology->lanes && plan->piece >= 2 * row)
+        sw_plan_cut(plan, 1, plan->piece - plan->piece % row, plan->depth);
 }
 
 typedef struct {
@@ -203,6 +213,8 @@ static void choose_any_order(sw_plan_t *plan, uint64_t pieces)
         plan->relay.halvings = steps;
         plan->relay.doublings = pieces == 1 ? steps : 0;
         cut_for_lanes(plan, pieces, pieces);
+        if (pieces == 1)
+            cut_into_packets(plan);
     }
 }
 
@@ -221,12 +233,20 @@ static void choose_reduction(sw_plan_t *plan)
         choose_any_order(plan, pieces);
 }
 
+/* The pieces that a window has room for may be far too short for a network. */
 static void choose_exchange(sw_plan_t *plan)
 {
     uint64_t most = plan->topology->most;
     sw_plan_take(plan, sw_stage_exchange, 2);
-    sw_plan_cut(plan, most * most, 4 * (uint64_t)SW_NETWORK_PIECE, 3);
-    plan->expects = plan->piece >= EXPECTED_FROM;
+    uint64_t longest = 4 * (uint64_t)SW_NETWORK_PIECE;
+    uint64_t far = sw_min(longest, BUNDLED_BYTES / (plan->topology->ranks - most));
+    sw_plan_cut(plan, most * most, longest, 3);
+    if (plan->rounds > 1 && plan->piece < far) {
+        plan->bundle = (uint32_t)((far + plan->piece - 1) / plan->piece);
+        if (plan->piece > SW_LINE)
+            sw_plan_cut(plan, most * most, far / plan->bundle, 3);
+    }
+    plan->expects = sw_min(plan->piece * plan->bundle, plan->bytes) >= EXPECTED_FROM;
 }
 
 static void choose_alltoall(sw_plan_t *plan)
@@ -301,6 +321,7 @@ void sw_plan_choose(sw_plan_t *plan)
     plan->local = sw_topology_local(topology, plan->rank);
     plan->locals = sw_topology_locals(topology, plan->host);
     plan->expects = plan->windowless = false;
+    plan->bundle = 1;
     plan->relay = (sw_relay_t){.source = plan->root, .sink = SW_ALL_HOSTS};
     if (plan->bytes == 0)
         plan->stages = plan->rounds = 0;
@@ -318,8 +339,12 @@ bool sw_plan_step(const sw_plan_t *plan, uint32_t stage, uint64_t round, sw_step
     step->at = round * plan->piece;
     step->length = sw_min(plan->piece, plan->bytes - step->at);
     step->window = (round < plan->depth ? round : round % plan->depth) * plan->window;
-    if (stage == 0 && round >= plan->depth &&
-        !sw_step_reached(step, SW_ALL_LOCALS, plan->stages - 1, round - plan->depth + 1))
+    /* Another host may be `depth` rounds ahead of this one. If receives need no window, the first
+     * stage announces them that much earlier, and it is the second that waits. */
+    bool early = plan->windowless && !plan->relay.transposes;
+    uint64_t lead = early && stage == 0 ? 2 * plan->depth : plan->depth;
+    if (stage <= early && round >= lead &&
+        !sw_step_reached(step, SW_ALL_LOCALS, plan->stages - 1, round - lead + 1))
         return false;
     return plan->stage(step);
 }

@@ -82,6 +82,7 @@ typedef struct {
     uint64_t rounds, piece;
     uint64_t pitch, window; /* bytes of arena for a piece, and for a round */
     uint32_t radix;         /* of a transposition */
+    uint32_t bundle;        /* rounds of an exchange whose pieces cross between hosts together */
     bool expects;           /* its messages are long enough to be worth sw_step_expect() */
     bool windowless;        /* the rank is alone on its host, and its buffers are its window */
     sw_relay_t relay;
