@@ -5,6 +5,15 @@
 
 #include <stdlib.h>
 
+enum { WORD = sizeof(uint32_t) };
+
+/* What is stored of a word. */
+#ifdef DIGESTS
+typedef uint8_t word_t;
+#else
+typedef uint32_t word_t;
+#endif
+
 /* Bytes of a stream that have been sent, or whose place has been announced. */
 typedef struct part {
     struct part *next;
@@ -13,7 +22,7 @@ typedef struct part {
     uint64_t round;
     uint64_t length, taken, announced;
     sw_place_t place;
-    uint32_t words[];
+    word_t words[];
 } part_t;
 
 typedef struct {
@@ -27,9 +36,9 @@ typedef struct {
     uint32_t rounds[SW_MAX_STAGES], actions[SW_MAX_STAGES];
     uint64_t received[SW_MAX_STAGES]; /* of the next action */
     parts_t inbox, expected;
-    uint32_t *recv; /* if its plan is windowless */
+    word_t *recv; /* if its plan is windowless */
     sw_map_t links;
-    uint64_t sent, written;
+    uint64_t sent, messages, written;
     uint32_t constant, factor; /* of the reduction up to this rank: see word_of() */
 } member_t;
 
@@ -37,11 +46,16 @@ static struct {
     const sw_topology_t *topology;
     scenario_t scenario;
     member_t *members;
-    uint32_t **arenas;
+    word_t **arenas;
     uint64_t arena_bytes;
     uint32_t *steps; /* by host, round and stage */
     bool moved;
 } world;
+
+static uint64_t stored(uint64_t bytes)
+{
+    return bytes / WORD * sizeof(word_t);
+}
 
 /* In rank order only if the order is asked for, so that any other would show. */
 static uint32_t combine(uint32_t total, uint32_t more)
@@ -52,13 +66,14 @@ static uint32_t combine(uint32_t total, uint32_t more)
 /* A sum of a part for the rank and one for the index, so that every reduction has a formula too. */
 static uint32_t word_of(uint32_t rank, uint64_t index)
 {
-    return (rank * 2654435761u ^ rank >> 3) + (uint32_t)index * 40503u;
+    uint32_t word = (rank * 2654435761u ^ rank >> 3) + (uint32_t)index * 40503u;
+    return sizeof(word_t) == WORD ? word : (word ^ word >> 15) * 2246822519u >> 24;
 }
 
 static uint32_t expected_of(uint32_t rank, uint64_t index)
 {
     sw_collective_t kind = world.scenario.kind;
-    uint64_t block = world.scenario.bytes / sizeof(uint32_t);
+    uint64_t block = world.scenario.bytes / WORD;
     uint32_t from = sw_kind_collects(kind) ? (uint32_t)(index / block) : world.scenario.root;
     index = (sw_kind_collects(kind) ? index - from * block : index) +
             (sw_kind_deals(kind) ? rank * block : 0);
@@ -86,7 +101,7 @@ static member_t *member_of(sw_step_t *step)
 }
 
 /* NULL for a place that is only a formula. */
-static uint32_t *memory_of(const member_t *member, sw_place_t place, uint64_t length)
+static word_t *memory_of(const member_t *member, sw_place_t place, uint64_t length)
 {
     if (member->recv &&
         (place.in == SW_IN_RECV || (place.in == SW_IN_SEND && member->plan.in_place))) {
@@ -94,44 +109,42 @@ static uint32_t *memory_of(const member_t *member, sw_place_t place, uint64_t le
         if (place.in == SW_IN_SEND && world.scenario.kind == SW_ALLGATHER)
             place.offset += rank * world.scenario.bytes;
         assert_true(sw_within(place.offset, length, result_bytes(rank)));
-        return member->recv + place.offset / sizeof(uint32_t);
+        return member->recv + place.offset / WORD;
     }
     if (place.in != SW_IN_ARENA)
         return NULL;
     if (!sw_within(place.offset, length, world.arena_bytes))
         fail_msg("rank %u reaches past its windows", member->plan.rank);
-    return world.arenas[member->plan.host] + place.offset / sizeof(uint32_t);
+    return world.arenas[member->plan.host] + place.offset / WORD;
 }
 
 /* Reads a place into `total`, or combines it with that. */
-static void load(const member_t *member, sw_place_t from, uint32_t *total, uint64_t length,
-                 bool fold)
+static void load(const member_t *member, sw_place_t from, word_t *total, uint64_t length, bool fold)
 {
-    const uint32_t *words = memory_of(member, from, length);
+    const word_t *words = memory_of(member, from, length);
     if (!words && from.in != SW_IN_SEND)
         fail_msg("rank %u reads what it may only write", member->plan.rank);
-    for (uint64_t i = 0; i < length / sizeof *total; i++) {
-        uint32_t word =
-            words ? words[i] : word_of(member->plan.rank, from.offset / sizeof word + i);
-        total[i] = fold ? combine(total[i], word) : word;
+    for (uint64_t i = 0; i < length / WORD; i++) {
+        uint32_t word = words ? words[i] : word_of(member->plan.rank, from.offset / WORD + i);
+        total[i] = (word_t)(fold ? combine(total[i], word) : word);
     }
 }
 
-static void check_result(member_t *member, sw_place_t to, const uint32_t *words, uint64_t length)
+static void check_result(member_t *member, sw_place_t to, const word_t *words, uint64_t length)
 {
     uint32_t rank = member->plan.rank;
-    for (uint64_t i = 0; i < length / sizeof *words; i++)
-        if (words[i] != expected_of(rank, to.offset / sizeof *words + i))
+    for (uint64_t i = 0; i < length / WORD; i++)
+        if (words[i] != (word_t)expected_of(rank, to.offset / WORD + i))
             fail_msg("rank %u has a wrong result of kind %d", rank, world.scenario.kind);
     assert_true(sw_within(to.offset, length, result_bytes(rank)));
     member->written += length;
 }
 
-static void store(member_t *member, sw_place_t to, const uint32_t *words, uint64_t length)
+static void store(member_t *member, sw_place_t to, const word_t *words, uint64_t length)
 {
-    uint32_t *memory = memory_of(member, to, length);
+    word_t *memory = memory_of(member, to, length);
     if (memory)
-        memcpy(memory, words, length);
+        memcpy(memory, words, stored(length));
     else if (to.in == SW_IN_RECV)
         check_result(member, to, words, length);
 }
@@ -187,7 +200,7 @@ bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw
     member_t *member = member_of(step);
     if (is_done(member, length))
         return true;
-    uint32_t total[PART / sizeof(uint32_t)];
+    word_t total[PART / WORD];
     for (uint64_t at = 0; at < length; at += PART) {
         uint64_t part = sw_min(PART, length - at);
         for (uint32_t i = 0; i < count; i++)
@@ -201,7 +214,7 @@ bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw
 
 static part_t *append(parts_t *parts, part_t part, uint64_t bytes)
 {
-    part_t *copy = malloc(sizeof *copy + bytes);
+    part_t *copy = malloc(sizeof *copy + stored(bytes));
     if (!copy)
         abort();
     *copy = part;
@@ -263,6 +276,7 @@ bool sw_step_send(sw_step_t *step, uint32_t rank, sw_place_t from, uint64_t leng
     deliver(&world.members[rank], message);
     link_to(member, rank);
     member->sent += length;
+    member->messages++;
     return done(member);
 }
 
@@ -298,7 +312,7 @@ bool sw_step_receive(sw_step_t *step, uint32_t rank, uint32_t stage, sw_place_t 
         if (!message)
             return false;
         uint64_t bytes = sw_min(message->length - message->taken, length - *received);
-        uint32_t *words = message->words + message->taken / sizeof *words;
+        word_t *words = message->words + message->taken / WORD;
         if (fold)
             load(member, sw_place_after(to, *received), words, bytes, true);
         if (!message->placed)
@@ -351,14 +365,16 @@ static void choose(member_t *member, uint64_t chance)
     sw_plan_t *plan = &member->plan;
     plan->reads_recv = world.scenario.seed && chance % 4 > 0;
     sw_plan_choose(plan);
+    /* Only for the order of its actions, since its buffers remain formulas. */
+    plan->in_place = plan->kind == SW_ALLTOALL && chance % 4 == 1;
     if (!plan->windowless || result_bytes(plan->rank) == 0)
         return;
-    if (!(member->recv = calloc(1, result_bytes(plan->rank))))
+    if (!(member->recv = calloc(1, stored(result_bytes(plan->rank)))))
         abort();
     plan->in_place = chance % 4 == 1 && plan->kind != SW_BROADCAST;
-    uint32_t *send = memory_of(member, sw_in_send(0), plan->bytes);
-    for (uint64_t i = 0; send && i < plan->bytes / sizeof *send; i++)
-        send[i] = word_of(plan->rank, i);
+    word_t *send = memory_of(member, sw_in_send(0), plan->bytes);
+    for (uint64_t i = 0; send && i < plan->bytes / WORD; i++)
+        send[i] = (word_t)word_of(plan->rank, i);
 }
 
 static void begin(sw_place_t *sources)
@@ -368,7 +384,7 @@ static void begin(sw_place_t *sources)
     for (uint32_t rank = 0; rank < world.topology->ranks; rank++) {
         member_t *member = &world.members[rank];
         member->plan =
-            (sw_plan_t){world.topology,  scenario->kind,    scenario->root, sizeof(uint32_t),
+            (sw_plan_t){world.topology,  scenario->kind,    scenario->root, WORD,
                         scenario->bytes, scenario->ordered, .rank = rank,   .sources = sources};
         member->plan.proves = scenario->kind == SW_BROADCAST && scenario->agreed &&
                               world.topology->hosts > 1 &&
@@ -385,7 +401,7 @@ static void begin(sw_place_t *sources)
     assert_in_range(plan->stages, 1, SW_MAX_STAGES);
     world.steps = calloc(world.topology->hosts * plan->rounds * plan->stages, sizeof *world.steps);
     for (uint32_t host = 0; host < world.topology->hosts; host++)
-        if (!(world.arenas[host] = calloc(1, world.arena_bytes)) || !world.steps)
+        if (!(world.arenas[host] = calloc(1, stored(world.arena_bytes))) || !world.steps)
             abort();
 }
 
@@ -402,6 +418,7 @@ static void add_host(cost_t *cost, uint32_t host)
         assert_null(member->expected.first);
         cost->links = sw_max(cost->links, member->links.count);
         cost->rank_bytes = sw_max(cost->rank_bytes, member->sent);
+        cost->messages = sw_max(cost->messages, member->messages);
         sent += member->sent;
         sw_map_free(&member->links);
     }
@@ -430,5 +447,28 @@ cost_t simulate(const sw_topology_t *topology, scenario_t scenario)
     free(world.steps);
     free(world.arenas);
     free(world.members);
+    return cost;
+}
+
+sw_topology_t place(uint32_t hosts, uint32_t each, uint64_t shuffle)
+{
+    uint32_t ranks = hosts * each;
+    uint64_t *places = calloc(ranks, sizeof *places);
+    assert_non_null(places);
+    for (uint32_t rank = 0; places && rank < ranks; rank++)
+        places[rank] = 2 * (shuffle ? next_random(&shuffle) % hosts : rank / each);
+    sw_topology_t topology;
+    assert_ok(sw_topology_init(&topology, places, ranks));
+    free(places);
+    return topology;
+}
+
+cost_t report(const sw_topology_t *topology, const char *name, scenario_t scenario)
+{
+    cost_t cost = simulate(topology, scenario);
+    print_message("| %s | %u x %u | %llu | %llu | %llu | %llu | %llu |\n", name, topology->hosts,
+                  topology->most, (unsigned long long)scenario.bytes,
+                  (unsigned long long)cost.links, (unsigned long long)cost.steps,
+                  (unsigned long long)cost.rank_bytes, (unsigned long long)cost.host_bytes);
     return cost;
 }

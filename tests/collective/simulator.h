@@ -1,6 +1,8 @@
 /* Runs the library's own schedules for any number of ranks and hosts in one thread. Only the arenas
  * and the messages exist, and a `recv` that stands in for a window. Otherwise a rank's `send` is a
- * formula, and so is what its `recv` must be given. */
+ * formula, and so is what its `recv` must be given.
+ *
+ * Compiled with DIGESTS, it stores a hash of one byte for each word, and cannot reduce. */
 #ifndef TESTS_COLLECTIVE_SIMULATOR_H
 #define TESTS_COLLECTIVE_SIMULATOR_H
 
@@ -18,10 +20,15 @@ typedef struct {
 /* The most of any rank, or of any host. */
 typedef struct {
     uint64_t links, steps; /* steps: messages between hosts that follow one another */
-    uint64_t rank_bytes, host_bytes;
+    uint64_t rank_bytes, host_bytes, messages;
 } cost_t;
 
 /* Fails the test unless every rank gets its whole result, and no more. */
 cost_t simulate(const sw_topology_t *topology, scenario_t scenario);
+cost_t report(const sw_topology_t *topology, const char *name,
+              scenario_t scenario); /* and prints */
+
+/* The ranks in blocks, or with a seed on any of the hosts. */
+sw_topology_t place(uint32_t hosts, uint32_t each, uint64_t shuffle);
 
 #endif

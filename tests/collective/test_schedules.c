@@ -3,22 +3,7 @@
 #include "simulator.h"
 #include "support/harness.h"
 
-#include <stdlib.h>
-
 enum { KIB = 1024, MIB = 1024 * KIB };
-
-static sw_topology_t place(uint32_t hosts, uint32_t each, uint64_t shuffle)
-{
-    uint32_t ranks = hosts * each;
-    uint64_t *places = calloc(ranks, sizeof *places);
-    assert_non_null(places);
-    for (uint32_t rank = 0; places && rank < ranks; rank++)
-        places[rank] = 2 * (shuffle ? next_random(&shuffle) % hosts : rank / each);
-    sw_topology_t topology;
-    assert_ok(sw_topology_init(&topology, places, ranks));
-    free(places);
-    return topology;
-}
 
 static void any_ranks_on_any_hosts(void **state)
 {
@@ -44,16 +29,6 @@ static void any_ranks_on_any_hosts(void **state)
     }
 }
 
-static cost_t report(const sw_topology_t *topology, const char *name, scenario_t scenario)
-{
-    cost_t cost = simulate(topology, scenario);
-    print_message("| %s | %u x %u | %llu | %llu | %llu | %llu | %llu |\n", name, topology->hosts,
-                  topology->most, (unsigned long long)scenario.bytes,
-                  (unsigned long long)cost.links, (unsigned long long)cost.steps,
-                  (unsigned long long)cost.rank_bytes, (unsigned long long)cost.host_bytes);
-    return cost;
-}
-
 static void long_vectors_cross_as_seldom_as_they_can(void **state)
 {
     (void)state;
@@ -75,6 +50,18 @@ static void long_vectors_cross_as_seldom_as_they_can(void **state)
         assert_in_range(
             simulate(&topology, (scenario_t){SW_REDUCE_SCATTER, .bytes = block}).host_bytes, 1,
             others);
+        sw_topology_free(&topology);
+    }
+}
+
+/* A window of 16 ranks has room for only 10 KiB of each block. */
+static void long_blocks_cross_in_long_messages(void **state)
+{
+    (void)state;
+    for (uint32_t each = 4; each <= 16; each *= 2) {
+        sw_topology_t topology = place(2, each, 0);
+        scenario_t scenario = {SW_ALLTOALL, .bytes = 240 * KIB + 4, .seed = each};
+        assert_in_range(simulate(&topology, scenario).messages, each, 2 * each);
         sw_topology_free(&topology);
     }
 }
@@ -121,10 +108,9 @@ static void a_thousand_hosts_of_sixty_four_ranks(void **state)
     assert_in_range(lone.links, 1, LINKS);
     assert_in_range(lone.steps, 1, 2 * DOUBLINGS);
     sw_topology_free(&topology);
-    /* On 65,536 ranks, its shortest blocks would fill 16 GiB of windows. */
-    topology = place(whole ? 1024 : 8, whole ? 16 : 64, 0);
+    topology = place(8, 64, 0); /* large_alltoall.c has the whole size */
     assert_in_range(report(&topology, "alltoall", (scenario_t){SW_ALLTOALL, .bytes = 4}).links, 1,
-                    whole ? LINKS : 2);
+                    2);
     sw_topology_free(&topology);
 }
 
@@ -132,6 +118,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(any_ranks_on_any_hosts),
                                        cmocka_unit_test(long_vectors_cross_as_seldom_as_they_can),
+                                       cmocka_unit_test(long_blocks_cross_in_long_messages),
                                        cmocka_unit_test(a_thousand_hosts_of_sixty_four_ranks)};
     return RUN_TESTS(tests);
 }
