@@ -10,3 +10,8 @@ set(sources net/device.c net/address.c base/settings.c base/error.c)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_executable(describe_route describe_route.c ${sources})
 target_include_directories(describe_route PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+
+if(MPI_C_FOUND)
+  add_executable(launched launched.c)
+  target_link_libraries(launched PRIVATE test_support MPI::MPI_C)
+endif()

@@ -3,6 +3,7 @@
 #include "link/tcp/tcp.h"
 #include "sockets.h"
 
+#include <netinet/tcp.h>
 #include <sidewire/connect.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -213,6 +214,74 @@ ALONE_TEST(a_forged_refusal_is_only_a_cut)
     sides_close(&from, &to);
 }
 
+static unsigned poll_once(const side_t *side)
+{
+    sw_completion_t done;
+    if (sw_poll(side->queue, &done) != SW_OK)
+        return 0;
+    assert_fails(done.status, SW_OK, NULL);
+    return 1;
+}
+
+/* Polls the reader until it has taken the byte, so that no read gets two. */
+static bool pass_one_byte(int from, int to, const side_t *reader, unsigned *completions)
+{
+    uint8_t byte;
+    if (recv(from, &byte, 1, MSG_DONTWAIT) != 1)
+        return false;
+    assert_int_equal(send(to, &byte, 1, MSG_NOSIGNAL), 1);
+    for (uint64_t deadline = now_ms() + PATIENCE_MS;;) {
+        *completions += poll_once(reader);
+        int end = other_end(to);
+        if (end >= 0 && unread_bytes(end) == 0)
+            return true;
+        assert_true(now_ms() < deadline);
+    }
+}
+
+/* The test relays one link in both directions, while its caller goes on posting messages. */
+ALONE_TEST(a_greeting_and_a_handshake_may_come_byte_by_byte)
+{
+    enum { MESSAGES = 24, BYTES_APART = 16 };
+    for (int on = 0; on < 2; on++) {
+        apply((setting_t){on ? "1" : "0", 0});
+        side_t from = side_open(options);
+        side_t to = side_open(options);
+        int listener = divert(&from, &to);
+        int near = accept(listener, NULL, NULL);
+        int far = call(to.port, NULL, 0);
+        setsockopt(far, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        setsockopt(near, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        char got[MESSAGES][sizeof text] = {0};
+        for (unsigned i = 0; i < MESSAGES; i++)
+            assert_ok(sw_recv(to.queue, to.peer, i, SW_TAG_EXACT, got[i], sizeof text, 0, 0));
+
+        unsigned posted = 0;
+        unsigned completions = 0;
+        unsigned answered = 0;
+        for (uint64_t deadline = now_ms() + PATIENCE_MS; completions < 2 * MESSAGES;) {
+            assert_true(now_ms() < deadline);
+            /* One is early data, and the others come between the bytes of the answer. */
+            if (posted < MESSAGES &&
+                (posted * BYTES_APART <= answered || completions == 2 * posted))
+                assert_ok(sw_send(from.queue, from.peer, posted++, text, sizeof text, 0, 0));
+            completions += poll_once(&from) + poll_once(&to);
+            if (pass_one_byte(far, near, &from, &completions))
+                answered++;
+            else
+                pass_one_byte(near, far, &to, &completions);
+        }
+        assert_true(on ? answered > 200 : answered == 0);
+        for (unsigned i = 0; i < MESSAGES; i++)
+            assert_string_equal(got[i], text);
+        assert_true(is_encrypted(&from) == on && is_encrypted(&to) == on);
+        close(listener);
+        close(near);
+        close(far);
+        sides_close(&from, &to);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +291,7 @@ int main(int argc, char **argv)
         ON(a_listeners_own_key_file_counts, THREAD, TCP),
         ON(sidewire_ps_shows_it, THREAD, TCP),
         ON(a_forged_refusal_is_only_a_cut, INLINE, TCP),
+        ON(a_greeting_and_a_handshake_may_come_byte_by_byte, INLINE, TCP),
         ON(an_altered_record_ends_the_link, INLINE, TCP),
     };
     return RUN_TESTS(tests);
