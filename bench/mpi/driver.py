@@ -23,6 +23,8 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -114,7 +116,12 @@ def read_report(output: str) -> Figures:
     }
 
 
-def measure(options: argparse.Namespace, mpi: str, suite: str) -> dict[str, Samples]:
+def measure(
+    options: argparse.Namespace,
+    mpi: str,
+    suite: str,
+    save: Callable[[dict[str, Samples]], None],
+) -> dict[str, Samples]:
     """Every second round runs in the opposite order, so that drift hits both alike."""
     samples: dict[str, Samples] = {side: defaultdict(list) for side in options.sides}
     whole = suite in APPLICATIONS
@@ -129,6 +136,7 @@ def measure(options: argparse.Namespace, mpi: str, suite: str) -> dict[str, Samp
                 figures |= {"seconds with start-up": seconds} if whole else {}
                 for name, value in (read_report(output) if report else figures).items():
                     samples[side][name].append(value)
+                save(samples)
     answers = [value for side in samples.values() for value in side.pop("answer", [])]
     if not all(math.isclose(value, answers[0], rel_tol=1e-4) for value in answers):
         raise ValueError(f"its answers differ: {answers}")
@@ -202,6 +210,12 @@ def main() -> int:
     options = parse()
     os.sched_setaffinity(0, options.cpus)
     results: dict[str, dict[str, Samples]] = {}
+    machine = describe_host()
+
+    def save(title: str, samples: dict[str, Samples]) -> None:
+        results[title] = samples
+        options.out.write_text(json.dumps({"machine": machine, "results": results}))
+
     failed = False
     for suite in options.suites:
         for mpi in options.mpis:
@@ -210,14 +224,13 @@ def main() -> int:
                 print(f"\n{title}: there is no {program_of(options, mpi, suite)}")
                 continue
             try:
-                samples = results[title] = measure(options, mpi, suite)
+                samples = measure(options, mpi, suite, partial(save, title))
             except (ValueError, OSError, subprocess.CalledProcessError) as error:
                 print(f"\n{title} FAILED: {error}")
+                save(title, {})
                 failed = True
                 continue
             print(f"\n{title}\n\n{table(suite, samples)}", end="", flush=True)
-            machine = describe_host()
-            options.out.write_text(json.dumps({"machine": machine, "results": results}))
     return int(failed)
 
 
