@@ -91,6 +91,24 @@ static void polling_starves_nothing(void)
     }
 }
 
+static void a_test_does_not_starve_the_probe_behind_it(void)
+{
+    MPI_Irecv(numbers, 1, MPI_INT, other, 2, WORLD, requests);
+    for (int turn = 0, found = false; !found; turn++) {
+        if (me == 0 && turn == 50)
+            MPI_Send(&me, 1, MPI_INT, other, 1, WORLD);
+        for (double end = MPI_Wtime() + 5e-6; MPI_Wtime() < end;)
+            ;
+        MPI_Test(requests, &found, MPI_STATUS_IGNORE);
+        MPI_Iprobe(other, 1, WORLD, &found, MPI_STATUS_IGNORE);
+    }
+    MPI_Recv(more, 1, MPI_INT, other, 1, WORLD, MPI_STATUS_IGNORE);
+    if (me == 1)
+        MPI_Send(&me, 1, MPI_INT, other, 1, WORLD);
+    MPI_Send(&me, 1, MPI_INT, other, 2, WORLD);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+}
+
 static void sends_finish_while_the_receiver_is_in_the_mpi(void)
 {
     MPI_Comm inter = bridge();
@@ -574,6 +592,7 @@ int main(int argc, char **argv)
 {
     static void (*const cases[])(void) = {a_probe_keeps_the_order,
                                           polling_starves_nothing,
+                                          a_test_does_not_starve_the_probe_behind_it,
                                           sends_finish_while_the_receiver_is_in_the_mpi,
                                           the_mpi_moves_while_the_receiver_is_in_sidewire,
                                           a_synchronous_send_waits,

@@ -71,8 +71,9 @@ static struct {
 
 static bool repeats_too_soon(const comm_t *comm, int rank, int tag)
 {
+    static uint64_t next_look;
     return !layer.threaded && missed.context == comm->context && missed.rank == rank &&
-           missed.tag == tag && polls_too_often();
+           missed.tag == tag && polls_too_often(&next_look);
 }
 
 /* It waits unless there is a `flag`, and claims if there is a `message`. */

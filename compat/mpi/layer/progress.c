@@ -204,19 +204,18 @@ void idle(idler_t idler)
 
 /* Some programs test between every few steps of their work, and a look at all the links takes
  * longer than those. Once a wait has lasted for microseconds, a fraction of one more is little. */
-SW_HOT bool polls_too_often(void)
+SW_HOT bool polls_too_often(uint64_t *next_look)
 {
     enum { AFTER_TURNS = 16, LOOK_EVERY_NS = 500 };
-    static uint64_t next_look;
     /* Relaxed: there are no threads. */
     if (layer.threaded || atomic_load_explicit(&idle_turns, memory_order_relaxed) -
                                   atomic_load_explicit(&idle_turns_settled, memory_order_relaxed) <
                               AFTER_TURNS)
         return false;
     uint64_t now = sw_now();
-    if (now < next_look)
+    if (now < *next_look)
         return true;
-    next_look = now + LOOK_EVERY_NS;
+    *next_look = now + LOOK_EVERY_NS;
     return false;
 }
 

@@ -95,8 +95,9 @@ void poke(void);
 typedef enum { IDLE_WAITING, IDLE_TESTING } idler_t;
 void idle(idler_t idler);
 
-/* Whether a test had better not look again yet. */
-bool polls_too_often(void);
+/* Whether a test had better not look again yet. Only callers whose looks serve each other may share
+ * `next_look`, or one could starve another. */
+bool polls_too_often(uint64_t *next_look);
 
 /* These two are called with the lock held. The second returns an MPI error code. */
 void make_room(void);

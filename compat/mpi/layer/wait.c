@@ -15,6 +15,8 @@ typedef enum { COMPLETES, LOOKS } action_t;
 #define SEVERAL_ERRORS(error) MPI_ERR_IN_STATUS
 #endif
 
+static uint64_t next_look; /* of any test */
+
 static MPI_Status *status_at(MPI_Status *statuses, int index)
 {
     return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index];
@@ -60,7 +62,7 @@ WRAPPER(Wait, MPI_Request *handle, MPI_Status *status)
 static bool test(request_t *request)
 {
     while (!request_is_done(request)) {
-        if (polls_too_often())
+        if (polls_too_often(&next_look))
             return false;
         if (!progress()) {
             idle(IDLE_TESTING);
@@ -146,7 +148,7 @@ SW_ALWAYS_INLINE census_t take_census(int count, const MPI_Request *handles)
 /* Whether a test may say at once that none is done. */
 SW_ALWAYS_INLINE bool may_skip(int count, const MPI_Request *handles)
 {
-    return is_pending(count, handles) && polls_too_often();
+    return is_pending(count, handles) && polls_too_often(&next_look);
 }
 
 static bool drain(void)
@@ -335,7 +337,7 @@ WRAPPER(Waitsome, int count, MPI_Request *handles, int *done, int *indexes, MPI_
         }                                                                                          \
         census_t census;                                                                           \
         int result = test_any(count, handles, index, flag, status, action, &census);               \
-        if (census.ours > 0 && !*flag)                                                             \
+        if (flag && census.ours > 0 && !*flag)                                                     \
             idle(IDLE_TESTING);                                                                    \
         return result;                                                                             \
     }                                                                                              \
@@ -347,7 +349,7 @@ WRAPPER(Waitsome, int count, MPI_Request *handles, int *done, int *indexes, MPI_
         }                                                                                          \
         census_t census;                                                                           \
         int result = test_some(count, handles, done, indexes, statuses, action, &census);          \
-        if (census.ours > 0 && *done == 0)                                                         \
+        if (done && census.ours > 0 && *done == 0)                                                 \
             idle(IDLE_TESTING);                                                                    \
         return result;                                                                             \
     }
