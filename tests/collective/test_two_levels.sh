@@ -11,11 +11,14 @@ job "0 0 1 1 2 2" "$program" forms
 SIDEWIRE_ENCRYPT=0 job "0 1 2 3" "$program" forms
 SIDEWIRE_WORKER=process job "0 1 1 2 0 1 2 2 1" "$program" forms
 
-echo "long messages between large hosts, whose OpenSSLs prefer different groups"
+echo "blocks that cross in longer pieces than those of the segment, and go straight to their place"
+SIDEWIRE_ENCRYPT=0 job "0 0 0 0 1 1 1 1" "$program" blocks 600001
+
+echo "a message that outruns its credit, between hosts whose OpenSSLs prefer different groups"
 printf '%s\n' 'openssl_conf=a' '[a]' 'ssl_conf=b' '[b]' 'system_default=c' '[c]' 'Groups=P-256' >p256.cnf
 # shellcheck disable=SC2016 # each rank expands it
 job "$(printf '0 %.0s' {1..16}; printf '1 %.0s' {1..16})" \
-    sh -c '[ "$RANK" -lt 16 ] || export OPENSSL_CONF=p256.cnf; exec "$0" long' "$program"
+    sh -c '[ "$RANK" -lt 16 ] || export OPENSSL_CONF=p256.cnf; exec "$0" blocks 6144' "$program"
 
 # The last rank's status does not count.
 lose() {

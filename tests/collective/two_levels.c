@@ -1,7 +1,7 @@
-/* A rank of test_two_levels.sh: `two_levels forms`, `two_levels long`, or `two_levels COUNT NAMED
- * COMMAND`, where rank 0 runs COMMAND in the middle of allreduces, with the last rank's pid in
- * $LAST. Every rank but the last must then fail with the name of a rank from NAMED on, or of one on
- * the other side of it. */
+/* A rank of test_two_levels.sh: `two_levels forms`, `two_levels blocks BYTES`, or `two_levels COUNT
+ * NAMED COMMAND`, where rank 0 runs COMMAND in the middle of allreduces, with the last rank's pid
+ * in $LAST. Every rank but the last must then fail with the name of a rank from NAMED on, or of one
+ * on the other side of it. */
 #include "forms.h"
 #include "support/processes.h"
 
@@ -64,19 +64,21 @@ static void lose_last_rank(rank_t *self, size_t count, uint32_t named, const cha
         assert_true(shell("kill -KILL $LAST 2>/dev/null || true"));
 }
 
-/* On two hosts of 16 ranks, one message between the hosts outruns what is left of the credit. */
-static void outrun_credit(rank_t *self)
+/* In place, and not, by turns. */
+static void trade_blocks(rank_t *self, size_t block)
 {
-    enum { BLOCK = 6144 };
-    uint8_t *blocks = make_buffer(self, (size_t)self->size * BLOCK, false, 0).bytes;
-    for (int turn = 0; turn < 4; turn++) {
+    uint8_t *sent = make_buffer(self, self->size * block, false, 0).bytes;
+    uint8_t *apart = make_buffer(self, self->size * block, false, 0).bytes;
+    for (size_t turn = 0; turn < 4; turn++) {
+        uint8_t *got = turn % 2 ? apart : sent;
         for (size_t rank = 0; rank < self->size; rank++)
-            fill_pattern(blocks + rank * BLOCK, BLOCK, self->rank + 100 * rank);
-        assert_ok(sw_alltoall(self->queue, sw_team_all(self->domain), blocks, blocks, BLOCK,
-                              SW_BYTE, 0, 0));
+            fill_pattern(sent + rank * block, block, self->rank + 100 * (rank + 100 * turn));
+        assert_ok(
+            sw_alltoall(self->queue, sw_team_all(self->domain), sent, got, block, SW_BYTE, 0, 0));
         finish(self->queue);
         for (size_t rank = 0; rank < self->size; rank++)
-            assert_true(has_pattern(blocks + rank * BLOCK, BLOCK, rank + 100 * (size_t)self->rank));
+            assert_true(
+                has_pattern(got + rank * block, block, rank + 100 * (self->rank + 100 * turn)));
     }
 }
 
@@ -93,8 +95,8 @@ int main(int argc, char **argv)
     if (argc == 4) {
         lose_last_rank(&self, strtoul(argv[1], NULL, 10), (uint32_t)strtoul(argv[2], NULL, 10),
                        argv[3]);
-    } else if (strcmp(argv[1], "long") == 0) {
-        outrun_credit(&self);
+    } else if (strcmp(argv[1], "blocks") == 0) {
+        trade_blocks(&self, strtoul(argv[2], NULL, 10));
     } else {
         disagree(&self);
         try_forms(&self, sw_team_all(self.domain), self.rank, env_number("SEED", self.size),
