@@ -369,7 +369,7 @@ ALONE_TEST(a_request_to_a_worker_waits_for_that_room)
     sw_worker_destroy(worker);
 }
 
-/* It sets the owner's deadline, instead of waiting for it. */
+/* It sets the owner's deadlines, instead of waiting for them. */
 ALONE_TEST(a_mapping_waits_for_that_room_but_not_for_ever)
 {
     start();
@@ -379,11 +379,12 @@ ALONE_TEST(a_mapping_waits_for_that_room_but_not_for_ever)
         assert_ok(sw_region_alloc(receiver.worker, 8, NULL, &regions[i]));
     assert_int_equal(put_into(pair, regions[0]), 1);
     fill_descriptors_in_flight();
-    receiver.worker->engine->shares.patience = 1;
+    sw_shares_t *shares = &receiver.worker->engine->shares;
+    shares->lack_forgotten = SW_NEVER;
     assert_int_equal(put_into(pair, regions[1]), 0);
 
     pthread_t thread;
-    receiver.worker->engine->shares.patience = 0;
+    shares->lack_forgotten = 0;
     assert_int_equal(pthread_create(&thread, NULL, land_descriptors_soon, NULL), 0);
     assert_int_equal(put_into(pair, regions[2]), 1);
     pthread_join(thread, NULL);

@@ -114,7 +114,8 @@ bool submit(command_t *command)
         sw_status_t status =
             command->done ? SW_OK : call(command->number, worker->queue, words, (uintptr_t)command);
         /* A peer may be waiting for it, and the program may compute next. */
-        if (command->number == SEND || command->number == PUT || command->number == PUT_SIGNAL)
+        long number = command->number;
+        if (status == SW_OK && (number == SEND || number == PUT || number == PUT_SIGNAL))
             sw_queue_submit(worker->queue);
         queue_notify(worker);
         command->started = status == SW_OK;

@@ -89,7 +89,8 @@ typedef struct {
     sw_list_t mappings;     /* of peers' regions, from the longest unused */
     unsigned mapping_count; /* with those that have been asked for */
     sw_list_t orphans;      /* exports to peers that are gone, but may still write */
-    sw_deadline_t patience; /* with a lack of room for descriptors; zero if there is none */
+    /* How long a lack of room for descriptors is waited out, and when a further one is new. */
+    sw_deadline_t patience, lack_forgotten;
 } sw_shares_t;
 
 /* The state of loop.c. */

@@ -42,9 +42,12 @@ static sw_status_t pass_descriptor(sw_ep_t *ep, const sw_space_region_t *region,
  * of room that may pass. The peer asks again instead. */
 static sw_status_t refuse_or_defer(sw_shares_t *shares, sw_status_t status)
 {
+    enum { FORGOTTEN_MS = 1000 };
     bool lack = status == SW_ERR_LIMIT || status == SW_ERR_TIMEOUT;
-    if (lack && shares->patience == 0)
+    if (lack && sw_now() >= shares->lack_forgotten)
         shares->patience = sw_deadline_ms(SW_IN_FLIGHT_PATIENCE_MS);
+    if (lack)
+        shares->lack_forgotten = sw_deadline_ms(FORGOTTEN_MS);
     return sw_fail(lack && sw_now() < shares->patience ? SW_ERR_AGAIN : SW_ERR_UNSUPPORTED,
                    "the region's descriptor could not be passed on");
 }
@@ -69,7 +72,7 @@ static sw_status_t grant(sw_ep_t *ep, sw_share_head_t head, sw_export_info_t *te
             free(sw_map_take(&ep->share.exports, head.key));
         return refuse_or_defer(&ep->engine->shares, status);
     }
-    ep->engine->shares.patience = 0;
+    ep->engine->shares.lack_forgotten = 0;
     if (added)
         *(export = added) =
             (export_t){.key = head.key,
