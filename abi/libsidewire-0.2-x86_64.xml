@@ -70,6 +70,7 @@
     <elf-symbol name='SW_GOT_NOTHING_is_4' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_GOT_PUT_is_2' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_GPU_MAX_DEPTH_is_10000' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='SW_GRAPH_DEPTH_is_2000' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_HALF_is_7' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_HAS_IMMEDIATE_is_40' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='SW_IDLE_is_0' size='1' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -270,6 +271,7 @@
     <elf-symbol name='sw_queue_create_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_queue_destroy_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_queue_fd_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sw_queue_submit_in_SIDEWIRE_0_2' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_queue_wake_in_SIDEWIRE_0_2' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_recv_claimed_in_SIDEWIRE_0_2' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sw_recv_in_SIDEWIRE_0_1' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -1991,6 +1993,7 @@
     <var-decl name='sw_queue_create_in_SIDEWIRE_0_1' type-id='78732e90' mangled-name='sw_queue_create_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_queue_create_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_queue_destroy_in_SIDEWIRE_0_1' type-id='da8f190f' mangled-name='sw_queue_destroy_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_queue_destroy_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_queue_fd_in_SIDEWIRE_0_1' type-id='bb899e97' mangled-name='sw_queue_fd_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_queue_fd_in_SIDEWIRE_0_1'/>
+    <var-decl name='sw_queue_submit_in_SIDEWIRE_0_2' type-id='da8f190f' mangled-name='sw_queue_submit_in_SIDEWIRE_0_2' visibility='default' elf-symbol-id='sw_queue_submit_in_SIDEWIRE_0_2'/>
     <var-decl name='sw_queue_wake_in_SIDEWIRE_0_2' type-id='da8f190f' mangled-name='sw_queue_wake_in_SIDEWIRE_0_2' visibility='default' elf-symbol-id='sw_queue_wake_in_SIDEWIRE_0_2'/>
     <var-decl name='sw_recv_in_SIDEWIRE_0_1' type-id='2c01c8d2' mangled-name='sw_recv_in_SIDEWIRE_0_1' visibility='default' elf-symbol-id='sw_recv_in_SIDEWIRE_0_1'/>
     <var-decl name='sw_recv_claimed_in_SIDEWIRE_0_2' type-id='3a1a3ae9' mangled-name='sw_recv_claimed_in_SIDEWIRE_0_2' visibility='default' elf-symbol-id='sw_recv_claimed_in_SIDEWIRE_0_2'/>
@@ -2165,6 +2168,7 @@
     <var-decl name='SW_GOT_NOTHING_is_4' type-id='a84c031d' mangled-name='SW_GOT_NOTHING_is_4' visibility='default' elf-symbol-id='SW_GOT_NOTHING_is_4'/>
     <var-decl name='SW_GOT_PUT_is_2' type-id='a84c031d' mangled-name='SW_GOT_PUT_is_2' visibility='default' elf-symbol-id='SW_GOT_PUT_is_2'/>
     <var-decl name='SW_GPU_MAX_DEPTH_is_10000' type-id='a84c031d' mangled-name='SW_GPU_MAX_DEPTH_is_10000' visibility='default' elf-symbol-id='SW_GPU_MAX_DEPTH_is_10000'/>
+    <var-decl name='SW_GRAPH_DEPTH_is_2000' type-id='a84c031d' mangled-name='SW_GRAPH_DEPTH_is_2000' visibility='default' elf-symbol-id='SW_GRAPH_DEPTH_is_2000'/>
     <var-decl name='SW_HALF_is_7' type-id='a84c031d' mangled-name='SW_HALF_is_7' visibility='default' elf-symbol-id='SW_HALF_is_7'/>
     <var-decl name='SW_HAS_IMMEDIATE_is_40' type-id='a84c031d' mangled-name='SW_HAS_IMMEDIATE_is_40' visibility='default' elf-symbol-id='SW_HAS_IMMEDIATE_is_40'/>
     <var-decl name='SW_IDLE_is_0' type-id='a84c031d' mangled-name='SW_IDLE_is_0' visibility='default' elf-symbol-id='SW_IDLE_is_0'/>
