@@ -166,17 +166,22 @@ static bool has_room(const spoke_t *spoke)
     return sw_fd_wait(spoke->conn ? sw_conn_pipe(spoke->conn)->fd : spoke->fd, POLLOUT, 0);
 }
 
+static void dismiss(spoke_t *spoke, const sw_failure_t *failure, sw_deadline_t deadline)
+{
+    send_verdict(spoke, failure, deadline);
+    close_spoke(spoke);
+}
+
 /* In both directions, or somebody would go on waiting for this rank. Ranks that are still reading
  * the previous result hear last, so that they hold up no other. */
 static void spread_failure(root_allgather_t *allgather, sw_deadline_t deadline)
 {
-    for (int last = false; last <= true; last++)
-        for (spoke_t *spoke = allgather->spokes; spoke < allgather->spokes + allgather->count;
-             spoke++)
-            if (is_open(spoke) && (last || has_room(spoke))) {
-                send_verdict(spoke, &allgather->failure, deadline);
-                close_spoke(spoke);
-            }
+    spoke_t *end = allgather->spokes + allgather->count;
+    for (spoke_t *spoke = allgather->spokes; spoke < end; spoke++)
+        if (is_open(spoke) && has_room(spoke))
+            dismiss(spoke, &allgather->failure, deadline);
+    for (spoke_t *spoke = allgather->spokes; spoke < end; spoke++)
+        dismiss(spoke, &allgather->failure, deadline);
 }
 
 static sw_status_t allgather_run(sw_bootstrap_t *bootstrap, const void *mine, void *all,

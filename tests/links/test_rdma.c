@@ -2,7 +2,6 @@
  * RDMA_ADDRESS that one's address; scripts/test-rdma sets them in a guest with Soft-RoCE. */
 #include "support/pair.h"
 
-#include <linux/capability.h>
 #include <sidewire/connect.h>
 #include <signal.h>
 #include <stdio.h>
@@ -230,11 +229,9 @@ ALONE_TEST(insisting_on_encryption_takes_tcp)
 
 static void limit_locked_memory(rlim_t mebibytes)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){mebibytes << 20, mebibytes << 20}) != 0)
         skip_alone("it may not raise `ulimit -l`");
-    assert_int_equal(syscall(SYS_capset, &header, none), 0);
+    drop_capabilities();
 }
 
 static void limit_as_systemd_does(void)

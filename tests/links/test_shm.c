@@ -6,12 +6,10 @@
 #include "support/pair.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { FILES = 200, PEERS = 40 };
@@ -316,9 +314,7 @@ static int sockets[2];
 static void fill_descriptors_in_flight(void)
 {
     limit_files();
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    assert_int_equal(syscall(SYS_capset, &header, none), 0);
+    drop_capabilities();
 
     assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, sockets), 0);
     union {

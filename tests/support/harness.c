@@ -48,16 +48,21 @@ static void lower_limit(int resource, rlim_t most)
     assert_int_equal(setrlimit(resource, &limit), 0);
 }
 
+void drop_capabilities(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    assert_int_equal(syscall(SYS_capset, &header, none), 0);
+}
+
 /* Root is excused from limits that large jobs meet, such as that of descriptors in flight. The user
  * id stays, since another user might not be able to reach the build. */
 static void become_ordinary(void)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     lower_limit(RLIMIT_NOFILE, 1024);
     lower_limit(RLIMIT_MEMLOCK, 8 << 20);
     assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0); /* or exec() would restore them */
-    assert_int_equal(syscall(SYS_capset, &header, none), 0);
+    drop_capabilities();
 }
 
 static int run_rank(unsigned rank, void *context)

@@ -74,6 +74,9 @@ void harness_start(int argc, char **argv);
 /* The number in an environment variable, or `usual` if it is not set. */
 uint64_t env_number(const char *name, uint64_t usual);
 
+/* Of the calling thread, so that limits apply to root as well. */
+void drop_capabilities(void);
+
 /* Makes a failed assertion end this forked process, and so does taking too long. */
 void harness_in_child(void);
 

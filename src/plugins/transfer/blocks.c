@@ -278,7 +278,7 @@ static sw_status_t advance(list_t *list)
         if (list->open >= (blocks_left ? MAX_OPEN : 1) || sw_turn_left(list->ep) == 0)
             return SW_ERR_AGAIN;
         /* The peer would read ahead before it has received an earlier message. */
-        if (list->gets && (list->ep->contact->flags & SW_PEER_STRICT) && list->ep->sends_open > 0)
+        if (list->gets && sw_awaits_strict_sends(list->ep))
             return SW_ERR_AGAIN;
         if (blocks_left && list->next == list->batch_end)
             spoil(list, read_batch(list), list->next);

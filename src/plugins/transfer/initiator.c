@@ -12,8 +12,7 @@ enum { SMALL = 4096 };
  * as it is sent, so a write must not reach the peer before that. */
 SW_ALWAYS_INLINE bool must_wait(const sw_transfer_ep_t *ep, bool writes)
 {
-    return ep->unrequested || (writes && ep->large_gets > 0) ||
-           ((ep->contact->flags & SW_PEER_STRICT) && ep->sends_open > 0);
+    return ep->unrequested || (writes && ep->large_gets > 0) || sw_awaits_strict_sends(ep);
 }
 
 /* As sw_host_map(), but never lets the mapped path overtake frames. */

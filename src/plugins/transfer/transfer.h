@@ -309,6 +309,12 @@ sw_status_t sw_put_start(sw_transfer_ep_t *ep, sw_command_t *command);
 /* A block of a list that fits one frame, and goes to GPU memory or is what `ahead` expects. */
 sw_status_t sw_put_block(sw_transfer_ep_t *ep, sw_command_t *command, sw_read_ahead_t *ahead,
                          bool first);
+/* A strict peer must have received our messages before anything later touches its memory. */
+SW_ALWAYS_INLINE bool sw_awaits_strict_sends(const sw_transfer_ep_t *ep)
+{
+    return (ep->contact->flags & SW_PEER_STRICT) && ep->sends_open > 0;
+}
+
 /* As sw_host_copy_gpu(), and in order with what was posted earlier. */
 sw_status_t sw_copy_between_gpus(sw_transfer_ep_t *ep, const sw_block_t *blocks, size_t count,
                                  bool to_peer, size_t *done);
