@@ -102,11 +102,12 @@ static void a_thousand_hosts_of_sixty_four_ranks(void **state)
         assert_in_range(cost.steps, 1, rows[i].steps);
     }
     sw_topology_free(&topology);
-    topology = place(whole ? 1024 : 100, 1, 0);
+    topology = place(whole ? 1024 : 100, 1, 0); /* the whole size takes a minute */
+    uint64_t doublings = (uint64_t)__builtin_ctzll(sw_power_of_two(topology.hosts));
     cost_t lone = report(&topology, "allreduce, rank order",
                          (scenario_t){SW_ALLREDUCE, 0, LONG, .ordered = true});
-    assert_in_range(lone.links, 1, LINKS);
-    assert_in_range(lone.steps, 1, 2 * DOUBLINGS);
+    assert_in_range(lone.links, 1, 2 * doublings);
+    assert_in_range(lone.steps, 1, 2 * doublings);
     sw_topology_free(&topology);
     topology = place(8, 64, 0); /* large_alltoall.c has the whole size */
     assert_in_range(report(&topology, "alltoall", (scenario_t){SW_ALLTOALL, .bytes = 4}).links, 1,
