@@ -260,10 +260,51 @@ static void each_kind_of_memory_takes_its_path(void **state)
     run_ranks(3, *state, take_each_path);
 }
 
+static bool crowded;
+
+static void slice_or_map(rank_t *self)
+{
+    enum { MAPPED_BEYOND = 256 << 10, PULLED_BEYOND = 1 << 20 };
+    bool slices_first = self->options->placement == SW_WORKER_INLINE && !crowded;
+    const struct {
+        size_t bytes;
+        bool shared, mapped;
+    } cases[] = {{MAPPED_BEYOND, true, !slices_first},
+                 {MAPPED_BEYOND + 8, true, true},
+                 {slices_first ? PULLED_BEYOND : MAPPED_BEYOND / 4, false, false}};
+    sw_team_t all = sw_team_all(self->domain);
+    for (size_t i = 0; i < 2 * sizeof cases / sizeof cases[0]; i++) {
+        size_t count = cases[i / 2].bytes / 4;
+        uint32_t *out = (uint32_t *)make_buffer(self, 4 * count, cases[i / 2].shared, 0).bytes;
+        uint32_t *in = (uint32_t *)make_buffer(self, 4 * count, cases[i / 2].shared, 0).bytes;
+        for (size_t at = 0; at < count; at++)
+            out[at] = self->rank + 1;
+        uint64_t slices = path_bytes(self->worker, "slices");
+        assert_ok(i % 2 ? sw_allreduce(self->queue, all, out, in, count, SW_UINT32, SW_SUM, 0, 0)
+                        : sw_alltoall(self->queue, all, out, in, count / 2, SW_UINT32, 0, 0));
+        finish(self->queue);
+        assert_int_equal(in[0], i % 2 ? 3 : 1);
+        assert_int_equal(in[count - 1], i % 2 ? 3 : 2);
+        assert_int_equal(path_bytes(self->worker, "slices") == slices, cases[i / 2].mapped);
+    }
+    assert_int_equal(path_bytes(self->worker, "process_vm"), 0);
+}
+
+/* The setting gives every worker and helper a CPU, or none. */
+static void short_buffers_take_slices_only_on_the_programs_own_core(void **state)
+{
+    for (int spins = 0; spins < 2; spins++) {
+        crowded = !spins;
+        setenv("SIDEWIRE_SPIN_US", spins ? "1000" : "0", 1);
+        run_ranks(2, *state, slice_or_map);
+    }
+    unsetenv("SIDEWIRE_SPIN_US");
+}
+
 /* The first tries are refused while the links open, however many there are. */
 static void come_to_pull(rank_t *self)
 {
-    enum { BLOCK = 64 << 10, TRIES = 300 };
+    enum { BLOCK = 68 << 10, TRIES = 300 };
     size_t bytes = (size_t)self->size * BLOCK;
     uint8_t *out = make_buffer(self, bytes, false, 0).bytes;
     uint8_t *in = make_buffer(self, bytes, false, 0).bytes;
@@ -369,6 +410,8 @@ int main(int argc, char **argv)
         ON(a_root_that_waives_agreement_does_not_wait, ADAPTIVE, SHM),
         ON(a_root_that_waives_agreement_does_not_wait, THREAD, TCP),
         EACH_PLACEMENT(each_kind_of_memory_takes_its_path, SHM),
+        ON(short_buffers_take_slices_only_on_the_programs_own_core, INLINE, SHM),
+        ON(short_buffers_take_slices_only_on_the_programs_own_core, ADAPTIVE, SHM),
         ON(a_large_alltoall_comes_to_take_one_copy, ADAPTIVE, SHM),
         ON(a_large_alltoall_comes_to_take_one_copy, PROCESS, SHM),
         ON(locations_and_complex_sums, ADAPTIVE, SHM),

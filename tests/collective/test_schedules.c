@@ -66,6 +66,18 @@ static void long_blocks_cross_in_long_messages(void **state)
     }
 }
 
+/* With 8 ranks or more, every round of such an alltoall uses the same window. */
+static void many_ranks_of_a_host_reuse_one_window(void **state)
+{
+    (void)state;
+    for (uint32_t ranks = 7; ranks <= 16; ranks++) {
+        sw_topology_t topology = place(1, ranks, 0);
+        scenario_t scenario = {SW_ALLTOALL, .bytes = (MIB / ranks - 100) & -4, .seed = ranks};
+        assert_int_equal(simulate(&topology, scenario).messages, 0);
+        sw_topology_free(&topology);
+    }
+}
+
 static void a_thousand_hosts_of_sixty_four_ranks(void **state)
 {
     (void)state;
@@ -120,6 +132,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {cmocka_unit_test(any_ranks_on_any_hosts),
                                        cmocka_unit_test(long_vectors_cross_as_seldom_as_they_can),
                                        cmocka_unit_test(long_blocks_cross_in_long_messages),
+                                       cmocka_unit_test(many_ranks_of_a_host_reuse_one_window),
                                        cmocka_unit_test(a_thousand_hosts_of_sixty_four_ranks)};
     return RUN_TESTS(tests);
 }

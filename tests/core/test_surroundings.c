@@ -93,7 +93,7 @@ static void deny_process_vm(void)
         skip_alone("this kernel has no seccomp filters");
 }
 
-enum { SHARE = 300000, TEAM = 3 };
+enum { SHARE = 400000, TEAM = 3 };
 
 /* Returns how much of it this rank's worker moved by `path`. */
 static uint64_t checked_alltoall(rank_t *self, uint64_t seed, const char *path)

@@ -22,6 +22,11 @@ bool sw_host_is_inline(const sw_host_t *host)
     return sw_runs_in_calls(host->engine->config.placement);
 }
 
+bool sw_host_is_crowded(const sw_host_t *host)
+{
+    return atomic_load_explicit(&host->engine->page->spin_ns, memory_order_relaxed) == 0;
+}
+
 void *sw_host_alloc(sw_host_t *host, size_t length)
 {
     return sw_pool_get(&host->engine->pool, length);

@@ -17,11 +17,16 @@ bool sw_host_both_inline(sw_contact_t *contact)
            sw_runs_in_calls(ep->addr.head.placement);
 }
 
-bool sw_host_is_helped(const sw_host_t *host)
+bool sw_host_has_spare_cpu(const sw_host_t *host)
 {
     const sw_engine_t *engine = host->engine;
-    return engine->config.placement == SW_WORKER_ADAPTIVE && !engine->queues.in_call &&
+    return engine->config.placement == SW_WORKER_ADAPTIVE &&
            atomic_load_explicit(&engine->page->helper_spin_ns, memory_order_relaxed) != 0;
+}
+
+bool sw_host_is_helped(const sw_host_t *host)
+{
+    return !host->engine->queues.in_call && sw_host_has_spare_cpu(host);
 }
 
 bool sw_host_expose(sw_host_t *host, uint64_t address, uint64_t length, sw_remote_t *place)

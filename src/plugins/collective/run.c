@@ -12,9 +12,10 @@ enum {
     COPIED_WHOLE = 128 << 10, /* the longest buffers that are read and written in one call */
     COARSE_FROM = 128 << 10,  /* beyond which it pays to ask how the other ranks are placed */
     MAPPED_FROM = 32 << 10,
-    MAPPED_RANKS = 32, /* each needs a link to all the others */
-    PULLED_FROM =
-        64 << 10,         /* a block that one copy by the kernel moves faster than two of slices */
+    MAPPED_RANKS = 32,      /* each needs a link to all the others */
+    PULLED_FROM = 64 << 10, /* the shortest block that is worth a copy by the kernel */
+    SLICES_BEAT_MAPPING = 256 << 10,
+    SLICES_BEAT_PULLS = SW_CACHED_BUFFER, /* the kernel pins each page that it copies from */
     LONGEST_BACKOFF = 10, /* the logarithm of how many collectives do without pulls */
     LOCAL_STAGES = 4      /* the most that a plan within a host has */
 };
@@ -51,6 +52,16 @@ static bool locate(sw_host_t *host, sw_buffer_t buffer, sw_remote_t *place)
     return buffer.length == 0 || sw_host_locate(host, buffer.address, buffer.length, place);
 }
 
+/* Where the program's own core copies and every rank both gives and takes, slices of short buffers
+ * beat one copy. The buffers then stay in that core's cache, and nobody waits to hand them back. */
+static bool prefers_slices(const sw_operation_t *op, uint64_t up_to)
+{
+    const sw_host_t *host = sw_team_host(op->team);
+    return (op->signature.kind == SW_ALLREDUCE || op->signature.kind == SW_ALLTOALL) &&
+           volume(op) <= up_to && sw_host_is_inline(host) && !sw_host_has_spare_cpu(host) &&
+           !sw_host_is_crowded(host);
+}
+
 static bool is_mappable(const sw_runner_t *run, const sw_operation_t *op, sw_offer_t *offer)
 {
     const sw_team_state_t *team = op->team;
@@ -58,7 +69,8 @@ static bool is_mappable(const sw_runner_t *run, const sw_operation_t *op, sw_off
     sw_host_t *host = sw_team_host(team);
     return on_one_host(team) && team->locals > 1 && team->locals <= MAPPED_RANKS && !op->blocks &&
            volume(op) >= MAPPED_FROM && !sw_kind_scans(kind) && !run->finishes &&
-           !run->cannot_map && !(kind == SW_ALLTOALL && op->send.address == op->recv.address) &&
+           !prefers_slices(op, SLICES_BEAT_MAPPING) && !run->cannot_map &&
+           !(kind == SW_ALLTOALL && op->send.address == op->recv.address) &&
            locate(host, op->send, &offer->send) &&
            (kind != SW_ALLREDUCE || locate(host, op->recv, &offer->recv));
 }
@@ -68,7 +80,7 @@ static bool is_pullable(const sw_runner_t *run, const sw_operation_t *op, sw_off
     const sw_team_state_t *team = op->team;
     if (op->signature.kind != SW_ALLTOALL || op->bytes < PULLED_FROM || !on_one_host(team) ||
         team->locals == 1 || team->locals > MAPPED_RANKS || op->send.address == op->recv.address ||
-        op->sequence < run->pulls_from)
+        op->sequence < run->pulls_from || prefers_slices(op, SLICES_BEAT_PULLS))
         return false;
     offer->send = sw_mover_offer(sw_team_host(team), op->send.address, op->send.length);
     return offer->send.key != 0;
@@ -110,6 +122,8 @@ sw_status_t sw_runner_begin(sw_operation_t *op, sw_shared_slot_t *slot)
     sw_runner_find_buffers(run, op);
 
     sw_offer_t offer = {op->tally, .coarse = is_indirect(run, op)};
+    /* All ranks meet in each round of an alltoall. */
+    offer.coarse |= signature->kind == SW_ALLTOALL && sw_host_is_crowded(sw_team_host(team));
     offer.mappable = is_mappable(run, op, &offer);
     offer.pullable = is_pullable(run, op, &offer);
     slot->offer = offer;

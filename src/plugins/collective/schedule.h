@@ -18,6 +18,7 @@
 enum {
     SW_MAX_STAGES = 36, /* two steps for each doubling of the hosts, and a few within one */
     SW_LINE = 64,
+    SW_CACHED_BUFFER = 1 << 20, /* the longest of which a core's cache holds two */
     SW_NETWORK_PIECE = 60 << 10 /* fits one packet of segmentation offload, with its headers */
 };
 
@@ -65,7 +66,7 @@ typedef struct {
     bool skewed;    /* most blocks may be far smaller than the largest */
     bool proves;    /* see sw_broadcast_proves() */
     bool mapped;    /* all ranks can read each other's buffers */
-    bool coarse;    /* some rank pays a system call for each piece */
+    bool coarse;    /* some rank pays a system call or a time slice for each piece */
 
     uint64_t arena_uses; /* by earlier collectives */
 

@@ -146,17 +146,30 @@ static void choose_mapped(sw_plan_t *plan)
     plan->window = plan->kind == SW_REDUCE ? plan->piece : 0;
 }
 
+/* With many peers, a second window would push buffers out of the cache that would otherwise fit. */
+static uint64_t exchange_depth(const sw_plan_t *plan)
+{
+    enum { MANY = 8 };
+    uint64_t ranks = plan->locals;
+    if (plan->kind == SW_ALLTOALL && ranks >= MANY && !plan->coarse &&
+        ranks * plan->bytes <= SW_CACHED_BUFFER)
+        return 1;
+    return sw_clamp(MANY / ranks, 2, 4);
+}
+
 static void choose_slices(sw_plan_t *plan)
 {
     uint64_t ranks = plan->locals;
     uint64_t slice = plan->coarse ? COARSE_SLICE : SLICE;
-    bool chains = plan->bytes >= sw_max(CHAIN_FROM, ranks * 3 * SLICE) && ranks > 1 &&
+    /* Two ranks that both want the result trade their shares in place, which no chain beats. */
+    uint64_t fewest = plan->kind == SW_ALLREDUCE ? 3 : 2;
+    bool chains = plan->bytes >= sw_max(CHAIN_FROM, ranks * 3 * SLICE) && ranks >= fewest &&
                   !plan->one_fold && !plan->coarse;
     sw_relay_t *relay = &plan->relay;
     sw_plan_take(plan, sw_stage_relay, 2);
     if (plan->kind == SW_ALLTOALL || plan->kind == SW_REDUCE_SCATTER) {
         sw_plan_take(plan, sw_stage_exchange, 2);
-        sw_plan_cut(plan, ranks * ranks, slice, sw_clamp(8 / ranks, 2, 4));
+        sw_plan_cut(plan, ranks * ranks, slice, exchange_depth(plan));
     } else if (plan->kind == SW_BROADCAST) {
         sw_plan_cut(plan, 1, plan->coarse ? slice : sw_clamp(plan->bytes / 8, SLICE / 2, 2 * SLICE),
                     8);

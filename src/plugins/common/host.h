@@ -24,7 +24,12 @@ void sw_host_worked(sw_host_t *host);
 bool sw_host_is_inline(const sw_host_t *host);
 bool sw_host_both_inline(sw_contact_t *contact);
 
-/* Whether an adaptive worker's helper makes this pass, on a CPU other than the program's. */
+/* Whether this host has fewer CPUs than threads that poll, so that each wait costs a time slice. */
+bool sw_host_is_crowded(const sw_host_t *host);
+
+/* Whether an adaptive worker's helper has a CPU other than the program's; and whether it also makes
+ * this pass. */
+bool sw_host_has_spare_cpu(const sw_host_t *host);
 bool sw_host_is_helped(const sw_host_t *host);
 
 #endif
