@@ -6,7 +6,10 @@
 #include "plugins/collective/reduce.h"
 #include "plugins/common/mover.h"
 
-enum { LONG_COPY = 8192 };
+enum {
+    LONG_COPY = 8192,
+    CROWD = 12 /* so many ranks fill the cache that they share with buffers of half the length */
+};
 
 static sw_runner_t *run_of(sw_step_t *step)
 {
@@ -240,7 +243,9 @@ static bool is_in_its_place(const sw_runner_t *run, sw_place_t from, sw_place_t 
 static uint64_t uncached_bytes(const sw_runner_t *run)
 {
     const sw_operation_t *op = run->op;
-    return op->send.address == op->recv.address && !run->plan.mapped ? 0 : op->recv.length;
+    if (op->send.address == op->recv.address && !run->plan.mapped)
+        return 0;
+    return op->recv.length * (op->team->locals >= CROWD ? 2 : 1);
 }
 
 bool sw_step_fold(sw_step_t *step, const sw_place_t *sources, uint32_t count, sw_place_t to,
