@@ -272,9 +272,15 @@ static inline sw_operation_t *sw_team_first(const sw_team_state_t *team)
     return sw_list_empty(&team->ops) ? NULL : sw_list_first(&team->ops, sw_operation_t, node);
 }
 
+static inline sw_shared_slot_t *sw_team_slot_for(const sw_team_state_t *team, uint64_t sequence,
+                                                 uint32_t local)
+{
+    return &team->slots[sequence % SW_SLOTS * team->locals + local];
+}
+
 static inline sw_shared_slot_t *sw_team_slot(const sw_team_state_t *team, uint32_t local)
 {
-    return &team->slots[team->finished % SW_SLOTS * team->locals + local];
+    return sw_team_slot_for(team, team->finished, local);
 }
 
 static inline sw_shared_rank_t *sw_team_shared(const sw_team_state_t *team, uint32_t local)

@@ -87,6 +87,16 @@ SW_RARE sw_status_t deliver_by_copy(sw_operation_t *op, uint32_t first, uint32_t
     return status == SW_OK ? SW_OK : sw_team_blame(team, status);
 }
 
+/* Iterative programs make the same reduction again. This way the slot's lines come back from their
+ * readers while the program works on its result. */
+SW_ALWAYS_INLINE void claim_next_slot(const sw_operation_t *op)
+{
+    const sw_shared_slot_t *next = sw_team_slot_for(op->team, op->sequence + 1, op->team->local);
+    /* Not the first line, which faster ranks are polling. */
+    for (uint64_t at = SW_LINE - offsetof(sw_shared_slot_t, data); at < op->bytes; at += SW_LINE)
+        sw_claim_line(next->data + at);
+}
+
 SW_HOT sw_status_t sw_small_advance(sw_operation_t *op)
 {
     sw_team_state_t *team = op->team;
@@ -105,5 +115,7 @@ SW_HOT sw_status_t sw_small_advance(sw_operation_t *op)
     if (sw_unlikely(!recv))
         return deliver_by_copy(op, first, end);
     make_result(op, first, end, recv);
+    if (op->signature.kind == SW_ALLREDUCE)
+        claim_next_slot(op);
     return SW_OK;
 }
