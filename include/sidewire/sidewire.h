@@ -404,8 +404,8 @@ SW_API sw_status_t sw_wait(sw_queue_t *queue, int timeout_ms, sw_completion_t *c
 
 /** Sends off now what posts have left for the next poll or for the helper: short frames that wait
  * for company, and the copying of longer transfers, up to 512 KiB on this host or 4 MiB on a
- * network. Call it before computing if a peer may be waiting. It takes no completion, and does
- * nothing while another thread or process drives the worker. */
+ * network. Call it before computing: it also wakes a helper that has a CPU of its own. It takes no
+ * completion, and does nothing while another thread or process drives the worker. */
 SW_API void sw_queue_submit(sw_queue_t *queue);
 
 /** A descriptor for poll or epoll, owned by the queue. Call sw_queue_arm() before each sleep. */

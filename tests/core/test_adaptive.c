@@ -102,6 +102,31 @@ ALONE_TEST(the_helper_takes_over_from_a_program_that_only_posts)
     expect_put(&end);
 }
 
+/* Only being wanted makes a helper alert again once it has dozed. */
+ALONE_TEST(submitting_alerts_a_helper_that_dozes)
+{
+    setenv("SIDEWIRE_SPIN_US", "200", 1);
+    end_t end = pair_start(options, put_when_told);
+    const sw_adaptive_t *adaptive = end.worker->adaptive;
+    sw_completion_t done;
+    pair_meet(&end);
+    while (adaptive->alertness != SW_HELPER_DOZING)
+        assert_int_equal(sw_poll(end.queue, &done), SW_ERR_AGAIN);
+    sw_queue_submit(end.queue);
+    assert_int_equal(adaptive->alertness, SW_HELPER_DOZING); /* nothing is in flight */
+
+    assert_ok(sw_recv(end.queue, end.peer, 1, SW_TAG_EXACT, NULL, 0, 0, 7));
+    for (sw_alertness_t seen; (seen = adaptive->alertness) != SW_HELPER_ALERT;) {
+        if (seen == SW_HELPER_DOZING)
+            sw_queue_submit(end.queue);
+        assert_int_equal(sw_poll(end.queue, &done), SW_ERR_AGAIN);
+    }
+    assert_ok(sw_cancel(end.queue, 7));
+    finish_as(end.queue, SW_ERR_CANCELED, NULL);
+    tell(&end, 0);
+    expect_put(&end);
+}
+
 static void deny_membarrier(void)
 {
     struct sock_filter steps[] = {
@@ -265,6 +290,7 @@ int main(int argc, char **argv)
         ON(the_helper_takes_over_from_a_program_that_leaves, ADAPTIVE, SHM),
         ON(the_helper_takes_over_from_a_program_that_leaves, ADAPTIVE, TCP),
         ON(the_helper_takes_over_from_a_program_that_only_posts, ADAPTIVE, TCP),
+        ON(submitting_alerts_a_helper_that_dozes, ADAPTIVE, SHM),
         ON(biasing_ends_when_the_kernel_starts_to_refuse_the_fence, ADAPTIVE, SHM),
         ON(a_program_that_never_sleeps_learns_that_its_engine_has_ended, ADAPTIVE, SHM),
         ON(a_queue_destroyed_without_memory_gives_up_its_bias, ADAPTIVE, SHM),

@@ -140,8 +140,12 @@ void sw_queue_submit(sw_queue_t *queue)
     bool entered = !queue->wq && queue->adaptive && sw_queue_enter(queue);
     if (queue->wq)
         sw_wq_send_off(queue->wq);
-    if (entered)
-        sw_queue_leave(queue, sw_queue_outstanding(queue));
+    if (!entered)
+        return;
+    bool outstanding = sw_queue_outstanding(queue);
+    sw_queue_leave(queue, outstanding);
+    if (outstanding)
+        sw_helper_alert(queue->adaptive);
 }
 
 sw_status_t sw_queue_expect(sw_queue_t *queue, uint32_t op, uint64_t subject, sw_peer_t peer,

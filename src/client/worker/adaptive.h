@@ -44,6 +44,10 @@ enum {
 
 typedef enum { SW_HELPER_FREE, SW_HELPER_GIVE, SW_HELPER_TAKE } sw_helper_order_t;
 
+/* A helper with a CPU of its own looks at the program every few microseconds, or dozes between
+ * ticks. A program that has said that it will compute keeps it from dozing. */
+typedef enum { SW_HELPER_ALERT, SW_HELPER_WANTED, SW_HELPER_DOZING } sw_alertness_t;
+
 typedef struct sw_adaptive {
     alignas(SW_APART) _Atomic uint32_t lock;
     sw_driver_t *last; /* these two under the lock */
@@ -53,6 +57,7 @@ typedef struct sw_adaptive {
     _Atomic uint32_t controls; /* threads that wait for the lock with a control request */
     _Atomic uint32_t sleepers; /* queues that sleep with commands in flight */
     _Atomic bool stopping;
+    _Atomic sw_alertness_t alertness;
 
     alignas(SW_APART) sw_worker_t *worker;
     sw_engine_t *engine;
@@ -119,6 +124,17 @@ SW_ALWAYS_INLINE void sw_driver_leave(sw_adaptive_t *adaptive, sw_driver_t *driv
                           memory_order_release);
     if (sw_unlikely(driver->holds))
         sw_driver_leave_slowly(adaptive, driver, outstanding);
+}
+
+/* For a program that is about to compute with commands in flight. A short transfer would otherwise
+ * be over before the helper's next tick. */
+static inline void sw_helper_alert(sw_adaptive_t *adaptive)
+{
+    /* Relaxed: it is a hint. */
+    if (sw_unlikely(atomic_load_explicit(&adaptive->alertness, memory_order_relaxed) !=
+                    SW_HELPER_WANTED) &&
+        atomic_exchange(&adaptive->alertness, SW_HELPER_WANTED) == SW_HELPER_DOZING)
+        sw_helper_wake_at(adaptive, 1);
 }
 
 static inline void sw_driver_note_ring_post(sw_driver_t *driver)

@@ -96,6 +96,16 @@ static bool is_neglected(const sw_adaptive_t *adaptive)
            sw_now_coarse();
 }
 
+/* False if the program has wanted the helper since it was last alerted. */
+static bool may_doze(sw_adaptive_t *adaptive)
+{
+    if (!spin_limit(adaptive) ||
+        atomic_exchange(&adaptive->alertness, SW_HELPER_DOZING) != SW_HELPER_WANTED)
+        return true;
+    adaptive->alertness = SW_HELPER_ALERT;
+    return false;
+}
+
 /* Returns with the lock, or false when the worker stops. */
 static bool watch(helper_t *helper)
 {
@@ -106,7 +116,10 @@ static bool watch(helper_t *helper)
         bool due = has_left_work(helper) || is_summoned(adaptive) || is_misplaced(helper);
         if (due && take(adaptive))
             return true;
-        if (sw_now() < alert) {
+        uint64_t now = sw_now();
+        if (now >= alert && !may_doze(adaptive))
+            alert = now + spin_limit(adaptive);
+        if (now < alert) {
             pause_for(adaptive, LOOK_NS);
             sched_yield();
             continue;
