@@ -3,6 +3,7 @@
 #define SW_BASE_SPIN_H
 
 #include "base/clock.h"
+#include "base/util.h"
 
 #include <sched.h>
 #include <stdbool.h>
@@ -12,17 +13,6 @@ typedef struct {
     uint32_t turns;
     uint64_t since;
 } sw_spin_t;
-
-/* For a spinner that nobody waits for: leaves the core to its other hardware thread for a moment.
- */
-static inline void sw_relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
 
 /* The slower part of sw_spin(). */
 bool sw_spin_look(sw_spin_t *spin, uint64_t limit);

@@ -86,6 +86,28 @@ static inline void sw_claim_line(const void *line)
 #endif
 }
 
+/* For a spinner that nobody waits for: leaves the core to its other hardware thread for a moment.
+ */
+static inline void sw_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* For a waiter that has polled so many times in vain. The rank that it waits for may be computing
+ * on the same core, and these pauses add about a hundredth to the wait. Returns their number. */
+static inline unsigned sw_back_off(unsigned turns)
+{
+    enum { TURNS_PER_PAUSE = 64, MOST_PAUSES = 8 };
+    unsigned pauses = (unsigned)sw_min(turns / TURNS_PER_PAUSE, MOST_PAUSES);
+    for (unsigned i = 0; i < pauses; i++)
+        sw_relax();
+    return pauses;
+}
+
 /* FNV-1a: it catches damage and spreads names, and is no defence against forgery. */
 static inline uint64_t sw_hash(const void *bytes, size_t length)
 {

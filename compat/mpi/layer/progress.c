@@ -191,11 +191,14 @@ void poke(void)
 void idle(idler_t idler)
 {
     /* Relaxed, here and in take_from(): threads may lose each other's turns. */
-    unsigned turns = atomic_load_explicit(&idle_turns, memory_order_relaxed) + 1;
-    atomic_store_explicit(&idle_turns, turns, memory_order_relaxed);
+    unsigned turns = atomic_load_explicit(&idle_turns, memory_order_relaxed);
     unsigned waited = turns - atomic_load_explicit(&idle_turns_settled, memory_order_relaxed);
-    bool due = layer.crowded ? turns % CROWDED_POKE_EVERY == 0 : turns % YIELD_EVERY == 0;
-    bool pokes = due || waited % POKE_EVERY == 0;
+    /* A pause counts as a turn, so that the pokes grow no rarer. */
+    unsigned step = 1 + (idler == IDLE_WAITING && !layer.crowded ? sw_back_off(waited) : 0);
+    turns += step;
+    atomic_store_explicit(&idle_turns, turns, memory_order_relaxed);
+    bool due = (layer.crowded ? turns % CROWDED_POKE_EVERY : turns % YIELD_EVERY) < step;
+    bool pokes = due || (waited + step) % POKE_EVERY < step;
     if (pokes)
         poke();
     if (due || (layer.crowded && idler == IDLE_WAITING) || (layer.threaded && pokes))

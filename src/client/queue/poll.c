@@ -436,6 +436,8 @@ SW_ALWAYS_INLINE sw_status_t keep_waiting(sw_queue_t *queue, int timeout_ms,
             work = work_of(queue);
             spin = (sw_spin_t){0};
         }
+        if (queue->wq)
+            sw_back_off(spin.turns);
 
         /* Relaxed: the limit is a hint. */
         bool sleepy = !sw_spin(
