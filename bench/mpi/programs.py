@@ -131,21 +131,20 @@ def read_hpcc(job: Job, output: str) -> Figures:
 
 
 def prepare_scalapack(job: Job) -> list[str]:
-    """Ten matrices, as large as the driver's fixed 4 MB on each rank allow."""
+    """Forty factorizations, of matrices as large as the driver's fixed 4 MB on each rank allow."""
     order = round(500 * job.ranks**0.5 * min(job.scale, 1) ** (1 / 3))
     rows, columns = grid(job.ranks)
-    orders = f"{order} " * 10
-    items = ["'LU'", "'MPI'", "'LU.out'", 6, 10, orders, orders, 1, 32, 1, 1, 1, 1]
+    orders = f"{order} " * 20
+    items = ["'LU'", "'MPI'", "'LU.out'", 6, 20, orders, orders, 2, "32 32", 1, 1, 1, 1]
     items += [1, rows, columns, 16.0, "F"]
     (job.directory / "LU.dat").write_text("".join(f"{item}\n" for item in items))
     return []
 
 
 def read_scalapack(job: Job, output: str) -> Figures:
-    number(r"(10) tests completed and passed", output)
-    # Its times have two decimals, and its rates more.
-    rates = re.findall(r"^WALL +(\d+) .* ([\d.]+) PASSED", output, re.MULTILINE)
-    return {"seconds": sum(2 / 3e6 * int(n) ** 3 / float(rate) for n, rate in rates)}
+    """Its own times have only two decimals, and its rates overflow their column on 16 cores."""
+    number(r"(40) tests completed and passed", output)
+    return {}
 
 
 def prepare_mumps(job: Job) -> list[str]:

@@ -164,6 +164,9 @@ def launch_of(
         settings["LD_PRELOAD"] = str(root / "lib" / settings["LD_PRELOAD"])
     if who.base in PLACEMENTS:
         settings["SIDEWIRE_WORKER"] = who.base
+    if who.has("sidewire"):
+        # On a host with a GPU, an MPI that takes GPU buffers would otherwise keep every call.
+        settings["SIDEWIRE_MPI_HOST_MEMORY"] = "1"
     command += [*wrapper, "env", *(f"{key}={value}" for key, value in settings.items())]
     if who.has("sidewire"):
         command += [str(build / "bin/sidewire"), "mpi"]
