@@ -57,6 +57,9 @@ alone, and the overlap is the share of that time which no longer shows. For equa
 communication, every contender spins for as long as the fastest MPI took alone. An MPI then gets the
 better of blocking before it computes and posting before it computes.
 
+A helper runs on another core, so every byte that it moves leaves the program's cache and has to come
+back. At 64 KiB that takes longer than an equal computation hides, and a blocking call is often faster.
+
 **Small messages.** Latency is half a round trip. A stream has 64 messages in flight, and the receiver
 confirms each 64. For an idle helper, a rank computes while one receive waits, and adds up the time for
 which it lost its CPU.
