@@ -217,8 +217,8 @@ void sw_wq_pass(sw_wq_t *wq, sw_handover_t *handover);
 /* The sending half of a pass: it reads no link, and hands over no completion. */
 void sw_wq_send_off(sw_wq_t *wq);
 
-/* Says that a command for a peer is coming, which is time enough to fetch the line it will need. */
-void sw_wq_anticipate(const sw_wq_t *wq);
+/* Says that a command for the peer is coming, which is time enough to fetch the line it needs. */
+void sw_wq_anticipate(const sw_wq_t *wq, sw_peer_t peer);
 
 /* Where completions end that the program may take. The others belong to commands whose frames the
  * next pass has yet to send off, and a program that saw them might never poll again. */

@@ -184,7 +184,7 @@ SW_ALWAYS_INLINE sw_status_t transfer(sw_queue_t *queue, uint32_t op, sw_peer_t 
         return status;
 
     if (queue->wq && !inward)
-        sw_wq_anticipate(queue->wq);
+        sw_wq_anticipate(queue->wq, peer);
 
     parts_t parts;
     sw_slot_t slot;

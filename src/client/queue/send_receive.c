@@ -42,7 +42,7 @@ SW_RARE sw_status_t send_inline(sw_queue_t *queue, sw_peer_t peer, uint64_t tag,
                                 size_t length, unsigned flags, uint64_t cookie)
 {
     sw_wq_t *wq = queue->wq;
-    sw_wq_anticipate(wq);
+    sw_wq_anticipate(wq, peer);
     const void *data = sw_wq_pointer(wq, (uintptr_t)buffer, length);
     if (!data || !sw_wq_send(wq, queue->free_ids[queue->free_count - 1], peer, tag, data, length))
         return post_send(queue, peer, tag, buffer, length, flags, cookie);

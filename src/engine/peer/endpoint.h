@@ -118,8 +118,8 @@ static inline sw_contact_t *sw_ep_contact(sw_ep_t *ep)
     return &ep->plugin_eps[ep->engine->host_count].contact;
 }
 
-/* The peer's endpoint, if it is open and no command is waiting for it. */
-SW_ALWAYS_INLINE sw_ep_t *sw_ep_ready(sw_engine_t *engine, sw_peer_t peer)
+/* The peer's endpoint, which is open unless it was the last one used; or NULL. */
+SW_ALWAYS_INLINE sw_ep_t *sw_ep_recall(sw_engine_t *engine, sw_peer_t peer)
 {
     sw_ep_t *ep = engine->peers.recent;
     if (sw_unlikely(!ep || ep->peer != peer)) {
@@ -128,7 +128,15 @@ SW_ALWAYS_INLINE sw_ep_t *sw_ep_ready(sw_engine_t *engine, sw_peer_t peer)
             return NULL;
         engine->peers.recent = ep;
     }
-    return sw_likely(ep->state == SW_EP_OPEN && sw_list_empty(&ep->queue.pending)) ? ep : NULL;
+    return ep;
+}
+
+/* The same, if it is open and no command is waiting for it. */
+SW_ALWAYS_INLINE sw_ep_t *sw_ep_ready(sw_engine_t *engine, sw_peer_t peer)
+{
+    sw_ep_t *ep = sw_ep_recall(engine, peer);
+    return sw_likely(ep && ep->state == SW_EP_OPEN && sw_list_empty(&ep->queue.pending)) ? ep
+                                                                                         : NULL;
 }
 
 /* The key of a group in the engine's map. */

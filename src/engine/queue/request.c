@@ -232,9 +232,9 @@ void sw_request_start(sw_request_t *request)
         hold(request, ep);
 }
 
-SW_HOT void sw_wq_anticipate(const sw_wq_t *wq)
+SW_HOT void sw_wq_anticipate(const sw_wq_t *wq, sw_peer_t peer)
 {
-    const sw_ep_t *ep = wq->engine->peers.recent;
+    const sw_ep_t *ep = sw_ep_recall(wq->engine, peer);
     if (ep && ep->out)
         sw_claim_line(ep->out->cursor);
 }
@@ -280,7 +280,7 @@ SW_HOT void sw_wq_submit(sw_wq_t *wq, uint32_t label, sw_command_header_t header
     sw_engine_t *engine = wq->engine;
     unsigned plugin = (uint8_t)(label >> 8);
     if (header.peer != SW_PEER_NONE && !wq->in_call)
-        sw_wq_anticipate(wq);
+        sw_wq_anticipate(wq, header.peer);
     engine->work++;
     sw_request_t *request = sw_request_create(wq, label, header, args, args_length);
     if (sw_unlikely(!request))

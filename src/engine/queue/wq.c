@@ -109,7 +109,7 @@ static inline bool copy_loose(uint64_t *to, const sw_record_t *record)
 SW_RARE bool send_first(sw_wq_t *wq, uint32_t id, sw_peer_t peer, const sw_send_args_t *send,
                         size_t length)
 {
-    sw_wq_anticipate(wq);
+    sw_wq_anticipate(wq, peer);
     return sw_wq_send(wq, id, peer, send->tag, send + 1, length);
 }
 
