@@ -159,14 +159,18 @@ RANKS_TEST(a_stream_outruns_its_receives, 2)
 }
 
 /* A program that takes one message for each poll keeps its stream just short of receives. */
-RANKS_TEST(a_slow_stream_holds_up_nothing_behind_it, 2)
+static void stream_slowly(rank_t *self, bool packed)
 {
     enum { COUNT = 1000 };
     buffer_t flag = make_buffer(self, 8, false, SW_ACCESS_WRITE);
     sw_remote_t theirs = share(self, flag.region);
     uint64_t word = 1;
-    for (int i = 0; self->rank == 0 && i < COUNT; i++)
-        assert_ok(sw_send(self->queue, self->other, 0, &word, sizeof word, SW_QUIET, 0));
+    for (int i = 0; self->rank == 0 && i < COUNT; i++) {
+        assert_ok(
+            sw_send(self->queue, self->other, 0, &word, sizeof word, packed ? SW_QUIET : 0, 0));
+        if (!packed)
+            finish(self->queue);
+    }
     if (self->rank == 0) {
         assert_ok(sw_put(self->queue, self->other, theirs, &word, sizeof word, 0, 0));
         finish(self->queue);
@@ -178,6 +182,16 @@ RANKS_TEST(a_slow_stream_holds_up_nothing_behind_it, 2)
         if (!flag.bytes[0])
             nap_ms(20);
     }
+}
+
+RANKS_TEST(a_slow_stream_holds_up_nothing_behind_it, 2)
+{
+    stream_slowly(self, true);
+}
+
+RANKS_TEST(a_slow_stream_of_lone_messages_holds_up_nothing_either, 2)
+{
+    stream_slowly(self, false);
 }
 
 RANKS_TEST(any_source_reports_the_sender, 4)
@@ -330,6 +344,7 @@ int main(int argc, char **argv)
         EVERYWHERE(the_oldest_receive_takes_the_oldest_message),
         EVERYWHERE(a_stream_outruns_its_receives),
         ON(a_slow_stream_holds_up_nothing_behind_it, INLINE, SHM),
+        ON(a_slow_stream_of_lone_messages_holds_up_nothing_either, INLINE, SHM),
         EVERYWHERE(any_source_reports_the_sender),
         EVERYWHERE(a_flood_waits_at_the_sender),
         EVERYWHERE(unmatched_commands_can_be_canceled),

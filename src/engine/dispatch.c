@@ -141,8 +141,9 @@ SW_ALWAYS_INLINE const uint8_t *after(const uint8_t *at, const eager_t *front)
 }
 
 /* Delivers the small messages at the front for as long as plain receives are waiting for them, and
- * returns where they end. A loop of its own, since it then fits the registers. */
-SW_RARE const uint8_t *match_run(sw_ep_t *ep, const uint8_t *start, const uint8_t *end)
+ * returns where they end. */
+SW_ALWAYS_INLINE const uint8_t *match_run(sw_ep_t *ep, const uint8_t *start, const uint8_t *end,
+                                          bool *more)
 {
     sw_run_t run;
     if (!sw_run_begin(&run, &ep->plugin_eps[SW_PLUGIN_TRANSFER].contact))
@@ -156,7 +157,9 @@ SW_RARE const uint8_t *match_run(sw_ep_t *ep, const uint8_t *start, const uint8_
     while (read_eager(at, end, &front) &&
            sw_run_match(&run, front.tag, at + sizeof front, front.header.data_length))
         at = after(at, &front);
-    sw_run_end(&run);
+    /* Looking for the next record is a cache miss, which the program would have to wait for. */
+    if (sw_run_end(&run, ep->engine->upkeep_time) && ep->engine->queues.in_call)
+        *more = false;
     ep->engine->work += run.count > 0;
     ep->counters->received += run.count * sizeof front + run.bytes;
     return at;
@@ -178,7 +181,7 @@ SW_RARE size_t unpack(sw_ep_t *ep, const uint8_t *bytes, size_t at, size_t lengt
             break;
         at += sw_round_up(sw_frame_bytes(header), 8);
         if (header.kind == SW_FRAME_EAGER && status == SW_OK && !ep->discarding)
-            at = (size_t)(match_run(ep, bytes + at, bytes + length) - bytes);
+            at = (size_t)(match_run(ep, bytes + at, bytes + length, more) - bytes);
     }
     *more = status == SW_OK;
     return at;
@@ -196,14 +199,14 @@ static size_t receive_packed(void *owner, const uint8_t *bytes, size_t length, b
         if (sw_likely(ring->slots)) /* a GPU queue has none */
             sw_claim_line(sw_ring_word(ring, ring->position));
     }
-    size_t at = ep->discarding ? 0 : (size_t)(match_run(ep, bytes, bytes + length) - bytes);
+    *more = true;
+    size_t at = ep->discarding ? 0 : (size_t)(match_run(ep, bytes, bytes + length, more) - bytes);
     if (at < length)
         return unpack(ep, bytes, at, length, more);
     /* A lone message may be a request. An inline worker's program would answer it in about the time
      * that it takes to get the line for the answer. */
     if (engine->queues.in_call && length < SW_SLOT_BYTES && ep->out)
         sw_claim_line(ep->out->cursor);
-    *more = true;
     return at;
 }
 

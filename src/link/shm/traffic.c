@@ -310,6 +310,9 @@ static bool receive(shm_t *shm, shm_link_t *link)
             more &= release(shm, link);
         more = more && --limit > 0 && sw_ring_peek(&link->ring, &record);
     }
+    /* In an exchange the next may be there already, and can cross while the program works. */
+    if (!was_idle)
+        __builtin_prefetch(sw_ring_word(&link->ring, link->ring.position));
     return true;
 }
 

@@ -49,7 +49,10 @@ typedef struct {
 
 bool sw_run_begin(sw_run_t *run, sw_contact_t *contact);
 bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t length);
-void sw_run_end(const sw_run_t *run);
+
+/* True if what follows in the link can wait: the run was a lone message, no receive is left that
+ * could take another, and the program will soon be back. `tick` is as for sw_transfer_defers(). */
+bool sw_run_end(const sw_run_t *run, uint64_t tick);
 
 /* Whether too many receives are posted to stay in the cache; and fetching the one for a tag. */
 bool sw_run_exceeds_cache(const sw_run_t *run);

@@ -176,13 +176,16 @@ sw_status_t sw_message_arrive(sw_transfer_ep_t *ep, const sw_message_head_t *hea
 }
 
 /* An inline worker's program may post a receive for every pass and yet take long over each. Its
- * stream would then hold up what is behind it in the link, pings included. */
+ * stream would then hold up what is behind it in the link, pings included, so it ceases to count as
+ * one. */
 SW_RARE bool has_slowed(sw_transfer_ep_t *ep, uint64_t tick)
 {
     uint64_t sequence = ep->transfer->sequence;
     bool slow = (tick - ep->paced_at) / SLOW_PACE_NS > sequence - ep->paced_sequence;
     ep->paced_at = tick;
     ep->paced_sequence = sequence;
+    if (slow)
+        ep->wait_until = ep->matched_in = 0;
     return slow;
 }
 
@@ -199,8 +202,8 @@ bool sw_transfer_defers(sw_contact_t *contact, const sw_frame_t *frame, uint64_t
     if (sw_posted_find(ep, tag))
         return false;
     if (sw_unlikely(tick != ep->paced_at) && has_slowed(ep, tick))
-        ep->wait_until = ep->matched_in = 0;
-    else if (is_streaming(ep))
+        return false;
+    if (is_streaming(ep))
         ep->wait_until = SW_NEVER;
     else if (ep->wait_until == SW_NEVER) /* a pass has brought no receive, which is rare */
         ep->wait_until = sw_now() + PATIENCE_NS;
@@ -271,13 +274,18 @@ SW_HOT bool sw_run_match(sw_run_t *run, uint64_t tag, const void *data, size_t l
     return count_match(run, length);
 }
 
-SW_HOT void sw_run_end(const sw_run_t *run)
+SW_HOT bool sw_run_end(const sw_run_t *run, uint64_t tick)
 {
-    if (run->count > 0) {
-        if (run->posted.buckets != &empty_bucket)
-            run->ep->source.receives.exact.table.count -= run->count;
-        count_matches(run->ep, run->count, run->bytes);
-    }
+    sw_transfer_ep_t *ep = run->ep;
+    if (run->count == 0)
+        return false;
+    sw_table_t *exact = &ep->source.receives.exact.table;
+    if (run->posted.buckets != &empty_bucket)
+        exact->count -= run->count;
+    bool last =
+        exact->count == 0 && run->count == 1 && !is_streaming(ep) && ep->transfer->wildcards == 0;
+    count_matches(ep, run->count, run->bytes);
+    return last && (sw_likely(tick == ep->paced_at) || !has_slowed(ep, tick));
 }
 
 /* ---- A receive comes ---------------------------------------------------------------------- */
