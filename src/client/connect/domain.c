@@ -51,7 +51,8 @@ static sw_status_t gather(sw_domain_t *domain, const void *mine, void *all, size
 {
     stand_in_t job = {domain->worker->engine, -1};
     pthread_t thread;
-    bool helped = job.engine && sw_event_create(&job.stop) == SW_OK &&
+    bool helped = job.engine && domain->worker->status == SW_OK &&
+                  sw_event_create(&job.stop) == SW_OK &&
                   sw_thread_start(&thread, "sidewire-gather", stand_in, &job) == SW_OK;
     sw_status_t status = domain->bootstrap.allgather(&domain->bootstrap, mine, all, length);
     if (helped) {

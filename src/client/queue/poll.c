@@ -237,6 +237,15 @@ __attribute__((cold)) static sw_status_t poll_lost(sw_queue_t *queue, sw_complet
     return SW_OK;
 }
 
+/* It has no thread that would notice the end of its engine, which has only this one cause. */
+__attribute__((cold)) static void lose_inline_worker(sw_worker_t *worker)
+{
+    sw_worker_lose(worker,
+                   sw_fail(SW_ERR_WORKER_LOST,
+                           "worker %" PRIu64 " (inline) has ended, with no memory for a completion",
+                           worker->config.id));
+}
+
 /* The common case of take(): the next of a batch of plain successes. */
 SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completion)
 {
@@ -285,6 +294,8 @@ SW_ALWAYS_INLINE sw_status_t poll_once(sw_queue_t *queue, sw_completion_t *compl
         expect_batch(queue);
         if (take_quickly(queue, completion) || take_slowly(queue, completion))
             return SW_OK;
+        if (!queue->adaptive && sw_unlikely(sw_engine_finished(queue->engine)))
+            lose_inline_worker(worker);
     }
     /* Pairs with sw_worker_lose(). */
     if (sw_unlikely(atomic_load_explicit(&worker->status, memory_order_acquire) != SW_OK))

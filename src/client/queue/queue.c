@@ -28,6 +28,13 @@ static void release(sw_owned_t *owned)
     sw_segment_unmap(&memory);
 }
 
+/* An inline worker's engine must not run again, since its commands' buffers are handed back. */
+static void leave_engine(sw_owned_t *owned, sw_status_t status)
+{
+    (void)status;
+    sw_container(owned, sw_queue_t, owned)->wq = NULL;
+}
+
 static sw_status_t attach(sw_queue_t *queue)
 {
     queue->shared = sw_queue_attach(queue->memory.data, queue->depth);
@@ -71,17 +78,18 @@ sw_status_t sw_queue_create(sw_worker_t *worker, const sw_queue_options_t *given
     if (status != SW_OK)
         return status;
     sw_queue_t *queue = (sw_queue_t *)((char *)memory.data + sw_queue_itself_at(depth));
-    *queue = (sw_queue_t){.worker = worker,
-                          .adaptive = worker->adaptive,
-                          .engine = worker->adaptive ? worker->adaptive->engine : worker->engine,
-                          .memory = memory,
-                          .file = file,
-                          .slots = (sw_slot_t *)((char *)memory.data + sw_queue_slots_at(depth)),
-                          .free_ids = calloc(depth, sizeof *queue->free_ids),
-                          .free_count = depth,
-                          .depth = depth,
-                          .poll_fd = -1,
-                          .owned = {.release = release, .event = -1}};
+    *queue = (sw_queue_t){
+        .worker = worker,
+        .adaptive = worker->adaptive,
+        .engine = worker->adaptive ? worker->adaptive->engine : worker->engine,
+        .memory = memory,
+        .file = file,
+        .slots = (sw_slot_t *)((char *)memory.data + sw_queue_slots_at(depth)),
+        .free_ids = calloc(depth, sizeof *queue->free_ids),
+        .free_count = depth,
+        .depth = depth,
+        .poll_fd = -1,
+        .owned = {.release = release, .event = -1, .lose = worker->engine ? leave_engine : NULL}};
     if (__lsan_register_root_region)
         __lsan_register_root_region(queue, sizeof *queue);
     status = queue->free_ids ? sw_event_create(&queue->owned.event) : sw_fail_memory();
