@@ -103,9 +103,11 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
     return SW_OK;
 }
 
-void sw_engine_destroy(sw_engine_t *engine)
+void sw_engine_close(sw_engine_t *engine)
 {
-    engine->stopping = true;
+    if (engine->closed)
+        return;
+    engine->stopping = engine->closed = true;
     while (engine->peers.groups.count > 0) {
         size_t cursor = 0;
         sw_group_free(sw_map_next(&engine->peers.groups, &cursor));
@@ -119,6 +121,11 @@ void sw_engine_destroy(sw_engine_t *engine)
     sw_map_free(&engine->peers.groups);
     sw_map_free(&engine->peers.eps);
     sw_pool_empty(&engine->pool);
+}
+
+void sw_engine_destroy(sw_engine_t *engine)
+{
+    sw_engine_close(engine);
     sw_segment_unmap(&engine->page_memory);
     sw_close(&engine->loop.wake_event.fd);
     sw_close(&engine->loop.timer.fd);

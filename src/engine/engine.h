@@ -148,6 +148,10 @@ uint64_t sw_engine_generation(const sw_engine_t *engine);
 /* Whether the engine can go on no longer. */
 bool sw_engine_finished(const sw_engine_t *engine);
 
+/* Closes its links and lets go of the program's queues and memory, which must happen before any
+ * buffer is handed back. It keeps only its descriptor, and can then only be destroyed. */
+void sw_engine_close(sw_engine_t *engine);
+
 /* ---- For inline and adaptive workers, which make these calls in place of the loop ---------- */
 
 void sw_engine_answer(sw_engine_t *engine, sw_message_t *request, sw_message_t *reply);

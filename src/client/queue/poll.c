@@ -240,6 +240,7 @@ __attribute__((cold)) static sw_status_t poll_lost(sw_queue_t *queue, sw_complet
 /* It has no thread that would notice the end of its engine, which has only this one cause. */
 __attribute__((cold)) static void lose_inline_worker(sw_worker_t *worker)
 {
+    sw_engine_close(worker->engine);
     sw_worker_lose(worker,
                    sw_fail(SW_ERR_WORKER_LOST,
                            "worker %" PRIu64 " (inline) has ended, with no memory for a completion",
@@ -350,8 +351,9 @@ static bool arm(sw_queue_t *queue)
     sw_doorbell_set(queue->shared.doorbell, SW_DOORBELL_ASLEEP);
     sw_record_t record;
     if ((queue->poll_fd >= 0 && !sw_queue_fd_arm(queue)) ||
-        (queue->wq && !sw_engine_arm(queue->engine)) || queue->batch_next < queue->batch_count ||
-        peek(queue, &record) || queue->woken || queue->worker->status != SW_OK) {
+        (queue->wq && (!sw_engine_arm(queue->engine) || sw_engine_finished(queue->engine))) ||
+        queue->batch_next < queue->batch_count || peek(queue, &record) || queue->woken ||
+        queue->worker->status != SW_OK) {
         sw_doorbell_reset(queue->shared.doorbell, 0);
         return false;
     }

@@ -28,7 +28,7 @@ static void release(sw_owned_t *owned)
     sw_segment_unmap(&memory);
 }
 
-/* An inline worker's engine must not run again, since its commands' buffers are handed back. */
+/* A lost inline worker's engine is closed, and must not run again. */
 static void leave_engine(sw_owned_t *owned, sw_status_t status)
 {
     (void)status;

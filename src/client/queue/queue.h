@@ -45,7 +45,7 @@ struct sw_queue {
 
     uint32_t batch_next, batch_count; /* in `batch` */
 
-    sw_wq_t *wq; /* while this thread may drive the engine, as an inline worker's always may */
+    sw_wq_t *wq; /* while this thread may drive the engine, as a living inline worker's may */
     sw_adaptive_t *adaptive;
     sw_driver_t driver;
     sw_engine_t *engine;

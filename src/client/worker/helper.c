@@ -201,6 +201,7 @@ static void drive(helper_t *helper)
             return;
         }
     }
+    sw_engine_close(adaptive->engine);
     sw_worker_t *worker = adaptive->worker;
     sw_worker_lose(worker, sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (adaptive) has ended",
                                    worker->config.id));

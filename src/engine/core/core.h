@@ -132,7 +132,7 @@ struct sw_engine {
     cpu_set_t bound_cpus; /* by the ranks on this host */
     sw_segment_t page_memory;
     uint64_t generation; /* see sw_engine_generation() */
-    bool stopping, finished;
+    bool stopping, finished, closed;
     sw_shares_t shares;
 };
 

@@ -53,7 +53,8 @@ void sw_completion_post(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_r
             sw_kernel_complete(wq, id, status, result, reply, reply_length);
         return;
     }
-    if (sw_unlikely(id == SW_ID_NONE || wq->removed))
+    /* The program's side fails what a closing engine leaves, and knows the cause. */
+    if (sw_unlikely(id == SW_ID_NONE || wq->removed || wq->engine->closed))
         return;
     if (status == SW_OK && !result && reply_length == 0) {
         *sw_done_room(wq, 1) = id;
