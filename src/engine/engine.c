@@ -103,11 +103,26 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
     return SW_OK;
 }
 
+/* Unmapping a peer's GPU memory waits for running kernels, so they stop first. That hands their
+ * buffers back, which no link or copy may then still use. */
+static void stop_kernels(sw_engine_t *engine)
+{
+    sw_ep_t *ep;
+    for (size_t cursor = 0; (ep = sw_map_next(&engine->peers.eps, &cursor));)
+        sw_ep_cut(ep);
+    sw_space_settle(&engine->space);
+    sw_list_each (wq, &engine->queues.all, sw_wq_t, node)
+        if (wq->gpu)
+            sw_gpu_wq_stop(wq);
+}
+
 void sw_engine_close(sw_engine_t *engine)
 {
     if (engine->closed)
         return;
     engine->stopping = engine->closed = true;
+    if (engine->queues.gpu_count > 0)
+        stop_kernels(engine);
     while (engine->peers.groups.count > 0) {
         size_t cursor = 0;
         sw_group_free(sw_map_next(&engine->peers.groups, &cursor));

@@ -166,8 +166,7 @@ ALONE_TEST(a_program_that_never_sleeps_learns_that_its_engine_has_ended)
     while (!sw_helper_parked(end.worker->adaptive))
         sw_nap(SW_MS);
     poll_until_biased(&end);
-    sw_ring_publish(&end.queue->shared.commands, 0, 0);
-    sw_worker_plugin(end.worker, "transfer", &(uint32_t){0}); /* whose pass reads the ring */
+    end_engine(end.queue);
     sw_completion_t done;
     while (sw_poll(end.queue, &done) == SW_ERR_AGAIN) {
     }

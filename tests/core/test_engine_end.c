@@ -1,5 +1,4 @@
 /* An engine that can go on no longer: what its program and its peers then see. */
-#include "client/queue/queue.h"
 #include "support/pair.h"
 
 #include <stdlib.h>
@@ -107,8 +106,7 @@ ALONE_TEST(it_ends_if_a_completion_finds_no_room)
 ALONE_TEST(it_ends_at_a_damaged_command)
 {
     end_t end = start_waiting_for_each_other(options);
-    sw_ring_publish(&end.queue->shared.commands, 0, 0);
-    sw_worker_plugin(end.worker, "transfer", &(uint32_t){0}); /* whose pass reads the ring */
+    end_engine(end.queue);
     expect_the_end(&end);
 }
 

@@ -205,8 +205,10 @@ static void a_death_ends_every_wait(rank_t *self)
     assert_ok(
         sw_stream_signal_wait(w.host_queue, stream, w.peer, (uint64_t *)w.pinned, SW_CMP_EQ, 99));
     barrier(self);
-    if (w.rank == 1)
+    if (w.rank == 1 && self->options->placement == SW_WORKER_PROCESS)
         assert_int_equal(kill(worker_pid(self), SIGKILL), 0);
+    else if (w.rank == 1)
+        end_engine(self->queue);
     stream_finish(stream);
     join(w);
     assert_fails(sw_gpu_queue_check(w.host_queue), status, w.rank == 0 ? "rank 1" : "worker");
@@ -261,6 +263,8 @@ int main(int argc, char **argv)
         SETTING(things_are_added_while_a_kernel_runs, THREAD, TCP),
         SETTING(a_death_ends_every_wait, PROCESS, SHM),
         SETTING(a_death_ends_every_wait, PROCESS, TCP),
+        SETTING(a_death_ends_every_wait, THREAD, SHM),
+        SETTING(a_death_ends_every_wait, ADAPTIVE, SHM),
         SETTING(destroying_the_worker_ends_its_kernels, PROCESS, SHM),
         SETTING(destroying_the_worker_ends_its_kernels, THREAD, SHM),
         SETTING(bad_requests_are_named, INLINE, SHM)};

@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include "client/queue/queue.h"
 #include "sidewire/launch.h"
 
 #include <linux/capability.h>
@@ -199,4 +200,10 @@ uint64_t env_number(const char *name, uint64_t usual)
 {
     const char *text = getenv(name);
     return text ? strtoull(text, NULL, 10) : usual;
+}
+
+void end_engine(sw_queue_t *queue)
+{
+    sw_ring_publish(&queue->shared.commands, 0, 0);
+    sw_worker_plugin(queue->worker, "transfer", &(uint32_t){0}); /* which first reads the ring */
 }

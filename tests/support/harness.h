@@ -98,6 +98,9 @@ sw_completion_t expect_completion(sw_queue_t *queue, sw_status_t wanted, const c
 
 void barrier(rank_t *self);
 
+/* Gives the worker a damaged command, at which its engine ends. */
+void end_engine(sw_queue_t *queue);
+
 /* Zeroed memory in a region that lasts as long as the worker: the library's, or ordinary. */
 typedef struct {
     uint8_t *bytes;

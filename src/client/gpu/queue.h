@@ -68,6 +68,9 @@ static inline sw_status_t sw_gpu_queue_running(const sw_gpu_queue_t *queue)
     status = (sw_status_t)(int64_t)*sw_atomic_word(&queue->shared.header->notices.stop);
     if (status == SW_OK)
         return SW_OK;
+    /* A worker stops its kernels a moment before the program learns of its end. */
+    if (status == SW_ERR_WORKER_LOST)
+        return sw_fail(status, "the GPU queue's worker has ended");
     return sw_fail(
         status, "%s",
         status == SW_ERR_TIMEOUT

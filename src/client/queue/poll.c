@@ -237,14 +237,12 @@ __attribute__((cold)) static sw_status_t poll_lost(sw_queue_t *queue, sw_complet
     return SW_OK;
 }
 
-/* It has no thread that would notice the end of its engine, which has only this one cause. */
+/* It has no thread that would notice the end of its engine. */
 __attribute__((cold)) static void lose_inline_worker(sw_worker_t *worker)
 {
     sw_engine_close(worker->engine);
-    sw_worker_lose(worker,
-                   sw_fail(SW_ERR_WORKER_LOST,
-                           "worker %" PRIu64 " (inline) has ended, with no memory for a completion",
-                           worker->config.id));
+    sw_worker_lose(worker, sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (inline) has ended",
+                                   worker->config.id));
 }
 
 /* The common case of take(): the next of a batch of plain successes. */

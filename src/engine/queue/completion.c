@@ -48,13 +48,15 @@ void sw_completion_post(sw_wq_t *wq, uint32_t id, sw_status_t status, const sw_r
         wq->engine->generation++;
         sw_space_settle(&wq->engine->space);
     }
+    /* The program's side fails what a closing engine leaves, and knows the cause. */
+    if (sw_unlikely(wq->engine->closed))
+        return;
     if (sw_unlikely(wq->gpu)) {
         if (status != SW_OK || id != SW_ID_NONE)
             sw_kernel_complete(wq, id, status, result, reply, reply_length);
         return;
     }
-    /* The program's side fails what a closing engine leaves, and knows the cause. */
-    if (sw_unlikely(id == SW_ID_NONE || wq->removed || wq->engine->closed))
+    if (sw_unlikely(id == SW_ID_NONE || wq->removed))
         return;
     if (status == SW_OK && !result && reply_length == 0) {
         *sw_done_room(wq, 1) = id;
