@@ -4,7 +4,6 @@
 #include "client/queue/show.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 
 static inline void free_slot(sw_queue_t *queue, uint32_t id)
@@ -237,14 +236,6 @@ __attribute__((cold)) static sw_status_t poll_lost(sw_queue_t *queue, sw_complet
     return SW_OK;
 }
 
-/* It has no thread that would notice the end of its engine. */
-__attribute__((cold)) static void lose_inline_worker(sw_worker_t *worker)
-{
-    sw_engine_close(worker->engine);
-    sw_worker_lose(worker, sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (inline) has ended",
-                                   worker->config.id));
-}
-
 /* The common case of take(): the next of a batch of plain successes. */
 SW_ALWAYS_INLINE bool take_quickly(sw_queue_t *queue, sw_completion_t *completion)
 {
@@ -293,8 +284,9 @@ SW_ALWAYS_INLINE sw_status_t poll_once(sw_queue_t *queue, sw_completion_t *compl
         expect_batch(queue);
         if (take_quickly(queue, completion) || take_slowly(queue, completion))
             return SW_OK;
+        /* An inline worker has no thread that would notice this. */
         if (!queue->adaptive && sw_unlikely(sw_engine_finished(queue->engine)))
-            lose_inline_worker(worker);
+            sw_worker_lose_engine(worker, queue->engine, "inline");
     }
     /* Pairs with sw_worker_lose(). */
     if (sw_unlikely(atomic_load_explicit(&worker->status, memory_order_acquire) != SW_OK))

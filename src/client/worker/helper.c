@@ -7,7 +7,6 @@
 #include "base/system.h"
 #include "client/worker/adaptive.h"
 
-#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/timerfd.h>
@@ -201,10 +200,7 @@ static void drive(helper_t *helper)
             return;
         }
     }
-    sw_engine_close(adaptive->engine);
-    sw_worker_t *worker = adaptive->worker;
-    sw_worker_lose(worker, sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (adaptive) has ended",
-                                   worker->config.id));
+    sw_worker_lose_engine(adaptive->worker, adaptive->engine, "adaptive");
 }
 
 static void *run(void *adaptive)

@@ -15,13 +15,20 @@ typedef struct {
     int control;
 } launch_t;
 
+void sw_worker_lose_engine(sw_worker_t *worker, sw_engine_t *engine, const char *placement)
+{
+    if (engine)
+        sw_engine_close(engine);
+    sw_worker_lose(worker, sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (%s) has ended",
+                                   worker->config.id, placement));
+}
+
 static void *run_thread(void *argument)
 {
     launch_t *launch = argument;
     sw_worker_t *worker = launch->worker;
     sw_engine_serve(launch->control, launch->plugin_path, worker->cpus, SW_WORKER_THREAD);
-    sw_worker_lose(worker, sw_fail(SW_ERR_WORKER_LOST, "worker %" PRIu64 " (a thread) has ended",
-                                   worker->config.id));
+    sw_worker_lose_engine(worker, NULL, "a thread");
     sw_close(&launch->control);
     free(launch->plugin_path);
     free(launch);
