@@ -331,7 +331,7 @@ void more_threads_than_tickets_call_a_plugin(const world &w)
         DEPTH + 6, KERNEL(unsigned thread) {
             uint8_t args[REPLY_BYTES + 1], reply[REPLY_BYTES + 1];
             sw_dev_ticket_t ticket;
-            sw_completion_t done;
+            sw_completion_t done = {};
             for (unsigned round = 0; round < 3; round++) {
                 size_t length = thread == 0 ? sizeof args : (thread * 131 + round) % sizeof args;
                 paint<SW_THREAD>(args, length, thread + round);
