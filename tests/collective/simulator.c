@@ -440,7 +440,8 @@ cost_t simulate(const sw_topology_t *topology, scenario_t scenario)
         abort();
     begin(sources);
     run(scenario.seed);
-    cost_t cost = {0};
+    const sw_plan_t *plan = &world.members[0].plan;
+    cost_t cost = {.rounds = plan->rounds, .windows = world.arena_bytes / plan->window};
     for (uint32_t host = 0; host < topology->hosts; host++)
         add_host(&cost, host);
     free(sources);

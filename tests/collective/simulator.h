@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     uint64_t links, steps; /* steps: messages between hosts that follow one another */
     uint64_t rank_bytes, host_bytes, messages;
+    uint64_t rounds, windows; /* of the plan */
 } cost_t;
 
 /* Fails the test unless every rank gets its whole result, and no more. */

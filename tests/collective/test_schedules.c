@@ -73,7 +73,10 @@ static void many_ranks_of_a_host_reuse_one_window(void **state)
     for (uint32_t ranks = 7; ranks <= 16; ranks++) {
         sw_topology_t topology = place(1, ranks, 0);
         scenario_t scenario = {SW_ALLTOALL, .bytes = (MIB / ranks - 100) & -4, .seed = ranks};
-        assert_int_equal(simulate(&topology, scenario).messages, 0);
+        cost_t cost = simulate(&topology, scenario);
+        assert_int_equal(cost.messages, 0);
+        assert_true(cost.rounds > 1);
+        assert_int_equal(cost.windows, ranks >= 8 ? 1 : 2);
         sw_topology_free(&topology);
     }
 }
