@@ -130,7 +130,7 @@ sw_status_t sw_worker_control_retry(sw_worker_t *worker, sw_message_t *request, 
 void sw_worker_lose(sw_worker_t *worker, sw_status_t status); /* with the reason in sw_error() */
 
 /* local.c: the same, for an engine inside the program that has ended. It first closes `engine`,
- * which is NULL if that is already destroyed. */
+ * which is NULL if that could not be created. */
 void sw_worker_lose_engine(sw_worker_t *worker, sw_engine_t *engine, const char *placement)
     __attribute__((cold));
 

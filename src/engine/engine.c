@@ -103,26 +103,12 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
     return SW_OK;
 }
 
-/* Unmapping a peer's GPU memory waits for running kernels, so they stop first. That hands their
- * buffers back, which no link or copy may then still use. */
-static void stop_kernels(sw_engine_t *engine)
-{
-    sw_ep_t *ep;
-    for (size_t cursor = 0; (ep = sw_map_next(&engine->peers.eps, &cursor));)
-        sw_ep_cut(ep);
-    sw_space_settle(&engine->space);
-    sw_list_each (wq, &engine->queues.all, sw_wq_t, node)
-        if (wq->gpu)
-            sw_gpu_wq_stop(wq);
-}
-
 void sw_engine_close(sw_engine_t *engine)
 {
     if (engine->closed)
         return;
     engine->stopping = engine->closed = true;
-    if (engine->queues.gpu_count > 0)
-        stop_kernels(engine);
+    sw_space_settle(&engine->space); /* a kernel has its buffers back once its queue has stopped */
     while (engine->peers.groups.count > 0) {
         size_t cursor = 0;
         sw_group_free(sw_map_next(&engine->peers.groups, &cursor));
@@ -132,7 +118,7 @@ void sw_engine_close(sw_engine_t *engine)
     sw_wqs_free(engine);
     sw_transports_close(engine);
     sw_exports_free(engine);
-    sw_space_free(&engine->space);
+    sw_space_close(&engine->space);
     sw_map_free(&engine->peers.groups);
     sw_map_free(&engine->peers.eps);
     sw_pool_empty(&engine->pool);
@@ -141,6 +127,7 @@ void sw_engine_close(sw_engine_t *engine)
 void sw_engine_destroy(sw_engine_t *engine)
 {
     sw_engine_close(engine);
+    sw_space_free(&engine->space);
     sw_segment_unmap(&engine->page_memory);
     sw_close(&engine->loop.wake_event.fd);
     sw_close(&engine->loop.timer.fd);
@@ -148,8 +135,8 @@ void sw_engine_destroy(sw_engine_t *engine)
     free(engine);
 }
 
-bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
-                     sw_placement_t placement)
+sw_engine_t *sw_engine_serve(int control, const char *plugin_path, const char *cpus,
+                             sw_placement_t placement)
 {
     sw_message_t message = {0};
     sw_engine_t *engine = NULL;
@@ -164,12 +151,9 @@ bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
     sw_reply_end(&message, status);
     status = sw_message_send(control, &message, SW_NEVER);
     sw_message_free(&message);
-    if (!engine)
-        return false;
-    if (status == SW_OK)
+    if (engine && status == SW_OK)
         sw_engine_run(engine, control);
-    sw_engine_destroy(engine);
-    return true;
+    return engine;
 }
 
 void sw_describe_builtins(sw_message_t *list)

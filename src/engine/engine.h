@@ -127,10 +127,10 @@ sw_status_t sw_engine_create(sw_message_t *request, const char *plugin_path,
                              sw_placement_t placement, sw_engine_t **engine);
 void sw_engine_destroy(sw_engine_t *engine);
 
-/* The whole life of a thread or process worker: moves to `cpus`, creates an engine from the first
- * request on `control`, and runs it until that socket closes. False if it never got to run. */
-bool sw_engine_serve(int control, const char *plugin_path, const char *cpus,
-                     sw_placement_t placement);
+/* The life of a thread or process worker: moves to `cpus`, creates an engine from the first request
+ * on `control`, and runs it until that socket closes. Returns the engine, if it got one. */
+sw_engine_t *sw_engine_serve(int control, const char *plugin_path, const char *cpus,
+                             sw_placement_t placement);
 
 /* Appends the name and version of each built-in plugin, or of the one in a file. */
 void sw_describe_builtins(sw_message_t *list);
@@ -149,7 +149,8 @@ uint64_t sw_engine_generation(const sw_engine_t *engine);
 bool sw_engine_finished(const sw_engine_t *engine);
 
 /* Closes its links and lets go of the program's queues and memory, which must happen before any
- * buffer is handed back. It keeps only its descriptor, and can then only be destroyed. */
+ * buffer is handed back. It can then only be destroyed. Until then it keeps its descriptor, and its
+ * own GPU buffers, since freeing those waits for every kernel of the process. */
 void sw_engine_close(sw_engine_t *engine);
 
 /* ---- For inline and adaptive workers, which make these calls in place of the loop ---------- */

@@ -27,7 +27,7 @@ static void free_region(sw_space_t *space, sw_space_region_t *region)
     free(region);
 }
 
-void sw_space_free(sw_space_t *space)
+void sw_space_close(sw_space_t *space)
 {
     sw_space_region_t *region;
     for (size_t cursor = 0; (region = sw_map_next(&space->regions, &cursor));) {
@@ -35,9 +35,13 @@ void sw_space_free(sw_space_t *space)
         free_region(space, region);
     }
     sw_map_free(&space->regions);
-    sw_space_free_gpu(space);
     free(space->mappings);
     sw_heap_detach(&space->heap);
+}
+
+void sw_space_free(sw_space_t *space)
+{
+    sw_space_free_gpu(space);
     sw_segment_unmap(&space->program.stage);
     sw_close(&space->program.stage_socket);
 }

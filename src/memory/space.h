@@ -84,7 +84,8 @@ typedef struct {
 } sw_space_t;
 
 void sw_space_init(sw_space_t *space, bool direct);
-void sw_space_free(sw_space_t *space);
+void sw_space_close(sw_space_t *space); /* lets go of the program's memory */
+void sw_space_free(sw_space_t *space);  /* once it is closed */
 
 /* The request holds the key, address, length and access, and then a shared region's memfd or a
  * GPU region's extent, with any handles. */

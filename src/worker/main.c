@@ -108,5 +108,9 @@ int sw_private_worker_main(int argc, char **argv)
         return list_plugins(argv[3], remote);
     if (remote)
         return sw_gateway_serve(SW_HELPER_FD, argv[3], argv[4], strtoull(argv[5], NULL, 10));
-    return sw_engine_serve(SW_HELPER_FD, argv[3], argv[4], SW_WORKER_PROCESS) ? 0 : 1;
+    sw_engine_t *engine = sw_engine_serve(SW_HELPER_FD, argv[3], argv[4], SW_WORKER_PROCESS);
+    if (!engine)
+        return 1;
+    sw_engine_destroy(engine);
+    return 0;
 }

@@ -195,6 +195,14 @@ void things_are_added_while_a_kernel_runs(rank_t *self)
                      SW_ERR_KEY, "did not lend");
 }
 
+static void end_worker(const rank_t *self)
+{
+    if (self->options->placement == SW_WORKER_PROCESS)
+        assert_int_equal(kill(worker_pid(self), SIGKILL), 0);
+    else
+        end_engine(self->queue);
+}
+
 /* To rank 1 that is its worker, and to rank 0 its peer. */
 static void a_death_ends_every_wait(rank_t *self)
 {
@@ -205,14 +213,36 @@ static void a_death_ends_every_wait(rank_t *self)
     assert_ok(
         sw_stream_signal_wait(w.host_queue, stream, w.peer, (uint64_t *)w.pinned, SW_CMP_EQ, 99));
     barrier(self);
-    if (w.rank == 1 && self->options->placement == SW_WORKER_PROCESS)
-        assert_int_equal(kill(worker_pid(self), SIGKILL), 0);
-    else if (w.rank == 1)
-        end_engine(self->queue);
+    if (w.rank == 1)
+        end_worker(self);
     stream_finish(stream);
     join(w);
     assert_fails(sw_gpu_queue_check(w.host_queue), status, w.rank == 0 ? "rank 1" : "worker");
     self->domain = nullptr;
+}
+
+/* Freeing the worker's own GPU buffers would wait for it. */
+void a_death_waits_for_no_other_kernel(rank_t *self)
+{
+    world w = make_world(self);
+    rank_t other = *self;
+    assert_ok(sw_worker_create(self->options, &other.worker));
+    assert_ok(sw_queue_create(other.worker, nullptr, &other.queue));
+    sw_region_t *region = allocate(&other, SW_MEMORY_GPU, 8);
+    launch(
+        1, KERNEL(unsigned) {
+            sw_detail::store(&w.notes[STARTED], 1);
+            REQUIRE(sw_dev_signal_wait(w.queue, SW_PEER_NONE, &w.notes[NOTE], SW_CMP_EQ, 1,
+                                       on_gpu ? 3000 : PATIENCE_MS) == SW_OK);
+        });
+    await_note(w, STARTED);
+    end_worker(&other);
+    sw_completion_t done;
+    assert_int_equal(sw_wait(other.queue, PATIENCE_MS, &done), SW_ERR_WORKER_LOST);
+    sw_region_destroy(region);
+    __atomic_store_n(&w.notes[NOTE], 1, __ATOMIC_RELEASE);
+    join(w);
+    sw_worker_destroy(other.worker);
 }
 
 void destroying_the_worker_ends_its_kernels(rank_t *self)
@@ -265,6 +295,9 @@ int main(int argc, char **argv)
         SETTING(a_death_ends_every_wait, PROCESS, TCP),
         SETTING(a_death_ends_every_wait, THREAD, SHM),
         SETTING(a_death_ends_every_wait, ADAPTIVE, SHM),
+        SETTING(a_death_waits_for_no_other_kernel, PROCESS, SHM),
+        SETTING(a_death_waits_for_no_other_kernel, THREAD, SHM),
+        SETTING(a_death_waits_for_no_other_kernel, ADAPTIVE, SHM),
         SETTING(destroying_the_worker_ends_its_kernels, PROCESS, SHM),
         SETTING(destroying_the_worker_ends_its_kernels, THREAD, SHM),
         SETTING(bad_requests_are_named, INLINE, SHM)};

@@ -23,16 +23,18 @@ void sw_worker_lose_engine(sw_worker_t *worker, sw_engine_t *engine, const char 
                                    worker->config.id, placement));
 }
 
+/* Returns the closed engine, which lasts until the worker is destroyed. */
 static void *run_thread(void *argument)
 {
     launch_t *launch = argument;
     sw_worker_t *worker = launch->worker;
-    sw_engine_serve(launch->control, launch->plugin_path, worker->cpus, SW_WORKER_THREAD);
-    sw_worker_lose_engine(worker, NULL, "a thread");
+    sw_engine_t *engine =
+        sw_engine_serve(launch->control, launch->plugin_path, worker->cpus, SW_WORKER_THREAD);
+    sw_worker_lose_engine(worker, engine, "a thread");
     sw_close(&launch->control);
     free(launch->plugin_path);
     free(launch);
-    return NULL;
+    return engine;
 }
 
 /* Takes `plugin_path` over. */

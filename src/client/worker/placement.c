@@ -6,13 +6,16 @@
 
 enum { REMOTE = SW_WORKER_ADAPTIVE + 1 }; /* a process worker of a service on another host */
 
-/* The engine's loop ends when its socket does. */
+/* The engine's loop ends when its socket does. Only a thread worker's thread returns an engine. */
 static void stop_by_socket(sw_worker_t *worker)
 {
+    void *engine = NULL;
     if (worker->control >= 0)
         shutdown(worker->control, SHUT_WR);
     if (worker->has_thread)
-        pthread_join(worker->thread, NULL);
+        pthread_join(worker->thread, &engine);
+    if (engine)
+        sw_engine_destroy(engine);
 }
 
 static void answer_inline(sw_worker_t *worker, sw_message_t *request, sw_message_t *reply)

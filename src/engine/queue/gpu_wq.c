@@ -78,15 +78,10 @@ sw_status_t sw_gpu_wq_open(sw_wq_t *wq, int memory, sw_message_t *request)
     return SW_OK;
 }
 
-void sw_gpu_wq_stop(sw_wq_t *wq)
-{
-    sw_kernel_stop(wq->gpu->shared.header, SW_ERR_WORKER_LOST);
-}
-
 void sw_gpu_wq_close(sw_wq_t *wq)
 {
     sw_kernel_header_t *header = wq->gpu->shared.header;
-    sw_gpu_wq_stop(wq);
+    sw_kernel_stop(header, SW_ERR_WORKER_LOST);
     header->drained = true; /* pairs with sw_gpu_queue_destroy(): no command touches memory now */
     wq->engine->queues.gpu_count--;
     free(wq->gpu);

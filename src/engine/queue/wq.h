@@ -142,7 +142,6 @@ static inline sw_result_record_t sw_result_record(uint32_t id, sw_status_t statu
 
 /* gpu_wq.c. The request goes on with the size of a reply, and the timeout of a stream's wait. */
 sw_status_t sw_gpu_wq_open(sw_wq_t *wq, int memory, sw_message_t *request);
-void sw_gpu_wq_stop(sw_wq_t *wq); /* ends the waits of its kernels and streams */
 void sw_gpu_wq_close(sw_wq_t *wq);
 /* False if it has failed the command instead. */
 bool sw_gpu_wq_admit(sw_wq_t *wq, uint32_t label, sw_command_header_t header, const uint64_t *args,
