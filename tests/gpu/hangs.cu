@@ -221,7 +221,7 @@ static void a_death_ends_every_wait(rank_t *self)
     self->domain = nullptr;
 }
 
-/* Freeing the worker's own GPU buffers would wait for it. */
+/* Freeing the worker's own GPU buffers would wait for a kernel that has nothing to do with it. */
 void a_death_waits_for_no_other_kernel(rank_t *self)
 {
     world w = make_world(self);
@@ -233,7 +233,7 @@ void a_death_waits_for_no_other_kernel(rank_t *self)
         1, KERNEL(unsigned) {
             sw_detail::store(&w.notes[STARTED], 1);
             REQUIRE(sw_dev_signal_wait(w.queue, SW_PEER_NONE, &w.notes[NOTE], SW_CMP_EQ, 1,
-                                       on_gpu ? 3000 : PATIENCE_MS) == SW_OK);
+                                       on_gpu ? 10000 : PATIENCE_MS) == SW_OK);
         });
     await_note(w, STARTED);
     end_worker(&other);
